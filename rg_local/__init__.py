@@ -1,0 +1,12 @@
+"""Turns long chains of thought into graphs of steps, and measures them.
+
+The names in `__all__` are the public interface. The modules below are internal.
+"""
+
+from rg_local.errors import RgLocalError
+from rg_local.metrics.graph import Graph
+from rg_local.pipeline import analyze
+from rg_local.runs.result import Result
+from rg_local.runs.run import Run, open_run
+
+__all__ = ["Graph", "Result", "RgLocalError", "Run", "analyze", "open_run"]

@@ -1,0 +1,51 @@
+"""`rg-local analyze`"""
+
+import argparse
+import logging
+import re
+import shlex
+from pathlib import Path
+
+from rg_local.cli.flags import add_settings, read_settings
+from rg_local.pipeline import Job, execute
+from rg_local.settings import Settings
+
+log = logging.getLogger(__name__)
+
+HELP = "Make a reasoning graph of every trace. The same command resumes."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="Files of traces.")
+    add("--out", required=True, type=Path, metavar="RUN", help="The run folder.")
+    add("--name", help="A name by which to read this analysis later.")
+    add("--limit", type=int, metavar="N", help="Take only the first N traces.")
+    add("--shard", type=_shard, metavar="I/N", help="Take part I of N, counting from 0.")
+    add("--include-truncated", action="store_true", help="Count cut-off traces in the means.")
+    add_settings(parser, Settings.model_fields)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise argparse.ArgumentTypeError(f"write I/N, such as 0/4, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def run(arguments: argparse.Namespace) -> int:
+    job = Job(
+        inputs=arguments.inputs,
+        out=arguments.out,
+        settings=read_settings(arguments),
+        name=arguments.name,
+        limit=arguments.limit,
+        shard=arguments.shard,
+        progress=True,
+    )
+    outcome = execute(job)
+    summary = outcome.run.summary(include_truncated=arguments.include_truncated)
+    print(summary)
+    if summary.failed:
+        log.info("The export gives each failure's reason. The same command retries them.")
+    log.info("For the graphs: rg-local export %s --format jsonl", shlex.quote(str(job.out)))
+    return 0 if outcome.complete else 1

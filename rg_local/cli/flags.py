@@ -1,0 +1,55 @@
+"""Makes a flag of each setting, so that flags, keywords and config keys cannot drift apart."""
+
+import argparse
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from rg_local.settings import Settings, load_settings
+
+
+def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="Settings in YAML or TOML. Flags outrank it."
+    )
+    for name in names:
+        field = Settings.model_fields[name]
+        flag, text, default = "--" + name.replace("_", "-"), field.description, field.default
+        options: dict[str, Any]
+        if isinstance(default, dict):
+            flag, text = flag.removesuffix("s"), f"{text} Repeat it for several."
+            options = {"action": "append", "type": _assignment, "metavar": "NAME=VALUE"}
+        elif isinstance(default, bool):
+            options = {"action": "store_true"}
+        elif isinstance(default, tuple):
+            text = f"{text} Default: {','.join(map(str, default))}."
+            options = {"type": lambda value: value.split(","), "metavar": "X,Y,Z"}
+        else:
+            text = text if default is None else f"{text} Default: {default}."
+            options = {"metavar": "SPEC" if name == "judge" else "VALUE"}
+        parser.add_argument(flag, dest=name, default=argparse.SUPPRESS, help=text, **options)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def _engine_value(text: str) -> object:
+    """JSON if it is JSON. Python's spellings count too: the string "False" would mean true."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def read_settings(arguments: argparse.Namespace) -> Settings:
+    given = {k: value for k, value in vars(arguments).items() if k in Settings.model_fields}
+    if "engine_args" in given:
+        given["engine_args"] = {
+            name.replace("-", "_"): _engine_value(value) for name, value in given["engine_args"]
+        }
+    return load_settings(arguments.config, given)

@@ -1,0 +1,74 @@
+"""The `rg-local` command: picks the subcommand, and turns errors into messages and exit codes."""
+
+import argparse
+import importlib.metadata
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from tqdm import tqdm
+
+from rg_local.cli import analyze, export
+from rg_local.errors import RgLocalError
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rg-local", description="Turn long chains of thought into graphs, and measure them."
+    )
+    parser.add_argument(
+        "--version", action="version", version=importlib.metadata.version("rg-local")
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in {"analyze": analyze, "export": export}.items():
+        # No abbreviations: one that works today would break when a flag is added.
+        command = commands.add_parser(
+            name, help=module.HELP, description=module.HELP, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(command=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    log, handler = logging.getLogger("rg_local"), _Messages()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    # A scheduler's SIGTERM gets the same orderly end as Ctrl-C.
+    previous = signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        code = int(arguments.command(arguments))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. This keeps Python's last flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (RgLocalError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Stopped. Finished work is saved, and the same command resumes.", file=sys.stderr)
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        log.removeHandler(handler)
+
+
+def _interrupt(number: int, frame: object) -> None:
+    # asyncio's own handler cancels the work cleanly. A background job has none: it ignores SIGINT.
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler):
+        raise KeyboardInterrupt
+    handler(signal.SIGINT, None)

@@ -1,0 +1,1 @@
+"""From steps to edge estimates: the paper's Algorithm 2."""

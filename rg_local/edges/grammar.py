@@ -1,0 +1,38 @@
+"""The reply form for an adjacency matrix, or for a block of one."""
+
+import json
+import re
+
+from rg_local.judge.grammar import Grammar
+
+Pairs = dict[int, range]
+"""The pairs in question: for each later step, the earlier steps that it is compared with."""
+
+Relations = dict[tuple[int, int], int]
+"""+1 or -1 for (source, target). The pairs in question that are absent are independent."""
+
+
+def all_pairs(steps: int) -> Pairs:
+    return {target: range(target) for target in range(1, steps)}
+
+
+def relations_grammar(pairs: Pairs) -> Grammar[Relations]:
+    """`{"2":"1+","3":"","4":"1+ 3-"}`, with steps counted from 1.
+
+    Each row is named and each entry names its source, so the judge never has to count its way
+    through a run of zeros. The grammar writes every row, and admits each source at most once.
+    """
+    rows, longest = [], len("{}")
+    for target, sources in pairs.items():
+        entries = "".join(f"( ?{source + 1}[+-])?" for source in sources)
+        rows.append(f'"{target + 1}":"{entries}"')
+        longest += len(f'"{target + 1}":"",') + sum(len(f" {s + 1}+") for s in sources)
+    return Grammar(regex=r"\{" + ",".join(rows) + r"\}", longest=longest, read=_read)
+
+
+def _read(reply: str) -> Relations:
+    return {
+        (int(source) - 1, int(target) - 1): 1 if sign == "+" else -1
+        for target, entries in json.loads(reply).items()
+        for source, sign in re.findall(r"([0-9]+)([+-])", entries)
+    }

@@ -1,0 +1,42 @@
+"""The stored result of estimating one trace's edges."""
+
+from rg_local.records import Keyed, Record, Usage
+
+
+class Pair(Record):
+    source: int
+    target: int
+    probabilities: tuple[float, float, float]
+    """Of contradict, independent and support."""
+    votes: tuple[int, int, int] | None
+    """In the same order; null where the probabilities were not sampled."""
+
+
+class StepWindow(Record):
+    """What one adjacency prompt showed, and how its sampling ended."""
+
+    asked_steps: list[int]
+    """The steps whose relations it asked for."""
+    condensed_steps: list[int]
+    """Steps shown as a title and an excerpt. An asked step is here only if it could not fit."""
+    omitted_steps: list[int]
+    """Steps not shown, because there was no room even for their titles."""
+    question_shortened: bool
+    samples: int
+    max_error: float
+    converged: bool
+
+
+class EdgeEstimate(Keyed):
+    key: str
+    """The edges key of the clustering."""
+    pairs: list[Pair]
+    """Every pair with source < target."""
+    windows: list[StepWindow]
+    usage: Usage
+
+    @property
+    def windowed(self) -> bool:
+        return len(self.windows) > 1 or any(
+            window.condensed_steps or window.question_shortened for window in self.windows
+        )

@@ -1,0 +1,94 @@
+"""Prompts that together cover every pair of a trace too long to show at once. Pure functions.
+
+The steps are cut into consecutive groups, and each two groups share one prompt. That prompt
+shows them in full and all other steps condensed, so that the judge can still tell a direct
+dependency from one that passes through the steps between.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from rg_local.edges.grammar import Pairs, all_pairs
+from rg_local.judge.fitting import fair_share, shorten
+
+MOST_STEPS_AT_ONCE = 60
+"""A grammar's compile time grows with its pairs. This keeps it far inside the time-out."""
+
+FRAME = len('<step number="100" title="" condensed="yes">\n\n</step>\n')
+EXCERPT = 160
+"""The room set aside for the text of each step that is not in question."""
+
+
+@dataclass(frozen=True)
+class ShownStep:
+    number: int
+    title: str
+    text: str
+    condensed: bool
+
+
+@dataclass(frozen=True)
+class View:
+    """What one prompt shows and asks."""
+
+    steps: list[ShownStep]
+    pairs: Pairs
+
+
+def whole_view(texts: Sequence[str], titles: Sequence[str]) -> View:
+    steps = [ShownStep(i + 1, titles[i], text, False) for i, text in enumerate(texts)]
+    return View(steps, all_pairs(len(texts)))
+
+
+def asked_steps(pairs: Pairs) -> list[int]:
+    return sorted({*pairs, *(source for sources in pairs.values() for source in sources)})
+
+
+def plan_views(texts: Sequence[str], titles: Sequence[str], room: int, most: int) -> list[View]:
+    """Views of about `room` characters, each asking about `most` steps or fewer."""
+    frames = [FRAME + len(title) for title in titles]
+    outline = min(sum(frames) + EXCERPT * len(texts), max(sum(frames), room // 3))
+    # If titles alone would take half of the room, the steps not in question have to go.
+    omit = outline > room // 2
+    sizes = [len(text) + (frames[i] if omit else 0) for i, text in enumerate(texts)]
+    groups = _groups(sizes, (room if omit else room - outline) // 2, most // 2)
+
+    views = []
+    for pairs in _blocks(groups):
+        asked = asked_steps(pairs)
+        others = [] if omit else [i for i in range(len(texts)) if i not in asked]
+        left = room - sum(frames[i] for i in asked + others)
+        asked_cap = fair_share([len(texts[i]) for i in asked], left)
+        left -= sum(min(len(texts[i]), asked_cap) for i in asked)
+        other_cap = fair_share([len(texts[i]) for i in others], left)
+        steps = []
+        for i in sorted(asked + others):
+            text = shorten(texts[i], asked_cap if i in asked else other_cap)
+            steps.append(ShownStep(i + 1, titles[i], text, condensed=text != texts[i]))
+        views.append(View(steps, pairs))
+    return views
+
+
+def _groups(sizes: Sequence[int], room: int, most: int) -> list[range]:
+    groups, first = [], 0
+    for i in range(1, len(sizes)):
+        if sum(sizes[first : i + 1]) > room or i - first >= most:
+            groups.append(range(first, i))
+            first = i
+    return [*groups, range(first, len(sizes))]
+
+
+def _blocks(groups: Sequence[range]) -> list[Pairs]:
+    """Every pair exactly once. Pairs within a group are asked along with the group before it."""
+    if len(groups) == 1:
+        return [all_pairs(groups[0].stop)]
+    blocks = []
+    for earlier, later in combinations(groups, 2):
+        if earlier.stop < later.start:
+            blocks.append(dict.fromkeys(later, earlier))
+        elif earlier.start == 0:
+            blocks.append(all_pairs(later.stop))
+        else:
+            blocks.append({target: range(earlier.start, target) for target in later})
+    return blocks

@@ -1,0 +1,1 @@
+"""One interface over vLLM in process, a vLLM server and transformers."""

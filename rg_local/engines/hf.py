@@ -1,0 +1,189 @@
+"""transformers with outlines, on a CPU or a GPU. A prompt is computed once for all its samples."""
+
+import asyncio
+import copy
+import functools
+import itertools
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from rg_local.engines.base import JudgeIdentity, Reply, Request
+from rg_local.engines.models import affecting_results, chat_tokens, find_model
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.settings import Settings
+
+BATCH_TOKENS = 65536
+"""Every sample in a batch has its own copy of the prompt's cache. This bounds their total."""
+
+
+@dataclass(frozen=True)
+class _Prefix:
+    prompt: str
+    length: int
+    cache: Any
+    logits: Any
+
+
+class TransformersEngine:
+    max_in_flight: int | None = 1
+
+    def __init__(self, model: str, settings: Settings) -> None:
+        import torch
+
+        if settings.thinking_tokens:
+            raise RgLocalError(
+                "A thinking judge needs vLLM. With hf:, leave --thinking-tokens out."
+            )
+        arguments: dict[str, Any] = dict(settings.engine_args)
+        self._source = find_model(model, arguments.pop("revision", settings.revision))
+        self._device = arguments.pop("device", "cuda" if torch.cuda.is_available() else "cpu")
+        arguments.setdefault("dtype", "float32" if self._device == "cpu" else "auto")
+        self._arguments = arguments
+        self._prefix: _Prefix | None = None
+        self._closing = threading.Event()
+        # One thread owns the model and the tokenizer; the event loop stays free.
+        self._thread = ThreadPoolExecutor(1)
+        self.identity = JudgeIdentity(
+            engine="transformers",
+            model=self._source.name,
+            revision=self._source.revision,
+            context=self._source.context(settings.context),
+            options=affecting_results(arguments),
+        )
+
+    async def start(self) -> dict[str, str]:
+        import outlines
+        from outlines.backends.outlines_core import OutlinesCoreBackend
+        from outlines_core import Index
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        source, arguments = self._source, self._arguments
+        shared = {
+            k: arguments[k] for k in ("cache_dir", "token", "trust_remote_code") & arguments.keys()
+        }
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(
+                source.location, revision=source.commit, **shared
+            )
+            model = AutoModelForCausalLM.from_pretrained(
+                source.location, revision=source.commit, **arguments
+            )
+            self._model = (model if "device_map" in arguments else model.to(self._device)).eval()
+        except Exception as error:
+            raise RgLocalError(
+                f"transformers could not load {source.name}: {one_line(error)}"
+            ) from error
+        limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        if limit and self.identity.context > limit:
+            raise RgLocalError(f"{source.name} has a context of {limit} tokens. Lower --context.")
+
+        self._tokenizer = tokenizer
+        vocabulary = OutlinesCoreBackend(outlines.from_transformers(model, tokenizer)).vocabulary
+        # outlines would let a title hold control tokens, as if they were text.
+        for token in tokenizer.added_tokens_decoder.values():
+            if token.special:
+                vocabulary.remove(token.content)
+        self._compile = functools.lru_cache(64)(lambda regex: Index(regex, vocabulary))
+        return {}
+
+    async def count_tokens(self, prompt: str) -> int:
+        job = self._thread.submit(chat_tokens, self._tokenizer, prompt, 0)
+        return len(await asyncio.wrap_future(job))
+
+    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        import torch
+
+        try:
+            return await asyncio.wrap_future(self._thread.submit(self._generate, requests))
+        except torch.OutOfMemoryError:
+            raise TraceError("the judge ran out of memory; lower --context, or use vLLM") from None
+
+    def _generate(self, requests: Sequence[Request]) -> list[Reply]:
+        import torch
+
+        replies: list[Reply] = []
+        with torch.inference_mode():
+            for prompt, group in itertools.groupby(requests, lambda request: request.prompt):
+                waiting = list(group)
+                cold = self._prefix is None or self._prefix.prompt != prompt
+                prefix = self._prefill(prompt)
+                rows = max(1, BATCH_TOKENS // prefix.length)
+                for first in range(0, len(waiting), rows):
+                    for tokens in self._decode(prefix, waiting[first : first + rows]):
+                        replies.append(self._reply(tokens, prefix, cached=not cold))
+                        cold = False
+        return replies
+
+    def _prefill(self, prompt: str) -> _Prefix:
+        import torch
+
+        if self._prefix is None or self._prefix.prompt != prompt:
+            self._prefix = None  # Frees the old cache first.
+            tokens = torch.tensor([chat_tokens(self._tokenizer, prompt, 0)])
+            output = self._model(tokens.to(self._model.device), use_cache=True, logits_to_keep=1)
+            self._prefix = _Prefix(
+                prompt, tokens.shape[1], output.past_key_values, output.logits[:, -1]
+            )
+        return self._prefix
+
+    def _decode(self, prefix: _Prefix, requests: Sequence[Request]) -> list[list[int]]:
+        """Our own loop, because `generate` has one temperature and one seed for a whole batch."""
+        import torch
+        from outlines_core import Guide
+
+        device = self._model.device
+        guides = [Guide(self._compile(request.regex)) for request in requests]
+        generators = [torch.Generator().manual_seed(request.seed) for request in requests]
+        generated: list[list[int]] = [[] for _ in requests]
+        cache = copy.deepcopy(prefix.cache)
+        # For each unfinished sample, its row in the cache and the logits. All begin with row 0.
+        rows, logits = dict.fromkeys(range(len(requests)), 0), prefix.logits
+        while not self._closing.is_set():
+            scores, going = logits.float().cpu(), []
+            for i, row in rows.items():
+                token = _pick(scores[row], guides[i], requests[i].temperature, generators[i])
+                generated[i].append(token)
+                if token != self._tokenizer.eos_token_id:
+                    guides[i].advance(token, return_tokens=False)
+                    if len(generated[i]) < requests[i].max_tokens:
+                        going.append(i)
+            if not going:
+                break
+            kept = [rows[i] for i in going]
+            if kept != list(range(len(scores))):
+                cache.reorder_cache(torch.tensor(kept, device=device))
+            rows = {i: row for row, i in enumerate(going)}
+            last = torch.tensor([generated[i][-1:] for i in going], device=device)
+            logits = self._model(last, past_key_values=cache, use_cache=True).logits[:, -1]
+        return generated
+
+    def _reply(self, tokens: list[int], prefix: _Prefix, cached: bool) -> Reply:
+        return Reply(
+            text=self._tokenizer.decode(
+                tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            ),
+            stop_reason="stop" if tokens[-1:] == [self._tokenizer.eos_token_id] else "length",
+            prompt_tokens=prefix.length,
+            cached_tokens=prefix.length if cached else 0,
+            generated_tokens=len(tokens),
+        )
+
+    async def close(self) -> None:
+        self._closing.set()
+        self._thread.shutdown(cancel_futures=True)
+        self._model = self._prefix = None
+
+
+def _pick(scores: Any, guide: Any, temperature: float, generator: Any) -> int:
+    """One of the tokens that the grammar allows."""
+    import torch
+
+    # Sorted, because outlines lists them in an order that differs from process to process.
+    allowed = torch.tensor(guide.get_tokens()).sort().values
+    if temperature == 0:
+        return int(allowed[scores[allowed].argmax()])
+    chances = torch.softmax(scores[allowed] / temperature, dim=0)
+    return int(allowed[torch.multinomial(chances, 1, generator=generator)])

@@ -1,0 +1,103 @@
+"""Talks to the user's server: a bound on open requests, time-outs, retries, and the key."""
+
+import asyncio
+import logging
+import os
+import random
+import ssl
+from typing import Any
+
+import httpx
+
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.settings import Settings
+
+log = logging.getLogger(__name__)
+
+KEY_VARIABLE = "VLLM_API_KEY"
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
+
+
+class NotFound(TraceError):
+    """The server has no such route or model."""
+
+
+class Connection:
+    def __init__(self, url: str, settings: Settings) -> None:
+        try:
+            parsed = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise RgLocalError(f"The judge's URL is not valid: {error}") from None
+        if parsed.userinfo or parsed.query or not parsed.host:
+            raise RgLocalError(
+                "The judge's URL must look like http://HOST:PORT/v1. "
+                f"Put a key in the environment variable {KEY_VARIABLE}, never in the URL."
+            )
+        self.root = url.rstrip("/").removesuffix("/v1")
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise RgLocalError(f"{KEY_VARIABLE} holds characters that a key cannot have.")
+        self._settings = settings
+        self._open = asyncio.Semaphore(settings.concurrency)
+        self._client = httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            timeout=None,
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+            # Clusters often set a web proxy, and traces must not pass through it.
+            trust_env=False,
+            verify=ssl.create_default_context(),
+        )
+
+    async def get(self, path: str) -> Any:
+        """A quick question, asked at most twice: a wrong address should fail at once."""
+        return await self._call(path, None, min(self._settings.retries, 1), timeout=30)
+
+    async def post(self, path: str, body: dict[str, Any]) -> Any:
+        async with self._open:
+            return await self._call(path, body, self._settings.retries, self._settings.timeout)
+
+    async def _call(self, path: str, body: object, retries: int, timeout: float) -> Any:
+        for attempt in range(retries + 1):
+            pause = FIRST_PAUSE * 2 ** min(attempt, 10) * random.uniform(0.75, 1.25)
+            try:
+                async with asyncio.timeout(timeout):
+                    method = "GET" if body is None else "POST"
+                    response = await self._client.request(method, self.root + path, json=body)
+            except TimeoutError:
+                problem = f"no reply within {timeout:g} s (see --timeout)"
+            except httpx.RequestError as error:
+                problem = f"no connection ({one_line(error) or type(error).__name__})"
+            else:
+                if response.status_code != 429 and response.status_code < 500:
+                    return self._read(response)
+                problem = self._describe(response)
+                if (wait := response.headers.get("retry-after", "")).isdecimal():
+                    pause = max(pause, int(wait))
+            if attempt < retries:
+                log.debug("Trying %s again after: %s", path, problem)
+                await asyncio.sleep(min(pause, LONGEST_PAUSE))
+        raise TraceError(f"the server failed {retries + 1} time(s), last with: {problem}")
+
+    def _read(self, response: httpx.Response) -> Any:
+        if response.status_code in (401, 403):
+            raise RgLocalError(
+                f"The server at {self.root} refused access (HTTP {response.status_code}). "
+                f"Put its key in the environment variable {KEY_VARIABLE}."
+            )
+        if not response.is_success:
+            kind = NotFound if response.status_code in (404, 405) else TraceError
+            raise kind(f"the server refused a request: {self._describe(response)}")
+        try:
+            return response.json()
+        except ValueError:
+            raise TraceError(
+                f"the server's reply is not JSON: {self._describe(response)}"
+            ) from None
+
+    def _describe(self, response: httpx.Response) -> str:
+        # This ends up in the run folder, and some servers echo the request's headers.
+        text = response.text.replace(self._key, "[key]") if self._key else response.text
+        return f"HTTP {response.status_code} {one_line(text)}".strip()
+
+    async def close(self) -> None:
+        await self._client.aclose()

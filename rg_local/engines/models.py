@@ -1,0 +1,137 @@
+"""Finds a model on the hub or on disk and pins its revision, without loading its weights."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from rg_local.engines.base import template_options
+from rg_local.errors import RgLocalError, one_line
+
+DEFAULT_CONTEXT = 32768
+"""A model's own limit is often far more than a card has memory for."""
+
+# These change where and how fast a model runs, so a run may resume with other values.
+_PLACEMENT_ARGS = frozenset(
+    {
+        "cache_dir",
+        "cpu_offload_gb",
+        "data_parallel_size",
+        "device",
+        "device_map",
+        "disable_log_stats",
+        "distributed_executor_backend",
+        "download_dir",
+        "enable_chunked_prefill",
+        "enable_expert_parallel",
+        "enable_prefix_caching",
+        "enforce_eager",
+        "gpu_memory_utilization",
+        "kv_cache_memory_bytes",
+        "max_num_batched_tokens",
+        "max_num_seqs",
+        "pipeline_parallel_size",
+        "tensor_parallel_size",
+        "trust_remote_code",
+    }
+)
+_SECRET_ARGS = frozenset({"hf_token", "token", "api_key"})
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    location: str
+    """What to hand to a loader: a hub name or a path."""
+    commit: str | None
+    """The hub commit to load; None for a folder."""
+    name: str
+    revision: str
+    config: Path
+
+    def context(self, wanted: int | None) -> int:
+        """The context to run with, checked against the model's own limit."""
+        try:
+            config = json.loads(self.config.read_bytes())
+            limit = config.get("text_config", config).get("max_position_embeddings")
+        except (OSError, ValueError, AttributeError) as error:
+            raise RgLocalError(f"Cannot read {self.config}: {one_line(error)}") from None
+        if wanted is None and limit is None:
+            raise RgLocalError(f"{self.name} does not state its context. Give it with --context.")
+        return wanted or min(int(limit), DEFAULT_CONTEXT)
+
+
+def find_model(name: str, revision: str | None = None) -> ModelSource:
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        folder = folder.absolute()
+        if not any((folder / file).exists() for file in ("config.json", "modules.json")):
+            raise RgLocalError(f"The folder {name} holds no model: it has no config.json.")
+        label = Path(os.path.normpath(folder)).name
+        return ModelSource(str(folder), None, label, _fingerprint(folder), folder / "config.json")
+    if name.startswith((".", "/", "~")):
+        raise RgLocalError(f"There is no model folder at {name}.")
+
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        # The cache comes first: a resumed run keeps its revision, and needs no network.
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        if not isinstance(config, str):
+            config = str(hf_hub_download(name, "config.json", revision=revision))
+    except Exception as error:
+        raise RgLocalError(
+            f"Cannot find the model {name}: {one_line(error, 200)}\nCheck the name. On a machine "
+            f"with no network, fetch it elsewhere with `hf download {name} --local-dir FOLDER` "
+            "and give that folder."
+        ) from None
+    commit = Path(config).parent.name
+    return ModelSource(name, commit, name, commit, Path(config))
+
+
+def _fingerprint(folder: Path) -> str:
+    """A hash that survives copying. Of large files it reads 16 evenly spread samples."""
+    sample = 2**16
+    fingerprint = hashlib.sha256()
+    kinds = {".bin", ".gguf", ".jinja", ".json", ".model", ".safetensors", ".txt"}
+    for path in sorted(folder.iterdir()):
+        if path.suffix in kinds and path.is_file():
+            size = path.stat().st_size
+            fingerprint.update(f"{path.name} {size}".encode())
+            with path.open("rb") as file:
+                for offset in range(0, size, max(sample, size // 16)):
+                    file.seek(offset)
+                    fingerprint.update(file.read(sample))
+    return f"files-{fingerprint.hexdigest()[:24]}"
+
+
+def without_secrets(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    return {name: value for name, value in arguments.items() if name not in _SECRET_ARGS}
+
+
+def affecting_results(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    """An argument that we do not know is taken to matter."""
+    kept = without_secrets(arguments)
+    return {name: value for name, value in kept.items() if name not in _PLACEMENT_ARGS}
+
+
+def chat_tokens(tokenizer: Any, prompt: str, thinking_tokens: int) -> list[int]:
+    """Template and tokenize in one call: tokenizing a rendered template adds a second BOS."""
+    try:
+        tokens = tokenizer.apply_chat_template(
+            [{"role": "user", "content": prompt}],
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=False,
+            **template_options(thinking_tokens),
+        )
+    except ValueError as error:
+        raise RgLocalError(
+            f"The judge's chat template failed: {one_line(error, 200)} "
+            "The judge must be a chat (instruct) model."
+        ) from None
+    return list(tokens)

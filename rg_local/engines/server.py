@@ -1,0 +1,210 @@
+"""The user's own vLLM server."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from rg_local.engines.base import (
+    SAMPLING,
+    JudgeIdentity,
+    Reply,
+    Request,
+    stop_reason,
+    template_options,
+)
+from rg_local.engines.http import Connection, NotFound
+from rg_local.errors import RgLocalError, TraceError, describe_invalid
+from rg_local.settings import Settings
+from rg_local.tasks import gather
+
+log = logging.getLogger(__name__)
+
+TEMPLATE_TOKENS = 128
+"""Allowed for the chat template where the server cannot count tokens."""
+
+
+class _Model(BaseModel):
+    id: str
+    root: str | None = None
+    max_model_len: int | None = None
+
+
+class _Models(BaseModel):
+    data: list[_Model] = Field(min_length=1)
+
+
+class _Count(BaseModel):
+    count: int
+
+
+class _Version(BaseModel):
+    version: str
+
+
+class _Message(BaseModel):
+    content: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Details(BaseModel):
+    cached_tokens: int | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int
+    completion_tokens: int
+    prompt_tokens_details: _Details | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage
+
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def _parse(shape: type[Shape], body: object) -> Shape:
+    try:
+        return shape.model_validate(body)
+    except ValidationError as error:
+        raise TraceError(f"the reply is not vLLM's ({describe_invalid(error)})") from None
+
+
+class ServerEngine:
+    max_in_flight: int | None = None
+
+    def __init__(self, connection: Connection, model: _Model, settings: Settings) -> None:
+        context = settings.context or model.max_model_len
+        if context is None:
+            raise RgLocalError("The server does not state its context. Give it with --context.")
+        if model.max_model_len and context > model.max_model_len:
+            raise RgLocalError(
+                f"The server's context is {model.max_model_len} tokens. Lower --context, "
+                "or start the server with a larger --max-model-len."
+            )
+        self._connection = connection
+        self._model = model
+        self._thinking_tokens = settings.thinking_tokens
+        self._counts_tokens = True
+        self.identity = JudgeIdentity(
+            engine="server",
+            # The id can be an alias such as "judge", which hides a change of model.
+            model=model.root or model.id,
+            revision=settings.revision,
+            context=context,
+            options={},
+        )
+
+    @classmethod
+    async def connect(cls, url: str, settings: Settings) -> Self:
+        if settings.engine_args:
+            raise RgLocalError("A server takes no engine arguments. Give them when you start it.")
+        connection = Connection(url, settings)
+        try:
+            engine = cls(connection, _choose(await _models(connection), settings), settings)
+            await engine._find_tokenizer()
+        except BaseException:
+            await connection.close()
+            raise
+        return engine
+
+    async def _find_tokenizer(self) -> None:
+        try:
+            _parse(_Count, await self._connection.post("/tokenize", self._chat("Hello")))
+        except NotFound:
+            log.warning(
+                "The server has no /tokenize route, so each byte is counted as a token, "
+                "and traces are cut into windows sooner than they need be."
+            )
+            self._counts_tokens = False
+            self.identity = self.identity.model_copy(update={"options": {"tokenizer": "bytes"}})
+        except TraceError as error:
+            raise RgLocalError(f"The judge failed a first test request: {error}") from None
+
+    async def start(self) -> dict[str, str]:
+        try:
+            return {
+                "vllm (server)": _parse(_Version, await self._connection.get("/version")).version
+            }
+        except TraceError:
+            return {}
+
+    def _chat(self, prompt: str) -> dict[str, Any]:
+        return {
+            "model": self._model.id,
+            "messages": [{"role": "user", "content": prompt}],
+            "chat_template_kwargs": template_options(self._thinking_tokens),
+        }
+
+    async def _post(self, path: str, body: dict[str, Any], shape: type[Shape]) -> Shape:
+        try:
+            return _parse(shape, await self._connection.post(path, body))
+        except TraceError:
+            # A trace is at fault only if the server is still there. Otherwise the run stops.
+            if self._model not in await _models(self._connection):
+                raise RgLocalError(
+                    f"The server at {self._connection.root} no longer serves {self.identity.model} "
+                    "as it did. Start it as before, and run the same command."
+                ) from None
+            raise
+
+    async def count_tokens(self, prompt: str) -> int:
+        if not self._counts_tokens:
+            return len(prompt.encode()) + TEMPLATE_TOKENS
+        return (await self._post("/tokenize", self._chat(prompt), _Count)).count
+
+    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        return await gather(self._generate(request) for request in requests)
+
+    async def _generate(self, request: Request) -> Reply:
+        body = {
+            **self._chat(request.prompt),
+            **SAMPLING,
+            "temperature": request.temperature,
+            "seed": request.seed,
+            "max_tokens": request.max_tokens,
+            "structured_outputs": {"regex": request.regex},
+        }
+        if self._thinking_tokens:
+            body["thinking_token_budget"] = self._thinking_tokens
+        completion = await self._post("/v1/chat/completions", body, _Completion)
+        choice, usage = completion.choices[0], completion.usage
+        return Reply(
+            text=choice.message.content or "",
+            stop_reason=stop_reason(choice.finish_reason),
+            prompt_tokens=usage.prompt_tokens,
+            cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens,
+            generated_tokens=usage.completion_tokens,
+        )
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+
+async def _models(connection: Connection) -> list[_Model]:
+    try:
+        return _parse(_Models, await connection.get("/v1/models")).data
+    except TraceError as error:
+        raise RgLocalError(
+            f"No vLLM server answers at {connection.root}/v1: {error}. "
+            "Check that it is up. The same command then resumes."
+        ) from None
+
+
+def _choose(models: list[_Model], settings: Settings) -> _Model:
+    names = ", ".join(model.id for model in models)
+    if settings.served_model:
+        for model in models:
+            if model.id == settings.served_model:
+                return model
+        raise RgLocalError(f"The server has no model {settings.served_model}. It has: {names}.")
+    if len({model.root or model.id for model in models}) > 1:
+        raise RgLocalError(f"The server has several models ({names}). Pick one: --served-model.")
+    return models[0]

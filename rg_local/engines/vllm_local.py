@@ -1,0 +1,210 @@
+"""vLLM in process, with its outlines backend."""
+
+import contextlib
+import dataclasses
+import difflib
+import importlib.util
+import itertools
+import os
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rg_local.engines.base import (
+    SAMPLING,
+    JudgeIdentity,
+    Reply,
+    Request,
+    stop_reason,
+    template_options,
+)
+from rg_local.engines.models import affecting_results, chat_tokens, find_model
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.settings import Settings
+from rg_local.tasks import gather
+
+INSTALL_HINT = "Install it with `pip install '.[vllm]'` in the rg-local checkout"
+
+ENVIRONMENT = {
+    # vLLM's default of 5 s is too short for our grammars with a vocabulary of Qwen's size.
+    "VLLM_REGEX_COMPILATION_TIMEOUT_S": "600",
+    # Without this, vLLM finds its address by opening a socket towards a public one.
+    "VLLM_HOST_IP": "127.0.0.1",
+    # A forked child cannot use CUDA once the parent has so much as asked for a GPU.
+    "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+    "VLLM_LOGGING_STREAM": "ext://sys.stderr",
+    "VLLM_LOGGING_LEVEL": "WARNING",
+}
+
+DEFAULT_ARGS: dict[str, Any] = {
+    "enable_prefix_caching": True,
+    "generation_config": "vllm",
+    "disable_log_stats": True,
+    # Leaves room for the sentence encoder on the same card.
+    "gpu_memory_utilization": 0.85,
+    "worker_extension_cls": "rg_local.engines.vllm_lifeline.Lifeline",
+}
+
+
+def vllm_installed() -> bool:
+    return importlib.util.find_spec("vllm") is not None
+
+
+class VllmEngine:
+    max_in_flight: int | None = None
+
+    def __init__(self, model: str, settings: Settings) -> None:
+        if not vllm_installed():
+            raise RgLocalError(f"vLLM is not installed. {INSTALL_HINT}, or use --judge hf:{model}.")
+        arguments: dict[str, Any] = dict(settings.engine_args)
+        if "model" in arguments:
+            raise RgLocalError("Name the model in --judge vllm:MODEL, not in an engine argument.")
+        if settings.thinking_tokens and "reasoning_parser" not in arguments:
+            raise RgLocalError(
+                "A thinking judge needs vLLM's reasoning parser for its model, "
+                "such as --engine-arg reasoning_parser=qwen3."
+            )
+        wanted = arguments.pop("max_model_len", settings.context)
+        if not isinstance(wanted, int | None) or settings.context not in (None, wanted):
+            raise RgLocalError("Give the context once, as a number of tokens, with --context.")
+        self._source = find_model(model, arguments.pop("revision", settings.revision))
+        self._arguments = arguments
+        self._thinking_tokens = settings.thinking_tokens
+        self._request_ids = itertools.count()
+        self._llm: Any = None
+        self.identity = JudgeIdentity(
+            engine="vllm",
+            model=self._source.name,
+            revision=self._source.revision,
+            context=self._source.context(wanted),
+            options=affecting_results(arguments),
+        )
+
+    async def start(self) -> dict[str, str]:
+        for name, value in ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+        os.environ["RG_LOCAL_OWNER_PID"] = str(os.getpid())
+        try:
+            with _quiet_children():
+                from vllm.v1.engine.async_llm import AsyncLLM
+
+                self._llm = AsyncLLM.from_engine_args(self._engine_args())
+        except RgLocalError:
+            raise
+        except Exception as error:
+            raise RgLocalError(
+                f"vLLM could not start {self._source.name}: {one_line(error)}\nIf memory ran out, "
+                "lower --context, take a smaller model, or add --engine-arg tensor_parallel_size=N."
+            ) from error
+        return {}
+
+    def _engine_args(self) -> Any:
+        from vllm.config import StructuredOutputsConfig
+        from vllm.engine.arg_utils import AsyncEngineArgs
+
+        known = [field.name for field in dataclasses.fields(AsyncEngineArgs)]
+        for name in self._arguments.keys() - known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]}?" if close else "See `vllm serve --help=all`."
+            raise RgLocalError(f"vLLM has no engine argument named {name!r}. {hint}")
+        arguments = DEFAULT_ARGS | self._arguments
+        structured = {"backend": "outlines", **arguments.pop("structured_outputs_config", {})}
+        return AsyncEngineArgs(
+            model=self._source.location,
+            revision=self._source.commit,
+            max_model_len=self.identity.context,
+            structured_outputs_config=StructuredOutputsConfig(**structured),
+            **arguments,
+        )
+
+    def _tokens(self, prompt: str) -> list[int]:
+        return chat_tokens(self._llm.get_tokenizer(), prompt, self._thinking_tokens)
+
+    async def count_tokens(self, prompt: str) -> int:
+        return len(self._tokens(prompt))
+
+    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        # One request a sample, not n > 1: each has its own temperature and seed, and vLLM's
+        # count of cached tokens overstates the reuse within a request.
+        tokens = {prompt: self._tokens(prompt) for prompt in {r.prompt for r in requests}}
+        return await gather(self._generate(request, tokens[request.prompt]) for request in requests)
+
+    async def _generate(self, request: Request, tokens: list[int]) -> Reply:
+        from vllm.exceptions import VLLMError
+        from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
+
+        parameters = SamplingParams(
+            temperature=request.temperature,
+            seed=request.seed,
+            max_tokens=request.max_tokens,
+            structured_outputs=StructuredOutputsParams(regex=request.regex),
+            thinking_token_budget=self._thinking_tokens or None,
+            output_kind=RequestOutputKind.FINAL_ONLY,
+            **SAMPLING,
+        )
+        outputs = self._llm.generate(
+            {"type": "token", "prompt_token_ids": tokens},
+            parameters,
+            str(next(self._request_ids)),
+            reasoning_ended=None if self._thinking_tokens else True,
+            reasoning_parser_kwargs={
+                "chat_template_kwargs": template_options(self._thinking_tokens)
+            },
+        )
+        try:
+            [result] = [output async for output in outputs]
+        except Exception as error:
+            if self._llm.errored:
+                raise RgLocalError(
+                    "vLLM's engine died; its own messages above give the cause. "
+                    "Finished traces are saved, and the same command resumes."
+                ) from error
+            if isinstance(error, VLLMError | ValueError):
+                cause = one_line(error.__cause__ or error)
+                raise TraceError(f"vLLM refused a request: {cause}") from error
+            raise
+        [completion] = result.outputs
+        return Reply(
+            text=self._after_thinking(completion),
+            stop_reason=stop_reason(completion.finish_reason),
+            prompt_tokens=len(tokens),
+            cached_tokens=result.num_cached_tokens,
+            generated_tokens=len(completion.token_ids),
+        )
+
+    def _after_thinking(self, completion: Any) -> str:
+        if self._thinking_tokens:
+            # By tokens, because some models' end marker is special and absent from the text.
+            marker = self._llm.vllm_config.reasoning_config.natural_reasoning_end_token_ids
+            tokens = list(completion.token_ids)
+            for end in range(len(marker), len(tokens) + 1):
+                if tokens[end - len(marker) : end] == marker:
+                    tokenizer = self._llm.get_tokenizer()
+                    return str(tokenizer.decode(tokens[end:], skip_special_tokens=True))
+        return str(completion.text)
+
+    async def close(self) -> None:
+        if self._llm is not None:
+            self._llm.shutdown()
+            self._llm = None
+
+
+@contextlib.contextmanager
+def _quiet_children() -> Iterator[None]:
+    """Processes spawned inside neither run the user's script again nor write to our results.
+
+    A spawned child imports `__main__`, which would call `analyze` anew in a script with no main
+    guard. And it inherits standard output, on which vLLM's native libraries print.
+    """
+    main, stdout = sys.modules["__main__"], os.dup(1)
+    sys.stdout.flush()
+    sys.modules["__main__"] = types.ModuleType("__main__")
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
+        sys.modules["__main__"] = main

@@ -1,0 +1,27 @@
+"""Errors whose message is meant for the user: each names the cause and, where known, the fix."""
+
+from pydantic import ValidationError
+
+
+class RgLocalError(Exception):
+    """The work cannot go on. Everything finished before it is saved."""
+
+
+class TraceError(Exception):
+    """One trace cannot be read or judged. The others go on."""
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Pydantic's findings on one line, without its links and type codes."""
+    findings = []
+    for finding in error.errors():
+        where = ".".join(str(part) for part in finding["loc"])
+        message = finding["msg"].removeprefix("Value error, ")
+        findings.append(f"{where}: {message}" if where else message)
+    return "; ".join(findings)
+
+
+def one_line(text: object, limit: int = 400) -> str:
+    """Someone else's text, made safe and short enough to stand in a terminal message."""
+    line = "".join(c if c.isprintable() else "?" for c in " ".join(str(text).split()))
+    return line if len(line) <= limit else line[:limit] + "..."

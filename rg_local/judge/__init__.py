@@ -1,0 +1,1 @@
+"""Asking an engine: prompts, seeds, and making text fit its context."""

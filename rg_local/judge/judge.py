@@ -1,0 +1,162 @@
+"""Puts questions about one trace to an engine, and checks every reply."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from rg_local.engines.base import Engine, Reply, Request
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.judge.grammar import Grammar
+from rg_local.judge.prompts import Prompts
+from rg_local.progress import Progress
+from rg_local.records import Usage, digest
+from rg_local.settings import Settings
+from rg_local.tasks import gather
+
+T = TypeVar("T")
+V = TypeVar("V")
+
+MARKER_TOKENS = 8
+"""Room for the tokens that end the thinking and the reply."""
+
+
+@dataclass(frozen=True)
+class Question(Generic[T, V]):
+    prompt: str
+    grammar: Grammar[T]
+    view: V
+    """The asker's own note of what the prompt shows."""
+
+
+class Judge:
+    """The judge's work on one stage of one trace. It adds up what that costs."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        prompts: Prompts,
+        settings: Settings,
+        slots: asyncio.Semaphore,
+        text_key: str,
+        progress: Progress,
+    ) -> None:
+        self.prompts = prompts
+        self.settings = settings
+        self.usage = Usage()
+        self.context = engine.identity.context
+        self._engine = engine
+        self._text_key = text_key
+        self._progress = progress
+        self._slots = slots
+        # A long trace's many windows must not take every slot from the other traces.
+        self._own_slots = asyncio.Semaphore(max(1, settings.in_flight // 2))
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        """Hold one through all rounds on a prompt, so that its prefix stays in the cache."""
+        async with self._own_slots, self._slots:
+            yield
+
+    async def fit(
+        self, whole: Question[T, V] | None, parts: Callable[[int], list[Question[T, V]]], size: int
+    ) -> list[Question[T, V]]:
+        """The whole question if it fits the context, else `parts(room)` with a room that fits.
+
+        `size` is the number of characters of the trace in the whole question. Planning in
+        characters and checking in tokens spares a server one request for every unit.
+        """
+        questions, room = [whole] if whole else parts(size), size
+        while True:
+            loads = await gather(self._load(question) for question in questions)
+            if max(loads) <= 1:
+                return questions
+            worst = questions[loads.index(max(loads))]
+            room = int(0.97 * min(room, len(worst.prompt)) / max(loads))
+            if room < 300:
+                raise TraceError(
+                    f"the judge's context of {self.context} tokens leaves no room for this trace "
+                    "beside the prompt and the reply; raise --context or lower --thinking-tokens"
+                )
+            questions = parts(room)
+
+    async def sample(self, question: Question[T, V], name: str, draws: range) -> list[T]:
+        """The given draws of one question, as one batch on one shared prefix."""
+        temperatures = self.settings.temperatures
+        requests = [
+            self._request(question, temperatures[draw % len(temperatures)], f"{name}/{draw}")
+            for draw in draws
+        ]
+        return await self._ask(requests, question.grammar)
+
+    async def most_likely(self, question: Question[T, V]) -> T:
+        return (await self._ask([self._request(question, 0, "greedy")], question.grammar))[0]
+
+    def _max_tokens(self, grammar: Grammar[T]) -> int:
+        return grammar.longest + self.settings.thinking_tokens + MARKER_TOKENS
+
+    async def _load(self, question: Question[T, V]) -> float:
+        """The share of the context that the prompt and the longest possible reply take."""
+        prompt_tokens = await self._engine.count_tokens(question.prompt)
+        return (prompt_tokens + self._max_tokens(question.grammar)) / self.context
+
+    def _request(self, question: Question[T, V], temperature: float, name: str) -> Request:
+        return Request(
+            prompt=question.prompt,
+            regex=question.grammar.regex,
+            max_tokens=self._max_tokens(question.grammar),
+            temperature=temperature,
+            # Hashed, because with seed + i the runs with nearby seeds would share samples.
+            seed=int(digest([self.settings.seed, self._text_key, name])[:15], 16),
+        )
+
+    async def _ask(self, requests: Sequence[Request], grammar: Grammar[T]) -> list[T]:
+        replies = await self._engine.generate(requests)
+        self._progress.replied(len(replies))
+        faults = [_fault(reply, grammar.regex) for reply in replies]
+        for reply, fault in zip(replies, faults, strict=True):
+            self.usage += Usage(
+                requests=1,
+                invalid_replies=fault is not None,
+                prompt_tokens=reply.prompt_tokens,
+                cached_tokens=reply.cached_tokens,
+                generated_tokens=reply.generated_tokens,
+            )
+        if fault := next(filter(None, faults), None):
+            raise TraceError(fault)
+        return [grammar.read(reply.text) for reply in replies]
+
+
+def _fault(reply: Reply, regex: str) -> str | None:
+    if reply.stop_reason == "error":
+        return (
+            "the engine gave up on a request, most likely because compiling its grammar timed "
+            "out; start vLLM with VLLM_REGEX_COMPILATION_TIMEOUT_S=600"
+        )
+    if re.fullmatch(regex, reply.text):
+        return None
+    cut = ", or cuts replies short" if reply.stop_reason == "length" else ""
+    return (
+        f"the engine ignores the output constraint{cut}: it replied {one_line(reply.text, 80)!r}. "
+        "It must be vLLM 0.32 or later, with nothing in between that drops `structured_outputs`. "
+        "A judge that always thinks needs --thinking-tokens"
+    )
+
+
+async def check_constraints(engine: Engine, settings: Settings) -> None:
+    """Stop before the first trace, not fail on each, if the engine does not enforce a grammar."""
+    request = Request(
+        prompt="Say hello.",
+        regex=r'\{"constrained":[01]\}',
+        max_tokens=32 + settings.thinking_tokens + MARKER_TOKENS,
+        temperature=0,
+        seed=0,
+    )
+    try:
+        fault = _fault((await engine.generate([request]))[0], request.regex)
+    except TraceError as error:
+        fault = str(error)
+    if fault:
+        raise RgLocalError(f"The judge failed a first test request: {fault}.")

@@ -1,0 +1,1 @@
+"""From edge estimates to a graph and its metrics."""

@@ -1,0 +1,148 @@
+"""A trace's reasoning graph: its stored steps and edge estimates, under two thresholds."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rg_local.edges import votes
+from rg_local.edges.record import EdgeEstimate
+from rg_local.metrics.structure import Metrics, measure
+from rg_local.records import Record, Usage
+from rg_local.steps.record import Clustering, Step
+
+if TYPE_CHECKING:
+    import networkx
+
+
+class Edge(Record):
+    source: int
+    target: int
+    relation: Literal["support", "contradict"]
+    weight: float
+    """p(support) - p(contradict), so it is negative for a contradiction."""
+
+
+class Graph:
+    """Steps that support or contradict each other. Get one from `Result.graph`."""
+
+    def __init__(
+        self,
+        units: Sequence[str],
+        clustering: Clustering,
+        estimate: EdgeEstimate,
+        tau_pos: float,
+        tau_neg: float,
+    ) -> None:
+        self._units = units
+        self._clustering = clustering
+        self._estimate = estimate
+        self._thresholds = tau_pos, tau_neg
+
+    def __repr__(self) -> str:
+        return f"<Graph: {len(self.steps)} steps, {len(self.edges)} edges>"
+
+    @property
+    def key(self) -> str:
+        """The same for traces that share a graph because their text is the same."""
+        return self._estimate.key
+
+    @property
+    def tau_pos(self) -> float:
+        return self._thresholds[0]
+
+    @property
+    def tau_neg(self) -> float:
+        return self._thresholds[1]
+
+    @property
+    def usage(self) -> Usage:
+        return self._clustering.usage + self._estimate.usage
+
+    @property
+    def steps(self) -> list[Step]:
+        return self._clustering.steps
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        """The paper's W, antisymmetric."""
+        forward = np.zeros((len(self.steps), len(self.steps)))
+        for pair in self._estimate.pairs:
+            contradict, _, support = pair.probabilities
+            forward[pair.source, pair.target] = round(support - contradict, 12)
+        return forward - forward.T
+
+    @cached_property
+    def adjacency(self) -> NDArray[np.int64]:
+        """The paper's A, antisymmetric. Only the half above the diagonal holds edges."""
+        forward = votes.threshold(np.triu(self.weights), *self._thresholds)
+        return forward - forward.T
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        return [
+            Edge(
+                source=source,
+                target=target,
+                relation="support" if self.adjacency[source, target] > 0 else "contradict",
+                weight=float(self.weights[source, target]),
+            )
+            for source, target in np.argwhere(np.triu(self.adjacency)).tolist()
+        ]
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return measure(self.adjacency)
+
+    @property
+    def samples(self) -> int:
+        """R. Each window stops by itself, so for a windowed trace this is the largest."""
+        return max((window.samples for window in self._estimate.windows), default=0)
+
+    @property
+    def max_error(self) -> float | None:
+        """The largest standard error by the paper's formula; None if nothing was sampled."""
+        return max((window.max_error for window in self._estimate.windows), default=None)
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether the stopping rule held; None if nothing was sampled."""
+        windows = self._estimate.windows
+        return all(window.converged for window in windows) if windows else None
+
+    @property
+    def windowed(self) -> bool:
+        """Whether the judge saw the trace in parts, not whole."""
+        return self._clustering.windowed or self._estimate.windowed
+
+    def to_networkx(self) -> "networkx.DiGraph[int]":
+        import networkx
+
+        graph: networkx.DiGraph[int] = networkx.DiGraph()
+        for index, step in enumerate(self.steps):
+            text = "\n\n".join(self._units[step.first_unit : step.last_unit + 1])
+            graph.add_node(index, text=text, **step.model_dump())
+        for edge in self.edges:
+            graph.add_edge(edge.source, edge.target, relation=edge.relation, weight=edge.weight)
+        return graph
+
+    def details(self) -> dict[str, object]:
+        """The evidence behind the graph, as plain JSON values."""
+        pairs = [pair.model_dump(mode="json") for pair in self._estimate.pairs]
+        for pair in pairs:
+            if pair["votes"]:
+                counts = np.array([pair["votes"]])
+                pair["error"] = float(votes.standard_errors(counts)[0])
+                pair["exact_error"] = float(votes.exact_standard_errors(counts)[0])
+        return {
+            "candidates": [candidate.model_dump() for candidate in self._clustering.candidates],
+            "pairs": pairs,
+            "W": self.weights.tolist(),
+            "A": self.adjacency.tolist(),
+            "clustering_windows": [window.model_dump() for window in self._clustering.windows],
+            "edge_windows": [window.model_dump() for window in self._estimate.windows],
+            "shortened_for_title": self._clustering.shortened_for_title,
+            "usage": self.usage.model_dump(),
+        }

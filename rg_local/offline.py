@@ -1,0 +1,15 @@
+"""Keeps the libraries that we start from reporting to anyone."""
+
+import os
+
+
+def disable_telemetry() -> None:
+    """Call before those libraries are imported: some read their switches only then."""
+    for switch in (
+        "DO_NOT_TRACK",
+        "VLLM_NO_USAGE_STATS",
+        "HF_HUB_DISABLE_TELEMETRY",
+        "HF_HUB_DISABLE_UPDATE_CHECK",
+        "DISABLE_SAFETENSORS_CONVERSION",
+    ):
+        os.environ[switch] = "1"

@@ -1,0 +1,178 @@
+"""`analyze`: from input files to a run folder of graphs."""
+
+import contextlib
+import importlib.metadata
+import logging
+import os
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from rg_local.engines.base import Engine
+from rg_local.engines.choose import open_engine
+from rg_local.engines.models import find_model, without_secrets
+from rg_local.errors import RgLocalError
+from rg_local.judge.judge import check_constraints
+from rg_local.judge.prompts import Prompts
+from rg_local.judging import Judging, find_backlog
+from rg_local.offline import disable_telemetry
+from rg_local.progress import show_progress
+from rg_local.runs.analysis import Analysis
+from rg_local.runs.ingest import Selection, ingest
+from rg_local.runs.run import Run, open_run
+from rg_local.runs.store import Launch, Store
+from rg_local.settings import Settings, load_settings
+from rg_local.steps.encoder import Encoder
+from rg_local.tasks import run_blocking
+
+log = logging.getLogger(__name__)
+
+StrPath = str | os.PathLike[str]
+
+LIBRARIES = (
+    "rg-local",
+    "numpy",
+    "outlines",
+    "outlines-core",
+    "sentence-transformers",
+    "tokenizers",
+    "torch",
+    "transformers",
+    "vllm",
+)
+
+
+def analyze(
+    inputs: StrPath | Sequence[StrPath],
+    out: StrPath,
+    *,
+    config: StrPath | None = None,
+    name: str | None = None,
+    limit: int | None = None,
+    shard: tuple[int, int] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Make a graph of every trace in `inputs`, in the run folder `out`. Call it again to resume.
+
+    Further keywords are settings, such as `judge="vllm:Qwen/Qwen3-8B"` or `seed=1`, and outrank
+    the `config` file. A trace that fails gets the status "failed" and raises nothing.
+    """
+    job = Job(
+        inputs=[inputs] if isinstance(inputs, str | os.PathLike) else inputs,
+        out=Path(out),
+        settings=load_settings(Path(config) if config else None, settings),
+        name=name,
+        limit=limit,
+        shard=shard,
+        progress=progress,
+    )
+    return execute(job).run
+
+
+@dataclass(frozen=True)
+class Job:
+    inputs: Sequence[StrPath]
+    out: Path
+    settings: Settings
+    name: str | None
+    limit: int | None
+    shard: tuple[int, int] | None
+    progress: bool
+
+    def __post_init__(self) -> None:
+        if not self.inputs:
+            raise RgLocalError("Give at least one input.")
+        if self.limit is not None and self.limit < 1:
+            raise RgLocalError("The limit must be 1 or more.")
+        if self.shard is not None and not 0 <= self.shard[0] < self.shard[1]:
+            raise RgLocalError("Shards count from 0: of 4 shards, the last is 3/4.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    complete: bool
+    """Whether every row was read and every trace of this call succeeded."""
+
+
+def execute(job: Job) -> Outcome:
+    disable_telemetry()
+    return run_blocking(_execute(job))
+
+
+async def _execute(job: Job) -> Outcome:
+    settings = job.settings
+    paths = [Path(path).expanduser() for path in job.inputs]
+    for path in paths:
+        if not path.exists():
+            raise RgLocalError(f"There is no file {path}.")
+    prompts = Prompts(settings.prompts)
+    engine = await open_engine(settings)
+    try:
+        encoder_source = find_model(settings.encoder)
+        analysis = Analysis.of(settings, engine.identity, prompts, encoder_source)
+        store = Store.create(job.out.expanduser())
+        selection = Selection(job.limit, job.shard)
+        ingest(paths, store, settings, selection)
+        stages = store.stages(analysis)
+        backlog = find_backlog(store, stages, selection.keys)
+        _announce(store, analysis, backlog.finished)
+
+        encoder = Encoder(encoder_source, settings.encoder_device)
+        versions = await _start(engine, settings) if backlog.keys else {}
+        # After the judge, which measures the GPU's free memory when it starts.
+        if backlog.needs_encoder:
+            encoder.load()
+        # Only now, so that a judge that cannot start does not become the latest analysis.
+        store.save_launch(_launch(job, analysis, selection, versions), analysis, prompts)
+
+        shown = job.progress and bool(backlog.keys)
+        with show_progress("Judging", len(backlog.keys), shown) as progress:
+            judging = Judging(engine, encoder, prompts, settings, stages, progress)
+            failed = await judging.run(filter(None, map(store.traces.get, backlog.keys)))
+    finally:
+        await engine.close()
+    run = open_run(job.out, analysis=analysis.id)
+    return Outcome(run, complete=not failed and not selection.broken_rows)
+
+
+async def _start(engine: Engine, settings: Settings) -> dict[str, str]:
+    identity = engine.identity
+    log.info("Starting the judge %s, with a context of %d.", identity.model, identity.context)
+    versions = await engine.start()
+    await check_constraints(engine, settings)
+    return versions
+
+
+def _announce(store: Store, analysis: Analysis, finished: int) -> None:
+    if store.launches() and (latest := store.analysis()).id != analysis.id:
+        log.warning(
+            "These settings differ from those of the run's latest analysis (%s), so the results "
+            "are kept apart. `--analysis %s` still reads the earlier ones.",
+            ", ".join(analysis.differences(latest)),
+            latest.id,
+        )
+    if finished:
+        log.info("%d traces are already done.", finished)
+
+
+def _launch(job: Job, analysis: Analysis, selection: Selection, remote: dict[str, str]) -> Launch:
+    versions = {"python": platform.python_version(), **remote}
+    for library in LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[library] = importlib.metadata.version(library)
+    settings = job.settings.model_dump(mode="json")
+    return Launch(
+        started=datetime.now(UTC),
+        analysis=analysis.id,
+        name=job.name,
+        inputs=selection.listings,
+        limit=job.limit,
+        shard=job.shard,
+        settings=settings | {"engine_args": without_secrets(job.settings.engine_args)},
+        versions=versions,
+    )

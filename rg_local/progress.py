@@ -1,0 +1,58 @@
+"""Shows progress and time left on standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Never
+
+from tqdm import tqdm
+
+LOG_INTERVAL = 30
+"""Seconds between lines where standard error is a file, such as a Slurm log."""
+
+
+class Progress:
+    """Counts traces, and the judge's replies, which show life while a long trace is judged."""
+
+    def __init__(self, bar: "tqdm[Never]") -> None:
+        self._bar = bar
+        self._replies = 0
+
+    def trace_finished(self) -> None:
+        self._bar.update(1)
+
+    def replied(self, count: int) -> None:
+        self._replies += count
+        self._bar.set_postfix_str(f"{self._replies} replies", refresh=False)
+        self._bar.update(0)
+
+
+class _Lines:
+    """Turns a bar's redrawing into whole lines."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+    def flush(self) -> None:
+        pass
+
+
+@contextmanager
+def show_progress(label: str, total: int, shown: bool) -> Iterator[Progress]:
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    bar = tqdm(
+        desc=label,
+        total=total,
+        disable=not shown,
+        file=sys.stderr if live else _Lines(),
+        mininterval=0.5 if live else LOG_INTERVAL,
+        miniters=0,
+        # Traces finish in bursts, so only the overall rate predicts the time left.
+        smoothing=0,
+        bar_format="{desc}: {n}/{total} traces"
+        + (" |{bar:20}|" if live else ",")
+        + " {elapsed} so far, {remaining} left{postfix}",
+    )
+    with bar:
+        yield Progress(bar)

@@ -1,0 +1,41 @@
+"""What every stored record has in common, and the hash that keys them."""
+
+import hashlib
+import json
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Keyed(Record):
+    key: str
+
+
+def digest(value: object) -> str:
+    """A 96-bit hash of a JSON value. Run folders are keyed by it, so it must never change."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+class Usage(Record):
+    """What some judge requests cost, by the engine's own counts."""
+
+    requests: int = 0
+    invalid_replies: int = 0
+    prompt_tokens: int = 0
+    cached_tokens: int | None = 0
+    """The prompt tokens that came from the prefix cache; null if the engine does not say."""
+    generated_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        mine, theirs = self.cached_tokens, other.cached_tokens
+        return Usage(
+            requests=self.requests + other.requests,
+            invalid_replies=self.invalid_replies + other.invalid_replies,
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            cached_tokens=None if mine is None or theirs is None else mine + theirs,
+            generated_tokens=self.generated_tokens + other.generated_tokens,
+        )

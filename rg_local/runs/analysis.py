@@ -1,0 +1,75 @@
+"""An analysis: the settings that decide a run's results, and the keys that come from them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+from pydantic import JsonValue
+
+from rg_local.engines.base import SAMPLING, JudgeIdentity
+from rg_local.engines.models import ModelSource
+from rg_local.judge.prompts import Prompts
+from rg_local.records import Record, digest
+from rg_local.settings import Settings
+
+METHOD = 1
+"""Raise this when a change of code changes what the judge is asked, or how replies are used.
+Earlier results then stay readable, and are not mixed with new ones."""
+
+SAMPLING_SETTINGS = {"seed", "temperatures", "thinking_tokens"}
+STEP_SETTINGS = {"candidates", "weights", "min_target_steps", "max_target_steps"}
+EDGE_SETTINGS = {"min_samples", "max_samples", "epsilon"}
+
+
+class Analysis(Record):
+    id: str
+    steps_key: str
+    edges_key: str
+    judge: JudgeIdentity
+    sampling: dict[str, JsonValue]
+    steps: dict[str, JsonValue]
+    edges: dict[str, JsonValue]
+    tau_pos: float
+    tau_neg: float
+
+    @classmethod
+    def of(
+        cls, settings: Settings, judge: JudgeIdentity, prompts: Prompts, encoder: ModelSource
+    ) -> Self:
+        sampling = settings.model_dump(mode="json", include=SAMPLING_SETTINGS) | SAMPLING
+        steps = settings.model_dump(mode="json", include=STEP_SETTINGS) | {
+            "method": METHOD,
+            "prompt": prompts.hash("steps"),
+            "title_prompt": prompts.hash("title"),
+            "encoder": encoder.name,
+            "encoder_revision": encoder.revision,
+        }
+        edges = settings.model_dump(mode="json", include=EDGE_SETTINGS) | {
+            "method": METHOD,
+            "prompt": prompts.hash("edges"),
+        }
+        steps_key = digest([judge.model_dump(), sampling, steps])
+        edges_key = digest([steps_key, edges])
+        return cls(
+            id=digest([edges_key, settings.tau_pos, settings.tau_neg])[:12],
+            steps_key=steps_key,
+            edges_key=edges_key,
+            judge=judge,
+            sampling=sampling,
+            steps=steps,
+            edges=edges,
+            tau_pos=settings.tau_pos,
+            tau_neg=settings.tau_neg,
+        )
+
+    def differences(self, other: "Analysis") -> list[str]:
+        keys = {"id", "steps_key", "edges_key"}
+        return list(_differences(self.model_dump(exclude=keys), other.model_dump(exclude=keys)))
+
+
+def _differences(one: Mapping[str, object], other: Mapping[str, object]) -> Iterator[str]:
+    for name in {**one, **other}:
+        a, b = one.get(name), other.get(name)
+        if isinstance(a, dict) and isinstance(b, dict):
+            yield from (f"{name}.{inner}" for inner in _differences(a, b))
+        elif a != b:
+            yield name

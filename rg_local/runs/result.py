@@ -1,0 +1,57 @@
+"""One trace of a run, with whatever the analysis made of it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import JsonValue
+
+from rg_local.metrics.graph import Graph
+
+Status = Literal["ok", "skipped", "failed", "pending"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    id: str
+    status: Status
+    reason: str | None
+    """Why there is no graph."""
+    graph: Graph | None
+    correct: bool | None
+    truncated: bool
+    problem_id: str
+    model: str
+    condition: str | None
+    judge: str
+    analysis: str
+    question: str = field(repr=False)
+    units: list[str] = field(repr=False)
+    answer: str | None = field(repr=False)
+    gold: str | None = field(repr=False)
+    metadata: dict[str, JsonValue] = field(repr=False)
+
+    def to_dict(self, *, details: bool = False) -> dict[str, object]:
+        """The record that `rg-local export` prints."""
+        graph = self.graph
+        record: dict[str, object] = {
+            "id": self.id,
+            "status": self.status,
+            "correct": self.correct,
+            "units": len(self.units),
+            "steps": [step.model_dump() for step in graph.steps] if graph else [],
+            "edges": [edge.model_dump() for edge in graph.edges] if graph else [],
+            "metrics": graph.metrics.model_dump() if graph else None,
+            "reason": self.reason,
+            "problem_id": self.problem_id,
+            "model": self.model,
+            "condition": self.condition,
+            "truncated": self.truncated,
+            "judge": self.judge,
+            "analysis": self.analysis,
+        }
+        for name in ("tau_pos", "tau_neg", "samples", "max_error", "converged", "windowed"):
+            record[name] = getattr(graph, name) if graph else None
+        record["metadata"] = self.metadata
+        if details:
+            record["details"] = graph.details() if graph else None
+        return record

@@ -1,0 +1,111 @@
+"""Reads a run folder back. It needs no judge and writes nothing."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from rg_local.errors import RgLocalError
+from rg_local.metrics.graph import Graph
+from rg_local.records import Usage
+from rg_local.runs.result import Result, Status
+from rg_local.runs.store import Store
+from rg_local.runs.summary import Summary, summarize
+from rg_local.traces.record import Trace, UniqueNames
+
+
+def open_run(
+    folder: str | os.PathLike[str],
+    *,
+    analysis: str | None = None,
+    tau_pos: float | None = None,
+    tau_neg: float | None = None,
+) -> "Run":
+    """A run's latest analysis, or the one with this name or id.
+
+    Thresholds given here are applied to the stored votes in place of the analysis's own.
+    """
+    for name, value in (("tau_pos", tau_pos), ("tau_neg", tau_neg)):
+        if value is not None and not 0 < value <= 1:
+            raise RgLocalError(f"{name} must be above 0 and at most 1, not {value}.")
+    return Run(Store(Path(folder).expanduser().absolute()), analysis, tau_pos, tau_neg)
+
+
+class Run:
+    """The results of one analysis, in input order. Get one from `analyze` or `open_run`."""
+
+    def __init__(
+        self, store: Store, analysis: str | None, tau_pos: float | None, tau_neg: float | None
+    ) -> None:
+        self._store = store
+        self._analysis = store.analysis(analysis)
+        self._thresholds = tau_pos or self._analysis.tau_pos, tau_neg or self._analysis.tau_neg
+        self._stages = store.stages(self._analysis)
+        self._reasons: dict[str, str] = {}
+        self._failed_usage = Usage()
+        for failure in self._stages.failures.history():
+            self._reasons[failure.key] = failure.reason
+            self._failed_usage += failure.usage
+        listings = store.listings().values()
+        listed = dict.fromkeys(key for listing in listings for key in listing.traces)
+        self._keys = [key for key in listed if key in store.traces]
+        self.not_selected = len(listed) - len(self._keys)
+        """Traces of the inputs that a limit or a shard kept out of the run."""
+        self._broken_rows = sum(len(listing.broken_rows) for listing in listings)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[Result]:
+        names = UniqueNames()
+        for key in self._keys:
+            trace = self._store.traces.get(key)
+            assert trace is not None
+            yield self._result(trace, names.claim(trace))
+
+    def summary(self, *, include_truncated: bool = False) -> Summary:
+        """Counts, mean metrics and cost. The means leave cut-off traces out unless asked."""
+        start = Summary(
+            analysis=self._analysis.id,
+            judge=self._judge,
+            not_selected=self.not_selected,
+            broken_rows=self._broken_rows,
+            usage=self._failed_usage,
+        )
+        return summarize(self, start, include_truncated)
+
+    @property
+    def _judge(self) -> str:
+        return f"{self._analysis.judge.engine}:{self._analysis.judge.model}"
+
+    def _result(self, trace: Trace, name: str) -> Result:
+        clustering = self._stages.steps.get(trace.text_key)
+        estimate = self._stages.edges.get(clustering.edges_key) if clustering else None
+        graph = None
+        status: Status
+        if not trace.units:
+            status, reason = "skipped", "the reasoning is empty"
+        elif clustering and estimate:
+            status, reason = "ok", None
+            graph = Graph(trace.units, clustering, estimate, *self._thresholds)
+        elif trace.text_key in self._reasons:
+            status, reason = "failed", self._reasons[trace.text_key]
+        else:
+            status, reason = "pending", "not analysed yet; run analyze again to resume"
+        return Result(
+            id=name,
+            status=status,
+            reason=reason,
+            graph=graph,
+            correct=trace.correct,
+            truncated=trace.truncated,
+            problem_id=trace.problem_id,
+            model=trace.model,
+            condition=trace.condition,
+            judge=self._judge,
+            analysis=self._analysis.id,
+            question=trace.question,
+            units=trace.units,
+            answer=trace.answer,
+            gold=trace.gold,
+            metadata=trace.metadata,
+        )

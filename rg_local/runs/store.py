@@ -1,0 +1,166 @@
+"""The run folder. Only this module knows its layout, which docs/run-folder.md describes."""
+
+import os
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pydantic import JsonValue, ValidationError
+
+from rg_local.edges.record import EdgeEstimate
+from rg_local.errors import RgLocalError, one_line
+from rg_local.judge.prompts import Prompts
+from rg_local.records import Keyed, Record, Usage, digest
+from rg_local.runs.analysis import Analysis
+from rg_local.runs.journal import Journal, writing
+from rg_local.steps.record import Clustering
+from rg_local.traces.record import Trace
+
+FORMAT = 1
+MARKER = "rg-local.json"
+
+R = TypeVar("R", bound=Record)
+
+
+class Marker(Record):
+    format: int
+
+
+class Listing(Record):
+    """One input as it was when read: its traces in order, and its rows that could not be read."""
+
+    traces: list[str]
+    broken_rows: list[str]
+
+
+class Launch(Record):
+    """One call of `analyze`."""
+
+    started: datetime
+    analysis: str
+    name: str | None
+    inputs: dict[str, str]
+    """For each input, the name of its listing."""
+    limit: int | None
+    shard: tuple[int, int] | None
+    settings: dict[str, JsonValue]
+    versions: dict[str, str]
+
+
+class Failure(Keyed):
+    """One failed attempt at a trace, under its text key. A later success outranks it."""
+
+    reason: str
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The results that belong to one analysis."""
+
+    steps: Journal[Clustering]
+    edges: Journal[EdgeEstimate]
+    failures: Journal[Failure]
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        if not (folder / MARKER).is_file():
+            raise RgLocalError(f"{folder} is not a run folder. `rg-local analyze --out` makes one.")
+        self.folder = folder
+        version = self._read(MARKER, Marker).format
+        if version > FORMAT:
+            raise RgLocalError(
+                f"{folder} has format {version}, and this rg-local reads up to {FORMAT}. "
+                "Upgrade rg-local."
+            )
+        # Sorts by time, and is unique across nodes.
+        self._writer = f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(4)}"
+
+    @classmethod
+    def create(cls, folder: Path) -> Self:
+        """Open a run folder, making it first if need be."""
+        with writing(folder / MARKER):
+            # Listed before the marker is looked for: another shard may be making the folder now.
+            names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+        if not (folder / MARKER).exists():
+            if names:
+                raise RgLocalError(
+                    f"{folder} holds other files and is not a run folder. Choose a new --out."
+                )
+            _write_whole(folder / MARKER, Marker(format=FORMAT).model_dump_json())
+        return cls(folder)
+
+    @cached_property
+    def traces(self) -> Journal[Trace]:
+        return Journal(self.folder / "traces", Trace, self._writer)
+
+    def stages(self, analysis: Analysis) -> Stages:
+        folder, writer = self.folder, self._writer
+        return Stages(
+            steps=Journal(folder / "steps" / analysis.steps_key, Clustering, writer),
+            edges=Journal(folder / "edges" / analysis.edges_key, EdgeEstimate, writer),
+            failures=Journal(folder / "failures" / analysis.edges_key, Failure, writer),
+        )
+
+    def save_listing(self, listing: Listing) -> str:
+        name = digest(listing.model_dump())
+        _write_whole(self.folder / "inputs" / f"{name}.json", listing.model_dump_json())
+        return name
+
+    def save_launch(self, launch: Launch, analysis: Analysis, prompts: Prompts) -> None:
+        for name, source in prompts.sources.items():
+            _write_whole(self.folder / "prompts" / f"{prompts.hash(name)}.jinja", source)
+        path = self.folder / "analyses" / f"{analysis.id}.json"
+        _write_whole(path, analysis.model_dump_json(indent=2))
+        # Last, because readers start from it.
+        path = self.folder / "launches" / f"{self._writer}.json"
+        _write_whole(path, launch.model_dump_json(indent=2))
+
+    def launches(self) -> list[Launch]:
+        """Oldest first."""
+        paths = sorted(self.folder.glob("launches/*.json"))
+        return [self._read(f"launches/{path.name}", Launch) for path in paths]
+
+    def listings(self) -> dict[str, Listing]:
+        """Each input as it was last read, in the order in which the inputs were first given."""
+        latest = {
+            source: name for launch in self.launches() for source, name in launch.inputs.items()
+        }
+        return {
+            source: self._read(f"inputs/{name}.json", Listing) for source, name in latest.items()
+        }
+
+    def analysis(self, wanted: str | None = None) -> Analysis:
+        """The latest analysis, or the latest with this name or id."""
+        launches = self.launches()
+        for launch in reversed(launches):
+            if wanted in (None, launch.name, launch.analysis):
+                return self._read(f"analyses/{launch.analysis}.json", Analysis)
+        if not launches:
+            raise RgLocalError(f"{self.folder} has no analysis yet. Run `rg-local analyze`.")
+        known = dict.fromkeys(launch.name or launch.analysis for launch in launches)
+        raise RgLocalError(f"{self.folder} has no analysis {wanted!r}. It has: {', '.join(known)}.")
+
+    def _read(self, name: str, kind: type[R]) -> R:
+        try:
+            return kind.model_validate_json((self.folder / name).read_bytes())
+        except (OSError, ValidationError) as error:
+            raise RgLocalError(
+                f"{self.folder / name} is missing or damaged ({one_line(error, 120)}). "
+                "If the folder was copied, copy it again."
+            ) from None
+
+
+def _write_whole(path: Path, text: str) -> None:
+    """A reader sees all of the file or none of it, on NFS too."""
+    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    with writing(path):
+        with temporary.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)

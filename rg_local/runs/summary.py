@@ -1,0 +1,100 @@
+"""A run in a few lines: counts, mean metrics and cost."""
+
+from collections import Counter
+from collections.abc import Iterable
+from statistics import fmean
+
+from rg_local.errors import one_line
+from rg_local.metrics.structure import Metrics
+from rg_local.records import Record, Usage
+from rg_local.runs.result import Result
+
+
+class Mean(Record):
+    value: float | None
+    n: int
+    undefined: int
+    """Graphs left out because the metric is undefined for them."""
+
+
+class Summary(Record):
+    analysis: str
+    judge: str
+    ok: int = 0
+    skipped: int = 0
+    failed: int = 0
+    pending: int = 0
+    not_selected: int = 0
+    """Traces of the inputs that a limit or a shard kept out of the run."""
+    broken_rows: int = 0
+    windowed: int = 0
+    unconverged: int = 0
+    truncated_left_out: int = 0
+    means: dict[str, Mean] = {}
+    usage: Usage = Usage()
+
+    def __str__(self) -> str:
+        counts = f"{self.ok} done, {self.skipped} skipped, {self.failed} failed"
+        lines = [
+            ("Judge", f"{one_line(self.judge)} (analysis {self.analysis})"),
+            ("Traces", counts + (f", {self.pending} pending" if self.pending else "")),
+        ]
+        notes = [
+            (self.broken_rows, "input rows could not be read"),
+            (self.not_selected, "more traces are outside --limit or --shard"),
+            (self.windowed, "judged in windows, being too long for the judge"),
+            (self.unconverged, "reached the sample cap without converging"),
+            (self.truncated_left_out, "cut off, and left out of the means"),
+        ]
+        lines += [("", f"{count} {note}") for count, note in notes if count]
+        for name, mean in self.means.items():
+            value = "undefined" if mean.value is None else f"{mean.value:.3f}"
+            left_out = f", {mean.undefined} undefined" if mean.undefined else ""
+            lines.append(
+                (name.replace("_", " ").capitalize(), f"{value} (mean of {mean.n}{left_out})")
+            )
+        lines += [
+            ("Judge replies", f"{self.usage.requests:,}, {self.usage.invalid_replies} invalid"),
+            ("Prompt tokens", _prompt_tokens(self.usage)),
+            ("Generated tokens", f"{self.usage.generated_tokens:,}"),
+        ]
+        return "\n".join(f"{label:<21}{text}" for label, text in lines)
+
+
+def _prompt_tokens(usage: Usage) -> str:
+    total, cached = usage.prompt_tokens, usage.cached_tokens
+    if cached is None:
+        return f"{total:,} (cached: unknown; serve with --enable-prompt-tokens-details)"
+    return f"{total - cached:,} computed, {cached:,} cached ({cached / max(total, 1):.0%})"
+
+
+def summarize(results: Iterable[Result], start: Summary, include_truncated: bool) -> Summary:
+    counts: Counter[str] = Counter()
+    values: dict[str, list[float | None]] = {name: [] for name in Metrics.model_fields}
+    usage, paid_for = start.usage, set()
+    for result in results:
+        counts[result.status] += 1
+        if (graph := result.graph) is None:
+            continue
+        counts["windowed"] += graph.windowed
+        counts["unconverged"] += graph.converged is False
+        # Traces with the same text share one graph, which was paid for once.
+        if graph.key not in paid_for:
+            paid_for.add(graph.key)
+            usage += graph.usage
+        if result.truncated and not include_truncated:
+            counts["truncated_left_out"] += 1
+        else:
+            for name, value in graph.metrics:
+                values[name].append(value)
+    means = {name: _mean(column) for name, column in values.items()}
+    return start.model_copy(update={**counts, "means": means, "usage": usage})
+
+
+def _mean(values: list[float | None]) -> Mean:
+    defined = [value for value in values if value is not None]
+    return Mean(
+        value=fmean(defined) if defined else None,
+        n=len(defined),
+        undefined=len(values) - len(defined),
+    )

@@ -1,0 +1,1 @@
+"""From units to steps: the paper's Algorithm 1."""

@@ -1,0 +1,49 @@
+"""The reply forms for a clustering and for a step's title."""
+
+import json
+
+from rg_local.judge.grammar import Grammar
+
+TITLE_CHARACTERS = 60
+
+
+def starts_grammar(units: int, max_steps: int) -> Grammar[list[int]]:
+    """`{"starts":[1,6,13]}`: the set of units, counted from 1, at which a step begins.
+
+    Any such set that holds unit 1 is a contiguous, complete and ordered clustering. The grammar
+    does not force the set to be written in ascending order: doing that and bounding its size
+    takes units * max_steps states, which is minutes of compiling for one long trace.
+    """
+    further = min(max_steps, units) - 1
+    rest = f"(,({_integers(2, units)})){{0,{further}}}" if further else ""
+    return Grammar(
+        regex=rf'\{{"starts":\[1{rest}\]\}}',
+        longest=len('{"starts":[1]}') + further * len(f",{units}"),
+        read=lambda reply: sorted({start - 1 for start in json.loads(reply)["starts"]}),
+    )
+
+
+def _integers(low: int, high: int) -> str:
+    """Alternatives that match low to high. Aligned blocks (3[0-9][0-9]) keep the states few."""
+    blocks = []
+    while low <= high:
+        free = 0
+        while low % 10 ** (free + 1) == 0 and low + 10 ** (free + 1) - 1 <= high:
+            free += 1
+        size = 10**free
+        head, first = divmod(low // size, 10)
+        last = min(9, first + (high - low + 1) // size - 1)
+        blocks.append(f"{head or ''}[{first}-{last}]" + "[0-9]" * free)
+        low += (last - first + 1) * size
+    return "|".join(blocks)
+
+
+# Bounded text is slow to compile, so there is one request a title and all share this grammar.
+TITLE_GRAMMAR: Grammar[str] = Grammar(
+    regex=(
+        r'\{"title":"[^"\\\x00-\x20\x7f]'
+        rf'[^"\\\x00-\x1f\x7f]{{0,{TITLE_CHARACTERS - 1}}}"\}}'
+    ),
+    longest=len('{"title":""}') + 4 * TITLE_CHARACTERS,
+    read=lambda reply: str(json.loads(reply)["title"]).strip(),
+)

@@ -1,0 +1,52 @@
+"""The stored result of clustering one trace."""
+
+from rg_local.records import Keyed, Record, Usage, digest
+
+
+class Step(Record):
+    title: str
+    first_unit: int
+    last_unit: int
+
+
+class Candidate(Record):
+    """One sampled clustering and its score."""
+
+    starts: list[int]
+    coherence: float
+    separation: float | None
+    length: float
+    score: float | None
+
+
+class UnitWindow(Record):
+    """The units that one clustering prompt showed."""
+
+    first_unit: int
+    last_unit: int
+    shortened_units: list[int] = []
+    """Units too long to show whole."""
+    question_shortened: bool = False
+
+
+class Clustering(Keyed):
+    key: str
+    """The text key of the trace."""
+    steps: list[Step]
+    candidates: list[Candidate]
+    """Empty where nothing was sampled: the row gave its own steps, or has one unit."""
+    windows: list[UnitWindow]
+    shortened_for_title: list[int]
+    """Steps whose title was written from an excerpt."""
+    usage: Usage
+
+    @property
+    def windowed(self) -> bool:
+        return len(self.windows) > 1 or any(
+            window.shortened_units or window.question_shortened for window in self.windows
+        )
+
+    @property
+    def edges_key(self) -> str:
+        """Ties edges to these very steps, even if two processes cluster a trace differently."""
+        return digest([self.key, [[step.first_unit, step.title] for step in self.steps]])

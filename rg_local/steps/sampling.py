@@ -1,0 +1,106 @@
+"""Algorithm 1: sample clusterings from the judge, keep the best, and title its steps."""
+
+import asyncio
+from collections.abc import Sequence
+
+from rg_local.judge.fitting import shorten
+from rg_local.judge.judge import Judge, Question
+from rg_local.steps import scoring, windows
+from rg_local.steps.encoder import Encoder
+from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
+from rg_local.steps.record import Candidate, Clustering, Step, UnitWindow
+from rg_local.tasks import gather
+from rg_local.traces.record import Trace
+
+
+async def cluster(trace: Trace, judge: Judge, encoder: Encoder) -> Clustering:
+    candidates: list[Candidate] = []
+    seen: list[UnitWindow] = []
+    if trace.step_starts is not None:
+        starts = trace.step_starts
+    elif len(trace.units) == 1:
+        starts = [0]
+    else:
+        candidates, seen = await _sample_candidates(trace, judge, encoder)
+        starts = scoring.best(candidates).starts
+
+    ranges = scoring.step_ranges(starts, len(trace.units))
+    async with judge.slot():
+        titles = await gather(_title(trace.text_of(units), judge) for units in ranges)
+    return Clustering(
+        key=trace.text_key,
+        steps=[
+            Step(title=title, first_unit=units[0], last_unit=units[-1])
+            for units, (title, _) in zip(ranges, titles, strict=True)
+        ],
+        candidates=candidates,
+        windows=seen,
+        shortened_for_title=[i for i, (_, shortened) in enumerate(titles) if shortened],
+        usage=judge.usage,
+    )
+
+
+async def _sample_candidates(
+    trace: Trace, judge: Judge, encoder: Encoder
+) -> tuple[list[Candidate], list[UnitWindow]]:
+    settings, units = judge.settings, trace.units
+    target = scoring.target_steps(len(units), settings.min_target_steps, settings.max_target_steps)
+    questions = await _plan(trace, judge, target)
+
+    async def draw(index: int) -> list[list[int]]:
+        async with judge.slot():
+            draws = range(settings.candidates)
+            return await judge.sample(questions[index], f"steps/{index}", draws)
+
+    by_window = await gather(draw(index) for index in range(len(questions)))
+    embeddings = await asyncio.to_thread(encoder.embed, units)
+    seen = [question.view for question in questions]
+    ranges = [range(window.first_unit, window.last_unit + 1) for window in seen]
+    candidates = [
+        scoring.score(embeddings, windows.stitch(ranges, starts), target, settings.weights)
+        for starts in zip(*by_window, strict=True)
+    ]
+    return candidates, seen
+
+
+async def _plan(trace: Trace, judge: Judge, target: int) -> list[Question[list[int], UnitWindow]]:
+    units = trace.units
+
+    def ask(problem: str, shown: Sequence[str], window: range) -> Question[list[int], UnitWindow]:
+        # A window may hold as many steps as the whole trace, since steps can bunch up in it.
+        max_steps = min(2 * target, len(window))
+        prompt = judge.prompts.render(
+            "steps",
+            question=problem,
+            units=shown[window.start : window.stop],
+            excerpt=len(window) < len(units),
+            target=max(1, round(target * len(window) / len(units))),
+            max_steps=max_steps,
+        )
+        view = UnitWindow(
+            first_unit=window[0],
+            last_unit=window[-1],
+            shortened_units=[i for i in window if shown[i] != units[i]],
+            question_shortened=problem != trace.question,
+        )
+        return Question(prompt, starts_grammar(len(window), max_steps), view)
+
+    def parts(room: int) -> list[Question[list[int], UnitWindow]]:
+        problem = shorten(trace.question, room // 4)
+        room -= len(problem)
+        shown = windows.shown_units(units, room)
+        return [ask(problem, shown, window) for window in windows.plan_windows(shown, room)]
+
+    size = len(trace.question) + sum(len(unit) + windows.LABEL for unit in units)
+    return await judge.fit(ask(trace.question, units, range(len(units))), parts, size)
+
+
+async def _title(text: str, judge: Judge) -> tuple[str, bool]:
+    """A step's title, and whether it was written from an excerpt."""
+
+    def ask(room: int) -> Question[str, bool]:
+        prompt = judge.prompts.render("title", text=shorten(text, room))
+        return Question(prompt, TITLE_GRAMMAR, len(text) > room)
+
+    [question] = await judge.fit(ask(len(text)), lambda room: [ask(room)], len(text))
+    return await judge.most_likely(question), question.view

@@ -1,0 +1,48 @@
+"""Overlapping windows over a trace too long to cluster at once. Pure functions."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from rg_local.judge.fitting import shorten
+
+LABEL = len("[1000] \n\n")
+
+
+def shown_units(units: Sequence[str], room: int) -> list[str]:
+    """The units, none above a third of a window, so that there is always room for an overlap."""
+    return [shorten(unit, room // 3 - LABEL) for unit in units]
+
+
+def plan_windows(units: Sequence[str], room: int) -> list[range]:
+    """Windows of at most `room` characters that overlap by about a quarter."""
+    sizes = [len(unit) + LABEL for unit in units]
+    windows, first = [], 0
+    while True:
+        end, used = first, 0
+        while end < len(sizes) and (used + sizes[end] <= room or end - first < 3):
+            used += sizes[end]
+            end += 1
+        windows.append(range(first, end))
+        if end == len(sizes):
+            return windows
+        # Sharing two units at the least puts every boundary well inside some window.
+        following = end - 2
+        while following - 1 > first and sum(sizes[following - 1 : end]) <= room // 4:
+            following -= 1
+        first = following
+
+
+def stitch(windows: Sequence[range], local_starts: Sequence[Sequence[int]]) -> list[int]:
+    """One clustering from one of each window.
+
+    An overlap is split in the middle, and each half is decided by the window that sees more
+    around it. So a later window's first unit, a start only by necessity, is never taken as one.
+    """
+    middles = [(later.start + earlier.stop + 1) // 2 for earlier, later in pairwise(windows)]
+    owned = [range(a, b) for a, b in pairwise([0, *middles, windows[-1].stop])]
+    return [
+        window.start + start
+        for window, own, starts in zip(windows, owned, local_starts, strict=True)
+        for start in starts
+        if window.start + start in own
+    ]

@@ -1,0 +1,1 @@
+"""From a trace's reasoning to its units."""

@@ -1,0 +1,16 @@
+# For tests without a GPU. This model exercises the machinery, and its graphs mean nothing.
+# Start with: scripts/cpu-vllm serve
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+max-model-len: 8192
+dtype: float32
+enforce-eager: true
+
+host: 127.0.0.1
+port: 8132
+# Sampling values come from each request, never from the model's own defaults.
+generation-config: vllm
+enable-prefix-caching: true
+# Lets rg-local report how many prompt tokens came from the cache.
+enable-prompt-tokens-details: true
+structured-outputs-config:
+  backend: outlines
