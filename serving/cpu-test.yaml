@@ -4,6 +4,9 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 max-model-len: 8192
 dtype: float32
 enforce-eager: true
+# vLLM 0.32 on a CPU crashes when it splits the prompt of a seeded request.
+enable-chunked-prefill: false
+max-num-batched-tokens: 8192
 
 host: 127.0.0.1
 port: 8132

@@ -102,6 +102,7 @@ class VllmEngine:
     def _engine_args(self) -> Any:
         from vllm.config import StructuredOutputsConfig
         from vllm.engine.arg_utils import AsyncEngineArgs
+        from vllm.platforms import current_platform
 
         known = [field.name for field in dataclasses.fields(AsyncEngineArgs)]
         for name in self._arguments.keys() - known:
@@ -109,6 +110,10 @@ class VllmEngine:
             hint = f"Did you mean {close[0]}?" if close else "See `vllm serve --help=all`."
             raise RgLocalError(f"vLLM has no engine argument named {name!r}. {hint}")
         arguments = DEFAULT_ARGS | self._arguments
+        if current_platform.is_cpu():
+            # vLLM 0.32 on a CPU crashes when it splits the prompt of a seeded request.
+            arguments.setdefault("enable_chunked_prefill", False)
+            arguments.setdefault("max_num_batched_tokens", self.identity.context)
         structured = {"backend": "outlines", **arguments.pop("structured_outputs_config", {})}
         return AsyncEngineArgs(
             model=self._source.location,

@@ -1,0 +1,75 @@
+"""The transformers engine, on a real model."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+import pytest
+
+import rg_local
+from rg_local.engines import hf
+from rg_local.engines.base import Request
+from rg_local.engines.models import chat_tokens
+from rg_local.settings import Settings
+from tests.support.paths import EXAMPLES, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
+
+WORDS = Request("Name some animals.", "[A-Za-z, ]{5,40}[.]", 50, temperature=1.0, seed=0)
+
+
+@pytest.fixture(scope="module")
+def engine():
+    engine = hf.TransformersEngine(SMALL_JUDGE, Settings(engine_args={"device": "cpu"}))
+    asyncio.run(engine.start())
+    yield engine
+    asyncio.run(engine.close())
+
+
+def generate(engine, requests):
+    return asyncio.run(engine.generate(requests))
+
+
+def test_the_prompt_goes_through_the_model_once_for_all_rounds(engine):
+    lengths = []
+    hook = engine._model.register_forward_pre_hook(lambda _, args: lengths.append(args[0].shape[1]))
+    requests = [replace(WORDS, prompt="Name a colour.", seed=seed) for seed in range(5)]
+    replies = generate(engine, requests[:3]) + generate(engine, requests[3:])
+    hook.remove()
+    size = asyncio.run(engine.count_tokens("Name a colour."))
+    assert [length for length in lengths if length > 1] == [size]
+    assert [reply.cached_tokens for reply in replies] == [0] + [size] * 4
+
+
+def test_a_sample_is_the_same_alone_and_in_a_batch(engine):
+    requests = [replace(WORDS, seed=seed, temperature=0.5 + seed / 4) for seed in range(4)]
+    batch = generate(engine, requests)
+    assert len({reply.generated_tokens for reply in batch}) > 1
+    assert all(re.fullmatch(WORDS.regex, r.text) and r.stop_reason == "stop" for r in batch)
+    assert [r.text for r in batch] == [generate(engine, [r])[0].text for r in requests]
+
+
+def test_greedy_decoding_matches_transformers_own(engine):
+    import torch
+
+    [reply] = generate(engine, [replace(WORDS, regex="(?s:.)+", temperature=0, max_tokens=12)])
+    prompt = torch.tensor([chat_tokens(engine._tokenizer, WORDS.prompt, 0)])
+    plain = engine._model.generate(prompt, max_new_tokens=12, do_sample=False)
+    assert reply.text == engine._tokenizer.decode(plain[0, prompt.shape[1] :])
+    assert reply.stop_reason == "length"
+
+
+def test_a_trace_becomes_a_graph(tmp_path):
+    row = read_rows(EXAMPLES)[0]
+    short = {"reasoning": "\n\n".join(row["response"].split("\n\n")[1:9])}
+    run = rg_local.analyze(
+        write_rows(tmp_path / "one.jsonl", [short]),
+        tmp_path / "run",
+        judge=f"hf:{SMALL_JUDGE}",
+        encoder=SMALL_ENCODER,
+        candidates=3,
+        max_samples=4,
+    )
+    [result] = run
+    assert result.graph.steps[-1].last_unit == 7
+    assert run.summary().usage.invalid_replies == 0
+    [analysis] = tmp_path.glob("run/analyses/*")
+    assert re.search('"revision": "[0-9a-f]{40}"', analysis.read_text())

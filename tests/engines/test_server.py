@@ -1,0 +1,141 @@
+"""The server engine's handling of faults, against a mock. test_vllm.py has the real server."""
+
+import json
+import time
+
+import pytest
+
+import rg_local
+from rg_local import RgLocalError
+from tests.support.mock_server import MockServer, completion
+from tests.support.scripted import EDGES, edges_of, planted
+
+CHAT = "/v1/chat/completions"
+
+
+def test_every_sampling_value_is_sent(server, analyze):
+    [result] = analyze([planted()], judge=server.url)
+    assert edges_of(result.graph) == EDGES
+    fixed = {
+        "top_p": 1,
+        "top_k": 0,
+        "min_p": 0,
+        "presence_penalty": 0,
+        "frequency_penalty": 0,
+        "repetition_penalty": 1,
+        "chat_template_kwargs": {"enable_thinking": False, "thinking": False},
+    }
+    assert all(body.items() >= fixed.items() for body in server.chats)
+    assert all({"seed", "temperature", "max_tokens"} <= body.keys() for body in server.chats)
+
+
+def test_unreported_cache_figures_are_unknown_and_not_zero(server, analyze):
+    assert "cached: unknown" in str(analyze([planted()], judge=server.url).summary())
+
+
+def test_open_requests_are_bounded(server, analyze):
+    server.delay = 0.02
+    analyze([planted("a"), planted("b")], judge=server.url, concurrency=3)
+    assert 1 < server.most_open <= 3
+
+
+def test_the_key_is_sent_and_never_stored(server, analyze, tmp_path, monkeypatch):
+    monkeypatch.setenv("VLLM_API_KEY", "s3cret")
+    server.fault = lambda path, body: " b " in json.dumps(body) and (400, "bad: Bearer s3cret")
+    run = analyze([planted("a"), planted("b")], judge=server.url)
+    assert [result.status for result in run] == ["ok", "failed"]
+    assert server.keys == {"Bearer s3cret"}
+    assert not any("s3cret" in path.read_text() for path in tmp_path.glob("run/**/*.json*"))
+
+
+def test_a_web_proxy_never_sees_the_traces(server, analyze, monkeypatch):
+    proxy = MockServer()
+    monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+    monkeypatch.setenv("no_proxy", "")
+    analyze([planted()], judge=server.url)
+    proxy.stop()
+    assert server.chats and not proxy.keys
+
+
+@pytest.mark.parametrize("status", [429, 500, 503, "hang"])
+def test_passing_faults_are_retried(server, analyze, status):
+    faults = [status] * 3
+
+    def fault(path, body):
+        if path == CHAT and faults:
+            if faults.pop() == "hang":
+                time.sleep(3)
+            return 500 if status == "hang" else status, "busy"
+
+    server.fault = fault
+    [result] = analyze([planted()], judge=server.url, timeout=0.5 if status == "hang" else 60)
+    assert (result.status, faults) == ("ok", [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ((500, "oops"), "failed 3 time(s), last with: HTTP 500 oops"),
+        ((200, "<html>"), "not JSON"),
+        ((200, {"choices": []}), "not vLLM's"),
+        ((200, completion(None, "error")), "COMPILATION_TIMEOUT"),
+        ((200, completion('{"starts":[1,', "length")), "cuts replies short"),
+    ],
+)
+def test_a_lasting_fault_fails_its_trace_alone(server, analyze, reply, reason):
+    server.fault = lambda path, body: path == CHAT and " b " in json.dumps(body) and reply
+    bad, good = analyze([planted("b"), planted("a")], judge=server.url, retries=2)
+    assert (bad.status, good.status) == ("failed", "ok")
+    assert reason in bad.reason
+
+
+def test_a_server_that_ignores_the_constraint_stops_the_run_at_once(server, analyze):
+    server.fault = lambda path, body: path == CHAT and (200, completion("Hello!"))
+    with pytest.raises(RgLocalError, match=r"ignores the output constraint.*'Hello!'"):
+        analyze([planted()], judge=server.url)
+
+
+def test_a_run_resumes_on_another_url_after_its_server_dies(server, analyze, tmp_path):
+    rows, dying = [planted(name) for name in "abc"], MockServer()
+
+    def die(path, body):
+        if " b " in json.dumps(body):
+            dying.stop()
+            raise ConnectionError
+
+    dying.fault = die
+    with pytest.raises(RgLocalError, match="No vLLM server answers"):
+        analyze(rows, judge=dying.url, in_flight=1, retries=1)
+    assert [r.status for r in rg_local.open_run(tmp_path / "run")] == ["ok", "pending", "pending"]
+    assert analyze(rows, judge=server.url).summary().ok == 3
+    assert "(s0) a " not in json.dumps(server.chats)
+
+
+def test_another_model_behind_the_same_alias_is_another_analysis(server, analyze):
+    [first] = analyze([planted()], judge=server.url)
+    server.models[0]["root"] = "org/other"
+    [second] = analyze([planted()], judge=server.url)
+    assert first.analysis != second.analysis
+
+
+def test_a_server_without_tokenize_works_with_a_warning(server, analyze, caplog):
+    server.fault = lambda path, body: path == "/tokenize" and (404, "")
+    [result] = analyze([planted()], judge=server.url.removesuffix("/v1"))
+    assert edges_of(result.graph) == EDGES
+    assert "no /tokenize" in caplog.text
+
+
+def test_mistakes_in_connecting_name_their_fix(server, analyze):
+    def error(**settings):
+        with pytest.raises(RgLocalError) as caught:
+            analyze([planted()], **{"judge": server.url, **settings})
+        return str(caught.value)
+
+    assert "Lower --context" in error(context=9000)
+    assert "when you start it" in error(engine_args={"dtype": "half"})
+    assert "never in the URL" in error(judge=server.url.replace("//", "//me:pw@"))
+    server.models.append({"id": "adapter", "root": "org/adapter"})
+    assert "--served-model" in error()
+    assert "--context" in error(served_model="adapter")
+    server.fault = lambda path, body: (401, "")
+    assert "VLLM_API_KEY" in error()

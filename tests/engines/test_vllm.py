@@ -1,0 +1,184 @@
+"""A real vLLM, in process and served. Run these with `scripts/cpu-vllm test`."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import httpx
+import pytest
+
+import rg_local
+from rg_local.edges.grammar import all_pairs, relations_grammar
+from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
+from tests.support import wide_model
+from tests.support.paths import EXAMPLES, ROOT, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
+
+pytestmark = pytest.mark.vllm
+
+QUICK = {"encoder": SMALL_ENCODER, "candidates": 3, "min_samples": 2, "max_samples": 4}
+EAGER = {"enforce_eager": True, "dtype": "float32"}
+
+
+def wait_for(condition, process=None, seconds=600):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, "the process ended"
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+@contextlib.contextmanager
+def serve(*arguments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+
+    def healthy():
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+
+    # The time-out under test must be the one that serving/serve sets.
+    environment = {k: v for k, v in os.environ.items() if "REGEX_COMPILATION" not in k}
+    command = [ROOT / "serving/serve", ROOT / "serving/cpu-test.yaml", "--port", str(port)]
+    process = subprocess.Popen([*command, *arguments], env=environment, start_new_session=True)
+    try:
+        wait_for(healthy, process)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.fixture
+def short_traces(tmp_path):
+    rows = [
+        {"question": row["question"], "reasoning": "\n\n".join(row["response"].split("\n\n")[1:9])}
+        for row in read_rows(EXAMPLES)
+    ]
+    return write_rows(tmp_path / "short.jsonl", rows)
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    return wide_model.build(tmp_path_factory.mktemp("wide"))
+
+
+def check(run, traces):
+    summary = run.summary()
+    assert (summary.ok, summary.usage.invalid_replies) == (traces, 0), [r.reason for r in run]
+    assert summary.usage.cached_tokens > 0
+
+
+def test_in_process_from_a_plain_script_and_after_kill_9(short_traces, tmp_path):
+    import psutil
+
+    settings = {"judge": f"vllm:{SMALL_JUDGE}", "engine_args": EAGER, "in_flight": 1, **QUICK}
+    script = tmp_path / "no_main_guard.py"
+    call = f"analyze({str(short_traces)!r}, {str(tmp_path / 'run')!r}, **{settings})"
+    script.write_text(f"import rg_local\nprint(rg_local.{call}.summary().ok)")
+
+    with subprocess.Popen([sys.executable, script]) as process:
+        wait_for(lambda: any(tmp_path.glob("run/edges/*/*")), process)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+
+    def alive():
+        return [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
+
+    assert children
+    try:
+        wait_for(lambda: not alive(), seconds=60)
+    finally:
+        for child in alive():
+            child.kill()
+
+    assert rg_local.open_run(tmp_path / "run").summary().pending
+    assert subprocess.check_output([sys.executable, script]) == b"3\n"
+    check(rg_local.open_run(tmp_path / "run"), 3)
+
+
+def test_served(short_traces, tmp_path, monkeypatch):
+    monkeypatch.setenv("VLLM_API_KEY", "test-key")
+    with serve() as url:
+        check(rg_local.analyze(short_traces, tmp_path / "run", judge=url, **QUICK), 3)
+    [launch] = tmp_path.glob("run/launches/*")
+    assert json.loads(launch.read_text())["versions"]["vllm (server)"].startswith("0.")
+
+
+def analyze_largest_grammars(tmp_path, monkeypatch, **settings):
+    """M = 1,000 and K = 30, unwindowed, by a judge that thinks. Its choices are random."""
+    rows = [
+        {"reasoning": "\n\n".join(["so"] * 1000)},
+        {"reasoning": "\n\n".join(["so"] * 30), "step_starts": list(range(30))},
+    ]
+    # Whatever K the judge picks for the first trace would only add one more grammar to compile.
+    monkeypatch.setattr(
+        "rg_local.steps.scoring.best", lambda found: found[0].model_copy(update={"starts": [0]})
+    )
+    path = write_rows(tmp_path / "large.jsonl", rows)
+    run = rg_local.analyze(path, tmp_path / "run", thinking_tokens=16, **QUICK, **settings)
+    check(run, 2)
+    long, many = (result.graph for result in run)
+    assert not long.windowed and not many.windowed
+    assert len(long.details()["candidates"]) == 3
+    assert len(many.details()["pairs"]) == 435
+
+
+def test_largest_grammars_with_a_wide_vocabulary_in_process(wide, tmp_path, monkeypatch):
+    arguments = EAGER | {"reasoning_parser": "qwen3"}
+    analyze_largest_grammars(
+        tmp_path, monkeypatch, judge=f"vllm:{wide}", context=16384, engine_args=arguments
+    )
+
+
+def test_largest_grammars_with_a_wide_vocabulary_served(wide, tmp_path, monkeypatch):
+    arguments = ["--max-model-len", "16384", "--max-num-batched-tokens", "16384"]
+    with serve("--model", wide, "--reasoning-parser", "qwen3", *arguments) as url:
+        analyze_largest_grammars(tmp_path, monkeypatch, judge=url)
+        # A judge that could think, told not to.
+        rows = [{"reasoning": "a\n\nb", "step_starts": [0, 1]}]
+        path = write_rows(tmp_path / "small.jsonl", rows)
+        check(rg_local.analyze(path, tmp_path / "plain", judge=url, **QUICK), 1)
+
+
+@pytest.mark.parametrize("config", sorted(ROOT.glob("serving/*.yaml")), ids=lambda path: path.stem)
+def test_vllms_own_parser_accepts_the_configuration(config):
+    from vllm.entrypoints.cli.serve import ServeSubcommand
+    from vllm.utils.argparse_utils import FlexibleArgumentParser
+
+    parser, command = FlexibleArgumentParser(), ServeSubcommand()
+    command.subparser_init(parser.add_subparsers(dest="subparser"))
+    arguments = parser.parse_args(["serve", "--config", str(config)])
+    command.validate(arguments)
+    assert (arguments.host, arguments.generation_config) == ("127.0.0.1", "vllm")
+    assert arguments.structured_outputs_config.backend == "outlines"
+    assert arguments.enable_prefix_caching and arguments.enable_prompt_tokens_details
+
+
+@pytest.mark.parametrize(
+    ("grammar", "good", "bad"),
+    [
+        (starts_grammar(644, 52), '{"starts":[1,30,644]}', '{"starts":[1,30,645]}'),
+        (relations_grammar(all_pairs(3)), '{"2":"","3":"1+ 2-"}', '{"2":"","3":"1+ 1-"}'),
+        (TITLE_GRAMMAR, '{"title":"Prüfe x < 2"}', '{"title":"a\\b"}'),
+    ],
+)
+def test_a_servers_other_backends_read_the_grammars_alike(grammar, good, bad):
+    import llguidance
+    import xgrammar
+    from xgrammar.testing import _is_grammar_accept_string
+
+    def guidance_accepts(text):
+        source = llguidance.LLMatcher.grammar_from_regex(grammar.regex)
+        matcher = llguidance.LLMatcher(llguidance.LLTokenizer("byte"), source, log_level=0)
+        return matcher.consume_tokens(list(text.encode())) and matcher.is_accepting()
+
+    compiled = xgrammar.Grammar.from_regex(grammar.regex)
+    assert [_is_grammar_accept_string(compiled, text) for text in (good, bad)] == [True, False]
+    assert [guidance_accepts(text) for text in (good, bad)] == [True, False]

@@ -1,0 +1,77 @@
+"""The scripted judge behind vLLM's HTTP routes, on loopback, with faults on demand."""
+
+import contextlib
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support import scripted
+
+
+class MockServer(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.models = [{"id": "judge", "root": "org/judge", "max_model_len": 8192}]
+        self.chats, self.keys = [], set()
+        self.delay = 0.0
+        self.open = self.most_open = 0
+        self.lock = threading.Lock()
+        # A function of the path and the body, which may return (status, body) in our place.
+        self.fault = lambda path, body: None
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients that are killed mid-request are expected."""
+
+    def respond(self, path, body):
+        if fault := self.fault(path, body):
+            return fault
+        if path == "/v1/models":
+            return 200, {"data": self.models}
+        if path == "/version":
+            return 200, {"version": "0.0"}
+        prompt = body["messages"][0]["content"]
+        if path == "/tokenize":
+            return 200, {"count": scripted.count_tokens(prompt)}
+        with self.lock:
+            self.chats.append(body)
+            self.open += 1
+            self.most_open = max(self.most_open, self.open)
+        time.sleep(self.delay)
+        with self.lock:
+            self.open -= 1
+        text = scripted.answer(prompt, body["structured_outputs"]["regex"], body["seed"], 0.05)
+        return 200, completion(text)
+
+
+def completion(text, finish_reason="stop"):
+    return {
+        "choices": [{"message": {"content": text}, "finish_reason": finish_reason}],
+        "usage": {"prompt_tokens": 10, "completion_tokens": 5},
+    }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.keys.add(self.headers["Authorization"])
+        raw = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        status, body = self.server.respond(self.path, json.loads(raw) if raw else None)
+        data = body.encode() if isinstance(body, str) else json.dumps(body).encode()
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+
+    do_POST = do_GET
+
+    def log_message(self, *arguments):
+        pass

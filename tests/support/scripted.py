@@ -1,0 +1,142 @@
+"""Traces with a planted graph, and a scripted judge that reads it back from the prompt.
+
+The evidence for an edge lies in the middle of both of its steps. So the judge finds the edge
+only if one prompt shows both steps in full and asks about that pair.
+"""
+
+import json
+import random
+import re
+import zlib
+
+import numpy as np
+
+from rg_local.engines.base import JudgeIdentity, Reply
+from rg_local.steps.scoring import Embeddings
+
+SIZES = [4, 5, 3, 4, 5]
+EDGES = {(0, 1): 1, (0, 2): 1, (1, 3): -1, (2, 3): 1, (0, 4): 1, (3, 4): 1}
+
+
+def planted(name="a", sizes=SIZES, edges=EDGES, words=8, **fields):
+    units = []
+    for step, size in enumerate(sizes):
+        for unit in range(size):
+            text = f"(s{step}) {name} " + " ".join([f"topic{step}"] * words)
+            if unit == size // 2:
+                links = [(i, sign) for (i, j), sign in edges.items() if j == step]
+                text += f" result:{step}; " + " ".join(f"link:{i}:{s};" for i, s in links)
+            units.append(text.strip())
+    return {"id": name, "question": "What?", "reasoning": "\n\n".join(units), **fields}
+
+
+def starts_of(sizes):
+    return [sum(sizes[:step]) for step in range(len(sizes))]
+
+
+def edges_of(graph):
+    return {(e.source, e.target): 1 if e.relation == "support" else -1 for e in graph.edges}
+
+
+def count_tokens(prompt):
+    return len(prompt) // 4
+
+
+def kind_of(regex):
+    return next((k for k in ("starts", "title", "constrained") if k in regex), "edges")
+
+
+def answer(prompt, regex, seed, noise=0.0):
+    rng = random.Random(seed)
+    kind = kind_of(regex)
+    if kind == "constrained":
+        reply = {"constrained": 1}
+    elif kind == "title":
+        reply = {"title": "Do " + re.search(r"\((s\d+)\)", prompt)[1]}
+    elif kind == "starts":
+        tags = re.findall(r"^\[\d+\] \((s\d+)\)", prompt, re.M)
+        starts = {i + 1 for i in range(1, len(tags)) if tags[i] != tags[i - 1]}
+        if rng.random() < 4 * noise:
+            starts ^= {rng.randint(2, len(tags))}
+        reply = {"starts": [1, *sorted(starts)]}
+    else:
+        reply = _relations(prompt, rng, noise)
+    return json.dumps(reply, separators=(",", ":"))
+
+
+def _relations(prompt, rng, noise):
+    found = re.findall(r'<step number="(\d+)"[^\n]*\n(.*?)\n</step>', prompt, re.S)
+    steps = {int(number): text for number, text in found}
+    listed = re.findall(r"^- step (\d+), compared with steps? (\d+)(?: to (\d+))?", prompt, re.M)
+    rows = {int(j): range(int(a), int(b or a) + 1) for j, a, b in listed}
+    reply = {}
+    for target, sources in (rows or {j: range(1, j) for j in steps if j > 1}).items():
+        links = re.findall(r"link:(\d+):(-?1);", steps[target])
+        entries = []
+        for source in sources:
+            sign = next((int(s) for i, s in links if f"result:{i};" in steps[source]), 0)
+            if rng.random() < noise:
+                sign = rng.choice([other for other in (-1, 0, 1) if other != sign])
+            if sign:
+                entries.append(f"{source}{'+' if sign > 0 else '-'}")
+        reply[str(target)] = " ".join(entries)
+    return reply
+
+
+class ScriptedEngine:
+    max_in_flight = None
+
+    def __init__(self):
+        self.set_context(100_000)
+        self.noise = 0.0
+        self.batches = []
+        self.starts = 0
+        # An async function of a batch, which may wait, raise, or return the text of its replies.
+        self.intercept = None
+
+    def set_context(self, context):
+        self.identity = JudgeIdentity(
+            engine="scripted", model="judge", revision=None, context=context, options={}
+        )
+
+    def batches_of(self, kind):
+        return [batch for batch in self.batches if kind_of(batch[0].regex) == kind]
+
+    async def start(self):
+        self.starts += 1
+        return {}
+
+    async def count_tokens(self, prompt):
+        return count_tokens(prompt)
+
+    async def generate(self, requests):
+        self.batches.append(requests)
+        forced = await self.intercept(requests) if self.intercept else None
+        replies = []
+        for request in requests:
+            tokens = count_tokens(request.prompt)
+            assert tokens + request.max_tokens <= self.identity.context
+            text = forced or answer(request.prompt, request.regex, request.seed, self.noise)
+            replies.append(Reply(text, "stop", tokens, tokens if replies else 0, len(text)))
+        return replies
+
+    async def close(self):
+        pass
+
+
+class WordEncoder:
+    """Embeds a unit as its bag of words."""
+
+    def __init__(self, source=None, device=None):
+        pass
+
+    def load(self):
+        pass
+
+    def embed(self, units):
+        vectors = np.zeros((len(units), 512))
+        for row, unit in enumerate(units):
+            for word in unit.split():
+                vectors[row, zlib.crc32(word.encode()) % 512] += 1
+        sizes = vectors.sum(axis=1)
+        return Embeddings(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), sizes)

@@ -1,0 +1,33 @@
+"""The package works outside the checkout, prompts included."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.paths import ROOT, write_rows
+from tests.support.scripted import SIZES, planted, starts_of
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_copy_analyses_a_trace(way, server, tmp_path, encoder_folder):
+    pip = [sys.executable, "-m", "pip", "-q"]
+    if way == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, ROOT], check=True)
+        [source] = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        source = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("this copy is not a git checkout")
+    site = tmp_path / "site"
+    subprocess.run([*pip, "install", "--no-deps", "--target", site, source], check=True)
+
+    def run(*command):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    assert str(site) in run(sys.executable, "-c", "import rg_local; print(rg_local.__file__)")
+    write_rows(tmp_path / "in.jsonl", [planted(step_starts=starts_of(SIZES))])
+    flags = ["--out", "run", "--judge", server.url, "--encoder", encoder_folder]
+    assert "1 done" in run(site / "bin/rg-local", "analyze", "in.jsonl", *flags)
