@@ -5,6 +5,8 @@ import json
 from rg_local.judge.grammar import Grammar
 
 TITLE_CHARACTERS = 60
+# What JSON would have to escape, and what stands for half of a character.
+_NOT_IN_TITLE = r'"\\\x00-\x1f\x7f' + "\N{REPLACEMENT CHARACTER}"
 
 
 def starts_grammar(units: int, max_steps: int) -> Grammar[list[int]]:
@@ -41,8 +43,8 @@ def _integers(low: int, high: int) -> str:
 # Bounded text is slow to compile, so there is one request a title and all share this grammar.
 TITLE_GRAMMAR: Grammar[str] = Grammar(
     regex=(
-        r'\{"title":"[^"\\\x00-\x20\x7f]'
-        rf'[^"\\\x00-\x1f\x7f]{{0,{TITLE_CHARACTERS - 1}}}"\}}'
+        rf'\{{"title":"[^ {_NOT_IN_TITLE}]'
+        rf'[^{_NOT_IN_TITLE}]{{0,{TITLE_CHARACTERS - 1}}}"\}}'
     ),
     longest=len('{"title":""}') + 4 * TITLE_CHARACTERS,
     read=lambda reply: str(json.loads(reply)["title"]).strip(),

@@ -37,10 +37,10 @@ def walks(grammar, count):
         yield reply.decode()
 
 
-@pytest.mark.parametrize(
-    "units", [1, 2, 3, 9, 10, 11, 99, 100, 101, 644, 999, 1000, 1001, 2500]
-    + random.Random(0).sample(range(4, 1000), 15)
-)  # fmt: skip
+EDGE_CASES = [1, 2, 3, 9, 10, 11, 99, 100, 101, 644, 999, 1000, 1001, 2500]
+
+
+@pytest.mark.parametrize("units", [*EDGE_CASES, *random.Random(0).sample(range(4, 1000), 15)])
 def test_every_walk_is_a_contiguous_complete_ordered_clustering(units):
     most = 2 * target_steps(units)
     grammar = starts_grammar(units, most)
