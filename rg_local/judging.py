@@ -1,18 +1,14 @@
 """Takes many traces through the judge at once, and saves each stage as it finishes."""
 
-import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rg_local.edges.sampling import estimate_edges
-from rg_local.engines.base import Engine
 from rg_local.errors import TraceError, one_line
-from rg_local.judge.judge import Judge
-from rg_local.judge.prompts import Prompts
-from rg_local.progress import Progress
+from rg_local.judge.judge import Judges
+from rg_local.progress import Progress, show_progress
 from rg_local.runs.store import Failure, Stages, Store
-from rg_local.settings import Settings
 from rg_local.steps.encoder import Encoder
 from rg_local.steps.sampling import cluster
 from rg_local.tasks import gather
@@ -31,7 +27,7 @@ class Backlog:
 
 def find_backlog(store: Store, stages: Stages, keys: Sequence[str]) -> Backlog:
     backlog, texts = Backlog(), set()
-    for trace in filter(None, map(store.traces.get, keys)):
+    for trace in store.read_traces(keys):
         clustering = stages.steps.get(trace.text_key)
         if clustering and clustering.edges_key in stages.edges:
             backlog.finished += 1
@@ -43,48 +39,36 @@ def find_backlog(store: Store, stages: Stages, keys: Sequence[str]) -> Backlog:
     return backlog
 
 
-@dataclass(frozen=True)
-class Judging:
-    engine: Engine
-    encoder: Encoder
-    prompts: Prompts
-    settings: Settings
-    stages: Stages
-    progress: Progress
+async def judge_all(
+    store: Store, backlog: Backlog, stages: Stages, judges: Judges, encoder: Encoder, shown: bool
+) -> int:
+    """Returns how many traces failed."""
+    traces = store.read_traces(backlog.keys)
 
-    async def run(self, traces: Iterator[Trace]) -> int:
-        """Returns how many traces failed."""
-        in_flight = min(
-            self.settings.in_flight, self.engine.max_in_flight or self.settings.in_flight
-        )
-        slots = asyncio.Semaphore(in_flight)
+    async def work() -> int:
+        return sum([not await _judge(trace, stages, judges, encoder, progress) for trace in traces])
 
-        async def work() -> int:
-            return sum([not await self._judge(trace, slots) for trace in traces])
-
+    with show_progress("Judging", len(backlog.keys), shown) as progress:
         # Each worker takes the next trace when it is free, so a slow one holds up no other.
-        return sum(await gather(work() for _ in range(in_flight)))
+        return sum(await gather(work() for _ in range(judges.in_flight)))
 
-    async def _judge(self, trace: Trace, slots: asyncio.Semaphore) -> bool:
-        def new_judge() -> Judge:
-            return Judge(
-                self.engine, self.prompts, self.settings, slots, trace.text_key, self.progress
-            )
 
-        judge = new_judge()
-        try:
-            clustering = self.stages.steps.get(trace.text_key)
-            if clustering is None:
-                clustering = await cluster(trace, judge, self.encoder)
-                self.stages.steps.add([clustering])
-                judge = new_judge()
-            self.stages.edges.add([await estimate_edges(trace, clustering, judge)])
-        except TraceError as error:
-            log.warning("Trace %s failed: %s", one_line(trace.name), error)
-            failure = Failure(key=trace.text_key, reason=str(error), usage=judge.usage)
-            self.stages.failures.add([failure])
-            succeeded = False
-        else:
-            succeeded = True
-        self.progress.trace_finished()
-        return succeeded
+async def _judge(
+    trace: Trace, stages: Stages, judges: Judges, encoder: Encoder, progress: Progress
+) -> bool:
+    judge = judges.new(trace.text_key, progress)
+    try:
+        clustering = stages.steps.get(trace.text_key)
+        if clustering is None:
+            clustering = await cluster(trace, judge, encoder)
+            stages.steps.add([clustering])
+            judge = judges.new(trace.text_key, progress)
+        stages.edges.add([await estimate_edges(trace, clustering, judge)])
+    except TraceError as error:
+        log.warning("Trace %s failed: %s", one_line(trace.name), error)
+        stages.failures.add([Failure(key=trace.text_key, reason=str(error), usage=judge.usage)])
+        succeeded = False
+    else:
+        succeeded = True
+    progress.trace_finished()
+    return succeeded

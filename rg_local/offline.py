@@ -13,3 +13,4 @@ def disable_telemetry() -> None:
         "DISABLE_SAFETENSORS_CONVERSION",
     ):
         os.environ[switch] = "1"
+    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from rg_local.engines.base import Engine
-from rg_local.engines.choose import open_engine
+from rg_local.engines.choose import may_grade, open_engine
 from rg_local.engines.models import find_model, without_secrets
 from rg_local.errors import RgLocalError
-from rg_local.judge.judge import check_constraints
+from rg_local.grading.stage import grade_by_judge, grade_by_rule
+from rg_local.judge.judge import Judges, check_constraints
 from rg_local.judge.prompts import Prompts
-from rg_local.judging import Judging, find_backlog
+from rg_local.judging import find_backlog, judge_all
 from rg_local.offline import disable_telemetry
-from rg_local.progress import show_progress
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.ingest import Selection, ingest
 from rg_local.runs.run import Run, open_run
@@ -27,6 +27,7 @@ from rg_local.runs.store import Launch, Store
 from rg_local.settings import Settings, load_settings
 from rg_local.steps.encoder import Encoder
 from rg_local.tasks import run_blocking
+from rg_local.traces.read import check_input
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,13 @@ StrPath = str | os.PathLike[str]
 
 LIBRARIES = (
     "rg-local",
+    "math-verify",
     "numpy",
     "outlines",
     "outlines-core",
+    "pint",
     "sentence-transformers",
+    "sympy",
     "tokenizers",
     "torch",
     "transformers",
@@ -106,10 +110,9 @@ def execute(job: Job) -> Outcome:
 
 async def _execute(job: Job) -> Outcome:
     settings = job.settings
-    paths = [Path(path).expanduser() for path in job.inputs]
-    for path in paths:
-        if not path.exists():
-            raise RgLocalError(f"There is no file {path}.")
+    inputs = [os.fspath(given) for given in job.inputs]
+    for given in inputs:
+        check_input(given)
     prompts = Prompts(settings.prompts)
     engine = await open_engine(settings)
     try:
@@ -117,23 +120,31 @@ async def _execute(job: Job) -> Outcome:
         analysis = Analysis.of(settings, engine.identity, prompts, encoder_source)
         store = Store.create(job.out.expanduser())
         selection = Selection(job.limit, job.shard)
-        ingest(paths, store, settings, selection)
+        ingest(inputs, store, settings, selection)
         stages = store.stages(analysis)
         backlog = find_backlog(store, stages, selection.keys)
         _announce(store, analysis, backlog.finished)
 
+        free_text = await grade_by_rule(
+            store,
+            selection.keys,
+            stages.grades,
+            settings,
+            has_judge=may_grade(settings, engine.identity),
+            shown=job.progress,
+        )
+
         encoder = Encoder(encoder_source, settings.encoder_device)
-        versions = await _start(engine, settings) if backlog.keys else {}
+        versions = await _start(engine, settings) if backlog.keys or free_text else {}
         # After the judge, which measures the GPU's free memory when it starts.
         if backlog.needs_encoder:
             encoder.load()
         # Only now, so that a judge that cannot start does not become the latest analysis.
         store.save_launch(_launch(job, analysis, selection, versions), analysis, prompts)
 
-        shown = job.progress and bool(backlog.keys)
-        with show_progress("Judging", len(backlog.keys), shown) as progress:
-            judging = Judging(engine, encoder, prompts, settings, stages, progress)
-            failed = await judging.run(filter(None, map(store.traces.get, backlog.keys)))
+        judges = Judges(engine, prompts, settings)
+        failed = await grade_by_judge(store, free_text, stages.grades, judges, job.progress)
+        failed += await judge_all(store, backlog, stages, judges, encoder, job.progress)
     finally:
         await engine.close()
     run = open_run(job.out, analysis=analysis.id)

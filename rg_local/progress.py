@@ -44,7 +44,7 @@ def show_progress(label: str, total: int, shown: bool) -> Iterator[Progress]:
     bar = tqdm(
         desc=label,
         total=total,
-        disable=not shown,
+        disable=not (shown and total),
         file=sys.stderr if live else _Lines(),
         mininterval=0.5 if live else LOG_INTERVAL,
         miniters=0,

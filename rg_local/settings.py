@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
@@ -14,11 +14,59 @@ Threshold = Annotated[float, Field(gt=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
 
 
-class Settings(BaseModel):
+Role = Literal[
+    "id",
+    "problem_id",
+    "question",
+    "response",
+    "reasoning",
+    "gold",
+    "correct",
+    "model",
+    "condition",
+    "step_starts",
+    "finish_reason",
+]
+
+
+class ReadSettings(BaseModel):
+    """How inputs are read. `preview` takes these alone."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
     )
 
+    fields: dict[Role, str] = {}
+    """Which field holds what, such as response=output.text. An empty value turns a role off."""
+    think_start: str | None = Field(None, min_length=1)
+    """Your own marker for where the reasoning begins."""
+    think_end: str | None = Field(None, min_length=1)
+    """Your own marker for where the reasoning ends."""
+    unmarked_is_truncated: bool = False
+    """Take a response with no markers as cut off, as it is if the prompt opened the thinking."""
+    model: str | None = None
+    """The model that wrote the traces, for rows that do not say. Default: the file's name."""
+    condition: str | None = None
+    """The prompting condition, for rows that do not say."""
+    encoding: str | None = None
+    """The encoding of text that is not UTF-8, UTF-16 or UTF-32, such as cp1252."""
+    dataset_config: str | None = None
+    """The configuration of a Hugging Face dataset."""
+    split: str | None = None
+    """The split of a Hugging Face dataset that has several."""
+
+    @model_validator(mode="after")
+    def _readable(self) -> Self:
+        if self.think_start and self.think_end in (None, self.think_start):
+            raise ValueError("think_start needs a think_end that differs from it")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"there is no text encoding named {self.encoding}") from None
+        return self
+
+
+class Settings(ReadSettings):
     judge: str = "auto"
     """vllm:MODEL, http://HOST:PORT/v1, hf:MODEL or auto."""
     revision: str | None = None
@@ -32,7 +80,7 @@ class Settings(BaseModel):
     engine_args: dict[str, JsonValue] = {}
     """Passed to vLLM, or to transformers' from_pretrained."""
     prompts: Path | None = None
-    """A folder with your own steps.jinja, title.jinja or edges.jinja."""
+    """A folder with your own steps.jinja, title.jinja, edges.jinja or grade.jinja."""
     seed: int = 0
     """Every sample's seed derives from this and from the trace's text."""
     temperatures: tuple[Annotated[float, Field(ge=0, le=2)], ...] = Field(
@@ -62,10 +110,12 @@ class Settings(BaseModel):
     tau_neg: Threshold = 0.3
     """A pair is a contradict edge when its weight is at most minus this."""
 
-    model: str | None = None
-    """The model that wrote the traces, for rows that do not say. Default: the file's name."""
-    condition: str | None = None
-    """The prompting condition, for rows that do not say."""
+    regrade: bool = False
+    """Grade every row that has a gold answer, even if the file says whether it is correct."""
+    tolerance: NonNegative = 0.01
+    """The relative error allowed in a quantity with a unit. Plain numbers must be exact."""
+    grade_timeout: float = Field(10, gt=0)
+    """Seconds allowed for comparing two mathematical expressions."""
 
     in_flight: int = Field(16, ge=1)
     """How many traces, or windows of long traces, the judge works on at once."""
@@ -96,9 +146,9 @@ def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings
     """The defaults, under the config file's values, under the overrides."""
     from_file = _read_config(config) if config else {}
     values = {**from_file, **overrides}
-    engine_args = from_file.get("engine_args"), overrides.get("engine_args")
-    if isinstance(engine_args[0], dict) and isinstance(engine_args[1], dict):
-        values["engine_args"] = engine_args[0] | engine_args[1]
+    for name, value in overrides.items():
+        if isinstance(value, dict) and isinstance(from_file.get(name), dict):
+            values[name] = from_file[name] | value
     for name in values:
         if name not in Settings.model_fields:
             close = difflib.get_close_matches(name, Settings.model_fields, n=1)

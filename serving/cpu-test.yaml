@@ -5,7 +5,8 @@ max-model-len: 8192
 dtype: float32
 enforce-eager: true
 # vLLM 0.32 on a CPU crashes when it splits the prompt of a seeded request.
-enable-chunked-prefill: false
+# Its parser drops `enable-chunked-prefill: false` in silence, hence this spelling.
+no-enable-chunked-prefill: true
 max-num-batched-tokens: 8192
 
 host: 127.0.0.1

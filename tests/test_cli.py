@@ -101,9 +101,10 @@ def test_mistakes_get_a_message_and_exit_code_2(cli, tmp_path, command, message)
     assert message in err
 
 
-def test_export_imports_no_heavy_library(cli):
+@pytest.mark.parametrize("arguments", [["export", "run"], ["preview", "in.jsonl"]])
+def test_reading_imports_no_heavy_library(cli, arguments):
     cli("analyze in.jsonl --out run")
-    command = [sys.executable, "-X", "importtime", "-m", "rg_local", "export", "run"]
+    command = [sys.executable, "-X", "importtime", "-m", "rg_local", *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     names = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "pydantic" in names
@@ -116,3 +117,28 @@ def test_telemetry_is_switched_off(cli, monkeypatch):
         monkeypatch.setenv(switch, "0")
     cli("analyze in.jsonl --out run")
     assert [os.environ[switch] for switch in switches] == ["1"] * 3
+
+
+def test_preview(cli, engine):
+    code, out, _ = cli("preview in.jsonl")
+    assert code == 0
+    assert all(
+        part in out for part in ("JSONL", "reasoning <- reasoning", "1 with empty reasoning")
+    )
+    first, second = map(json.loads, cli("preview in.jsonl --json")[1].splitlines())
+    assert first.items() >= {"id": "a", "question": "What?", "units": 21, "answer": None}.items()
+    assert second.items() >= {"reasoning": "", "gold": None, "truncated": False}.items()
+
+
+def test_standard_input_and_control_characters():
+    row = json.dumps({"out": {"text": "\x1b[2Jhello"}, "id": "\x1b[31m"})
+    command = [sys.executable, "-m", "rg_local", "preview", "-", "--field", "response=out.text"]
+    out = subprocess.check_output(command, input=row, text=True)
+    assert "hello" in out and "\x1b" not in out
+
+
+def test_an_id_is_never_a_path(cli, tmp_path):
+    write_rows(tmp_path / "in.jsonl", [planted() | {"id": "../../x"}])
+    cli("analyze in.jsonl --out deep/run")
+    assert json.loads(cli("export deep/run")[1])["id"] == "../../x"
+    assert not list(tmp_path.rglob("x*"))

@@ -17,7 +17,7 @@ HELP = "Make a reasoning graph of every trace. The same command resumes."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="Files of traces.")
+    add("inputs", nargs="+", metavar="INPUT", help="Files, folders, hf:DATASET, or -.")
     add("--out", required=True, type=Path, metavar="RUN", help="The run folder.")
     add("--name", help="A name by which to read this analysis later.")
     add("--limit", type=int, metavar="N", help="Take only the first N traces.")

@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(result.to_dict(details=arguments.details)))
     if results.not_selected:
         log.warning(
-            "%d traces of the inputs are not in this run, because of --limit or --shard.",
+            "%d traces are missing, because their shards have not been run.",
             results.not_selected,
         )
     return 0

@@ -48,6 +48,8 @@ def _engine_value(text: str) -> object:
 
 def read_settings(arguments: argparse.Namespace) -> Settings:
     given = {k: value for k, value in vars(arguments).items() if k in Settings.model_fields}
+    if "fields" in given:
+        given["fields"] = dict(given["fields"])
     if "engine_args" in given:
         given["engine_args"] = {
             name.replace("-", "_"): _engine_value(value) for name, value in given["engine_args"]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from rg_local.cli import analyze, export
+from rg_local.cli import analyze, export, preview
 from rg_local.errors import RgLocalError
 
 
@@ -28,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
         "--version", action="version", version=importlib.metadata.version("rg-local")
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in {"analyze": analyze, "export": export}.items():
+    for name, module in {"analyze": analyze, "preview": preview, "export": export}.items():
         # No abbreviations: one that works today would break when a flag is added.
         command = commands.add_parser(
             name, help=module.HELP, description=module.HELP, allow_abbrev=False
@@ -45,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     # A scheduler's SIGTERM gets the same orderly end as Ctrl-C.
     previous = signal.signal(signal.SIGTERM, _interrupt)
     try:

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 
-from rg_local.engines.base import Engine
+from rg_local.engines.base import Engine, JudgeIdentity
 from rg_local.engines.hf import TransformersEngine
 from rg_local.engines.vllm_local import INSTALL_HINT, VllmEngine, vllm_installed
 from rg_local.errors import RgLocalError
@@ -48,6 +48,11 @@ async def open_engine(settings: Settings) -> Engine:
         "The judge must be vllm:MODEL, hf:MODEL, http://HOST:PORT/v1 or auto, "
         f"not {settings.judge!r}."
     )
+
+
+def may_grade(settings: Settings, judge: JudgeIdentity) -> bool:
+    """The judge that `auto` falls back on would give random verdicts that look like real ones."""
+    return not (settings.judge == "auto" and judge.model == CPU_JUDGE)
 
 
 def first_gpu() -> tuple[str, float] | None:

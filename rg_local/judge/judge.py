@@ -31,28 +31,36 @@ class Question(Generic[T, V]):
     """The asker's own note of what the prompt shows."""
 
 
+class NoRoom(TraceError):
+    """Even the smallest form of a question does not fit the judge's context."""
+
+
+class Judges:
+    """What all the work on one engine shares."""
+
+    def __init__(self, engine: Engine, prompts: Prompts, settings: Settings) -> None:
+        self.engine, self.prompts, self.settings = engine, prompts, settings
+        self.in_flight = min(settings.in_flight, engine.max_in_flight or settings.in_flight)
+        self.slots = asyncio.Semaphore(self.in_flight)
+
+    def new(self, text_key: str, progress: Progress) -> "Judge":
+        return Judge(self, text_key, progress)
+
+
 class Judge:
     """The judge's work on one stage of one trace. It adds up what that costs."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        prompts: Prompts,
-        settings: Settings,
-        slots: asyncio.Semaphore,
-        text_key: str,
-        progress: Progress,
-    ) -> None:
-        self.prompts = prompts
-        self.settings = settings
+    def __init__(self, shared: Judges, text_key: str, progress: Progress) -> None:
+        self.prompts = shared.prompts
+        self.settings = shared.settings
+        self.context = shared.engine.identity.context
         self.usage = Usage()
-        self.context = engine.identity.context
-        self._engine = engine
+        self._engine = shared.engine
         self._text_key = text_key
         self._progress = progress
-        self._slots = slots
+        self._slots = shared.slots
         # A long trace's many windows must not take every slot from the other traces.
-        self._own_slots = asyncio.Semaphore(max(1, settings.in_flight // 2))
+        self._own_slots = asyncio.Semaphore(max(1, shared.in_flight // 2))
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -76,7 +84,7 @@ class Judge:
             worst = questions[loads.index(max(loads))]
             room = int(0.97 * min(room, len(worst.prompt)) / max(loads))
             if room < 300:
-                raise TraceError(
+                raise NoRoom(
                     f"the judge's context of {self.context} tokens leaves no room for this trace "
                     "beside the prompt and the reply; raise --context or lower --thinking-tokens"
                 )

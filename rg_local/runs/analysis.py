@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import JsonValue
 
 from rg_local.engines.base import SAMPLING, JudgeIdentity
+from rg_local.engines.choose import may_grade
 from rg_local.engines.models import ModelSource
 from rg_local.judge.prompts import Prompts
 from rg_local.records import Record, digest
@@ -18,14 +19,18 @@ Earlier results then stay readable, and are not mixed with new ones."""
 SAMPLING_SETTINGS = {"seed", "temperatures", "thinking_tokens"}
 STEP_SETTINGS = {"candidates", "weights", "min_target_steps", "max_target_steps"}
 EDGE_SETTINGS = {"min_samples", "max_samples", "epsilon"}
+GRADE_SETTINGS = {"tolerance", "grade_timeout"}
 
 
 class Analysis(Record):
     id: str
+    grades_key: str
     steps_key: str
     edges_key: str
     judge: JudgeIdentity
     sampling: dict[str, JsonValue]
+    grades: dict[str, JsonValue]
+    regrade: bool
     steps: dict[str, JsonValue]
     edges: dict[str, JsonValue]
     tau_pos: float
@@ -47,10 +52,21 @@ class Analysis(Record):
             "method": METHOD,
             "prompt": prompts.hash("edges"),
         }
+        grades = settings.model_dump(mode="json", include=GRADE_SETTINGS) | {
+            "method": METHOD,
+            "prompt": prompts.hash("grade"),
+            "by_judge": may_grade(settings, judge),
+        }
+        grades_key = digest([judge.model_dump(), settings.thinking_tokens, grades])
         steps_key = digest([judge.model_dump(), sampling, steps])
         edges_key = digest([steps_key, edges])
         return cls(
-            id=digest([edges_key, settings.tau_pos, settings.tau_neg])[:12],
+            id=digest(
+                [edges_key, settings.tau_pos, settings.tau_neg, grades_key, settings.regrade]
+            )[:12],
+            grades_key=grades_key,
+            grades=grades,
+            regrade=settings.regrade,
             steps_key=steps_key,
             edges_key=edges_key,
             judge=judge,
@@ -62,7 +78,7 @@ class Analysis(Record):
         )
 
     def differences(self, other: "Analysis") -> list[str]:
-        keys = {"id", "steps_key", "edges_key"}
+        keys = {"id", "grades_key", "steps_key", "edges_key"}
         return list(_differences(self.model_dump(exclude=keys), other.model_dump(exclude=keys)))
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from rg_local.grading.record import Grade
 from rg_local.metrics.graph import Graph
 
 Status = Literal["ok", "skipped", "failed", "pending"]
@@ -18,7 +19,10 @@ class Result:
     """Why there is no graph."""
     graph: Graph | None
     correct: bool | None
+    grade: Grade | None
+    """Our own grade, if the row has a gold answer and did not say whether it is correct."""
     truncated: bool
+    split_by: str
     problem_id: str
     model: str
     condition: str | None
@@ -46,6 +50,8 @@ class Result:
             "model": self.model,
             "condition": self.condition,
             "truncated": self.truncated,
+            "split_by": self.split_by,
+            "grade": self.grade and self.grade.model_dump(exclude={"key", "usage"}),
             "judge": self.judge,
             "analysis": self.analysis,
         }

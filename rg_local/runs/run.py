@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rg_local.errors import RgLocalError
+from rg_local.grading.record import grade_key, needs_grade
 from rg_local.metrics.graph import Graph
 from rg_local.records import Usage
 from rg_local.runs.result import Result, Status
@@ -49,7 +50,7 @@ class Run:
         listed = dict.fromkeys(key for listing in listings for key in listing.traces)
         self._keys = [key for key in listed if key in store.traces]
         self.not_selected = len(listed) - len(self._keys)
-        """Traces of the inputs that a limit or a shard kept out of the run."""
+        """Traces of the inputs that belong to shards that have not been run."""
         self._broken_rows = sum(len(listing.broken_rows) for listing in listings)
 
     def __len__(self) -> int:
@@ -57,9 +58,7 @@ class Run:
 
     def __iter__(self) -> Iterator[Result]:
         names = UniqueNames()
-        for key in self._keys:
-            trace = self._store.traces.get(key)
-            assert trace is not None
+        for trace in self._store.read_traces(self._keys):
             yield self._result(trace, names.claim(trace))
 
     def summary(self, *, include_truncated: bool = False) -> Summary:
@@ -91,12 +90,18 @@ class Run:
             status, reason = "failed", self._reasons[trace.text_key]
         else:
             status, reason = "pending", "not analysed yet; run analyze again to resume"
+        grade, correct = None, trace.correct
+        if needs_grade(trace, self._analysis.regrade):
+            grade = self._stages.grades.get(grade_key(trace))
+            correct = grade.correct if grade else None
         return Result(
             id=name,
             status=status,
             reason=reason,
             graph=graph,
-            correct=trace.correct,
+            correct=correct,
+            grade=grade,
+            split_by=trace.split_by,
             truncated=trace.truncated,
             problem_id=trace.problem_id,
             model=trace.model,

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,6 +13,7 @@ from pydantic import JsonValue, ValidationError
 
 from rg_local.edges.record import EdgeEstimate
 from rg_local.errors import RgLocalError, one_line
+from rg_local.grading.record import Grade
 from rg_local.judge.prompts import Prompts
 from rg_local.records import Keyed, Record, Usage, digest
 from rg_local.runs.analysis import Analysis
@@ -30,7 +32,7 @@ class Marker(Record):
 
 
 class Listing(Record):
-    """One input as it was when read: its traces in order, and its rows that could not be read."""
+    """One input as it was read, up to any limit: its traces in order, and its broken rows."""
 
     traces: list[str]
     broken_rows: list[str]
@@ -61,6 +63,7 @@ class Failure(Keyed):
 class Stages:
     """The results that belong to one analysis."""
 
+    grades: Journal[Grade]
     steps: Journal[Clustering]
     edges: Journal[EdgeEstimate]
     failures: Journal[Failure]
@@ -98,9 +101,13 @@ class Store:
     def traces(self) -> Journal[Trace]:
         return Journal(self.folder / "traces", Trace, self._writer)
 
+    def read_traces(self, keys: Iterable[str]) -> Iterator[Trace]:
+        return filter(None, map(self.traces.get, keys))
+
     def stages(self, analysis: Analysis) -> Stages:
         folder, writer = self.folder, self._writer
         return Stages(
+            grades=Journal(folder / "grades" / analysis.grades_key, Grade, writer),
             steps=Journal(folder / "steps" / analysis.steps_key, Clustering, writer),
             edges=Journal(folder / "edges" / analysis.edges_key, EdgeEstimate, writer),
             failures=Journal(folder / "failures" / analysis.edges_key, Failure, writer),

@@ -1,67 +1,151 @@
-"""Reads native JSONL rows as traces."""
+"""Reads one input as a stream of traces: a file, a folder, standard input or a dataset."""
 
-import json
-from collections.abc import Iterator
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
-from pydantic import ValidationError
-
-from rg_local.errors import RgLocalError, TraceError, describe_invalid
-from rg_local.records import digest
-from rg_local.settings import Settings
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.settings import ReadSettings
+from rg_local.traces.convert import row_traces
+from rg_local.traces.files import columnar
+from rg_local.traces.files.detect import SUFFIXES, file_rows, suffix_of
+from rg_local.traces.reasoning import CLOSING_ONLY, UNMARKED
 from rg_local.traces.record import Trace
-from rg_local.units.split import unit_spans
+from rg_local.traces.report import Report
+from rg_local.traces.rows import BrokenRow, Row
+from rg_local.traces.values import clean
+
+STDIN, DATASET = "-", "hf:"
+
+# A folder's own paperwork, and the summaries that lm-evaluation-harness and Inspect add.
+_NOT_TRACES = re.compile(
+    r"(readme|license).*|results_\d.*\.json|(logs|listing|eval-set)\.json", re.I
+)
 
 
 @dataclass(frozen=True)
-class BrokenRow:
-    message: str
+class _File:
+    label: str
+    model: str
+    """The name that its traces' model falls back on."""
+    rows: Iterator[Row | BrokenRow]
+    text_id: str | None = None
+    """The id of its trace, if it is a text file."""
 
 
-def read_traces(path: Path, settings: Settings) -> Iterator[Trace | BrokenRow]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if line.strip():
-                    try:
-                        yield _trace(json.loads(line), settings, path)
-                    except ValidationError as error:
-                        yield BrokenRow(f"{path}, line {number}: {describe_invalid(error)}")
-                    except (TraceError, ValueError) as error:
-                        yield BrokenRow(f"{path}, line {number}: {error}")
-    except (OSError, UnicodeError) as error:
-        raise RgLocalError(f"Cannot read {path}: {error}") from None
+def check_input(given: str) -> None:
+    if given != STDIN and not given.startswith(DATASET) and not Path(given).expanduser().exists():
+        looks_like_dataset = re.fullmatch(r"[\w.-]+/[\w.-]+", given) and not _readable(Path(given))
+        hint = f" For a Hugging Face dataset, write {DATASET}{given}." if looks_like_dataset else ""
+        raise RgLocalError(f"There is no file {given}.{hint}")
 
 
-def _trace(row: Any, settings: Settings, path: Path) -> Trace:
-    if not isinstance(row, dict) or not isinstance(row.get("reasoning", row.get("response")), str):
-        raise TraceError("a row must be an object with `response` or `reasoning`")
-    text = row.pop("reasoning" if "reasoning" in row else "response").replace("\r\n", "\n")
-    opened = text.lstrip().startswith("<think>")
-    reasoning, closed, answer = text.lstrip().removeprefix("<think>").partition("</think>")
-    spans = unit_spans(reasoning)
-    starts = row.pop("step_starts", None)
-    if starts is not None and (
-        starts[:1] != [0] or starts[-1] >= len(spans) or any(a >= b for a, b in pairwise(starts))
-    ):
-        raise TraceError(f"step_starts must rise from 0 and stay below {len(spans)}")
-    question = row.pop("question", "")
-    name = row.pop("id", row.get("question_id"))
-    return Trace(
-        id=None if name is None else str(name),
-        problem_id=str(row.pop("problem_id", digest(question))),
-        model=row.pop("model", settings.model or path.stem),
-        condition=row.pop("condition", settings.condition),
-        question=question,
-        reasoning=reasoning,
-        unit_spans=spans,
-        step_starts=starts,
-        answer=answer.strip() or None,
-        truncated=opened and not closed,
-        gold=row.pop("gold", None),
-        correct=row.pop("correct", None),
-        metadata=row,
-    )
+def source_name(given: str, settings: ReadSettings) -> str | None:
+    """What makes this the same input on a later day. A pipe has no such name."""
+    if given.startswith(DATASET):
+        return "|".join(filter(None, [given, settings.dataset_config, settings.split]))
+    path = Path(given).expanduser()
+    if given == STDIN or not (path.is_file() or path.is_dir()):
+        return None
+    split = settings.split if columnar.is_saved_dataset(path) else None
+    return "|".join(filter(None, [clean(str(path.resolve())), split]))
+
+
+def read_traces(
+    given: str, settings: ReadSettings, report: Report
+) -> Generator[Trace | BrokenRow, None, None]:
+    check_input(given)
+    for file in _files(given, settings, report):
+        report.place = label = clean(one_line(file.label))
+        harness_filter, markers_before = None, report.markers.copy()
+        for row in file.rows:
+            report.place = place = f"{label}, {one_line(row.place)}" if row.place else label
+            if isinstance(row, BrokenRow):
+                yield BrokenRow(place, row.problem)
+                continue
+            data = row.data
+            if isinstance(data, dict) and "resps" in data and "filter" in data:
+                # The harness logs every response once for each of a task's answer filters.
+                harness_filter = harness_filter or data["filter"]
+                if data["filter"] != harness_filter:
+                    report.warn("Rows that repeat a response under another filter are left out")
+                    continue
+            if isinstance(data, dict) and not row.place:
+                data = data | {"id": file.text_id}
+            try:
+                yield from row_traces(data, clean(file.model), settings, report)
+            except TraceError as error:
+                yield BrokenRow(place, one_line(error, 600))
+        markers, report.place = report.markers - markers_before, label
+        if markers[CLOSING_ONLY] and markers[UNMARKED] and not settings.unmarked_is_truncated:
+            report.warn(
+                "Some responses have only a closing marker, and some have none. If the prompt "
+                "opened the thinking, those with none were cut off: give --unmarked-is-truncated"
+            )
+
+
+def _files(given: str, settings: ReadSettings, report: Report) -> Iterator[_File]:
+    path = Path(given).expanduser()
+    if given == STDIN:
+        yield from _piped(sys.stdin.buffer, "standard input", settings, report)
+    elif given.startswith(DATASET) or columnar.is_saved_dataset(path):
+        report.formats.add("Hugging Face dataset")
+        source = given.removeprefix(DATASET) if given.startswith(DATASET) else path
+        yield _File(given, Path(source).resolve().name, columnar.dataset_rows(source, settings))
+    elif path.is_dir():
+        for file in _folder(path, report):
+            name = _bare(file.relative_to(path))
+            # One text file is one trace, so there it is the folder that stands for the model.
+            is_text = suffix_of(file) in (".txt", ".md")
+            model = file.resolve().parent.name if is_text else name
+            yield _File(str(file), model, file_rows(file, settings, report), name)
+    elif path.is_file():
+        name = _bare(Path(path.name))
+        yield _File(given, name, file_rows(path, settings, report), name)
+    else:
+        with path.open("rb") as pipe:
+            yield from _piped(pipe, given, settings, report)
+
+
+def _piped(pipe: BinaryIO, label: str, settings: ReadSettings, report: Report) -> Iterator[_File]:
+    """Copied to disk first, because telling the format means going back to the start."""
+    with tempfile.NamedTemporaryFile() as copy:
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        yield _File(label, "stdin", file_rows(Path(copy.name), settings, report))
+
+
+def _folder(folder: Path, report: Report) -> Iterator[Path]:
+    report.place = one_line(folder)
+    if (folder / "rg-local.json").exists():
+        report.warn("A run folder is not an input, and is passed over")
+        return
+    for path in sorted(folder.iterdir()):
+        name = path.name
+        if name.startswith((".", "__MACOSX")):
+            continue
+        if path.is_dir() and not (
+            path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
+        ):
+            yield from _folder(path, report)
+        elif _readable(path) and not _NOT_TRACES.fullmatch(name):
+            yield path
+        else:
+            report.place = one_line(path)
+            report.warn("A file that does not look like traces is passed over")
+
+
+def _readable(path: Path) -> bool:
+    return suffix_of(path) in SUFFIXES
+
+
+def _bare(path: Path) -> str:
+    """Without its endings, or the number that it has as one part of a dataset."""
+    name = path.as_posix().removesuffix(".gz")
+    name = name[: -len(suffix_of(path))] if _readable(path) else name
+    return re.sub(r"-\d+-of-\d+$", "", name)

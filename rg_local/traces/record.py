@@ -1,10 +1,15 @@
 """The stored form of one trace."""
 
 from functools import cached_property
+from typing import Literal
 
 from pydantic import JsonValue
 
 from rg_local.records import Keyed, digest
+from rg_local.units.split import SplitBy
+
+Parts = Literal["separate", "unmarked", "reasoning_only"]
+"""Whether a row told its reasoning from its answer, ran them together, or had no answer part."""
 
 
 class Trace(Keyed):
@@ -18,9 +23,11 @@ class Trace(Keyed):
     reasoning: str
     unit_spans: list[tuple[int, int]]
     """Stored, so that unit indexes keep their meaning if the splitting rule ever changes."""
+    split_by: SplitBy = "paragraphs"
     step_starts: list[int] | None = None
     answer: str | None = None
     """The text after the reasoning."""
+    parts: Parts = "separate"
     truncated: bool = False
     gold: str | None = None
     correct: bool | None = None

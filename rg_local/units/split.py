@@ -2,18 +2,38 @@
 
 import re
 from itertools import pairwise
+from typing import Literal
 
 Span = tuple[int, int]
+SplitBy = Literal["paragraphs", "lines", "sentences"]
+
+LONG = 1000
+"""Characters. A single paragraph up to this long really is one unit."""
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
+_LINE_END = re.compile(r"\n")
+_SENTENCE_END = re.compile(
+    r"(?<!\.[a-z])[.!?][\"')]*\s+"  # but not the end of "e.g." or "i.e."
+    r"|[\u3002\uff01\uff1f\u061f\u0964]+[\u300d\u201d]?"  # Chinese, Japanese, Arabic, Hindi
+    r"|\n"
+)
 
 
-def unit_spans(reasoning: str) -> list[Span]:
+def split_units(reasoning: str) -> tuple[list[Span], SplitBy]:
     """Where each unit begins and ends. A line of only spaces counts as blank."""
-    cuts = [0, *(match.end() for match in _BLANK_LINE.finditer(reasoning)), len(reasoning)]
+    paragraphs = _spans(reasoning, _BLANK_LINE)
+    if len(paragraphs) != 1 or len(reasoning) <= LONG:
+        return paragraphs, "paragraphs"
+    lines = _spans(reasoning, _LINE_END)
+    if len(lines) >= 3:
+        return lines, "lines"
+    return _spans(reasoning, _SENTENCE_END), "sentences"
+
+
+def _spans(text: str, boundary: re.Pattern[str]) -> list[Span]:
     spans = []
-    for start, end in pairwise(cuts):
-        piece = reasoning[start:end]
+    for start, end in pairwise([0, *(match.end() for match in boundary.finditer(text)), len(text)]):
+        piece = text[start:end]
         if piece.strip():
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
     return spans

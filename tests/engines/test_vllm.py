@@ -11,6 +11,7 @@ import time
 
 import httpx
 import pytest
+import yaml
 
 import rg_local
 from rg_local.edges.grammar import all_pairs, relations_grammar
@@ -156,6 +157,10 @@ def test_vllms_own_parser_accepts_the_configuration(config):
     command.subparser_init(parser.add_subparsers(dest="subparser"))
     arguments = parser.parse_args(["serve", "--config", str(config)])
     command.validate(arguments)
+    for name, value in yaml.safe_load(config.read_text()).items():
+        if not isinstance(value, dict):
+            parsed = getattr(arguments, name.removeprefix("no-").replace("-", "_"))
+            assert parsed == (not value if name.startswith("no-") else value), name
     assert (arguments.host, arguments.generation_config) == ("127.0.0.1", "vllm")
     assert arguments.structured_outputs_config.backend == "outlines"
     assert arguments.enable_prefix_caching and arguments.enable_prompt_tokens_details

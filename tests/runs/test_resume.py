@@ -10,7 +10,7 @@ import rg_local
 from rg_local import RgLocalError
 from rg_local.errors import TraceError
 from rg_local.runs import analysis
-from rg_local.settings import Settings
+from rg_local.settings import ReadSettings, Settings
 from tests.support.paths import write_rows
 from tests.support.scripted import SIZES, kind_of, planted, starts_of
 
@@ -85,9 +85,10 @@ def test_other_settings_make_another_analysis(engine, analyze, tmp_path, caplog)
 
 def test_every_setting_is_keyed_or_known_to_change_no_graph():
     keyed = analysis.SAMPLING_SETTINGS | analysis.STEP_SETTINGS | analysis.EDGE_SETTINGS
+    keyed |= analysis.GRADE_SETTINGS | {"regrade"}
     through_identity = {"judge", "revision", "served_model", "context", "engine_args"}
     through_hashes = {"prompts", "encoder", "tau_pos", "tau_neg"}
-    through_traces = {"model", "condition"}
+    through_traces = set(ReadSettings.model_fields)
     speed = {"in_flight", "concurrency", "timeout", "retries", "encoder_device"}
     known = keyed | through_identity | through_hashes | through_traces | speed
     assert known == set(Settings.model_fields)

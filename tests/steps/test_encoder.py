@@ -6,7 +6,7 @@ import pytest
 from rg_local.engines.models import find_model
 from rg_local.steps import scoring
 from rg_local.steps.encoder import Encoder
-from rg_local.units.split import unit_spans
+from rg_local.units.split import split_units
 from tests.support.paths import EXAMPLES, SMALL_ENCODER, read_rows, real_data
 
 
@@ -37,7 +37,7 @@ def test_single_units_and_one_lump_never_beat_an_even_split(encoder, source):
     rows = read_rows(EXAMPLES if source == "examples" else real_data("labelled/links.jsonl"))
     for row in rows:
         text = row.get("reasoning") or row["response"]
-        embeddings = encoder.embed([text[a:b] for a, b in unit_spans(text)])
+        embeddings = encoder.embed([text[a:b] for a, b in split_units(text)[0]])
         units = len(embeddings.vectors)
         steps = scoring.target_steps(units)
         even = [-(-step * units // steps) for step in range(steps)]

@@ -43,7 +43,7 @@ def count_tokens(prompt):
 
 
 def kind_of(regex):
-    return next((k for k in ("starts", "title", "constrained") if k in regex), "edges")
+    return next((k for k in ("starts", "title", "constrained", "verdict") if k in regex), "edges")
 
 
 def answer(prompt, regex, seed, noise=0.0):
@@ -51,6 +51,9 @@ def answer(prompt, regex, seed, noise=0.0):
     kind = kind_of(regex)
     if kind == "constrained":
         reply = {"constrained": 1}
+    elif kind == "verdict":
+        gold, given = re.findall(r"<(?:reference|answer)>\n(.*?)\n</", prompt, re.S)
+        reply = {"verdict": "same" if gold.lower() in given.lower() else "different"}
     elif kind == "title":
         reply = {"title": "Do " + re.search(r"\((s\d+)\)", prompt)[1]}
     elif kind == "starts":

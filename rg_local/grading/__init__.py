@@ -1,0 +1,1 @@
+"""From a trace's answer and its gold answer to a verdict."""

@@ -1,0 +1,66 @@
+"""Finds the final answer in a response, and in a gold solution. Pure functions over text."""
+
+import re
+
+LONGEST = 1000
+"""Characters. Anything longer is working, not an answer."""
+
+_BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
+_BRACE = re.compile(r"\\.|[{}]", re.S)
+_TAGGED = re.compile(r"<answer>((?:(?!<answer>).){0,2000}?)</answer>", re.S)
+# GSM8K's "#### 18". A Markdown heading, such as "#### 2. Add them", has more after its number.
+_HASHES = re.compile(r"^####[ \t]*([-$]*[\d.,/]*\d)[ \t]*\Z", re.M)
+_STATED = re.compile(
+    r"(?:\b(?:final|correct|the|my)\s+answer\s+(?:is|would be|should be)\b[*:]*"
+    r"|\banswer\**\s*[:\uff1a]|^[#* ]*(?:final )?answer[* ]*$|答案[是为:\uff1a]+)",
+    re.I | re.M,
+)
+
+
+def last_boxed(text: str) -> str | None:
+    """The content of the last box that is balanced and not empty."""
+    for box in reversed(list(_BOX.finditer(text))):
+        rest = text[box.end() : box.end() + LONGEST]
+        if not rest.startswith("{"):
+            if bare := re.match(r"-?\d+(\.\d+)?|[A-Za-z](?=\s*[$.]|\Z)", rest):
+                return bare[0]
+            continue
+        depth = 0
+        for brace in _BRACE.finditer(rest):
+            depth += {"{": 1, "}": -1}.get(brace[0], 0)
+            if depth == 0:
+                if content := rest[1 : brace.start()].strip():
+                    return last_boxed(content) or content
+                break
+    return None
+
+
+def stated_answer(text: str) -> str | None:
+    """A boxed answer, or else one that the text calls its answer."""
+    if boxed := last_boxed(text):
+        return boxed
+    if tagged := _TAGGED.findall(text):
+        return stated_answer(tagged[-1]) or tagged[-1].strip() or None
+    if hashed := _HASHES.search(text.rstrip()):
+        return hashed[1]
+    for statement in reversed(list(_STATED.finditer(text))):
+        rest = re.sub(r"\A[*:]*\s+|\A\s*", "", text[statement.end() :][:LONGEST], count=1)
+        display = re.match(r"\\\[.*?\\\]|\$\$.*?\$\$", rest, re.S)
+        line = display[0] if display else rest.split("\n")[0]
+        if line := line.removesuffix("I hope it is correct.").strip():
+            return line
+    return None
+
+
+def closing_line(text: str) -> str | None:
+    """The last line, or the last displayed formula: the answer of a response that names none."""
+    text = text.strip()[-LONGEST:]
+    display = re.search(r"\\\[(?:(?!\\\[).)*\\\]\.?\Z|\$\$[^$]*\$\$\.?\Z", text, re.S)
+    return (display[0] if display else text.split("\n")[-1]).strip() or None
+
+
+def gold_answer(gold: str) -> str:
+    """A gold may be a whole worked solution."""
+    if hashed := re.search(r"####[ \t]*(\S[^\n]*)\Z", gold.strip()):
+        return last_boxed(hashed[1]) or hashed[1].strip()
+    return last_boxed(gold) or gold.strip()

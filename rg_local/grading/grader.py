@@ -1,0 +1,78 @@
+"""Grades one trace: by rule, then by algebra, and by the judge where neither can tell."""
+
+import json
+
+from rg_local.grading import extract, rules
+from rg_local.grading.math_checker import MathChecker
+from rg_local.grading.record import Grade, Method, Verdict, answer_text, grade_key
+from rg_local.judge.fitting import shorten
+from rg_local.judge.grammar import Grammar
+from rg_local.judge.judge import Judge, NoRoom, Question
+from rg_local.traces.record import Trace
+
+_VERDICTS: dict[str, Verdict] = {
+    "same": "correct",
+    "different": "incorrect",
+    "none": "no_answer",
+    "unclear": "ungradable",
+}
+VERDICT_GRAMMAR: Grammar[Verdict] = Grammar(
+    regex=rf'\{{"verdict":"({"|".join(_VERDICTS)})"\}}',
+    longest=len('{"verdict":"different"}'),
+    read=lambda reply: _VERDICTS[json.loads(reply)["verdict"]],
+)
+
+
+async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
+    """Without a judge. A grade that is ungradable but has an answer is one for `ask_judge`."""
+
+    def result(verdict: Verdict, answer: str | None = None, method: Method | None = None) -> Grade:
+        return Grade(key=grade_key(trace), verdict=verdict, extracted=answer, method=method)
+
+    text, gold = answer_text(trace) or "", extract.gold_answer(trace.gold or "")
+    answer = extract.stated_answer(text)
+    if answer is None and trace.parts == "reasoning_only" and not trace.truncated:
+        # The model may well have answered. The file does not say what.
+        return result("ungradable")
+    guessed = answer is None
+    if guessed and not trace.truncated:
+        answer = extract.closing_line(text)
+    if answer is None:
+        return result("no_answer")
+
+    outcome = rules.compare(gold, answer, tolerance)
+    if isinstance(outcome, rules.Decided):
+        return result("correct" if outcome.correct else "incorrect", answer, outcome.method)
+    if isinstance(outcome, rules.Mathematics):
+        return result(await checker.check(outcome.gold, outcome.answer), answer, "math")
+    if guessed and rules.is_numeric(gold) and not rules.mentions_a_number(text):
+        return result("no_answer")
+    # A last line that no rule can use may be a mere sign-off, so the judge sees more than that.
+    return result("ungradable", text.strip()[-extract.LONGEST :] if guessed else answer)
+
+
+def is_for_judge(found: Grade) -> bool:
+    return found.verdict == "ungradable" and found.extracted is not None
+
+
+async def ask_judge(trace: Trace, found: Grade, judge: Judge) -> Grade:
+    gold = extract.gold_answer(trace.gold or "")
+
+    def ask(room: int) -> Question[Verdict, None]:
+        prompt = judge.prompts.render(
+            "grade",
+            question=shorten(trace.question, room),
+            gold=gold,
+            answer=found.extracted,
+            tolerance=f"{judge.settings.tolerance * 100:g}%",
+        )
+        return Question(prompt, VERDICT_GRAMMAR, None)
+
+    size = len(trace.question)
+    async with judge.slot():
+        try:
+            [question] = await judge.fit(ask(size), lambda room: [ask(room)], size)
+        except NoRoom:
+            return found
+        verdict = await judge.most_likely(question)
+    return found.model_copy(update={"verdict": verdict, "method": "judge", "usage": judge.usage})

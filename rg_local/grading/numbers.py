@@ -1,0 +1,96 @@
+"""Reads plain numbers exactly, out of the notation around them. Pure functions over text."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+_DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
+_NUMBER = re.compile(
+    rf"(?P<digits>[-+]?(?:{_DIGITS}))"
+    r"(?:[eE](?P<e>[-+]?\d{1,3})(?!\d)"
+    r"|\s*(?:\\times|\\cdot|[x*\u00d7\u00b7])\s*10\^[{(]?(?P<power>[-+]?\d{1,3})(?!\d)[})]?)?"
+)
+# Words after a number that change its value, or take it back.
+_MODIFIERS = re.compile(
+    r"\b(hundred|thousand|[mb]illion|trillion|dozen|hal(f|ves)|third|quarter|fourth|fifth|tenth"
+    r"|squared|cubed|factorial|pi|or|not|k)s?\b",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Number:
+    value: Fraction
+    rest: str
+    """What follows it, with any space between."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether what follows is at most a label, as in "540 meters", and no algebra."""
+        label = (
+            r"\s*(%|°[CF]?)?(\s+[^\W\d_][\w'-]*(\^\{?[23]\}?)?(\s*/\s*[^\W\d_]+|\s+[^\W\d_]+)*)?"
+        )
+        variable = re.match(r"\s+[abceijnpqrtuvwxyz]\b", self.rest)
+        return bool(re.fullmatch(label, self.rest)) and not (
+            variable or _MODIFIERS.search(self.rest)
+        )
+
+    @property
+    def is_scaled(self) -> bool:
+        """As in "5 million"."""
+        return bool(_MODIFIERS.match(self.rest.lstrip(" -")))
+
+    @property
+    def is_percentage(self) -> bool:
+        return bool(re.match(r"\s*(%|percent)", self.rest))
+
+
+def tidy(text: str) -> str:
+    """Without what only dresses an answer: emphasis, math delimiters, currency signs, spacing."""
+    text = text.replace("\N{MINUS SIGN}", "-").replace("{,}", ",").replace("\\%", "%")
+    # Between two operands, ** is a power and not emphasis.
+    text = re.sub(r"(?<=[\w)])\*\*(?=[\w(-])", "^", text)
+    text = re.sub(r"\\\$|[$€£]|\*\*|\\!|\\displaystyle", "", text)
+    text = re.sub(r"(?<!\\)\\[()\[\]]", "", text)
+    text = re.sub(r"(?<=\d)\\,(?=\d{3}\b)", "", text)
+    text = re.sub(r"\^\s*\{?\\circ\}?", "°", text)
+    text = re.sub(
+        r"\\(?:text|textbf|textrm|mbox|mathrm)\s*\{((?:[^{}]|\{[^{}]*\})*)\}", r" \1", text
+    )
+    text = re.sub(r"\\mathbf\s*\{([^{}]*)\}", r"\1", text)
+    text = re.sub(r"(?<!\\)\\[,;: ]|~|\\quad", " ", text)
+    return " ".join(text.split()).rstrip(".。 ")
+
+
+def leading_number(text: str) -> Number | None:
+    """The number that tidied text begins with, after any "x =" or "about"."""
+    text = re.sub(
+        r"\A(?:[A-Za-z]\w{0,3}\s*)?(?:=|≈|\\approx)\s*|\A(?:about|approximately) ", "", text
+    )
+    match = _NUMBER.match(text)
+    return _number(match, text) if match else None
+
+
+def numbers_in(sentence: str) -> list[Number]:
+    """Every number that stands by itself in tidied text, unlike the 2 of CO2."""
+    found = [m for m in _NUMBER.finditer(sentence) if _stands_alone(m, sentence)]
+    return [_number(match, sentence) for match in found]
+
+
+def _stands_alone(match: re.Match[str], text: str) -> bool:
+    before = text[max(0, match.start() - 1) : match.start()]
+    return not (before.isascii() and before.isalpha() and match[0][0] not in "+-")
+
+
+def _number(match: re.Match[str], text: str) -> Number:
+    exponent = int(match["e"] or match["power"] or 0)
+    value = Fraction(match["digits"].replace(",", "")) * Fraction(10) ** exponent
+    return Number(value, text[match.end() :])
+
+
+def same_number(gold: Number, answer: Number) -> bool:
+    """Exactly equal. Where just one is a percentage, 50% is both 50 and 0.5."""
+    if gold.is_percentage == answer.is_percentage:
+        return gold.value == answer.value
+    percentage, plain = (gold, answer) if gold.is_percentage else (answer, gold)
+    return plain.value in (percentage.value, percentage.value / 100)

@@ -1,0 +1,93 @@
+"""Grades a run's traces and saves the grades."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterable, Sequence
+
+from rg_local.errors import TraceError, one_line
+from rg_local.grading import grader
+from rg_local.grading.math_checker import MathChecker
+from rg_local.grading.record import Grade, grade_key, needs_grade
+from rg_local.judge.judge import Judges
+from rg_local.progress import show_progress
+from rg_local.runs.journal import Journal
+from rg_local.runs.store import Store
+from rg_local.settings import Settings
+from rg_local.tasks import gather
+from rg_local.traces.record import Trace
+
+log = logging.getLogger(__name__)
+
+SAVED_AT_ONCE = 100
+"""Most grades take far less time than a write to disk."""
+
+Open = list[tuple[str, Grade]]
+"""The keys of the traces that wait for the judge, each with its grade so far."""
+
+
+def _ungraded(traces: Iterable[Trace], grades: Journal[Grade], regrade: bool) -> list[str]:
+    wanted = {grade_key(trace): trace.key for trace in traces if needs_grade(trace, regrade)}
+    return [trace for key, trace in wanted.items() if key not in grades]
+
+
+async def grade_by_rule(
+    store: Store,
+    keys: Sequence[str],
+    grades: Journal[Grade],
+    settings: Settings,
+    *,
+    has_judge: bool,
+    shown: bool,
+) -> Open:
+    waiting = _ungraded(store.read_traces(keys), grades, settings.regrade)
+    traces, finished = store.read_traces(waiting), []
+    for_judge: Open = []
+
+    async def work() -> None:
+        checker = MathChecker(settings.grade_timeout)
+        try:
+            for trace in traces:
+                found = await grader.grade(trace, checker, settings.tolerance)
+                if has_judge and grader.is_for_judge(found):
+                    for_judge.append((trace.key, found))
+                else:
+                    finished.append(found)
+                if len(finished) >= SAVED_AT_ONCE:
+                    grades.add(finished)
+                    finished.clear()
+                progress.trace_finished()
+                await asyncio.sleep(0)  # Lets Ctrl-C through.
+        finally:
+            await checker.close()
+
+    with show_progress("Grading", len(waiting), shown) as progress:
+        await gather(work() for _ in range(min(4, os.cpu_count() or 1)))
+    grades.add(finished)
+    return for_judge
+
+
+async def grade_by_judge(
+    store: Store,
+    waiting: Open,
+    grades: Journal[Grade],
+    judges: Judges,
+    shown: bool,
+) -> int:
+    """Returns how many could not be graded. Nothing is saved for them, so a rerun tries again."""
+    remaining = iter(waiting)
+
+    async def work() -> int:
+        failed = 0
+        for key, found in remaining:
+            [trace] = store.read_traces([key])
+            try:
+                grades.add([await grader.ask_judge(trace, found, judges.new(found.key, progress))])
+            except TraceError as error:
+                log.warning("Grading trace %s failed: %s", one_line(trace.name), error)
+                failed += 1
+            progress.trace_finished()
+        return failed
+
+    with show_progress("Grading by judge", len(waiting), shown) as progress:
+        return sum(await gather(work() for _ in range(judges.in_flight)))

@@ -1,0 +1,178 @@
+"""Makes traces of one row."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rg_local.errors import TraceError, one_line
+from rg_local.records import digest
+from rg_local.settings import ReadSettings, Role
+from rg_local.traces import values
+from rg_local.traces.fields import MISSING, key_for, lookup
+from rg_local.traces.layouts import Layout, recognise
+from rg_local.traces.outputs import Output, as_text, read_outputs, read_question
+from rg_local.traces.reasoning import UNMARKED, Split, split_reasoning
+from rg_local.traces.record import Parts, Trace
+from rg_local.traces.report import Report
+from rg_local.units.split import split_units
+
+_CUT_OFF = ("length", "max_tokens", "model_length")
+
+
+def row_traces(data: object, model: str, settings: ReadSettings, report: Report) -> list[Trace]:
+    """One trace for each of the row's responses. `model` is the name to fall back on."""
+    if not isinstance(data, dict):
+        raise TraceError("a row must be an object with named fields")
+    row = values.clean(data)
+    layout = recognise(row, settings.fields, report)
+    found = _find(row, layout, settings, report)
+    traces = list(_traces(row, layout, found, model, settings, report))
+    report.layouts.add(layout.name)
+    for role in found:
+        report.fields.setdefault(role, set()).add(layout.paths[role])
+    return traces
+
+
+def _find(
+    row: dict[str, Any], layout: Layout, settings: ReadSettings, report: Report
+) -> dict[Role, object]:
+    found: dict[Role, object] = {}
+    for role, path in layout.paths.items():
+        if (value := lookup(row, path, MISSING)) is not MISSING:
+            found[role] = _attached(value, row) if layout.name == "Inspect" else value
+        elif role in settings.fields and role in ("response", "reasoning"):
+            raise TraceError(f"there is no field `{path}`; the row has {one_line(', '.join(row))}")
+        elif role in settings.fields:
+            report.warn(f"There is no field `{path}` to read as the {role}")
+    if not found.keys() & {"response", "reasoning"}:
+        raise TraceError(
+            "no field holds the model's output; name it with --field response=NAME. "
+            f"The row has: {one_line(', '.join(row), 200)}"
+        )
+    return found
+
+
+def _attached(value: Any, row: dict[str, Any]) -> Any:
+    """Inspect may keep a long text once, and refer to it from the places where it belongs."""
+    if isinstance(value, str) and value.startswith("attachment://"):
+        return lookup(row.get("attachments"), value.removeprefix("attachment://"), value)
+    if isinstance(value, dict):
+        return {key: _attached(item, row) for key, item in value.items()}
+    return [_attached(item, row) for item in value] if isinstance(value, list) else value
+
+
+def _traces(
+    row: dict[str, Any],
+    layout: Layout,
+    found: dict[Role, object],
+    model: str,
+    settings: ReadSettings,
+    report: Report,
+) -> Iterator[Trace]:
+    outputs = read_outputs(_listed(found.get("response")), report)
+    same_field = layout.paths.get("question") == layout.paths.get("response")
+    question = read_question(_listed(found.get("question")), same_field, report).strip()
+    metadata = _metadata(row, layout)
+
+    def label(role: Role) -> str | None:
+        return (as_text(found.get(role), role) or "").strip() or None
+
+    for index, output in enumerate(outputs):
+
+        def own(role: Role, index: int = index) -> object:
+            """This response's value of a field that has one for each."""
+            value = (
+                _listed(found.get(role))
+                if role == "reasoning"
+                else values.unpacked(found.get(role))
+            )
+            if isinstance(value, list) and len(value) == len(outputs):
+                return value[index]
+            if value is not None and len(outputs) > 1:
+                raise TraceError(f"the {len(outputs)} responses need one `{role}` value each")
+            return value
+
+        output = Output(
+            output.text,
+            output.reasoning
+            if output.reasoning is not None
+            else as_text(own("reasoning"), "reasoning"),
+            output.finish_reason or own("finish_reason"),
+        )
+        split, parts = _split(output, "response" in found, settings)
+        spans, split_by = split_units(split.reasoning)
+        name = label("id")
+        yield Trace(
+            id=f"{name}/{index}" if name and len(outputs) > 1 else name,
+            problem_id=label("problem_id") or digest(question or name or split.reasoning),
+            model=label("model") or settings.model or model,
+            condition=label("condition") or settings.condition,
+            question=question,
+            reasoning=split.reasoning,
+            unit_spans=spans,
+            split_by=split_by,
+            step_starts=values.read_step_starts(found.get("step_starts"), len(spans)),
+            answer=split.answer,
+            parts=parts,
+            truncated=split.truncated,
+            gold=_gold(found.get("gold"), report),
+            correct=values.read_correct(own("correct")),
+            metadata=metadata,
+        )
+        report.markers[split.how] += 1
+        if split_by != "paragraphs":
+            report.warn(f"A long trace has no blank lines, so it is split into {split_by}")
+        if split.dropped:
+            report.warn("Text before or between the reasoning blocks is left out")
+
+
+def _listed(value: object) -> object:
+    """A cell that holds a list of texts or messages. Text such as "[1, 2]" stays text."""
+    items = values.unpacked(value)
+    if isinstance(items, list) and items and all(isinstance(i, str | dict) for i in items):
+        return items
+    return value
+
+
+def _split(output: Output, has_response: bool, settings: ReadSettings) -> tuple[Split, Parts]:
+    markers = settings.think_start, settings.think_end
+    split = split_reasoning(output.text or "", *markers)
+    parts: Parts = "separate"
+    if output.reasoning is not None and (output.reasoning.strip() or split.how == UNMARKED):
+        # Either field may still hold markers, and the response may repeat the reasoning.
+        apart = split_reasoning(output.reasoning, *markers)
+        answer = (split.reasoning if split.how == UNMARKED else split.answer) or apart.answer
+        # A reply that ends within its thinking has no content at all.
+        unfinished = has_response and output.text is None and output.finish_reason is None
+        truncated = split.truncated or (not answer and (apart.truncated or unfinished))
+        split = Split(apart.reasoning, answer, "a field of its own", truncated, apart.dropped)
+        if not has_response and not answer:
+            parts = "reasoning_only"
+    elif split.how == UNMARKED:
+        parts = "unmarked"
+        split = replace(split, truncated=settings.unmarked_is_truncated and bool(split.reasoning))
+    if output.finish_reason in _CUT_OFF:
+        split = replace(split, truncated=True)
+    return split, parts
+
+
+def _gold(value: object, report: Report) -> str | None:
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if isinstance(value, list | dict):
+        report.warn("A gold answer is a list or an object, so it is not used. See --field gold=A.B")
+        return None
+    return None if value is None else str(value).strip() or None
+
+
+def _metadata(row: dict[str, Any], layout: Layout) -> dict[str, Any]:
+    if layout.kept is not None:
+        return {name: row[name] for name in layout.kept if row.get(name) is not None}
+    # A field that a dotted path only reaches into is kept, unless it holds the trace again.
+    used = {
+        key_for(row, path)
+        or (role in ("response", "reasoning") and key_for(row, path.split(".")[0]))
+        for role, path in layout.paths.items()
+    }
+    repeats = {"messages"} if layout.name == "OpenR1" else set()
+    return {k: v for k, v in row.items() if k not in used | repeats and v is not None}

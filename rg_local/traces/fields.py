@@ -1,0 +1,77 @@
+"""Finds which field of a row holds what."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from rg_local.settings import Role
+
+Paths = dict[Role, str]
+
+# In order of preference. "answer" and "solution" are missing because they can be either side's.
+NAMES: dict[Role, tuple[str, ...]] = {
+    "id": ("id", "trace_id", "uuid", "unique_id", "custom_id", "sample_id", "question_id", "idx"),
+    "problem_id": ("problem_id",),
+    "question": ("question", "problem", "prompt", "query", "instruction", "input"),
+    "response": (
+        *("response", "model_response", "model_output", "model_answer", "output", "completion"),
+        *("generation", "generated_text", "generations", "responses", "completions", "outputs"),
+        *("prediction", "text", "messages", "conversations", "conversation"),
+    ),
+    "reasoning": (
+        *("reasoning", "reasoning_content", "reasoning_trace", "thinking", "chain_of_thought"),
+        *("cot", "thought", "thoughts", "trace"),
+    ),
+    "gold": (
+        *("gold", "gold_answer", "correct_answer", "ground_truth", "ground_truth_answer"),
+        *("reference_answer", "expected_answer", "gt_answer", "gt", "target", "reference"),
+    ),
+    "correct": ("correct", "is_correct", "correctness", "correctness_math_verify"),
+    "model": ("model", "model_name"),
+    "condition": ("condition",),
+    "step_starts": ("step_starts",),
+    "finish_reason": ("finish_reason", "finish_reasons", "stop_reason"),
+}
+
+KNOWN_NAMES = {"answer", "solution"}.union(*NAMES.values())
+
+
+@lru_cache(4096)
+def normal(name: str) -> str:
+    """`Model Answer`, `modelAnswer` and `MODEL-ANSWER` are all `model_answer`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z][a-zA-Z])|[\s-]+", "_", name.strip()).casefold()
+
+
+def key_for(row: Mapping[str, object], name: str) -> str | None:
+    if name in row:
+        return name
+    wanted = normal(name).replace("_", "")
+    return next((key for key in row if normal(key).replace("_", "") == wanted), None)
+
+
+MISSING = object()
+
+
+def lookup(value: object, path: str, default: object = None) -> object:
+    """Follows a dotted path, such as `choices.0.text`. A key may itself hold dots."""
+    while True:
+        if isinstance(value, dict) and (key := key_for(value, path)) is not None:
+            return value[key]
+        first, dot, path = path.partition(".")
+        if isinstance(value, dict) and (key := key_for(value, first)) is not None:
+            value = value[key]
+        elif isinstance(value, list) and re.fullmatch(r"-?\d{1,9}", first):
+            if not -len(value) <= int(first) < len(value):
+                return default
+            value = value[int(first)]
+        else:
+            return default
+        if not dot:
+            return value
+
+
+def usual_fields(row: Mapping[str, object], role: Role) -> list[str]:
+    """The row's fields with a usual name for this role: best first, and empty ones last."""
+    keys = {normal(key): key for key in reversed(list(row))}
+    found = [keys[name] for name in NAMES[role] if name in keys]
+    return sorted(found, key=lambda key: row[key] is None)

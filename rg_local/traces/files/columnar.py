@@ -1,0 +1,60 @@
+"""Streams the rows of a Parquet file or of a Hugging Face dataset."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.settings import ReadSettings
+from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
+
+BATCH = 64
+
+
+def parquet_rows(file: BinaryIO) -> Iterator[Row | BrokenRow]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        # Unbuffered, pyarrow holds a whole row group, which can be the whole file.
+        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        yield from _rows(parquet.iter_batches(BATCH, use_threads=False))
+    except pyarrow.ArrowException as error:
+        raise TraceError(f"the Parquet file is damaged ({one_line(error)})") from None
+
+
+def is_saved_dataset(folder: Path) -> bool:
+    marks = ("dataset_info.json", "state.json")
+    return (folder / "dataset_dict.json").exists() or all((folder / m).exists() for m in marks)
+
+
+def dataset_rows(source: str | Path, settings: ReadSettings) -> Iterator[Row | BrokenRow]:
+    """A folder from `save_to_disk`, or a name for `load_dataset`."""
+    import datasets
+
+    try:
+        if isinstance(source, Path):
+            found = datasets.load_from_disk(str(source))
+        else:
+            found = datasets.load_dataset(source, settings.dataset_config, split=settings.split)
+    except Exception as error:
+        raise RgLocalError(
+            f"Cannot load the dataset {source}: {one_line(error)}\nCheck its name, "
+            "--dataset-config and --split. With no network, give a folder from save_to_disk."
+        ) from None
+    if isinstance(found, datasets.DatasetDict):
+        split = settings.split or (next(iter(found)) if len(found) == 1 else None)
+        if split not in found:
+            raise RgLocalError(f"{source} has the splits {', '.join(found)}. Pick one: --split.")
+        found = found[split]
+    yield from _rows(found.with_format("arrow").iter(BATCH))
+
+
+def _rows(batches: Iterable[Any]) -> Iterator[Row | BrokenRow]:
+    rows = (row for batch in batches for row in batch.to_pylist())
+    for number, row in enumerate(rows, 1):
+        # Dates, decimals and bytes become text, as they would be in any other format.
+        text = json.dumps(row, default=str, ensure_ascii=False)
+        place = f"row {number}"
+        yield BrokenRow(place, TOO_LARGE) if len(text) > MAX_ROW else Row(place, json.loads(text))

@@ -1,0 +1,106 @@
+"""Tells a file's format from its content, and streams its rows."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, TextIO
+
+from rg_local.errors import TraceError, one_line
+from rg_local.settings import ReadSettings
+from rg_local.traces.fields import KNOWN_NAMES, normal
+from rg_local.traces.files import columnar, inspect_log, tables
+from rg_local.traces.files.json_rows import JsonStream
+from rg_local.traces.files.text import UNDECODABLE, WRONG_ENCODING, open_text
+from rg_local.traces.report import Report
+from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
+
+JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+TABLE_SUFFIXES = {".csv", ".tsv"}
+SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".eval", ".parquet", ".txt", ".md"}
+
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*\Z')
+_WRAPPERS = {"data", "rows", "traces", "results", "samples", "items", "records"}
+
+Rows = Iterator[Row | BrokenRow]
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def file_rows(
+    path: Path, settings: ReadSettings, report: Report
+) -> Generator[Row | BrokenRow, None, None]:
+    from backports.zstd import ZstdError, zipfile
+
+    try:
+        with ExitStack() as stack:
+            file: Any = stack.enter_context(path.open("rb"))
+            if file.peek(2)[:2] == b"\x1f\x8b":
+                file = stack.enter_context(gzip.open(file))
+            magic = file.peek(4)[:4]
+            if magic == b"PAR1":
+                report.formats.add("Parquet")
+                yield from columnar.parquet_rows(file)
+            elif magic == b"PK\x03\x04":
+                report.formats.add("Inspect archive")
+                yield from inspect_log.archive_samples(file)
+            else:
+                text = stack.enter_context(open_text(file, settings.encoding))
+                yield from _text_rows(text, suffix_of(path), settings, report)
+    except TraceError as error:
+        yield BrokenRow("", str(error))
+    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, ZstdError) as error:
+        yield BrokenRow("", f"it cannot be read to its end ({one_line(error)})")
+
+
+def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, report: Report) -> Rows:
+    beginning = file.read(2**16)
+    file.seek(0)
+    if not beginning.strip():
+        return
+    if inspect_log.BEGINNING.match(beginning):
+        report.formats.add("JSON")
+        yield from inspect_log.json_samples(JsonStream(file))
+    elif suffix in JSON_SUFFIXES or _JSON.match(beginning):
+        report.formats.add("JSON array" if beginning.lstrip()[0] == "[" else "JSONL")
+        yield from _unwrapped(JsonStream(file).rows())
+    else:
+        named = {normal(path.split(".")[0]) for path in settings.fields.values() if path}
+        header = tables.find_header(beginning, KNOWN_NAMES | named)
+        if suffix in TABLE_SUFFIXES or header.known >= 2:
+            report.formats.add(f"table, delimited by {header.delimiter!r}")
+            if header.row:
+                report.warn("Lines above the header were passed over")
+            yield from tables.table_rows(file, header)
+        else:
+            report.formats.add("text")
+            yield _one_trace(file.read(MAX_ROW + 1))
+
+
+def _unwrapped(rows: Rows) -> Rows:
+    """Opens a wrapper such as {"model": "m", "data": [...]}. Its plain fields go to each row."""
+    for row in rows:
+        data = row.data if isinstance(row, Row) and isinstance(row.data, dict) else {}
+        lists = [v for k, v in data.items() if normal(k) in _WRAPPERS and isinstance(v, list)]
+        is_trace = any(normal(k) in KNOWN_NAMES - {"id", "model", "condition"} for k in data)
+        if len(lists) != 1 or is_trace:
+            yield row
+            continue
+        shared = {k: v for k, v in data.items() if normal(k) in ("model", "condition")}
+        for number, item in enumerate(lists[0], 1):
+            place = f"{row.place}, item {number}"
+            yield Row(place, shared | item if isinstance(item, dict) else item)
+
+
+def _one_trace(text: str) -> Row:
+    if "\0" in text:
+        raise TraceError("this is a binary file of a kind that cannot be read")
+    if len(text) > MAX_ROW:
+        raise TraceError(TOO_LARGE)
+    if UNDECODABLE in text:
+        raise TraceError(WRONG_ENCODING)
+    return Row("", {"response": text})

@@ -1,0 +1,132 @@
+"""Recognises the tool that wrote a row, and from that where its fields are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rg_local.errors import TraceError, one_line
+from rg_local.traces.fields import NAMES, Paths, key_for, lookup, normal, usual_fields
+from rg_local.traces.report import Report
+
+Data = dict[str, Any]
+
+_CHATS = ("messages", "conversations", "conversation")
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    paths: Paths
+    kept: tuple[str, ...] | None = None
+    """The fields worth keeping as metadata. None keeps every field that has no role."""
+
+
+def recognise(row: Data, chosen: Paths, report: Report) -> Layout:
+    """`chosen` is the user's own choice of fields, which outranks ours."""
+    if "resps" in row and "doc" in row:
+        layout = _lm_eval(row, chosen, report)
+    elif {"epoch", "input", "target", "output"} <= row.keys() and isinstance(row["output"], dict):
+        layout = _inspect(row, chosen, report)
+    elif "custom_id" in row and {"response", "error"} & row.keys() and _is_batch(row):
+        layout = _batch(row, chosen, report)
+    else:
+        layout = _plain(row, chosen, report)
+    paths = {role: path for role, path in (layout.paths | chosen).items() if path}
+    return Layout(layout.name, paths, layout.kept)
+
+
+def _lm_eval(row: Data, chosen: Paths, report: Report) -> Layout:
+    if isinstance(lookup(row, "resps.0.0"), list):
+        raise TraceError("this task scored choices by likelihood, so it has no generated text")
+    paths: Paths = {"id": "doc_id", "response": "resps.0", "gold": "target"}
+    asked = usual_fields(row["doc"], "question") if isinstance(row["doc"], dict) else []
+    paths["question"] = f"doc.{asked[0]}" if asked else "arguments.gen_args_0.arg_0"
+    metric = next((name for name in ("math_verify", "exact_match") if name in row), None)
+    # With repeats, the one score belongs to a vote over them, not to any one response.
+    if metric and lookup(row, "resps.0.1") is None and "correct" not in chosen:
+        paths["correct"] = metric
+        report.warn(
+            f"Correctness is the harness's `{metric}`, which often misses the answers of "
+            "reasoning models. --regrade grades them anew"
+        )
+    return Layout("lm-evaluation-harness", paths, ("filter", "doc_hash"))
+
+
+def _inspect(row: Data, chosen: Paths, report: Report) -> Layout:
+    if row.get("error") and not row["output"].get("choices"):
+        raise TraceError(f"the sample failed: {one_line(lookup(row, 'error.message'), 200)}")
+    paths: Paths = {"id": "id", "question": "input", "response": "output.choices", "gold": "target"}
+    paths["model"] = "model" if row.get("model") else "output.model"
+    scorers = list(row["scores"]) if isinstance(row.get("scores"), dict) else []
+    if scorers and "correct" not in chosen and lookup(row, "output.choices.1") is None:
+        path = f"scores.{scorers[0]}.value"
+        if lookup(row, path) in ("C", "I", "N", 0, 1):
+            paths["correct"] = path
+        else:
+            report.warn(f"`{path}` is neither right nor wrong, so it is not used")
+        if len(scorers) > 1:
+            report.warn(
+                "Of several scorers, the first counts. See --field correct=scores.NAME.value"
+            )
+    return Layout("Inspect", paths, ("epoch", "metadata"))
+
+
+def _is_batch(row: Data) -> bool:
+    response = row.get("response")
+    return "status_code" in response if isinstance(response, dict) else bool(row.get("error"))
+
+
+def _batch(row: Data, chosen: Paths, report: Report) -> Layout:
+    if row.get("error") or lookup(row, "response.status_code") != 200:
+        cause = row.get("error") or lookup(row, "response.body")
+        raise TraceError(f"the request failed: {one_line(cause, 200)}")
+    # Any usual fields that were joined on, such as the question, count too.
+    paths = _plain(row, chosen, report).paths
+    paths |= {"id": "custom_id", "response": "response.body.choices"}
+    return Layout("batch output", {"model": "response.body.model", **paths})
+
+
+def _plain(row: Data, chosen: Paths, report: Report) -> Layout:
+    taken = {key_for(row, path) for path in chosen.values()}
+    free = {key: value for key, value in row.items() if key not in taken}
+    paths: Paths = {}
+    for role in NAMES.keys() - chosen.keys():
+        if found := usual_fields(free, role):
+            paths[role] = found[0]
+            rivals = [k for k in found[1:] if free[k] not in (None, "") and normal(k) not in _CHATS]
+            if rivals and role in ("question", "response", "reasoning", "gold", "correct"):
+                report.warn(
+                    f"`{found[0]}` is read as the {role}, not `{rivals[0]}`. "
+                    f"If that is wrong, give --field {role}=NAME"
+                )
+
+    name = "plain fields"
+    response = normal(paths.get("response", ""))
+    if isinstance(lookup(row, "choices.0"), dict) and not {"response"} & (paths | chosen).keys():
+        name, paths["response"] = "chat completion", "choices"
+    elif response in _CHATS:
+        name = "conversation"
+    elif response == "generations":
+        name = "OpenR1"
+    chat = next((key for key in free if normal(key) in _CHATS and free[key]), None)
+    if chat:
+        paths.setdefault("question", chat)
+    _place_answer(free, paths, {role for role, path in (paths | chosen).items() if path}, report)
+    return Layout(name, paths)
+
+
+def _place_answer(row: Data, paths: Paths, filled: set[str], report: Report) -> None:
+    """`answer` is the gold in some files and the model's in others. It takes the side left free."""
+    answer, solution = key_for(row, "answer"), key_for(row, "solution")
+    if "response" in filled:
+        if "gold" not in filled and (gold := answer or solution):
+            paths["gold"] = gold
+    elif answer and ("gold" in filled or "</think>" in str(row[answer])):
+        paths["response"] = answer
+    elif answer:
+        doubt = (
+            f"`{answer}` may be the gold answer or the model's output. "
+            f"Say which, with --field gold={answer} or --field response={answer}"
+        )
+        if "reasoning" not in filled:
+            raise TraceError(f"no field is clearly the model's output. {doubt}")
+        report.warn(f"{doubt}. Until then it is only metadata")

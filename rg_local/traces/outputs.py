@@ -1,0 +1,98 @@
+"""Reads a field's value as a model's outputs: text, messages, choices, or a list of these."""
+
+from dataclasses import dataclass
+
+from rg_local.errors import TraceError
+from rg_local.traces.fields import lookup
+from rg_local.traces.report import Report
+
+_USER = ("user", "human")
+_ASSISTANT = ("assistant", "gpt", "model", "bot")
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str | None
+    reasoning: str | None = None
+    """Where the format keeps it apart from the text."""
+    finish_reason: object = None
+
+
+def read_outputs(value: object, report: Report) -> list[Output]:
+    if _is_conversation(value):
+        assert isinstance(value, list)
+        replies = [message for message in value if _role(message) in _ASSISTANT]
+        if not replies:
+            raise TraceError("the conversation has no assistant turn")
+        if len(replies) > 1:
+            report.warn("Of several assistant turns, only the last is read")
+        return [_message(replies[-1], report)]
+    if isinstance(value, dict) and "choices" in value:
+        return read_outputs(value["choices"], report)
+    if value == []:
+        raise TraceError("the list of responses is empty")
+    if isinstance(value, list) and not isinstance(lookup(value, "0.type"), str):
+        return [_output(item, report) for item in value]
+    return [_output(value, report)]
+
+
+def read_question(value: object, holds_reply: bool, report: Report) -> str:
+    """Text, or the user's last turn. If the reply is among the turns, the last one before it."""
+    if not _is_conversation(value):
+        return as_text(value, "question") or ""
+    assert isinstance(value, list)
+    turns = list(value)
+    while holds_reply and turns and _role(turns[-1]) not in _ASSISTANT:
+        turns.pop()
+    asked = [message for message in turns if _role(message) in _USER]
+    return (_message(asked[-1], report).text or "") if asked else ""
+
+
+def as_text(value: object, role: str) -> str | None:
+    if isinstance(value, dict | list):
+        raise TraceError(f"the {role} is not text; name the part that is: --field {role}=A.B")
+    return None if value is None else str(value)
+
+
+def _role(message: object) -> str:
+    return str(lookup(message, "role") or lookup(message, "from") or "").lower()
+
+
+def _is_conversation(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_role, value))
+
+
+def _output(item: object, report: Report) -> Output:
+    if isinstance(item, list):
+        return _message({"content": item}, report)
+    if not isinstance(item, dict):
+        return Output(as_text(item, "response"))
+    message = _message(item.get("message", item), report)
+    finish_reason = item.get("finish_reason") or item.get("stop_reason")
+    return Output(message.text, message.reasoning, finish_reason)
+
+
+def _message(message: object, report: Report) -> Output:
+    def first(*names: str) -> object:
+        return next((v for name in names if (v := lookup(message, name)) is not None), None)
+
+    names = ("content", "value", "text", "reasoning", "reasoning_content", "thinking")
+    if not isinstance(message, dict) or not message.keys() & {*names, "role"}:
+        raise TraceError("the response is not text; name the part that is: --field response=A.B")
+    content, reasoning = first(*names[:3]), as_text(first(*names[3:]), "reasoning")
+    if not isinstance(content, list):
+        return Output(as_text(content, "response"), reasoning)
+
+    texts, thoughts = [], [] if reasoning is None else [reasoning]
+    for block in content:
+        kind = lookup(block, "type")
+        if kind == "redacted_thinking" or lookup(block, "redacted"):
+            report.warn("Some reasoning is redacted, and so is missing")
+            thoughts.append("")
+        elif kind in ("reasoning", "thinking"):
+            thoughts.append(
+                as_text(lookup(block, str(kind), lookup(block, "text")), "reasoning") or ""
+            )
+        elif text := block if isinstance(block, str) else lookup(block, "text"):
+            texts.append(str(text))
+    return Output("\n\n".join(texts) or None, "\n\n".join(thoughts) if thoughts else None)

@@ -1,0 +1,94 @@
+"""Tells a response's reasoning from its answer. Pure functions over text."""
+
+import re
+from dataclasses import dataclass
+
+CLOSING_ONLY = "closing marker only"
+UNMARKED = "no markers"
+
+Markers = tuple[str, str]
+"""Patterns for where reasoning begins and ends."""
+
+
+@dataclass(frozen=True)
+class Split:
+    reasoning: str
+    answer: str | None
+    how: str
+    truncated: bool = False
+    dropped: bool = False
+    """Whether there was text before or between the blocks, which is in neither part."""
+
+
+def _tags(start: str, end: str) -> Markers:
+    """A tag in quotes, or used as a word ("the <think> tag"), is talked about and marks nothing."""
+
+    def used(tag: str) -> str:
+        tag = re.escape(tag)
+        return rf"{tag}(?<![`'\"]{tag}(?=[`'\"]))(?<! {tag}(?= (?:tag|token|block|and )))"
+
+    return used(start), used(end)
+
+
+_FINAL = r"<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>"
+_MARKERS: dict[str, Markers] = {
+    "<think>": _tags("<think>", "</think>"),
+    "<thinking>": _tags("<thinking>", "</thinking>"),
+    "[THINK]": _tags("[THINK]", "[/THINK]"),
+    "<|begin_of_thought|>": _tags("<|begin_of_thought|>", "<|end_of_thought|>"),
+    "gpt-oss channels": (r"<\|channel\|>analysis<\|message\|>", _FINAL),
+    # What is left of the channels when special tokens are skipped.
+    "gpt-oss, fused": (r"\Aanalysis(?![a-z\s,.:])|assistantanalysis", "assistantfinal"),
+}
+_ENDINGS = (
+    *("<|start|>assistant", "<|end|>", "<|return|>", "<|end_of_solution|>", "</s>", "<|im_end|>"),
+    *("<|endoftext|>", "<|eot_id|>", "<\uff5cend\u2581of\u2581sentence\uff5c>"),
+)
+
+
+def split_reasoning(text: str, start: str | None = None, end: str | None = None) -> Split:
+    """By the given markers if there are any, else by the kind that comes first in the text."""
+    text = text.strip()
+    known = (
+        {"your markers": (re.escape(start) if start else "(?!)", re.escape(end))}
+        if end
+        else _MARKERS
+    )
+    first = {
+        name: min(found)
+        for name, markers in known.items()
+        if (found := [match.start() for marker in markers if (match := re.search(marker, text))])
+    }
+    if not first:
+        return Split(_plain(text), None, UNMARKED)
+    name = min(first, key=first.__getitem__)
+    if name == "gpt-oss, fused":
+        text = re.sub(r"\Aanalysis", "assistantanalysis", text)
+    return _blocks(text, name, known[name])
+
+
+def _blocks(text: str, name: str, markers: Markers) -> Split:
+    blocks: list[str] = []
+    outside: list[str] = []
+    position, is_open, ever_opened = 0, False, False
+    for match in re.finditer(f"(?P<start>{markers[0]})|{markers[1]}", text):
+        piece, opens = text[position : match.start()], match["start"] is not None
+        # Text before a closing marker is reasoning even if nothing opened it: a template did.
+        (outside if opens and not is_open else blocks).append(_plain(piece))
+        position, is_open, ever_opened = match.end(), opens, ever_opened or opens
+    rest = _plain(text[position:])
+    return Split(
+        reasoning="\n\n".join(filter(None, [*blocks, rest] if is_open else blocks)),
+        answer=None if is_open else rest or None,
+        how=f"{name}, never closed" if is_open else name if ever_opened else CLOSING_ONLY,
+        truncated=is_open,
+        dropped=any(outside),
+    )
+
+
+def _plain(text: str) -> str:
+    """Without the control tokens at its ends. One in the middle is being talked about."""
+    text = text.strip().removeprefix("<|begin_of_solution|>")
+    while text.endswith(_ENDINGS):
+        text = text.removesuffix(next(filter(text.endswith, _ENDINGS))).rstrip()
+    return text.strip()

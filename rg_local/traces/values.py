@@ -1,0 +1,77 @@
+"""Reads single values as they come out of JSON, spreadsheets and data frames."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from itertools import pairwise
+from typing import Any
+
+from rg_local.errors import TraceError, one_line
+from rg_local.traces.rows import MAX_DEPTH, TOO_DEEP
+
+_TRUE = {"true", "t", "yes", "y", "1", "1.0", "correct", "c"}
+_FALSE = {"false", "f", "no", "n", "0", "0.0", "incorrect", "wrong", "i"}
+_UNKNOWN = {"", "none", "null", "nan", "na", "n/a"}
+
+# JSON can spell half of a character, which UTF-8 cannot store.
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def clean(value: Any, depth: int = 0) -> Any:
+    """A copy that can be stored, with one kind of line end."""
+    if depth > MAX_DEPTH:
+        raise TraceError(TOO_DEEP)
+    if isinstance(value, str):
+        value = value.replace("\r\n", "\n").replace("\r", "\n")
+        return value if value.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", value)
+    if isinstance(value, dict):
+        return {clean(str(key)): clean(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [clean(item, depth + 1) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def unpacked(value: object) -> object:
+    """The list in a cell such as `[0, 4]` or `[{'role': ...}]`. Any other value as it is."""
+    if not (isinstance(value, str) and re.match(r"\s*\[\s*(?:[\d{\"'\]]|true|false)", value, re.I)):
+        return value
+    try:
+        return clean(json.loads(value))
+    except (ValueError, RecursionError):
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return clean(json.loads(json.dumps(ast.literal_eval(value.strip()))))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return value
+
+
+def read_correct(value: object) -> bool | None:
+    word = str(value).strip().lower()
+    if word in _TRUE | _FALSE | _UNKNOWN:
+        return None if word in _UNKNOWN else word in _TRUE
+    raise TraceError(
+        f"`correct` is {one_line(value, 40)!r}, which is neither true nor false; "
+        "change it, or ignore that field with --field correct="
+    )
+
+
+def read_step_starts(value: object, units: int) -> list[int] | None:
+    starts = unpacked(value)
+    if starts is None or starts == "":
+        return None
+    if not (
+        isinstance(starts, list)
+        and all(type(start) is int for start in starts)
+        and starts[:1] == [0]
+        and all(a < b for a, b in pairwise([*starts, units]))
+    ):
+        raise TraceError(
+            f"step_starts must be a list of unit indexes that rises from 0; this trace has "
+            f"{units} units"
+        )
+    return starts

@@ -1,0 +1,159 @@
+import asyncio
+
+import pytest
+
+from rg_local.grading import extract, grader
+from rg_local.grading.math_checker import MathChecker
+from tests.support.paths import read_rows, real_data
+from tests.support.reading import read, trace_of
+
+
+@pytest.fixture(scope="module")
+def grade():
+    checker = MathChecker(timeout=60)
+    with asyncio.Runner() as runner:
+        yield lambda trace: runner.run(grader.grade(trace, checker, tolerance=0.01))
+        runner.run(checker.close())
+
+
+def answering(gold, answer):
+    return trace_of({"gold": gold, "response": f"<think>Perhaps \\boxed{{{gold}}}</think>{answer}"})
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        (r"\boxed{1}, no: \boxed{\frac{1}{\sqrt{2}}}.", r"\frac{1}{\sqrt{2}}"),
+        (r"\boxed{\left\{ 1 \right.} then \boxed{} and \boxed{\frac{2", r"\left\{ 1 \right."),
+        (r"so $\boxed 12$", "12"),
+        ("The answer is 3.\nWait. The final answer is $4$. I hope it is correct.", "$4$."),
+        ("**Final Answer:**\n\n\\[\nx + 1\n\\]\nBye", "\\[\nx + 1\n\\]"),
+        ("**Answer:** **18** eggs", "**18** eggs"),
+        ("ANSWER: B", "B"),
+        ("<answer> 7 </answer>", "7"),
+        ("3 + 4\n#### 7", "7"),
+        ("#### 2. Add them\nWe go on", None),
+        ("所以答案是 5", "5"),
+    ],
+)
+def test_stated_answers(text, answer):
+    assert extract.stated_answer(text) == answer
+
+
+# The gold, the way of grading, answers that are right, and answers that are wrong.
+CASES = [
+    ("2865", "number", ["2865", "2,865", "2865.0", r"2{,}865", "n = 2865"], ["2864", "-2865"]),
+    ("9*2=18\n#### 1,800", "number", [r"\$1,\!800", r"1800 \text{ eggs}", "1.8e3"], ["18", "1801"]),
+    ("073", "number", ["73"], ["730"]),
+    ("0.00000001", "number", [r"1 \times 10^{-8}"], ["0.00000002", "0"]),
+    ("12345678901234567890", "number", [], ["12345678901234567891"]),
+    ("6.17", "number", [r"6.17\%"], ["6.18", "6.2"]),
+    ("6,17", "number", ["6.17"], ["617"]),
+    ("50%", "number", ["50", "0.5", r"50\%"], ["5", r"0.5\%"]),
+    (r"90^\circ", "number", ["90", "90 degrees"], [r"90.5^\circ"]),
+    ("2865 apples", "number", ["2865"], ["2864 apples"]),
+    ("B", "choice", ["B", "(b)", r"\text{(B)}", "B) 42", "Option B"], ["C", "(A) B is wrong"]),
+    (
+        "6.5 m",
+        "quantity",
+        [r"6.54 \text{ m}", "650 cm", "6.5", "6.5m"],
+        ["6.6 m", "6.5 s", "6.5 km"],
+    ),
+    ("9.8 m/s^2", "quantity", [r"9.81\,\mathrm{m\,s^{-2}}", "980 cm/s²"], ["9.8 m/s"]),
+    ("25 °C", "quantity", ["298.15 K", r"25^\circ\text{C}"], ["25 K"]),
+    ("1.6e-19 J", "quantity", ["1 eV", r"1.6 \times 10^{-19} J"], ["1.6e-18 J"]),
+    ("Yes", "text", ["yes", "True", "Yes, it is"], ["No"]),
+    ("Paris", "text", [r"\text{paris}"], []),
+    (
+        r"-\frac{1} { 4027}",
+        "math",
+        [r"-\dfrac{1}{4027}", "-1/4027"],
+        [r"\frac{1}{4027}", "-0.000248"],
+    ),
+    ("0.1", "math", [r"\frac{1}{10}"], [r"\frac{1}{9}", "0.1x"]),
+    ("1e-9", "math", [r"\frac{1}{10^9}"], [r"\frac{1}{10^8}"]),
+    ("2", "math", [r"\sqrt{4}"], [r"2\pi", r"2\sqrt{3}", "2x", "2^3", "2 x"]),
+    (r"2\sqrt{2}", "math", [r"\sqrt{8}"], ["2.83"]),
+    ("x^2+2x+1", "math", ["(x+1)^2"], ["(x-1)^2"]),
+    ("2m", "math", ["m + m"], ["2.01m", "2t"]),
+    ("2m", "quantity", [r"200\text{ cm}"], ["3 m"]),
+    (r"3\sqrt{2}", "math", [r"\sqrt{18} \text{ cm}^2"], [r"3\sqrt{2} t"]),
+    (r"\{1, 2\}", "math", [r"\{2, 1\}"], [r"\{1, 3\}"]),
+    ("(1, 2]", "math", [r"\left(1,2\right]"], ["[1, 2]"]),
+]
+
+
+@pytest.mark.parametrize(("gold", "method", "right", "wrong"), CASES, ids=range(len(CASES)))
+def test_boxed_answers(grade, gold, method, right, wrong):
+    found = {a: grade(answering(gold, f"So \\boxed{{{a}}}.")) for a in right + wrong}
+    assert {a: (g.verdict, g.method) for a, g in found.items()} == {
+        a: ("correct" if a in right else "incorrect", method) for a in found
+    }
+
+
+@pytest.mark.parametrize(
+    ("gold", "response", "verdict"),
+    [
+        ("360", r"**Answer:** John paid \$360.", "correct"),
+        ("75", r"**Answer:** Terry spends **\$75.00** on yogurt over 30 days.", "correct"),
+        ("30", r"**Answer:** Terry spends **\$75.00** on yogurt over 30 days.", "incorrect"),
+        ("30", "Answer: He spends 75 over 30 days.", "ungradable"),
+        ("335", "Sum them.\n\nThey spent $335 in all.", "correct"),
+        ("5", "The answer is 5 million.", "ungradable"),
+        ("5", "The answer is 5 or 6.", "incorrect"),
+        ("2", r"\boxed{2:00 \text{ pm}}", "ungradable"),
+        ("5", "The answer is not 5.", "ungradable"),
+        ("5", "The answer is five.", "ungradable"),
+        ("5", "The answer is 5 apples and 3 pears", "ungradable"),
+        ("5", "It comes to 5.\n\nHope that helps!", "ungradable"),
+        ("5", "I cannot work it out.", "no_answer"),
+        ("5", "", "no_answer"),
+        ("0.5", r"The answer is that $\frac12$ remains.", "correct"),
+        ("A", "The answer is A or B", "ungradable"),
+        ("A", "Answer: A careful look gives C", "ungradable"),
+        ("Co", r"\boxed{CO}", "ungradable"),
+        ("mitochondria", "Answer: the mitochondrion", "ungradable"),
+    ],
+)
+def test_answers_in_words_are_never_guessed(grade, gold, response, verdict):
+    assert grade(answering(gold, response)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("row", "verdict", "correct"),
+    [
+        ({"response": r"<think>\boxed{5}"}, "no_answer", False),
+        ({"response": r"\boxed{5}", "finish_reason": "length"}, "no_answer", False),
+        ({"response": "<think>a</think>First, 5", "finish_reason": "length"}, "no_answer", False),
+        ({"response": r"No markers, \boxed{5}"}, "correct", True),
+        ({"reasoning": r"So \boxed{5}"}, "correct", True),
+        ({"reasoning": "Let me think about 5"}, "ungradable", None),
+    ],
+)
+def test_which_text_may_hold_the_answer(grade, row, verdict, correct):
+    found = grade(trace_of(row | {"gold": "5"}))
+    assert (found.verdict, found.correct) == (verdict, correct)
+
+
+def test_an_endless_comparison_is_killed_and_the_next_goes_on():
+    async def compare():
+        checker = MathChecker(timeout=2)
+        verdicts = [await checker.check("1", answer) for answer in ("9^{9^{9^{9}}}", "2 - 1")]
+        await checker.close()
+        return verdicts
+
+    assert asyncio.run(compare()) == ["timed_out", "correct"]
+
+
+def test_grades_agree_with_published_labels(grade):
+    traces = read(real_data("traces/math-right-and-wrong.jsonl"))[0]
+    assert sum(grade(trace).correct is trace.correct for trace in traces) >= 39
+
+
+def test_every_real_gold_equals_itself(grade):
+    golds = {t.gold for folder in ("traces", "formats") for t in read(real_data(folder))[0]}
+    golds |= {row["answer"] for file in real_data("problems").iterdir() for row in read_rows(file)}
+    assert len(golds) > 800
+    for gold in golds:
+        for answer in (gold, f"\\boxed{{{extract.gold_answer(gold)}}}"):
+            assert grade(answering(gold, answer)).verdict == "correct", (gold, answer)
