@@ -152,11 +152,14 @@ class TransformersEngine:
                         going.append(i)
             if not going:
                 break
-            kept = [rows[i] for i in going]
+            # Samples that have agreed so far share a row. At low temperatures many do.
+            paths = {i: (rows[i], generated[i][-1]) for i in going}
+            distinct = list(dict.fromkeys(paths.values()))
+            rows = {i: distinct.index(path) for i, path in paths.items()}
+            kept = [row for row, _ in distinct]
             if kept != list(range(len(scores))):
                 cache.reorder_cache(torch.tensor(kept, device=device))
-            rows = {i: row for row, i in enumerate(going)}
-            last = torch.tensor([generated[i][-1:] for i in going], device=device)
+            last = torch.tensor([[token] for _, token in distinct], device=device)
             logits = self._model(last, past_key_values=cache, use_cache=True).logits[:, -1]
         return generated
 

@@ -10,6 +10,7 @@ _NUMBER = re.compile(
     r"(?:[eE](?P<e>[-+]?\d{1,3})(?!\d)"
     r"|\s*(?:\\times|\\cdot|[x*\u00d7\u00b7])\s*10\^[{(]?(?P<power>[-+]?\d{1,3})(?!\d)[})]?)?"
 )
+_FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 # Words after a number that change its value, or take it back.
 _MODIFIERS = re.compile(
     r"\b(hundred|thousand|[mb]illion|trillion|dozen|hal(f|ves)|third|quarter|fourth|fifth|tenth"
@@ -59,7 +60,15 @@ def tidy(text: str) -> str:
     )
     text = re.sub(r"\\mathbf\s*\{([^{}]*)\}", r"\1", text)
     text = re.sub(r"(?<!\\)\\[,;: ]|~|\\quad", " ", text)
-    return " ".join(text.split()).rstrip(".。 ")
+    return _english_number(" ".join(text.translate(_FULL_WIDTH).split()).rstrip(".。 "))
+
+
+def _english_number(text: str) -> str:
+    """Rewrites 1.234,5 and 1 234,5, which can be read in one way only."""
+    grouped = r"-?[1-9]\d{0,2}(( \d{3})+([.,]\d+)?|(\.\d{3})+,\d+|(\.\d{3}){2,})"
+    if not re.fullmatch(grouped, text):
+        return text
+    return text.replace(" " if " " in text else ".", "").replace(",", ".")
 
 
 def leading_number(text: str) -> Number | None:

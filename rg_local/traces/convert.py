@@ -1,5 +1,6 @@
 """Makes traces of one row."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -119,7 +120,10 @@ def _traces(
             correct=values.read_correct(own("correct")),
             metadata=metadata,
         )
-        report.markers[split.how] += 1
+        if output.text or output.reasoning:
+            report.markers[split.how] += 1
+        else:
+            report.warn("A row has no output, and counts as an attempt with no answer")
         if split_by != "paragraphs":
             report.warn(f"A long trace has no blank lines, so it is split into {split_by}")
         if split.dropped:
@@ -162,7 +166,13 @@ def _gold(value: object, report: Report) -> str | None:
     if isinstance(value, list | dict):
         report.warn("A gold answer is a list or an object, so it is not used. See --field gold=A.B")
         return None
-    return None if value is None else str(value).strip() or None
+    gold = "" if value is None else str(value).strip()
+    if report.semicolons and re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", gold):
+        report.warn(
+            "A gold answer such as 1,234 or 1.234 is read the English way, with a decimal point. "
+            "If this table means the other, write it without a thousands mark and with a point"
+        )
+    return gold or None
 
 
 def _metadata(row: dict[str, Any], layout: Layout) -> dict[str, Any]:

@@ -12,6 +12,8 @@ class Report:
     """For each role, the fields that filled it."""
     markers: Counter[str] = field(default_factory=Counter)
     """How the reasoning was told from the answer, with counts."""
+    semicolons: bool = False
+    """Whether this is a table from a region that writes decimal commas."""
     place: str = ""
     """What is being read now."""
     _warnings: dict[str, tuple[int, str]] = field(default_factory=dict)

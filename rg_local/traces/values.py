@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 import warnings
 from itertools import pairwise
 from typing import Any
@@ -20,12 +21,14 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def clean(value: Any, depth: int = 0) -> Any:
-    """A copy that can be stored, with one kind of line end."""
+    """A copy that can be stored, with one kind of line end and one spelling of each accent."""
     if depth > MAX_DEPTH:
         raise TraceError(TOO_DEEP)
     if isinstance(value, str):
         value = value.replace("\r\n", "\n").replace("\r", "\n")
-        return value if value.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", value)
+        if value.isascii():
+            return value
+        return unicodedata.normalize("NFC", _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", value))
     if isinstance(value, dict):
         return {clean(str(key)): clean(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -157,6 +157,13 @@ def test_broken_table_rows(tmp_path):
     assert [message.split(", ")[1][:6] for message in broken] == ["line 5", "line 6", "line 8"]
 
 
+def test_doubtful_table_rows_are_pointed_out(tmp_path):
+    (tmp_path / "in.csv").write_text("id;response;gold\n1;cafe\u0301;12.000\nTotal;;5\n")
+    traces, _, warnings = read(tmp_path / "in.csv")
+    assert traces[0].reasoning == "caf\xe9"
+    assert "the English way" in warnings and "has no output" in warnings
+
+
 def test_lists_in_cells(tmp_path):
     rows = [{"generations": ["a\n\nb", "c\n\nd"], "correct": [True, False], "step_starts": [0, 1]}]
     (tmp_path / "in.csv").write_text(table(rows))

@@ -36,6 +36,7 @@ def file_rows(
 ) -> Generator[Row | BrokenRow, None, None]:
     from backports.zstd import ZstdError, zipfile
 
+    report.semicolons = False
     try:
         with ExitStack() as stack:
             file: Any = stack.enter_context(path.open("rb"))
@@ -73,6 +74,7 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, report: Report
         header = tables.find_header(beginning, KNOWN_NAMES | named)
         if suffix in TABLE_SUFFIXES or header.known >= 2:
             report.formats.add(f"table, delimited by {header.delimiter!r}")
+            report.semicolons = header.delimiter == ";"
             if header.row:
                 report.warn("Lines above the header were passed over")
             yield from tables.table_rows(file, header)
