@@ -9,20 +9,24 @@ _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
 _BRACE = re.compile(r"\\.|[{}]", re.S)
 _TAGGED = re.compile(r"<answer>((?:(?!<answer>).){0,2000}?)</answer>", re.S)
 # GSM8K's "#### 18". A Markdown heading, such as "#### 2. Add them", has more after its number.
-_HASHES = re.compile(r"^####[ \t]*([-$]*[\d.,/]*\d)[ \t]*\Z", re.M)
+_HASHES = re.compile(r"^####[ \t]*([-$]*[\d.,/]{0,100}\d)[ \t]*\Z", re.M)
+# After a number or a formula only: "B. Benzene" is one answer.
+_SENTENCE_END = re.compile(r"\n|(?<=[\d$)}]\.) (?=[A-Z][a-z]* )")
 _STATED = re.compile(
-    r"(?:\b(?:final|correct|the|my)\s+answer\s+(?:is|would be|should be)\b[*:]*"
-    r"|\banswer\**\s*[:\uff1a]|^[#* ]*(?:final )?answer[* ]*$|答案[是为:\uff1a]+)",
+    r"(?:\b(?:final|correct|the|my)\s+answer\s+(?:is|would be|should be)\b"
+    r"(?! (?:correct|right|wrong|consistent|reasonable|verified|confirmed)\b)[*:]*"
+    r"|(?<!incorrect )(?<!wrong )\banswer\**\s*[:\uff1a]"
+    r"|^[#* ]*(?:final )?answer[* ]*$|答案[是为:\uff1a]+)",
     re.I | re.M,
 )
 
 
 def last_boxed(text: str) -> str | None:
     """The content of the last box that is balanced and not empty."""
-    for box in reversed(list(_BOX.finditer(text))):
+    for box in reversed(list(_BOX.finditer(text))[-50:]):
         rest = text[box.end() : box.end() + LONGEST]
         if not rest.startswith("{"):
-            if bare := re.match(r"-?\d+(\.\d+)?|[A-Za-z](?=\s*[$.]|\Z)", rest):
+            if bare := re.match(r"-?\d+([.,]\d+)*|[A-Za-z](?=\s*[$.]|\Z)", rest):
                 return bare[0]
             continue
         depth = 0
@@ -33,6 +37,14 @@ def last_boxed(text: str) -> str | None:
                     return last_boxed(content) or content
                 break
     return None
+
+
+def several_boxes(text: str) -> bool:
+    """Whether the last line with a box has more than one, as in "the roots are [1] and [-2]"."""
+    line = next((line for line in reversed(text.split("\n")) if _BOX.search(line)), "")
+    return (
+        len({last_boxed(part) for part in re.split(r"(?=\\boxed)", line[-LONGEST:])} - {None}) > 1
+    )
 
 
 def stated_answer(text: str) -> str | None:
@@ -46,15 +58,17 @@ def stated_answer(text: str) -> str | None:
     for statement in reversed(list(_STATED.finditer(text))):
         rest = re.sub(r"\A[*:]*\s+|\A\s*", "", text[statement.end() :][:LONGEST], count=1)
         display = re.match(r"\\\[.*?\\\]|\$\$.*?\$\$", rest, re.S)
-        line = display[0] if display else rest.split("\n")[0]
-        if line := line.removesuffix("I hope it is correct.").strip():
-            return line
+        # On a line of its own, "1. She earns" is an item of a list and not the answer 1.
+        below = re.match(r"[*: ]*\n", text[statement.end() : statement.end() + 20])
+        line = display[0] if display else re.split("\n" if below else _SENTENCE_END, rest)[0]
+        if line.strip():
+            return line.strip()
     return None
 
 
 def closing_line(text: str) -> str | None:
     """The last line, or the last displayed formula: the answer of a response that names none."""
-    text = text.strip()[-LONGEST:]
+    text = re.sub(r"(\n[\W_]*(\\(black)?square[\W_]*)?)\Z", "", text.strip()[-LONGEST:]).strip()
     display = re.search(r"\\\[(?:(?!\\\[).)*\\\]\.?\Z|\$\$[^$]*\$\$\.?\Z", text, re.S)
     return (display[0] if display else text.split("\n")[-1]).strip() or None
 

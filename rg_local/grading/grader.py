@@ -2,7 +2,7 @@
 
 import json
 
-from rg_local.grading import extract, rules
+from rg_local.grading import extract, rules, words
 from rg_local.grading.math_checker import MathChecker
 from rg_local.grading.record import Grade, Method, Verdict, answer_text, grade_key
 from rg_local.judge.fitting import shorten
@@ -40,15 +40,37 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
     if answer is None:
         return result("no_answer")
 
-    outcome = rules.compare(gold, answer, tolerance)
-    if isinstance(outcome, rules.Decided):
-        return result("correct" if outcome.correct else "incorrect", answer, outcome.method)
-    if isinstance(outcome, rules.Mathematics):
-        return result(await checker.check(outcome.gold, outcome.answer), answer, "math")
-    if guessed and rules.is_numeric(gold) and not rules.mentions_a_number(text):
+    verdict, method = await _compare(gold, answer, checker, tolerance)
+    ending = text.strip()[-extract.LONGEST :]
+    # Outside a box, the piece that was picked may not be the answer at all.
+    unsure = guessed or (words.has_words(answer) and answer != extract.last_boxed(text))
+    if guessed and verdict == "ungradable" and rules.lacks_a_number(gold, text):
         return result("no_answer")
-    # A last line that no rule can use may be a mere sign-off, so the judge sees more than that.
-    return result("ungradable", text.strip()[-extract.LONGEST :] if guessed else answer)
+    if (
+        (guessed and verdict == "ungradable")
+        or (guessed and method == "choice" and "\n" in ending)
+        or (
+            verdict == "incorrect"
+            and unsure
+            and "**" not in answer
+            and rules.appears_in(gold, ending)
+        )
+        or (verdict == "incorrect" and "," in gold and extract.several_boxes(text))
+    ):
+        return result("ungradable", ending)
+    return result(verdict, answer, method)
+
+
+async def _compare(
+    gold: str, answer: str, checker: MathChecker, tolerance: float
+) -> tuple[Verdict, Method | None]:
+    outcome = rules.compare(gold, answer, tolerance)
+    if outcome == "open":
+        return "ungradable", None
+    if isinstance(outcome, rules.Decided):
+        return "correct" if outcome.correct else "incorrect", outcome.method
+    verdict = await checker.check(outcome.gold, outcome.answer)
+    return "ungradable" if verdict == "incorrect" and not outcome.conclusive else verdict, "math"
 
 
 def is_for_judge(found: Grade) -> bool:

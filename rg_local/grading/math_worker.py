@@ -4,6 +4,7 @@ sympy can run for ever and take all memory, in code that no signal handler inter
 """
 
 import contextlib
+import functools
 import json
 import logging
 import math
@@ -30,6 +31,14 @@ def equal(gold: str, answer: str) -> bool | None:
     if not expected or not given:
         return None
     sides = [expected[0], given[0]]
+    if all(isinstance(side, sympy.Expr) for side in sides):
+        letters = [{c for symbol in side.free_symbols for c in str(symbol)} for side in sides]
+        if letters[0] != letters[1] and {c.lower() for c in letters[0]} == {
+            c.lower() for c in letters[1]
+        }:
+            return False
+        if letters[0] | letters[1] == {"i"}:
+            sides = [side.subs(dict.fromkeys(side.free_symbols, sympy.I)) for side in sides]
     if "%" not in gold + answer and all(isinstance(s, sympy.Expr) and s.is_number for s in sides):
         # math-verify rounds to six decimals, which makes 1e-8 equal 1e-9.
         a, b = (
@@ -40,10 +49,24 @@ def equal(gold: str, answer: str) -> bool | None:
             return bool(a == b)
         if a.is_finite and b.is_finite:
             return bool(abs(a.evalf(60) - b.evalf(60)) <= 1e-45 * abs(a.evalf(60)) or a.equals(b))
-    return bool(verify(expected, given, timeout_seconds=None, raise_on_error=True))
+    return bool(
+        verify(
+            expected, given, allow_set_relation_comp=True, timeout_seconds=None, raise_on_error=True
+        )
+    )
+
+
+def keep_letter_case() -> None:
+    """math-verify has no option for it, and would take m/M for M/m. This process is ours alone."""
+    from latex2sympy2_extended.latex2sympy2 import ConversionConfig
+    from math_verify import parser
+
+    config = ConversionConfig(lowercase_symbols=False)
+    parser.latex2sympy = functools.partial(parser.latex2sympy, conversion_config=config)
 
 
 def main() -> None:
+    keep_letter_case()
     logging.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     equal("x + 1", "1 + x")  # The imports must not count against the first answer's time.

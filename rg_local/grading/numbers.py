@@ -11,11 +11,12 @@ _NUMBER = re.compile(
     r"|\s*(?:\\times|\\cdot|[x*\u00d7\u00b7])\s*10\^[{(]?(?P<power>[-+]?\d{1,3})(?!\d)[})]?)?"
 )
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
-# Words after a number that change its value, or take it back.
-_MODIFIERS = re.compile(
-    r"\b(hundred|thousand|[mb]illion|trillion|dozen|hal(f|ves)|third|quarter|fourth|fifth|tenth"
-    r"|squared|cubed|factorial|pi|or|not|k)s?\b",
-    re.I,
+_SUPERSCRIPT = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+# A label begins with a word or a common unit. Other short runs of letters are algebra.
+_LABEL = re.compile(
+    r"\s*(%|°[CF]?)?"
+    r"(\s+([A-Za-z]{3,}|[mgshlLNJWVK]|[kcmn][mglLJWV]|[KMGT]B|ft|in|hr|lb|oz|yd|mi|Hz|eV|dB|sq"
+    r"|[\u0400-\u1fff\u3040-\ud7af]+)\b(\^\{?[23]\}?)?([ /'-]+[^\W\d_]+)*)?"
 )
 
 
@@ -28,18 +29,15 @@ class Number:
     @property
     def is_plain(self) -> bool:
         """Whether what follows is at most a label, as in "540 meters", and no algebra."""
-        label = (
-            r"\s*(%|°[CF]?)?(\s+[^\W\d_][\w'-]*(\^\{?[23]\}?)?(\s*/\s*[^\W\d_]+|\s+[^\W\d_]+)*)?"
-        )
-        variable = re.match(r"\s+[abceijnpqrtuvwxyz]\b", self.rest)
-        return bool(re.fullmatch(label, self.rest)) and not (
-            variable or _MODIFIERS.search(self.rest)
+        return bool(_LABEL.fullmatch(self.rest)) and not re.match(
+            r"\s*(sin|cos|tan|log)", self.rest
         )
 
     @property
-    def is_scaled(self) -> bool:
-        """As in "5 million"."""
-        return bool(_MODIFIERS.match(self.rest.lstrip(" -")))
+    def label(self) -> str:
+        """In a form that can be compared: "Degrees" is "°", and "apples" is "apple"."""
+        label = re.sub(r"(?i)degrees?", "°", self.rest).replace("percent", "%").strip()
+        return re.sub(r"(?<=[a-z]{3})s\b", "", label.lower() if len(label) > 3 else label)
 
     @property
     def is_percentage(self) -> bool:
@@ -49,6 +47,8 @@ class Number:
 def tidy(text: str) -> str:
     """Without what only dresses an answer: emphasis, math delimiters, currency signs, spacing."""
     text = text.replace("\N{MINUS SIGN}", "-").replace("{,}", ",").replace("\\%", "%")
+    text = re.sub(r"(?<!\d)\u2013(?=\d)", "-", text)
+    text = _SUPERSCRIPT.sub(lambda power: f"^{{{_plain_digits(power[0])}}}", text)
     # Between two operands, ** is a power and not emphasis.
     text = re.sub(r"(?<=[\w)])\*\*(?=[\w(-])", "^", text)
     text = re.sub(r"\\\$|[$€£]|\*\*|\\!|\\displaystyle", "", text)
@@ -63,12 +63,17 @@ def tidy(text: str) -> str:
     return _english_number(" ".join(text.translate(_FULL_WIDTH).split()).rstrip(".。 "))
 
 
+def _plain_digits(superscript: str) -> str:
+    return superscript.translate(str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789"))
+
+
 def _english_number(text: str) -> str:
     """Rewrites 1.234,5 and 1 234,5, which can be read in one way only."""
     grouped = r"-?[1-9]\d{0,2}(( \d{3})+([.,]\d+)?|(\.\d{3})+,\d+|(\.\d{3}){2,})"
-    if not re.fullmatch(grouped, text):
+    if not (match := re.match(rf"{grouped}(?=\Z| [A-Za-z])", text)):
         return text
-    return text.replace(" " if " " in text else ".", "").replace(",", ".")
+    number = match[0].replace(" " if " " in match[0] else ".", "").replace(",", ".")
+    return number + text[match.end() :]
 
 
 def leading_number(text: str) -> Number | None:

@@ -14,10 +14,13 @@ _SPELLINGS = (
     (r"(?:°|degrees?)\s*(?:F|Fahrenheit)\b", "degF"),
     (r"\\(?:mu|micro)\s*", "u"),
     (r"\s*\\Omega", "ohm"),
+    (r"\A\s*°\s*\Z", "degree"),
+    (r"\bNm\b", "N*m"),
     (r"\\AA", "angstrom"),
     (r"\\cdot|·", "*"),
     (r"/\s*\(\s*(\w+)[\s*]+(\w+)\s*\)", r"/\1/\2"),
     (r"\s*\^\s*\{(-?\d)\}", r"^\1"),
+    (r"\b(k?m)s\^-", r"\1*s^-"),
 )
 
 
@@ -29,10 +32,11 @@ def _registry() -> Any:
 
 
 def is_measured(gold: Number, answer: Number | None) -> bool:
-    """Whether the gold has a physical unit, unlike a count, an angle or a percentage."""
+    """Whether the gold has a physical unit, unlike a count, a percentage or degrees of angle."""
     # "2m" is algebra, unless the answer is written as "2 m".
     spaced = any(re.match(r"\s|°|\\|[^\W\d_]{2}|\w/", n.rest) for n in (gold, answer or gold))
-    return bool(gold.rest) and spaced and _unit(gold) is not None
+    unit = _unit(gold) if gold.rest and spaced else None
+    return unit is not None and (not unit.dimensionless or str(unit) == "radian")
 
 
 def _unit(number: Number) -> Any | None:
@@ -43,18 +47,26 @@ def _unit(number: Number) -> Any | None:
         return None
     try:
         unit = _registry().parse_units(text)
+        unit.dimensionality  # noqa: B018 (it raises for some units that parse, such as dB/km)
     except Exception:  # pint raises many kinds, not all of them its own.
         return None
-    return None if unit.dimensionless else unit
+    return unit
 
 
 def same_quantity(gold: Number, answer: Number, tolerance: float) -> bool | None:
-    """An answer with no unit is taken in the gold's. None if its unit cannot be read."""
+    """An answer with no unit is taken in the gold's. None if it is in doubt."""
     import pint
 
     gold_unit = _unit(gold)
     unit = _unit(answer) if answer.rest.strip() else gold_unit
-    if unit is None:
+    if str(gold_unit).startswith("degree_") and answer.rest.strip() in ("C", "F", "°"):
+        unit = (
+            _registry().Unit(f"deg{answer.rest.strip()}") if "°" not in answer.rest else gold_unit
+        )
+    # pint counts a turn as 2 pi and a hertz as 1 per second, which is not how people convert them.
+    if unit is None or (
+        "hertz" in f"{unit}{gold_unit}" and re.search("radian|revolution", f"{unit}{gold_unit}")
+    ):
         return None
     try:
         expected = float(gold.value)
@@ -63,4 +75,11 @@ def same_quantity(gold: Number, answer: Number, tolerance: float) -> bool | None
         return False
     except (pint.PintError, OverflowError):
         return None
-    return bool(abs(given - expected) <= (tolerance + 1e-12) * abs(expected))
+    error, scale = abs(given - expected), abs(expected)
+    if error <= 1e-9 * (scale or abs(float(answer.value))):
+        return True
+    if error > (tolerance + 1e-12) * scale:
+        return False
+    # "365 days" may be a count, which must be exact, as well as a measurement.
+    counted = gold.value.denominator == 1 and re.match(r"\s*[a-z]{3,}s\b", gold.rest)
+    return None if counted else True

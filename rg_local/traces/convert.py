@@ -17,7 +17,8 @@ from rg_local.traces.record import Parts, Trace
 from rg_local.traces.report import Report
 from rg_local.units.split import split_units
 
-_CUT_OFF = ("length", "max_tokens", "model_length")
+# "true" is from a field named `truncated`.
+_CUT_OFF = ("length", "max_tokens", "model_length", "max_output_tokens", "true")
 
 
 def row_traces(data: object, model: str, settings: ReadSettings, report: Report) -> list[Trace]:
@@ -78,29 +79,26 @@ def _traces(
     def label(role: Role) -> str | None:
         return (as_text(found.get(role), role) or "").strip() or None
 
-    for index, output in enumerate(outputs):
-
-        def own(role: Role, index: int = index) -> object:
-            """This response's value of a field that has one for each."""
-            value = (
-                _listed(found.get(role))
-                if role == "reasoning"
-                else values.unpacked(found.get(role))
-            )
-            if isinstance(value, list) and len(value) == len(outputs):
-                return value[index]
-            if value is not None and len(outputs) > 1:
-                raise TraceError(f"the {len(outputs)} responses need one `{role}` value each")
-            return value
-
-        output = Output(
-            output.text,
-            output.reasoning
-            if output.reasoning is not None
-            else as_text(own("reasoning"), "reasoning"),
-            output.finish_reason or own("finish_reason"),
-        )
-        split, parts = _split(output, "response" in found, settings)
+    thoughts = _listed(found.get("reasoning"))
+    if (
+        isinstance(thoughts, list)
+        and len(outputs) == 1
+        and all(isinstance(t, str) for t in thoughts)
+    ):
+        thoughts = "\n\n".join(thoughts)
+    own = zip(
+        outputs,
+        _one_each(thoughts, "reasoning", len(outputs)),
+        _one_each(values.unpacked(found.get("correct")), "correct", len(outputs)),
+        _one_each(values.unpacked(found.get("finish_reason")), "finish_reason", len(outputs)),
+        strict=True,
+    )
+    for index, (output, thought, correct, finish_reason) in enumerate(own):
+        reasoning = as_text(thought, "reasoning") if output.reasoning is None else output.reasoning
+        output = Output(output.text, reasoning, output.finish_reason or finish_reason)
+        split, parts = _split(output, "response" in found, settings, report)
+        if layout.name == "Inspect" and isinstance(correct, str):
+            correct = {"C": True, "I": False}.get(correct, correct)
         spans, split_by = split_units(split.reasoning)
         name = label("id")
         yield Trace(
@@ -117,7 +115,7 @@ def _traces(
             parts=parts,
             truncated=split.truncated,
             gold=_gold(found.get("gold"), report),
-            correct=values.read_correct(own("correct")),
+            correct=values.read_correct(correct),
             metadata=metadata,
         )
         if output.text or output.reasoning:
@@ -130,6 +128,14 @@ def _traces(
             report.warn("Text before or between the reasoning blocks is left out")
 
 
+def _one_each(value: object, role: Role, responses: int) -> list[object]:
+    if isinstance(value, list) and len(value) == responses:
+        return value
+    if value is not None and responses > 1:
+        raise TraceError(f"the {responses} responses need one `{role}` value each")
+    return [value] * responses
+
+
 def _listed(value: object) -> object:
     """A cell that holds a list of texts or messages. Text such as "[1, 2]" stays text."""
     items = values.unpacked(value)
@@ -138,11 +144,24 @@ def _listed(value: object) -> object:
     return value
 
 
-def _split(output: Output, has_response: bool, settings: ReadSettings) -> tuple[Split, Parts]:
+def _split(
+    output: Output, has_response: bool, settings: ReadSettings, report: Report
+) -> tuple[Split, Parts]:
     markers = settings.think_start, settings.think_end
     split = split_reasoning(output.text or "", *markers)
     parts: Parts = "separate"
-    if output.reasoning is not None and (output.reasoning.strip() or split.how == UNMARKED):
+    inside = split.reasoning if split.how != UNMARKED else ""
+    if (
+        inside
+        and output.reasoning
+        and inside not in output.reasoning
+        and "reasoning" not in settings.fields
+    ):
+        report.warn(
+            "The response's own reasoning block is read, not a reasoning field that differs. "
+            "For the field, give --field reasoning=NAME"
+        )
+    elif output.reasoning is not None and (output.reasoning.strip() or split.how == UNMARKED):
         # Either field may still hold markers, and the response may repeat the reasoning.
         apart = split_reasoning(output.reasoning, *markers)
         answer = (split.reasoning if split.how == UNMARKED else split.answer) or apart.answer
@@ -155,12 +174,13 @@ def _split(output: Output, has_response: bool, settings: ReadSettings) -> tuple[
     elif split.how == UNMARKED:
         parts = "unmarked"
         split = replace(split, truncated=settings.unmarked_is_truncated and bool(split.reasoning))
-    if output.finish_reason in _CUT_OFF:
+    if str(lookup(output.finish_reason, "type", output.finish_reason)).lower() in _CUT_OFF:
         split = replace(split, truncated=True)
     return split, parts
 
 
 def _gold(value: object, report: Report) -> str | None:
+    value = _listed(value)
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, list | dict):

@@ -24,13 +24,21 @@ NAMES: dict[Role, tuple[str, ...]] = {
     ),
     "gold": (
         *("gold", "gold_answer", "correct_answer", "ground_truth", "ground_truth_answer"),
-        *("reference_answer", "expected_answer", "gt_answer", "gt", "target", "reference"),
+        *(
+            "reference_answer",
+            "expected_answer",
+            "true_answer",
+            "gt_answer",
+            "gt",
+            "target",
+            "reference",
+        ),
     ),
     "correct": ("correct", "is_correct", "correctness", "correctness_math_verify"),
     "model": ("model", "model_name"),
     "condition": ("condition",),
     "step_starts": ("step_starts",),
-    "finish_reason": ("finish_reason", "finish_reasons", "stop_reason"),
+    "finish_reason": ("finish_reason", "finish_reasons", "stop_reason", "done_reason", "truncated"),
 }
 
 KNOWN_NAMES = {"answer", "solution"}.union(*NAMES.values())

@@ -9,6 +9,8 @@ from rg_local.traces.report import Report
 
 Data = dict[str, Any]
 
+# Values that show a field such as `thinking` to be a setting of the model, not its text.
+_SWITCHES = {"true", "false", "0", "1", "on", "off", "low", "medium", "high", "enabled", "disabled"}
 _CHATS = ("messages", "conversations", "conversation")
 
 
@@ -40,6 +42,11 @@ def _lm_eval(row: Data, chosen: Paths, report: Report) -> Layout:
     paths: Paths = {"id": "doc_id", "response": "resps.0", "gold": "target"}
     asked = usual_fields(row["doc"], "question") if isinstance(row["doc"], dict) else []
     paths["question"] = f"doc.{asked[0]}" if asked else "arguments.gen_args_0.arg_0"
+    if not _thinks(row["resps"]):
+        report.warn(
+            "A response has no think tags. If the harness ran with `think_end_token`, it removed "
+            "the reasoning before logging, and what is left is only the answer"
+        )
     metric = next((name for name in ("math_verify", "exact_match") if name in row), None)
     # With repeats, the one score belongs to a vote over them, not to any one response.
     if metric and lookup(row, "resps.0.1") is None and "correct" not in chosen:
@@ -90,7 +97,10 @@ def _plain(row: Data, chosen: Paths, report: Report) -> Layout:
     free = {key: value for key, value in row.items() if key not in taken}
     paths: Paths = {}
     for role in NAMES.keys() - chosen.keys():
-        if found := usual_fields(free, role):
+        found = usual_fields(free, role)
+        if role == "reasoning":
+            found = [key for key in found if str(free[key]).lower() not in _SWITCHES]
+        if found:
             paths[role] = found[0]
             rivals = [k for k in found[1:] if free[k] not in (None, "") and normal(k) not in _CHATS]
             if rivals and role in ("question", "response", "reasoning", "gold", "correct"):
@@ -101,7 +111,11 @@ def _plain(row: Data, chosen: Paths, report: Report) -> Layout:
 
     name = "plain fields"
     response = normal(paths.get("response", ""))
-    if isinstance(lookup(row, "choices.0"), dict) and not {"response"} & (paths | chosen).keys():
+    if (
+        isinstance(lookup(row, "choices.0"), dict)
+        and "response" not in chosen
+        and response in ("", *_CHATS)
+    ):
         name, paths["response"] = "chat completion", "choices"
     elif response in _CHATS:
         name = "conversation"
@@ -116,11 +130,35 @@ def _plain(row: Data, chosen: Paths, report: Report) -> Layout:
 
 def _place_answer(row: Data, paths: Paths, filled: set[str], report: Report) -> None:
     """`answer` is the gold in some files and the model's in others. It takes the side left free."""
-    answer, solution = key_for(row, "answer"), key_for(row, "solution")
+
+    def first(*names: str) -> str | None:
+        return next(filter(None, (key_for(row, name) for name in names)), None)
+
+    answer, solution = first("answer", "final_answer"), first("solution")
+    own = first("content", "predicted_answer", "extracted_answer")
+    thinking = next((key for key in (answer, solution) if key and _thinks(row[key])), None)
+    if thinking and "response" not in filled:
+        paths["response"], filled = thinking, filled | {"response"}
+    elif thinking and "response" in paths and not _thinks(row.get(paths["response"])):
+        report.warn(
+            f"`{thinking}` has reasoning markers, so it is the response, not `{paths['response']}`"
+        )
+        paths["response"] = thinking
+    elif own and "response" not in filled and "reasoning" in filled:
+        paths["response"], filled = own, filled | {"response"}
+    free = [key for key in (answer, solution) if key and key != paths.get("response")]
+
     if "response" in filled:
-        if "gold" not in filled and (gold := answer or solution):
-            paths["gold"] = gold
-    elif answer and ("gold" in filled or "</think>" in str(row[answer])):
+        if "gold" not in filled and free:
+            paths["gold"] = free[0]
+            label = first("label")
+            rival = label or (solution if str(row[free[0]]) not in str(row[free[-1]]) else None)
+            if rival and rival != free[0] and not first("generations"):
+                report.warn(
+                    f"`{free[0]}` is read as the gold answer. If it is the model's own, "
+                    f"give --field gold={rival}"
+                )
+    elif answer and "gold" in filled:
         paths["response"] = answer
     elif answer:
         doubt = (
@@ -130,3 +168,7 @@ def _place_answer(row: Data, paths: Paths, filled: set[str], report: Report) -> 
         if "reasoning" not in filled:
             raise TraceError(f"no field is clearly the model's output. {doubt}")
         report.warn(f"{doubt}. Until then it is only metadata")
+
+
+def _thinks(value: object) -> bool:
+    return "<think>" in str(value) or "</think>" in str(value)

@@ -24,6 +24,10 @@ def read_outputs(value: object, report: Report) -> list[Output]:
         replies = [message for message in value if _role(message) in _ASSISTANT]
         if not replies:
             raise TraceError("the conversation has no assistant turn")
+        if thoughts := [m for m in replies if lookup(m, "channel") == "analysis"]:
+            final = [m for m in replies if lookup(m, "channel") == "final"]
+            reasoning = "\n\n".join(_message(m, report).text or "" for m in thoughts)
+            return [Output(_message(final[-1], report).text if final else None, reasoning)]
         if len(replies) > 1:
             report.warn("Of several assistant turns, only the last is read")
         return [_message(replies[-1], report)]
@@ -74,7 +78,8 @@ def _output(item: object, report: Report) -> Output:
 
 def _message(message: object, report: Report) -> Output:
     def first(*names: str) -> object:
-        return next((v for name in names if (v := lookup(message, name)) is not None), None)
+        present = [v for name in names if (v := lookup(message, name)) is not None]
+        return next(filter(None, present), present[0] if present else None)
 
     names = ("content", "value", "text", "reasoning", "reasoning_content", "thinking")
     if not isinstance(message, dict) or not message.keys() & {*names, "role"}:
@@ -90,9 +95,19 @@ def _message(message: object, report: Report) -> Output:
             report.warn("Some reasoning is redacted, and so is missing")
             thoughts.append("")
         elif kind in ("reasoning", "thinking"):
-            thoughts.append(
-                as_text(lookup(block, str(kind), lookup(block, "text")), "reasoning") or ""
-            )
-        elif text := block if isinstance(block, str) else lookup(block, "text"):
-            texts.append(str(text))
+            thoughts.append(_block_text(block))
+            if not thoughts[-1] and lookup(block, "summary"):
+                report.warn("Some reasoning is there only as a summary, which is not read")
+        elif text := _block_text(block):
+            texts.append(text)
     return Output("\n\n".join(texts) or None, "\n\n".join(thoughts) if thoughts else None)
+
+
+def _block_text(block: object) -> str:
+    """Some formats nest further blocks inside one."""
+    if isinstance(block, list):
+        return "\n\n".join(filter(None, map(_block_text, block)))
+    if isinstance(block, dict):
+        names = ("reasoning", "thinking", "text", "content")
+        return _block_text(next(filter(None, map(block.get, names)), ""))
+    return block if isinstance(block, str) else ""

@@ -20,7 +20,7 @@ from rg_local.traces.report import Report
 from rg_local.traces.rows import BrokenRow, Row
 from rg_local.traces.values import clean
 
-STDIN, DATASET = "-", "hf:"
+STDIN, DATASET, PIPE = "-", "hf:", "pipe:"
 
 # A folder's own paperwork, and the summaries that lm-evaluation-harness and Inspect add.
 _NOT_TRACES = re.compile(
@@ -54,6 +54,11 @@ def source_name(given: str, settings: ReadSettings) -> str | None:
         return None
     split = settings.split if columnar.is_saved_dataset(path) else None
     return "|".join(filter(None, [clean(str(path.resolve())), split]))
+
+
+def is_gone(source: str) -> bool:
+    """Whether the input with this source name can no longer be read where it was."""
+    return not source.startswith(DATASET) and not Path(source.partition("|")[0]).exists()
 
 
 def read_traces(

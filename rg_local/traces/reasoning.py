@@ -38,7 +38,7 @@ _MARKERS: dict[str, Markers] = {
     "<|begin_of_thought|>": _tags("<|begin_of_thought|>", "<|end_of_thought|>"),
     "gpt-oss channels": (r"<\|channel\|>analysis<\|message\|>", _FINAL),
     # What is left of the channels when special tokens are skipped.
-    "gpt-oss, fused": (r"\Aanalysis(?![a-z\s,.:])|assistantanalysis", "assistantfinal"),
+    "gpt-oss, fused": (r"\Aanalysis(?![\s,.:;]|\Z)|assistantanalysis", "assistantfinal"),
 }
 _ENDINGS = (
     *("<|start|>assistant", "<|end|>", "<|return|>", "<|end_of_solution|>", "</s>", "<|im_end|>"),
@@ -70,13 +70,16 @@ def split_reasoning(text: str, start: str | None = None, end: str | None = None)
 def _blocks(text: str, name: str, markers: Markers) -> Split:
     blocks: list[str] = []
     outside: list[str] = []
-    position, is_open, ever_opened = 0, False, False
+    position, is_open, ever_opened, stray = 0, False, False, False
     for match in re.finditer(f"(?P<start>{markers[0]})|{markers[1]}", text):
         piece, opens = text[position : match.start()], match["start"] is not None
         # Text before a closing marker is reasoning even if nothing opened it: a template did.
         (outside if opens and not is_open else blocks).append(_plain(piece))
+        stray = not opens and not is_open and len(blocks) > 1
         position, is_open, ever_opened = match.end(), opens, ever_opened or opens
     rest = _plain(text[position:])
+    if stray and not rest:
+        rest = blocks.pop()  # A closing marker repeated after the answer.
     return Split(
         reasoning="\n\n".join(filter(None, [*blocks, rest] if is_open else blocks)),
         answer=None if is_open else rest or None,

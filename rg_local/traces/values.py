@@ -1,9 +1,11 @@
 """Reads single values as they come out of JSON, spreadsheets and data frames."""
 
 import ast
+import io
 import json
 import math
 import re
+import tokenize
 import unicodedata
 import warnings
 from itertools import pairwise
@@ -12,8 +14,8 @@ from typing import Any
 from rg_local.errors import TraceError, one_line
 from rg_local.traces.rows import MAX_DEPTH, TOO_DEEP
 
-_TRUE = {"true", "t", "yes", "y", "1", "1.0", "correct", "c"}
-_FALSE = {"false", "f", "no", "n", "0", "0.0", "incorrect", "wrong", "i"}
+_TRUE = {"true", "t", "yes", "y", "1", "1.0", "correct"}
+_FALSE = {"false", "f", "no", "n", "0", "0.0", "incorrect", "wrong"}
 _UNKNOWN = {"", "none", "null", "nan", "na", "n/a"}
 
 # JSON can spell half of a character, which UTF-8 cannot store.
@@ -48,9 +50,20 @@ def unpacked(value: object) -> object:
         pass
     try:
         with warnings.catch_warnings(action="ignore"):
-            return clean(json.loads(json.dumps(ast.literal_eval(value.strip()))))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return clean(json.loads(json.dumps(ast.literal_eval(_with_commas(value.strip())))))
+    except (tokenize.TokenError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return value
+
+
+def _with_commas(text: str) -> str:
+    """numpy prints ['a' 'b'], which Python would read as the one string 'ab'."""
+    parts: list[str] = []
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if word := token.string.strip():
+            if parts and parts[-1] not in tuple("[{(,:-") and word not in tuple("]}),:"):
+                parts.append(",")
+            parts.append(word)
+    return "".join(parts)
 
 
 def read_correct(value: object) -> bool | None:

@@ -199,6 +199,9 @@ def test_parquet(tmp_path):
     path = tmp_path / "file-00000-of-00002.parquet"
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(ROWS), path)
     assert read(path)[:2] == (clean(ROWS), [])
+    columns = {"response": [b"a\n\nb"], "gold": pyarrow.array([0.1], "float32")}
+    pyarrow.parquet.write_table(pyarrow.table(columns), path)
+    assert [(t.units, t.gold) for t in read(path)[0]] == [(["a", "b"], "0.1")]
     path.write_bytes(path.read_bytes()[:-9])
     assert "damaged" in read(path)[1][0]
 
@@ -235,6 +238,16 @@ def test_inspect_logs_as_json_and_as_a_zstd_archive(tmp_path):
         (n, "vllm/m", "R") for n in ("2", "10")
     ]
     assert read(tmp_path / "log.json")[:2] == (traces, broken)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["<think>So:\n\n| Input | Output |\n| 1 | 2 |\n</think>2", '{"a": 1} is the input.\n\nSo 1.'],
+)
+def test_a_text_file_is_one_trace_whatever_it_draws(tmp_path, text):
+    (tmp_path / "trace.txt").write_text(text)
+    [trace], broken, _ = read(tmp_path / "trace.txt")
+    assert (len(trace.units), broken) == (2, [])
 
 
 def test_a_folder(tmp_path):

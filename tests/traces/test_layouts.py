@@ -48,6 +48,39 @@ def inspect_sample(**fields):
         ({"prompt": "Q", "response": {"choices": [choice(reasoning="R", content="A")]}}, None),
         (batch(choice(reasoning="R", content="A")) | {"question": "Q", "answer": "G"}, "G"),
         (harness(), "G"),
+        (harness(target="['G']"), "G"),
+        ({"question": "Q", "response": TAGGED, "thinking": True}, None),
+        ({"question": "Q", "response": TAGGED, "cot": "the gold's rationale"}, None),
+        ({"question": "Q", "response": TAGGED, "answer": "A", "true_answer": "G"}, "G"),
+        ({"question": "Q", "prediction": "A", "answer": TAGGED, "gold": "G"}, "G"),
+        ({"question": "Q", "solution": TAGGED, "answer": "G"}, "G"),
+        ({"question": "Q", "reasoning": ["R"], "final_answer": "A", "gold": "G"}, "G"),
+        ({"question": "Q", "reasoning_content": "R", "content": "A"}, None),
+        ({"messages": [USER], "choices": [choice(content=TAGGED)]}, None),
+        (
+            {"input": "Q", "choices": [choice(reasoning="", reasoning_content="R", content="A")]},
+            None,
+        ),
+        (
+            {
+                "input": "Q",
+                "output": [
+                    {"type": "reasoning", "content": [{"type": "reasoning_text", "text": "R"}]},
+                    {"type": "message", "content": [{"type": "output_text", "text": "A"}]},
+                ],
+            },
+            None,
+        ),
+        (
+            {
+                "messages": [
+                    USER,
+                    {"role": "assistant", "channel": "analysis", "content": "R"},
+                    {"role": "assistant", "channel": "final", "content": "A"},
+                ]
+            },
+            None,
+        ),
         (inspect_sample(), "G"),
         (inspect_sample(input="attachment://k", attachments={"k": "Q"}), "G"),
     ],
@@ -115,6 +148,14 @@ def test_fields_by_dotted_path_and_turned_off():
 
 def test_rival_fields_are_pointed_out():
     assert "not `output`" in convert({"response": "R", "output": "S"})[1]
+    assert "gold=label" in convert({"response": "R", "answer": "5", "label": "4"})[1]
+    assert "gold=solution" in convert({"response": "R", "answer": "5", "solution": "So 4"})[1]
+    assert not convert({"response": "R", "answer": "4", "solution": "So 4"})[1]
+
+
+def test_a_list_as_numpy_prints_it():
+    traces, _ = convert({"generations": "['a'\n 'b']", "correct": "[ True False]"})
+    assert [(t.reasoning, t.correct) for t in traces] == [("a", True), ("b", False)]
 
 
 def test_where_model_and_condition_come_from():

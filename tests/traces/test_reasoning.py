@@ -35,6 +35,8 @@ FINAL = "<|end|><|start|>assistant<|channel|>final<|message|>"
         (f"{ANALYSIS}A", "A", None, True),
         ("analysisWe add.assistantfinalC", "We add.", "C", False),
         ("analysiswe add.assistantfinal C", "we add.", "C", False),
+        ("<think>A</think>C</think>", "A", "C", False),
+        ("analysiswe add", "we add", None, True),
         ("analysisWe add", "We add", None, True),
         ("analysis shows that A", "analysis shows that A", None, False),
         ("A\r\n\r\nB", "A\n\nB", None, False),
@@ -77,7 +79,9 @@ def test_an_answer_is_not_taken_for_the_empty_reasoning_beside_it():
 
 
 def test_other_signs_of_truncation():
-    assert trace_of({"response": "A", "finish_reason": "length"}).truncated
+    for reason in ("length", "MAX_TOKENS", {"type": "length"}):
+        assert trace_of({"response": "A", "finish_reason": reason}).truncated
+    assert trace_of({"response": "A", "truncated": True}).truncated
     assert trace_of({"response": "A"}, unmarked_is_truncated=True).truncated
     assert not trace_of({"response": "A</think>C"}, unmarked_is_truncated=True).truncated
 

@@ -51,10 +51,23 @@ def dataset_rows(source: str | Path, settings: ReadSettings) -> Iterator[Row | B
     yield from _rows(found.with_format("arrow").iter(BATCH))
 
 
+def _as_written(batch: Any) -> Any:
+    """Through text, so that a 32-bit 0.1 does not become 0.10000000149."""
+    for index, field in enumerate(batch.schema):
+        if field.type == "float":
+            column = batch.column(index).cast("string").cast("double")
+            batch = batch.set_column(index, field.name, column)
+    return batch
+
+
+def _text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
 def _rows(batches: Iterable[Any]) -> Iterator[Row | BrokenRow]:
-    rows = (row for batch in batches for row in batch.to_pylist())
+    rows = (row for batch in batches for row in _as_written(batch).to_pylist())
     for number, row in enumerate(rows, 1):
         # Dates, decimals and bytes become text, as they would be in any other format.
-        text = json.dumps(row, default=str, ensure_ascii=False)
+        text = json.dumps(row, default=_text, ensure_ascii=False)
         place = f"row {number}"
         yield BrokenRow(place, TOO_LARGE) if len(text) > MAX_ROW else Row(place, json.loads(text))

@@ -22,6 +22,7 @@ TABLE_SUFFIXES = {".csv", ".tsv"}
 SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".eval", ".parquet", ".txt", ".md"}
 
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*\Z')
+_JSON_IN_PROSE = re.compile(r'\s*\{"[^\n]*\} [a-z][^"\n]*\n')
 _WRAPPERS = {"data", "rows", "traces", "results", "samples", "items", "records"}
 
 Rows = Iterator[Row | BrokenRow]
@@ -66,13 +67,21 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, report: Report
     if inspect_log.BEGINNING.match(beginning):
         report.formats.add("JSON")
         yield from inspect_log.json_samples(JsonStream(file))
-    elif suffix in JSON_SUFFIXES or _JSON.match(beginning):
+    elif suffix in JSON_SUFFIXES or (
+        _JSON.match(beginning) and not _JSON_IN_PROSE.match(beginning)
+    ):
         report.formats.add("JSON array" if beginning.lstrip()[0] == "[" else "JSONL")
         yield from _unwrapped(JsonStream(file).rows())
     else:
         named = {normal(path.split(".")[0]) for path in settings.fields.values() if path}
         header = tables.find_header(beginning, KNOWN_NAMES | named)
-        if suffix in TABLE_SUFFIXES or header.known >= 2:
+        # Not a table that a trace in a text file has drawn.
+        looks_like_table = (
+            header.known >= 2
+            and header.delimiter != "|"
+            and "think>" not in "".join(beginning.split("\n")[: header.row])
+        )
+        if suffix in TABLE_SUFFIXES or looks_like_table:
             report.formats.add(f"table, delimited by {header.delimiter!r}")
             report.semicolons = header.delimiter == ";"
             if header.row:

@@ -13,7 +13,7 @@ from rg_local.errors import TraceError
 from rg_local.traces.files.text import UNDECODABLE, WRONG_ENCODING
 from rg_local.traces.rows import MAX_ROW, TOO_DEEP, TOO_LARGE, BrokenRow, Row
 
-CHUNK = 2**20
+CHUNK = 2**16
 
 # Files joined with `cat` have byte-order marks in the middle.
 _CONTENT = re.compile(r"[^\s,\ufeff]")

@@ -30,7 +30,9 @@ def find_header(beginning: str, known_names: set[str]) -> Header:
     for delimiter in DELIMITERS:
         records = csv.reader(io.StringIO(beginning), delimiter=delimiter, skipinitialspace=True)
         for row, cells in enumerate(islice(records, ROWS_ABOVE_HEADER + 1)):
-            known = len({normal(cell) for cell in cells} & known_names)
+            names = {normal(cell) for cell in cells} & known_names
+            # A title such as "Model, qwq, Condition, base" must not outweigh the real header.
+            known = len(names) if names - {"model", "condition"} else 0
             if known > best.known:
                 best = Header(delimiter, row, known)
     return best

@@ -1,0 +1,68 @@
+"""Prepares a gold and an answer for math-verify, where they are mathematics at all."""
+
+import re
+from dataclasses import dataclass
+
+from rg_local.grading.numbers import leading_number, tidy
+from rg_local.grading.words import has_words
+
+_LABEL = re.compile(r"(?<=\S)(?:\s|\\[, ])*\\(?:text|mbox)\{([ A-Za-z/]+)\}(\^\{?\d\}?)?$")
+_FORMULA = re.compile(r"\$+([^$]+)\$+|\\[(\[](.+?)\\[)\]]", re.S)
+# Times and dates, which math-verify would work out.
+_NOT_ALGEBRA = re.compile(r"\d:\d\d\b|\b\d{4}-\d\d-\d\d\b|\d/\d\d?/\d{4}")
+# math-verify often misses that these are equal to something written in another way.
+_SHAKY = re.compile(r"%|\\circ|°|\\in\b|\\le|\\ge|[<>≤≥π]|\^\{?\\text|\d \d|\d[kKM]\Z")
+_DECIMAL_COMMA = re.compile(r"-?\d+(,|\{,\})\d+")
+_NAME = re.compile(r"[A-Za-z]\w+")
+_BASE = re.compile(r"\d_\{?(\d+)")
+
+
+@dataclass(frozen=True)
+class Mathematics:
+    gold: str
+    answer: str
+    conclusive: bool
+    """Whether finding no equality shows that the answer is wrong."""
+
+
+def as_mathematics(gold: str, answer: str) -> Mathematics | None:
+    if _is_sentence(answer):
+        # It can be used only if all of its mathematics is in one formula.
+        formulas = _FORMULA.findall(answer)
+        if len(formulas) != 1 or re.search(r"\d", _FORMULA.sub("", answer)):
+            return None
+        answer = "".join(formulas[0])
+    (expected, gold_label), (given, answer_label) = _bare(gold), _bare(answer)
+    if any(has_words(tidy(text)) or _NOT_ALGEBRA.search(text) for text in (expected, given)):
+        return None
+    bases = set(_BASE.findall(expected)), set(_BASE.findall(given))
+    if (gold_label and answer_label and gold_label != answer_label) or (
+        all(bases) and bases[0] != bases[1]
+    ):
+        return None
+    shaky = any(_SHAKY.search(text.replace("\\left", "")) for text in (expected, given))
+    decimal_comma = any(
+        _DECIMAL_COMMA.fullmatch(one) and "," not in other
+        for one, other in ((expected, given), (given, expected))
+    )
+    rounded_measurement = gold_label and "." in gold + answer
+    # Fe, H2O and sp3 parse as algebra, and are not.
+    doubts = (shaky, decimal_comma, rounded_measurement, _NAME.fullmatch(expected))
+    return Mathematics(expected, given, conclusive=not any(doubts))
+
+
+def _is_sentence(text: str) -> bool:
+    return has_words(re.sub(r"\\text\w*\{[^{}]*\}", "", text))
+
+
+def _bare(text: str) -> tuple[str, str]:
+    """The expression, and the label after it."""
+    number = leading_number(tidy(text))
+    if number and number.is_plain and number.label not in ("%", "°") and "=" not in text:
+        # As a fraction, because math-verify would read 1e-9 as Euler's number minus nine.
+        return f"\\frac{{{number.value.numerator}}}{{{number.value.denominator}}}", number.label
+    text = re.sub(r"(?<![\w)])\*\*|\*\*(?![\w(-])|(?<!\\)(\$|\\[()\[\]])", "", text)
+    text = re.sub(r"\\(?:mathrm|text)\{([ie])\}", r" \1", text.replace("\N{MINUS SIGN}", "-"))
+    text = " ".join(text.split()).rstrip(".")
+    label = _LABEL.search(text)
+    return (text[: label.start()], label[1].strip().removesuffix("s")) if label else (text, "")
