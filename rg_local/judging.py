@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rg_local.edges.sampling import estimate_edges
-from rg_local.errors import TraceError, one_line
-from rg_local.judge.judge import Judges
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.judge.judge import Judges, check_constraints
 from rg_local.progress import Progress, show_progress
 from rg_local.runs.store import Failure, Stages, Store
 from rg_local.steps.encoder import Encoder
@@ -64,9 +64,17 @@ async def _judge(
             stages.steps.add([clustering])
             judge = judges.new(trace.text_key, progress)
         stages.edges.add([await estimate_edges(trace, clustering, judge)])
-    except TraceError as error:
-        log.warning("Trace %s failed: %s", one_line(trace.name), error)
-        stages.failures.add([Failure(key=trace.text_key, reason=str(error), usage=judge.usage)])
+    except (RgLocalError, OSError):
+        raise
+    except Exception as error:
+        reason = str(error)
+        if not isinstance(error, TraceError):
+            # Such as NaN logits. It is this trace's failure only if the engine still works.
+            log.debug("The unexpected error:", exc_info=True)
+            await check_constraints(judges.engine, judges.settings)
+            reason = f"unexpected {type(error).__name__}: {one_line(error)}"
+        log.warning("Trace %s failed: %s", one_line(trace.name), reason)
+        stages.failures.add([Failure(key=trace.text_key, reason=reason, usage=judge.usage)])
         succeeded = False
     else:
         succeeded = True

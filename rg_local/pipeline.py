@@ -113,6 +113,8 @@ async def _execute(job: Job) -> Outcome:
     inputs = [os.fspath(given) for given in job.inputs]
     for given in inputs:
         check_input(given)
+    if settings.min_samples == 1:
+        log.warning("One sample has no spread, so every trace will stop there as if converged.")
     prompts = Prompts(settings.prompts)
     engine = await open_engine(settings)
     try:
@@ -120,7 +122,7 @@ async def _execute(job: Job) -> Outcome:
         analysis = Analysis.of(settings, engine.identity, prompts, encoder_source)
         store = Store.create(job.out.expanduser())
         selection = Selection(job.limit, job.shard)
-        ingest(inputs, store, settings, selection)
+        ingest(inputs, store, settings, selection, store.listings(analysis.id, job.name))
         stages = store.stages(analysis)
         backlog = find_backlog(store, stages, selection.keys)
         _announce(store, analysis, backlog.finished)
@@ -147,7 +149,7 @@ async def _execute(job: Job) -> Outcome:
         failed += await judge_all(store, backlog, stages, judges, encoder, job.progress)
     finally:
         await engine.close()
-    run = open_run(job.out, analysis=analysis.id)
+    run = open_run(job.out, analysis=job.name or analysis.id)
     return Outcome(run, complete=not failed and not selection.broken_rows)
 
 
@@ -160,7 +162,7 @@ async def _start(engine: Engine, settings: Settings) -> dict[str, str]:
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:
-    if store.launches() and (latest := store.analysis()).id != analysis.id:
+    if store.launches() and (latest := store.analysis()[0]).id != analysis.id:
         log.warning(
             "These settings differ from those of the run's latest analysis (%s), so the results "
             "are kept apart. `--analysis %s` still reads the earlier ones.",

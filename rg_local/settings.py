@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from rg_local.errors import RgLocalError, describe_invalid, one_line
 
+SMALLEST_CONTEXT = 2048
+
 Threshold = Annotated[float, Field(gt=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
 
@@ -73,7 +75,7 @@ class Settings(ReadSettings):
     """The judge's hub revision. For a server, a label for the weights that it runs."""
     served_model: str | None = None
     """Which of a server's models is the judge, if it has several."""
-    context: int | None = Field(None, ge=2048)
+    context: int | None = Field(None, ge=SMALLEST_CONTEXT)
     """The judge's context in tokens. Default: a server's own, else the model's, up to 32768."""
     thinking_tokens: int = Field(0, ge=0)
     """How long the judge may think before each reply. 0 turns thinking off."""

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+from collections import Counter
 
 from rg_local.runs.run import open_run
 
@@ -28,11 +29,16 @@ def run(arguments: argparse.Namespace) -> int:
         tau_pos=arguments.tau_pos,
         tau_neg=arguments.tau_neg,
     )
+    statuses: Counter[str] = Counter()
     for result in results:
+        statuses[result.status] += 1
         print(json.dumps(result.to_dict(details=arguments.details)))
-    if results.not_selected:
+    if statuses["failed"] or statuses["pending"]:
         log.warning(
-            "%d traces are missing, because their shards have not been run.",
-            results.not_selected,
+            "%d traces failed and %d are pending. Run analyze again to finish them.",
+            statuses["failed"],
+            statuses["pending"],
         )
+    for caution in results.cautions():
+        log.warning("%s", caution)
     return 0

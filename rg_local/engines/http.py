@@ -38,6 +38,7 @@ class Connection:
         if not (self._key.isascii() and self._key.isprintable()):
             raise RgLocalError(f"{KEY_VARIABLE} holds characters that a key cannot have.")
         self._settings = settings
+        self.failures = 0
         self._open = asyncio.Semaphore(settings.concurrency)
         self._client = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
@@ -73,6 +74,7 @@ class Connection:
                 problem = self._describe(response)
                 if (wait := response.headers.get("retry-after", "")).isdecimal():
                     pause = max(pause, int(wait))
+            self.failures += 1
             if attempt < retries:
                 log.debug("Trying %s again after: %s", path, problem)
                 await asyncio.sleep(min(pause, LONGEST_PAUSE))

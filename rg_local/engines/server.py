@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
@@ -15,6 +16,7 @@ from rg_local.engines.base import (
     template_options,
 )
 from rg_local.engines.http import Connection, NotFound
+from rg_local.engines.warm_up import WarmUp
 from rg_local.errors import RgLocalError, TraceError, describe_invalid
 from rg_local.settings import Settings
 from rg_local.tasks import gather
@@ -93,10 +95,16 @@ class ServerEngine:
         self._model = model
         self._thinking_tokens = settings.thinking_tokens
         self._counts_tokens = True
+        self._failures_checked = 0
+        self._warm_up = WarmUp(self._generate)
+        # The id can be an alias such as "judge", which hides a change of model.
+        name = model.root or model.id
+        if settings.revision and name.startswith("/"):
+            # The user vouches for the weights, so they may lie in another folder on each node.
+            name = PurePosixPath(name).name
         self.identity = JudgeIdentity(
             engine="server",
-            # The id can be an alias such as "judge", which hides a change of model.
-            model=model.root or model.id,
+            model=name,
             revision=settings.revision,
             context=context,
             options={},
@@ -145,15 +153,29 @@ class ServerEngine:
 
     async def _post(self, path: str, body: dict[str, Any], shape: type[Shape]) -> Shape:
         try:
-            return _parse(shape, await self._connection.post(path, body))
-        except TraceError:
-            # A trace is at fault only if the server is still there. Otherwise the run stops.
-            if self._model not in await _models(self._connection):
+            reply = _parse(shape, await self._connection.post(path, body))
+        except TraceError as error:
+            if "compilation timed out" in str(error):
                 raise RgLocalError(
-                    f"The server at {self._connection.root} no longer serves {self.identity.model} "
-                    "as it did. Start it as before, and run the same command."
+                    "The server gave up compiling a grammar. "
+                    "Start it with VLLM_REGEX_COMPILATION_TIMEOUT_S=600."
                 ) from None
+            # A trace is at fault only if the server is still there. Otherwise the run stops.
+            await self._check_model()
             raise
+        # After any failure, the server that answers may be another one.
+        if self._failures_checked != self._connection.failures:
+            await self._check_model()
+        return reply
+
+    async def _check_model(self) -> None:
+        failures = self._connection.failures
+        if self._model not in await _models(self._connection):
+            raise RgLocalError(
+                f"The server at {self._connection.root} no longer serves {self.identity.model} "
+                "as it did. Start it as before, and run the same command."
+            )
+        self._failures_checked = failures
 
     async def count_tokens(self, prompt: str) -> int:
         if not self._counts_tokens:
@@ -161,6 +183,8 @@ class ServerEngine:
         return (await self._post("/tokenize", self._chat(prompt), _Count)).count
 
     async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        for regex in {request.regex for request in requests}:
+            await self._warm_up.compile(regex)
         return await gather(self._generate(request) for request in requests)
 
     async def _generate(self, request: Request) -> Reply:

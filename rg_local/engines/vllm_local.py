@@ -20,8 +20,9 @@ from rg_local.engines.base import (
     template_options,
 )
 from rg_local.engines.models import affecting_results, chat_tokens, find_model
+from rg_local.engines.warm_up import WarmUp
 from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.settings import Settings
+from rg_local.settings import SMALLEST_CONTEXT, Settings
 from rg_local.tasks import gather
 
 INSTALL_HINT = "Install it with `pip install '.[vllm]'` in the rg-local checkout"
@@ -66,13 +67,19 @@ class VllmEngine:
                 "such as --engine-arg reasoning_parser=qwen3."
             )
         wanted = arguments.pop("max_model_len", settings.context)
-        if not isinstance(wanted, int | None) or settings.context not in (None, wanted):
-            raise RgLocalError("Give the context once, as a number of tokens, with --context.")
+        usable = wanted is None or (isinstance(wanted, int) and wanted >= SMALLEST_CONTEXT)
+        if not usable or settings.context not in (None, wanted):
+            raise RgLocalError(
+                f"Give the context once, with --context, as {SMALLEST_CONTEXT} tokens or more."
+            )
         self._source = find_model(model, arguments.pop("revision", settings.revision))
         self._arguments = arguments
         self._thinking_tokens = settings.thinking_tokens
         self._request_ids = itertools.count()
         self._llm: Any = None
+        self._warm_up = WarmUp(
+            lambda request: self._generate(request, self._tokens(request.prompt))
+        )
         self.identity = JudgeIdentity(
             engine="vllm",
             model=self._source.name,
@@ -87,9 +94,13 @@ class VllmEngine:
         os.environ["RG_LOCAL_OWNER_PID"] = str(os.getpid())
         try:
             with _quiet_children():
+                from vllm.usage.usage_lib import UsageContext
                 from vllm.v1.engine.async_llm import AsyncLLM
 
-                self._llm = AsyncLLM.from_engine_args(self._engine_args())
+                # This context gets the batch sizes that vLLM tunes for offline throughput.
+                self._llm = AsyncLLM.from_engine_args(
+                    self._engine_args(), usage_context=UsageContext.LLM_CLASS
+                )
         except RgLocalError:
             raise
         except Exception as error:
@@ -130,6 +141,8 @@ class VllmEngine:
         return len(self._tokens(prompt))
 
     async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        for regex in {request.regex for request in requests}:
+            await self._warm_up.compile(regex)
         # One request a sample, not n > 1: each has its own temperature and seed, and vLLM's
         # count of cached tokens overstates the reuse within a request.
         tokens = {prompt: self._tokens(prompt) for prompt in {r.prompt for r in requests}}

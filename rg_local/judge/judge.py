@@ -164,7 +164,7 @@ async def check_constraints(engine: Engine, settings: Settings) -> None:
     )
     try:
         fault = _fault((await engine.generate([request]))[0], request.regex)
-    except TraceError as error:
-        fault = str(error)
+    except (TraceError, RuntimeError) as error:
+        fault = one_line(error, 600)
     if fault:
-        raise RgLocalError(f"The judge failed a first test request: {fault}.")
+        raise RgLocalError(f"The judge failed a test request: {fault}.")

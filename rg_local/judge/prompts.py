@@ -56,7 +56,7 @@ class Prompts:
     def render(self, name: str, **values: object) -> str:
         try:
             return self._templates[name].render(values)
-        except jinja2.TemplateError as error:
+        except Exception as error:  # A user's template can raise anything.
             raise RgLocalError(
                 f"The prompt {name}.jinja cannot be filled in: {error}. "
                 f"Its variables are {', '.join(values)}."

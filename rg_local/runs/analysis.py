@@ -12,8 +12,8 @@ from rg_local.judge.prompts import Prompts
 from rg_local.records import Record, digest
 from rg_local.settings import Settings
 
-METHOD = 1
-"""Raise this when a change of code changes what the judge is asked, or how replies are used.
+METHODS = {"steps": 1, "edges": 1, "grades": 1}
+"""Raise a stage's number when a change of code changes its results.
 Earlier results then stay readable, and are not mixed with new ones."""
 
 SAMPLING_SETTINGS = {"seed", "temperatures", "thinking_tokens"}
@@ -42,18 +42,18 @@ class Analysis(Record):
     ) -> Self:
         sampling = settings.model_dump(mode="json", include=SAMPLING_SETTINGS) | SAMPLING
         steps = settings.model_dump(mode="json", include=STEP_SETTINGS) | {
-            "method": METHOD,
+            "method": METHODS["steps"],
             "prompt": prompts.hash("steps"),
             "title_prompt": prompts.hash("title"),
             "encoder": encoder.name,
             "encoder_revision": encoder.revision,
         }
         edges = settings.model_dump(mode="json", include=EDGE_SETTINGS) | {
-            "method": METHOD,
+            "method": METHODS["edges"],
             "prompt": prompts.hash("edges"),
         }
         grades = settings.model_dump(mode="json", include=GRADE_SETTINGS) | {
-            "method": METHOD,
+            "method": METHODS["grades"],
             "prompt": prompts.hash("grade"),
             "by_judge": may_grade(settings, judge),
         }

@@ -9,7 +9,7 @@ from rg_local.errors import RgLocalError
 from rg_local.records import digest
 from rg_local.runs.store import Listing, Store
 from rg_local.settings import ReadSettings
-from rg_local.traces.read import read_traces, source_name
+from rg_local.traces.read import PIPE, is_gone, read_traces, source_name
 from rg_local.traces.record import Trace
 from rg_local.traces.report import Report
 from rg_local.traces.rows import BrokenRow
@@ -17,6 +17,7 @@ from rg_local.traces.rows import BrokenRow
 log = logging.getLogger(__name__)
 
 SHOWN_BROKEN_ROWS = 20
+COMPARED_TRACES = 200
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Selection:
 
     limit: int | None
     shard: tuple[int, int] | None
-    listings: dict[str, str] = field(default_factory=dict)
+    listings: dict[str, str | None] = field(default_factory=dict)
     keys: list[str] = field(default_factory=list)
     traces_read: int = 0
     broken_rows: int = 0
@@ -40,41 +41,69 @@ class Selection:
 
 
 def ingest(
-    inputs: Sequence[str], store: Store, settings: ReadSettings, selection: Selection
+    inputs: Sequence[str],
+    store: Store,
+    settings: ReadSettings,
+    selection: Selection,
+    before: dict[str, Listing],
 ) -> None:
-    before = store.listings()
-    seen: set[str] = set()
+    """`before` holds the inputs that the analysis already has."""
+    known = dict(before)
     for given in inputs:
         source = source_name(given, settings)
         if selection.full or source in selection.listings:
             continue
         listing, report = Listing(traces=[], broken_rows=[]), Report()
-        store.traces.add(
-            _new_traces(read_traces(given, settings, report), store, selection, listing)
-        )
+        items = read_traces(given, settings, report)
+        store.traces.add(_new_traces(items, store, selection, listing))
         for warning in report.warnings():
             log.warning("%s", warning)
         if not listing.traces:
             raise RgLocalError(f"{given} holds no trace that can be read.")
-        if repeated := len(seen.intersection(listing.traces)):
-            log.warning(
-                "%d traces of %s are in an earlier input too, and count once.", repeated, given
-            )
-        seen.update(listing.traces)
 
-        # Each pipe adds to the run, and no later one replaces it.
-        source = source or f"pipe:{digest(listing.traces)}"
-        if earlier := before.get(source):
-            if selection.full and earlier.traces[: len(listing.traces)] == listing.traces:
-                listing = earlier  # A lower limit takes nothing out of the run.
-            elif gone := len(set(earlier.traces) - set(listing.traces)):
+        source = source or f"{PIPE}{digest(listing.traces)}"
+        earlier = known.get(source)
+        if earlier is None and (old := _same_traces(listing, known, store)):
+            if is_gone(old) and old not in selection.listings:
+                log.warning("%s takes the place of %s, which had the same traces.", given, old)
+                earlier, selection.listings[old] = known.pop(old), None
+            else:
                 log.warning(
-                    "%d traces of %s have changed or gone since it was last read. "
-                    "The run now follows the input as it is.",
-                    gone,
+                    "%s has traces of %s. Rows that are the same count once, and rows that differ "
+                    "in any field, such as the model, count twice. To keep the two inputs apart, "
+                    "give a new --name.",
                     given,
+                    old,
                 )
-        selection.listings[source] = store.save_listing(listing)
+        known[source] = _update(given, earlier, listing, selection.full) if earlier else listing
+        selection.listings[source] = store.save_listing(known[source])
+
+
+def _update(given: str, earlier: Listing, listing: Listing, limited: bool) -> Listing:
+    if limited and earlier.traces[: len(listing.traces)] == listing.traces:
+        return earlier  # A lower limit takes nothing out of the run.
+    if gone := len(set(earlier.traces) - set(listing.traces)):
+        log.warning(
+            "%d traces of %s have changed or gone since it was last read. "
+            "The analysis now follows the input as it was read this time.",
+            gone,
+            given,
+        )
+    return listing
+
+
+def _same_traces(listing: Listing, known: dict[str, Listing], store: Store) -> str | None:
+    """An earlier input with mostly the same texts: this one before it was moved or copied."""
+
+    def texts(keys: Sequence[str]) -> set[str]:
+        return {trace.text_key for trace in store.read_traces(keys) if trace.unit_spans}
+
+    new = texts(listing.traces[:COMPARED_TRACES]) if known else set()
+    for source, other in known.items():
+        old = texts(other.traces[:COMPARED_TRACES])
+        if 2 * len(new & old) > min(len(new), len(old)):
+            return source
+    return None
 
 
 def _new_traces(

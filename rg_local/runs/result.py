@@ -14,6 +14,9 @@ Status = Literal["ok", "skipped", "failed", "pending"]
 @dataclass(frozen=True, kw_only=True)
 class Result:
     id: str
+    """Unique in the run."""
+    source_id: str | None
+    """As the input gave it."""
     status: Status
     reason: str | None
     """Why there is no graph."""
@@ -46,6 +49,7 @@ class Result:
             "edges": [edge.model_dump() for edge in graph.edges] if graph else [],
             "metrics": graph.metrics.model_dump() if graph else None,
             "reason": self.reason,
+            "source_id": self.source_id,
             "problem_id": self.problem_id,
             "model": self.model,
             "condition": self.condition,

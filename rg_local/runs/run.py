@@ -38,7 +38,8 @@ class Run:
         self, store: Store, analysis: str | None, tau_pos: float | None, tau_neg: float | None
     ) -> None:
         self._store = store
-        self._analysis = store.analysis(analysis)
+        self._analysis, name = store.analysis(analysis)
+        self._label = name or self._analysis.id
         self._thresholds = tau_pos or self._analysis.tau_pos, tau_neg or self._analysis.tau_neg
         self._stages = store.stages(self._analysis)
         self._reasons: dict[str, str] = {}
@@ -46,11 +47,10 @@ class Run:
         for failure in self._stages.failures.history():
             self._reasons[failure.key] = failure.reason
             self._failed_usage += failure.usage
-        listings = store.listings().values()
+        listings = store.listings(self._analysis.id, name).values()
         listed = dict.fromkeys(key for listing in listings for key in listing.traces)
         self._keys = [key for key in listed if key in store.traces]
-        self.not_selected = len(listed) - len(self._keys)
-        """Traces of the inputs that belong to shards that have not been run."""
+        self._not_selected = len(listed) - len(self._keys)
         self._broken_rows = sum(len(listing.broken_rows) for listing in listings)
 
     def __len__(self) -> int:
@@ -66,11 +66,22 @@ class Run:
         start = Summary(
             analysis=self._analysis.id,
             judge=self._judge,
-            not_selected=self.not_selected,
+            not_selected=self._not_selected,
             broken_rows=self._broken_rows,
             usage=self._failed_usage,
         )
         return summarize(self, start, include_truncated)
+
+    def cautions(self) -> list[str]:
+        """What someone who takes these results for the whole run should know."""
+        notes = []
+        if self._not_selected:
+            notes.append(f"{self._not_selected} traces are missing: their shards have not run.")
+        if self._broken_rows:
+            notes.append(f"{self._broken_rows} input rows are missing: they could not be read.")
+        if len(labels := self._store.labels()) > 1:
+            notes.append(f"This is {self._label}, one of the analyses {', '.join(labels)}.")
+        return notes
 
     @property
     def _judge(self) -> str:
@@ -96,6 +107,7 @@ class Run:
             correct = grade.correct if grade else None
         return Result(
             id=name,
+            source_id=trace.id,
             status=status,
             reason=reason,
             graph=graph,

@@ -44,8 +44,8 @@ class Launch(Record):
     started: datetime
     analysis: str
     name: str | None
-    inputs: dict[str, str]
-    """For each input, the name of its listing."""
+    inputs: dict[str, str | None]
+    """For each input, the name of its listing; null for an earlier input that one replaces."""
     limit: int | None
     shard: tuple[int, int] | None
     settings: dict[str, JsonValue]
@@ -132,25 +132,34 @@ class Store:
         paths = sorted(self.folder.glob("launches/*.json"))
         return [self._read(f"launches/{path.name}", Launch) for path in paths]
 
-    def listings(self) -> dict[str, Listing]:
-        """Each input as it was last read, in the order in which the inputs were first given."""
+    def listings(self, analysis: str, name: str | None) -> dict[str, Listing]:
+        """The inputs given to an analysis, or to it under one name, each as it was last read."""
         latest = {
-            source: name for launch in self.launches() for source, name in launch.inputs.items()
+            source: listing
+            for launch in self.launches()
+            if launch.analysis == analysis and name in (None, launch.name)
+            for source, listing in launch.inputs.items()
         }
         return {
-            source: self._read(f"inputs/{name}.json", Listing) for source, name in latest.items()
+            source: self._read(f"inputs/{listing}.json", Listing)
+            for source, listing in latest.items()
+            if listing is not None
         }
 
-    def analysis(self, wanted: str | None = None) -> Analysis:
-        """The latest analysis, or the latest with this name or id."""
+    def analysis(self, wanted: str | None = None) -> tuple[Analysis, str | None]:
+        """The latest analysis, or the latest with this name or id, and the name that it goes by."""
         launches = self.launches()
         for launch in reversed(launches):
             if wanted in (None, launch.name, launch.analysis):
-                return self._read(f"analyses/{launch.analysis}.json", Analysis)
+                name = None if wanted == launch.analysis else launch.name
+                return self._read(f"analyses/{launch.analysis}.json", Analysis), name
         if not launches:
             raise RgLocalError(f"{self.folder} has no analysis yet. Run `rg-local analyze`.")
-        known = dict.fromkeys(launch.name or launch.analysis for launch in launches)
-        raise RgLocalError(f"{self.folder} has no analysis {wanted!r}. It has: {', '.join(known)}.")
+        known = ", ".join(self.labels())
+        raise RgLocalError(f"{self.folder} has no analysis {wanted!r}. It has: {known}.")
+
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(launch.name or launch.analysis for launch in self.launches()))
 
     def _read(self, name: str, kind: type[R]) -> R:
         try:
@@ -164,6 +173,9 @@ class Store:
 
 def _write_whole(path: Path, text: str) -> None:
     """A reader sees all of the file or none of it, on NFS too."""
+    # A name always stands for the same content, and NFS fails the readers of a replaced file.
+    if path.exists():
+        return
     temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
     with writing(path):
         with temporary.open("wb") as file:

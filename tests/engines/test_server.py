@@ -139,3 +139,29 @@ def test_mistakes_in_connecting_name_their_fix(server, analyze):
     assert "--context" in error(served_model="adapter")
     server.fault = lambda path, body: (401, "")
     assert "VLLM_API_KEY" in error()
+
+
+def test_each_grammar_is_compiled_by_one_request(server, analyze):
+    analyze([planted(name) for name in "abc"], judge=server.url)
+    used = {body["structured_outputs"]["regex"] for body in server.chats}
+    assert sorted(server.warm_ups) == sorted(used)
+
+
+def test_a_server_that_comes_back_with_another_model_stops_the_run(server, analyze):
+    def restart(path, body):
+        if " b " in json.dumps(body) and server.models[0]["root"] == "org/judge":
+            server.models[0]["root"] = "org/other"
+            return 503, ""
+
+    server.fault = restart
+    with pytest.raises(RgLocalError, match="no longer serves org/judge"):
+        analyze([planted("a"), planted("b")], judge=server.url, in_flight=1)
+
+
+def test_labelled_weights_may_move_between_folders(server, analyze):
+    def analysis(folder, **settings):
+        server.models[0]["root"] = f"/{folder}/model"
+        return analyze([planted()], judge=server.url, **settings).summary().analysis
+
+    assert analysis("a") != analysis("b")
+    assert analysis("a", revision="v1") == analysis("b", revision="v1")

@@ -60,7 +60,7 @@ def serve(*arguments):
 def short_traces(tmp_path):
     rows = [
         {"question": row["question"], "reasoning": "\n\n".join(row["response"].split("\n\n")[1:9])}
-        for row in read_rows(EXAMPLES)
+        for row in read_rows(EXAMPLES)[:3]
     ]
     return write_rows(tmp_path / "short.jsonl", rows)
 

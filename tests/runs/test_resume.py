@@ -75,7 +75,7 @@ def test_other_settings_make_another_analysis(engine, analyze, tmp_path, caplog)
     first = export(analyze(ROWS, name="first"))
     second = analyze(ROWS, max_samples=5, limit=2)
     assert "edges.max_samples" in caplog.text
-    assert [r.graph and r.graph.samples for r in second] == [5, 5, None, None, None, None]
+    assert [r.graph and r.graph.samples for r in second] == [5, 5]
     assert len(engine.batches_of("starts")) == 6
     assert export(rg_local.open_run(tmp_path / "run")) == export(second)
     assert export(rg_local.open_run(tmp_path / "run", analysis="first")) == first
@@ -109,7 +109,7 @@ def test_limits_and_shards_add_up_to_the_whole_run(engine, analyze):
     whole = export(analyze(ROWS, "whole"))
     engine.batches.clear()
     assert export(analyze(ROWS, limit=2)) == whole[:2]
-    assert analyze(ROWS, shard=(0, 2)).not_selected > 0
+    assert analyze(ROWS, shard=(0, 2)).summary().not_selected > 0
     for index in (2, 0, 1):
         run = analyze(ROWS, shard=(index, 3))
     assert export(run) == export(analyze(ROWS, limit=1)) == whole
@@ -121,8 +121,43 @@ def test_the_run_follows_an_edited_file_without_judging_again(engine, analyze, c
     run = analyze([ROWS[2], ROWS[0] | {"correct": False}])
     assert [(r.id, r.correct, r.status) for r in run] == [("t2", None, "ok"), ("t0", False, "ok")]
     assert "2 traces of" in caplog.text
-    assert [r.id for r in analyze(ROWS[:1], file="more.jsonl")] == ["t2", "t0", "t0#2"]
+    assert [r.id for r in analyze(ROWS[:1], file="copy.jsonl")] == ["t2", "t0", "t0#2"]
+    assert "count twice" in caplog.text
     assert engine.starts == 1
+
+
+def test_a_moved_input_replaces_its_earlier_self(engine, analyze, tmp_path):
+    analyze(ROWS[:3])
+    analyze(ROWS[3:], file="others.jsonl")
+    (tmp_path / "traces.jsonl").unlink()
+    (tmp_path / "others.jsonl").unlink()
+    run = analyze([ROWS[0] | {"correct": True}, *ROWS[1:3]], file="moved.jsonl")
+    assert [(r.id, r.model) for r in run] == [
+        *((f"t{i}", "others") for i in (3, 4, 5)),
+        *((f"t{i}", "moved") for i in (0, 1, 2)),
+    ]
+
+
+def test_a_named_analysis_keeps_its_traces_whatever_is_run_later(engine, analyze, tmp_path):
+    paper = export(analyze(ROWS[:3], name="paper"))
+    assert len(analyze(ROWS[3:], file="more.jsonl", name="pilot")) == 3
+    analyze(ROWS[:1], condition="x")
+    analyze(ROWS[1:2], seed=1)
+    run = rg_local.open_run(tmp_path / "run", analysis="paper")
+    assert export(run) == paper
+    assert "This is paper, one of the analyses paper, pilot, " in run.cautions()[0]
+
+
+def test_an_unexpected_error_fails_its_trace_unless_the_engine_is_dead(engine, analyze):
+    async def fail(requests):
+        if " t1 " in requests[0].prompt or (dies and len(engine.batches) > 1):
+            raise RuntimeError("probability tensor contains nan")
+
+    engine.intercept, dies = fail, True
+    with pytest.raises(RgLocalError, match="contains nan"):
+        analyze(ROWS[:3])
+    dies = False
+    assert [result.status for result in analyze(ROWS[:3])] == ["ok", "failed", "ok"]
 
 
 def test_identical_rows_both_count_and_are_judged_once(engine, analyze):

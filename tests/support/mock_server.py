@@ -16,7 +16,7 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.models = [{"id": "judge", "root": "org/judge", "max_model_len": 8192}]
-        self.chats, self.keys = [], set()
+        self.chats, self.warm_ups, self.keys = [], [], set()
         self.delay = 0.0
         self.open = self.most_open = 0
         self.lock = threading.Lock()
@@ -41,6 +41,9 @@ class MockServer(ThreadingHTTPServer):
         prompt = body["messages"][0]["content"]
         if path == "/tokenize":
             return 200, {"count": scripted.count_tokens(prompt)}
+        if body["max_tokens"] == 1:
+            self.warm_ups.append(body["structured_outputs"]["regex"])
+            return 200, completion("{", "length")
         with self.lock:
             self.chats.append(body)
             self.open += 1

@@ -1,0 +1,48 @@
+"""Run folders of every released format. The fixtures were written with a scripted judge."""
+
+import shutil
+
+import pytest
+
+import rg_local
+from rg_local.engines.base import JudgeIdentity
+from rg_local.engines.models import ModelSource
+from rg_local.runs.analysis import Analysis
+from rg_local.runs.store import FORMAT, Store
+from rg_local.settings import Settings
+from tests.support.paths import ROOT, read_rows
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def holds(actual, expected):
+    """Later releases may add keys, and may change none."""
+    if isinstance(expected, dict):
+        return all(holds(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(holds, actual, expected))
+    return actual == expected
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("analysis", ["first", "second"])
+def test_a_released_run_folder_opens_whole(version, analysis, tmp_path):
+    fixture = FIXTURES / f"format-{version}"
+    run = rg_local.open_run(shutil.copytree(fixture / "run", tmp_path / "run"), analysis=analysis)
+    expected = read_rows(fixture / f"{analysis}.jsonl")
+    assert holds([result.to_dict(details=True) for result in run], expected)
+
+
+def test_the_same_settings_still_give_the_same_keys(monkeypatch):
+    """Otherwise an upgrade would have every user judge their traces again."""
+    stored, _ = Store(FIXTURES / "format-1/run").analysis("first")
+    hashes = {"title": stored.steps["title_prompt"], "grade": stored.grades["prompt"]}
+    hashes |= {"steps": stored.steps["prompt"], "edges": stored.edges["prompt"]}
+
+    class StoredPrompts:
+        hash = staticmethod(hashes.get)
+
+    monkeypatch.setattr("rg_local.runs.analysis.METHODS", {"steps": 1, "edges": 1, "grades": 1})
+    judge = JudgeIdentity(engine="scripted", model="judge", revision=None, context=2048, options={})
+    encoder = ModelSource("", None, "encoder", stored.steps["encoder_revision"], ROOT)
+    assert Analysis.of(Settings(candidates=2), judge, StoredPrompts, encoder) == stored
