@@ -3,10 +3,12 @@
 The names in `__all__` are the public interface. The modules below are internal.
 """
 
+from rg_local.calibration.calibrate import calibrate
+from rg_local.calibration.compare import compare
 from rg_local.errors import RgLocalError
 from rg_local.metrics.graph import Graph
 from rg_local.pipeline import analyze
 from rg_local.runs.result import Result
 from rg_local.runs.run import Run, open_run
 
-__all__ = ["Graph", "Result", "RgLocalError", "Run", "analyze", "open_run"]
+__all__ = ["Graph", "Result", "RgLocalError", "Run", "analyze", "calibrate", "compare", "open_run"]

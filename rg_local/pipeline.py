@@ -11,21 +11,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rg_local.engines.base import Engine
-from rg_local.engines.choose import may_grade, open_engine
-from rg_local.engines.models import find_model, without_secrets
+from rg_local.engines.models import without_secrets
 from rg_local.errors import RgLocalError
 from rg_local.grading.stage import grade_by_judge, grade_by_rule
-from rg_local.judge.judge import Judges, check_constraints
-from rg_local.judge.prompts import Prompts
+from rg_local.judge.judge import Judges
 from rg_local.judging import find_backlog, judge_all
 from rg_local.offline import disable_telemetry
+from rg_local.roles import ChosenJudge
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.ingest import Selection, ingest
 from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import Launch, Store
 from rg_local.settings import Settings, load_settings
-from rg_local.steps.encoder import Encoder
 from rg_local.tasks import run_blocking
 from rg_local.traces.read import check_input
 
@@ -113,13 +110,9 @@ async def _execute(job: Job) -> Outcome:
     inputs = [os.fspath(given) for given in job.inputs]
     for given in inputs:
         check_input(given)
-    if settings.min_samples == 1:
-        log.warning("One sample has no spread, so every trace will stop there as if converged.")
-    prompts = Prompts(settings.prompts)
-    engine = await open_engine(settings)
+    judge = await ChosenJudge.open(settings)
     try:
-        encoder_source = find_model(settings.encoder)
-        analysis = Analysis.of(settings, engine.identity, prompts, encoder_source)
+        analysis = Analysis.of(settings, judge.identity, judge.prompts, judge.encoder_source)
         store = Store.create(job.out.expanduser())
         selection = Selection(job.limit, job.shard)
         ingest(inputs, store, settings, selection, store.listings(analysis.id, job.name))
@@ -132,33 +125,22 @@ async def _execute(job: Job) -> Outcome:
             selection.keys,
             stages.grades,
             settings,
-            has_judge=may_grade(settings, engine.identity),
+            has_judge=judge.engine is not None,
             shown=job.progress,
         )
-
-        encoder = Encoder(encoder_source, settings.encoder_device)
-        versions = await _start(engine, settings) if backlog.keys or free_text else {}
-        # After the judge, which measures the GPU's free memory when it starts.
-        if backlog.needs_encoder:
-            encoder.load()
+        versions = await judge.start(backlog.will_cluster) if backlog.keys or free_text else {}
         # Only now, so that a judge that cannot start does not become the latest analysis.
-        store.save_launch(_launch(job, analysis, selection, versions), analysis, prompts)
+        store.save_launch(_launch(job, analysis, selection, versions), analysis, judge.prompts)
 
-        judges = Judges(engine, prompts, settings)
-        failed = await grade_by_judge(store, free_text, stages.grades, judges, job.progress)
-        failed += await judge_all(store, backlog, stages, judges, encoder, job.progress)
+        failed = 0
+        if judge.engine:
+            graders = Judges(judge.engine, judge.prompts, settings)
+            failed += await grade_by_judge(store, free_text, stages.grades, graders, job.progress)
+        failed += await judge_all(store, backlog, stages, judge.roles(settings), job.progress)
     finally:
-        await engine.close()
+        await judge.close()
     run = open_run(job.out, analysis=job.name or analysis.id)
     return Outcome(run, complete=not failed and not selection.broken_rows)
-
-
-async def _start(engine: Engine, settings: Settings) -> dict[str, str]:
-    identity = engine.identity
-    log.info("Starting the judge %s, with a context of %d.", identity.model, identity.context)
-    versions = await engine.start()
-    await check_constraints(engine, settings)
-    return versions
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:

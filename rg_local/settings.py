@@ -70,7 +70,7 @@ class ReadSettings(BaseModel):
 
 class Settings(ReadSettings):
     judge: str = "auto"
-    """vllm:MODEL, http://HOST:PORT/v1, hf:MODEL or auto."""
+    """vllm:MODEL, http://HOST:PORT/v1, hf:MODEL, encoder or auto."""
     revision: str | None = None
     """The judge's hub revision. For a server, a label for the weights that it runs."""
     served_model: str | None = None
@@ -82,7 +82,7 @@ class Settings(ReadSettings):
     engine_args: dict[str, JsonValue] = {}
     """Passed to vLLM, or to transformers' from_pretrained."""
     prompts: Path | None = None
-    """A folder with your own steps.jinja, title.jinja, edges.jinja or grade.jinja."""
+    """A folder with your own steps.jinja, title.jinja, edges.jinja, pair.jinja or grade.jinja."""
     seed: int = 0
     """Every sample's seed derives from this and from the trace's text."""
     temperatures: tuple[Annotated[float, Field(ge=0, le=2)], ...] = Field(
@@ -98,9 +98,11 @@ class Settings(ReadSettings):
     """The lower bound on the target number of steps."""
     max_target_steps: int = Field(30, ge=1)
     """The upper bound on the target number of steps."""
-    encoder: str = "sentence-transformers/all-mpnet-base-v2"
-    """The sentence encoder that scores clusterings: a hub name or a folder."""
+    encoder: str | None = None
+    """The sentence encoder. Default: all-mpnet-base-v2; all-MiniLM-L6-v2 for the encoder judge."""
 
+    edge_method: Literal["sampled", "direct"] = "sampled"
+    """sampled draws whole matrices, as the paper does. direct reads each pair's probabilities."""
     min_samples: int = Field(4, ge=1)
     """Adjacency matrices drawn before the stopping rule is first checked."""
     max_samples: int = Field(16, ge=1)
@@ -138,6 +140,10 @@ class Settings(ReadSettings):
             raise ValueError(
                 f"min_samples ({self.min_samples}) is above max_samples ({self.max_samples}); "
                 "set both"
+            )
+        if self.edge_method == "direct" and self.thinking_tokens:
+            raise ValueError(
+                "direct edges are read from the first token, so the judge cannot think"
             )
         if self.min_target_steps > self.max_target_steps:
             raise ValueError("min_target_steps is above max_target_steps; set both")

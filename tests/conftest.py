@@ -28,7 +28,7 @@ def engine(monkeypatch):
     async def open_engine(settings):
         return scripted
 
-    monkeypatch.setattr("rg_local.pipeline.open_engine", open_engine)
+    monkeypatch.setattr("rg_local.roles.open_engine", open_engine)
     return scripted
 
 
@@ -43,7 +43,7 @@ def server(monkeypatch):
 @pytest.fixture
 def analyze(tmp_path, monkeypatch, encoder_folder):
     """Analyses rows with a bag-of-words encoder, into tmp_path/run."""
-    monkeypatch.setattr("rg_local.pipeline.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.roles.Encoder", WordEncoder)
 
     def run(rows, out="run", file="traces.jsonl", **settings):
         path = write_rows(tmp_path / file, rows)

@@ -13,7 +13,7 @@ from tests.support.scripted import WordEncoder, planted
 @pytest.fixture
 def cli(engine, tmp_path, monkeypatch, capsys, encoder_folder):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rg_local.pipeline.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.roles.Encoder", WordEncoder)
     write_rows(tmp_path / "in.jsonl", [planted(correct=True), {"id": "e", "reasoning": ""}])
 
     def run(command):
@@ -90,6 +90,8 @@ def test_flags_outrank_the_config_file(cli, tmp_path, name, text):
         ("analyze in.jsonl --out run --epsilon nan", "epsilon"),
         ("analyze in.jsonl --out run --config typo.yaml", "Did you mean candidates?"),
         ("analyze in.jsonl --out run --config in.jsonl", "Cannot read the config file"),
+        ("calibrate .", "or two run folders"),
+        ("calibrate in.jsonl", "line 1: links"),
         ("export nowhere", "not a run folder"),
         ("export run --tau-neg -0.3", "above 0"),
     ],

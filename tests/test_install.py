@@ -28,6 +28,8 @@ def test_an_installed_copy_analyses_a_trace(way, server, tmp_path, encoder_folde
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     assert str(site) in run(sys.executable, "-c", "import rg_local; print(rg_local.__file__)")
+    assert (site / "rg_local/calibration/labelled.jsonl").exists()
+    assert (site / "rg_local/encoder_judge/weights.json").exists()
     write_rows(tmp_path / "in.jsonl", [planted(step_starts=starts_of(SIZES))])
     flags = ["--out", "run", "--judge", server.url, "--encoder", encoder_folder]
     assert "1 done" in run(site / "bin/rg-local", "analyze", "in.jsonl", *flags)

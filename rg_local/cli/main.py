@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from rg_local.cli import analyze, export, preview
+from rg_local.cli import analyze, calibrate, export, preview
 from rg_local.errors import RgLocalError
 
 
@@ -28,7 +28,12 @@ def _parser() -> argparse.ArgumentParser:
         "--version", action="version", version=importlib.metadata.version("rg-local")
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in {"analyze": analyze, "preview": preview, "export": export}.items():
+    for name, module in {
+        "analyze": analyze,
+        "preview": preview,
+        "export": export,
+        "calibrate": calibrate,
+    }.items():
         # No abbreviations: one that works today would break when a flag is added.
         command = commands.add_parser(
             name, help=module.HELP, description=module.HELP, allow_abbrev=False

@@ -1,5 +1,8 @@
 """The stored result of estimating one trace's edges."""
 
+from collections.abc import Sequence
+from typing import Self
+
 from rg_local.records import Keyed, Record, Usage
 
 
@@ -13,7 +16,7 @@ class Pair(Record):
 
 
 class StepWindow(Record):
-    """What one adjacency prompt showed, and how its sampling ended."""
+    """What one adjacency prompt showed, and how its sampling ended, if there was any."""
 
     asked_steps: list[int]
     """The steps whose relations it asked for."""
@@ -22,9 +25,9 @@ class StepWindow(Record):
     omitted_steps: list[int]
     """Steps not shown, because there was no room even for their titles."""
     question_shortened: bool
-    samples: int
-    max_error: float
-    converged: bool
+    samples: int = 0
+    max_error: float | None = None
+    converged: bool | None = None
 
 
 class EdgeEstimate(Keyed):
@@ -34,6 +37,12 @@ class EdgeEstimate(Keyed):
     """Every pair with source < target."""
     windows: list[StepWindow]
     usage: Usage
+
+    @classmethod
+    def of(cls, key: str, parts: Sequence[tuple[list[Pair], StepWindow]], usage: Usage) -> Self:
+        pairs = [pair for window_pairs, _ in parts for pair in window_pairs]
+        pairs.sort(key=lambda pair: (pair.source, pair.target))
+        return cls(key=key, pairs=pairs, windows=[window for _, window in parts], usage=usage)
 
     @property
     def windowed(self) -> bool:

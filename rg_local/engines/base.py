@@ -29,6 +29,8 @@ class Request:
     max_tokens: int
     temperature: float
     seed: int
+    logprobs: int = 0
+    """How many of the likeliest first tokens to report."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Reply:
     prompt_tokens: int
     cached_tokens: int | None
     generated_tokens: int
+    logprobs: Sequence[tuple[str, float]] = ()
+    """Of the first token, under the grammar and before any temperature."""
 
 
 class JudgeIdentity(Record):
@@ -50,6 +54,10 @@ class JudgeIdentity(Record):
     """The hub commit, a local folder's fingerprint, or the user's label for a server."""
     context: int
     options: dict[str, JsonValue]
+
+    @property
+    def label(self) -> str:
+        return "encoder" if self.engine == "encoder" else f"{self.engine}:{self.model}"
 
 
 class Engine(Protocol):

@@ -3,15 +3,13 @@
 import logging
 from dataclasses import dataclass
 
-from rg_local.engines.base import Engine, JudgeIdentity
+from rg_local.engines.base import Engine
 from rg_local.engines.hf import TransformersEngine
 from rg_local.engines.vllm_local import INSTALL_HINT, VllmEngine, vllm_installed
 from rg_local.errors import RgLocalError
 from rg_local.settings import Settings
 
 log = logging.getLogger(__name__)
-
-CPU_JUDGE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,12 @@ GPU_JUDGES = (
 )
 
 
-async def open_engine(settings: Settings) -> Engine:
+async def open_engine(settings: Settings) -> Engine | None:
+    """None for the encoder judge, which needs no engine."""
     if settings.judge == "auto":
         settings = automatic(settings)
+    if settings.judge == "encoder":
+        return None
     kind, _, model = settings.judge.partition(":")
     if kind in ("http", "https"):
         from rg_local.engines.server import ServerEngine
@@ -45,14 +46,9 @@ async def open_engine(settings: Settings) -> Engine:
     if kind == "hf" and model:
         return TransformersEngine(model, settings)
     raise RgLocalError(
-        "The judge must be vllm:MODEL, hf:MODEL, http://HOST:PORT/v1 or auto, "
+        "The judge must be vllm:MODEL, hf:MODEL, http://HOST:PORT/v1, encoder or auto, "
         f"not {settings.judge!r}."
     )
-
-
-def may_grade(settings: Settings, judge: JudgeIdentity) -> bool:
-    """The judge that `auto` falls back on would give random verdicts that look like real ones."""
-    return not (settings.judge == "auto" and judge.model == CPU_JUDGE)
 
 
 def first_gpu() -> tuple[str, float] | None:
@@ -69,11 +65,10 @@ def automatic(settings: Settings) -> Settings:
     gpu = first_gpu()
     if gpu is None:
         log.warning(
-            "No GPU found, so the judge is %s. It judges at chance: this shows the machinery "
-            "only, and the graphs mean nothing. For real ones, give --judge a larger model.",
-            CPU_JUDGE,
+            "No GPU found, so the judge is `encoder`, which is not the paper's method. For an LLM "
+            "judge, use a GPU, or your vLLM server with --judge http://HOST:PORT/v1."
         )
-        return settings.model_copy(update={"judge": f"hf:{CPU_JUDGE}"})
+        return settings.model_copy(update={"judge": "encoder"})
     name, gib = gpu
     if not vllm_installed():
         raise RgLocalError(

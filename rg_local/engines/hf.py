@@ -21,8 +21,7 @@ BATCH_TOKENS = 65536
 
 @dataclass(frozen=True)
 class _Prefix:
-    prompt: str
-    length: int
+    tokens: list[int]
     cache: Any
     logits: Any
 
@@ -104,30 +103,40 @@ class TransformersEngine:
     def _generate(self, requests: Sequence[Request]) -> list[Reply]:
         import torch
 
+        groups = [list(group) for _, group in itertools.groupby(requests, lambda r: r.prompt)]
+        prompts = [chat_tokens(self._tokenizer, group[0].prompt, 0) for group in groups]
+        # The prompts that sort first and last share no more than all of them do.
+        pairs = zip(min(prompts), max(prompts), strict=False)
+        shared = [a for a, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
         replies: list[Reply] = []
         with torch.inference_mode():
-            for prompt, group in itertools.groupby(requests, lambda request: request.prompt):
-                waiting = list(group)
-                cold = self._prefix is None or self._prefix.prompt != prompt
-                prefix = self._prefill(prompt)
-                rows = max(1, BATCH_TOKENS // prefix.length)
-                for first in range(0, len(waiting), rows):
-                    for tokens in self._decode(prefix, waiting[first : first + rows]):
-                        replies.append(self._reply(tokens, prefix, cached=not cold))
-                        cold = False
+            cached = len(shared)
+            if self._prefix is None or self._prefix.tokens != shared:
+                self._prefix, cached = None, 0  # Frees the old cache first.
+                self._prefix = self._prefill(shared, None) if shared else None
+            for group, tokens in zip(groups, prompts, strict=True):
+                prefix = self._prefill(tokens, self._prefix)
+                rows = max(1, BATCH_TOKENS // len(tokens))
+                for first in range(0, len(group), rows):
+                    batch = group[first : first + rows]
+                    for request, generated in zip(batch, self._decode(prefix, batch), strict=True):
+                        replies.append(self._reply(request, generated, prefix, cached))
+                        cached = len(tokens)
+                cached = len(shared)
         return replies
 
-    def _prefill(self, prompt: str) -> _Prefix:
+    def _prefill(self, tokens: list[int], start: _Prefix | None) -> _Prefix:
+        """Computes the tokens that `start` does not already hold."""
         import torch
 
-        if self._prefix is None or self._prefix.prompt != prompt:
-            self._prefix = None  # Frees the old cache first.
-            tokens = torch.tensor([chat_tokens(self._tokenizer, prompt, 0)])
-            output = self._model(tokens.to(self._model.device), use_cache=True, logits_to_keep=1)
-            self._prefix = _Prefix(
-                prompt, tokens.shape[1], output.past_key_values, output.logits[:, -1]
-            )
-        return self._prefix
+        if start and start.tokens == tokens:
+            return start
+        rest = torch.tensor(
+            [tokens[len(start.tokens) if start else 0 :]], device=self._model.device
+        )
+        cache = copy.deepcopy(start.cache) if start else None
+        output = self._model(rest, past_key_values=cache, use_cache=True, logits_to_keep=1)
+        return _Prefix(tokens, output.past_key_values, output.logits[:, -1])
 
     def _decode(self, prefix: _Prefix, requests: Sequence[Request]) -> list[list[int]]:
         """Our own loop, because `generate` has one temperature and one seed for a whole batch."""
@@ -138,7 +147,7 @@ class TransformersEngine:
         guides = [Guide(self._compile(request.regex)) for request in requests]
         generators = [torch.Generator().manual_seed(request.seed) for request in requests]
         generated: list[list[int]] = [[] for _ in requests]
-        cache = copy.deepcopy(prefix.cache)
+        cache = None
         # For each unfinished sample, its row in the cache and the logits. All begin with row 0.
         rows, logits = dict.fromkeys(range(len(requests)), 0), prefix.logits
         while not self._closing.is_set():
@@ -157,22 +166,34 @@ class TransformersEngine:
             distinct = list(dict.fromkeys(paths.values()))
             rows = {i: distinct.index(path) for i, path in paths.items()}
             kept = [row for row, _ in distinct]
+            cache = copy.deepcopy(prefix.cache) if cache is None else cache
             if kept != list(range(len(scores))):
                 cache.reorder_cache(torch.tensor(kept, device=device))
             last = torch.tensor([[token] for _, token in distinct], device=device)
             logits = self._model(last, past_key_values=cache, use_cache=True).logits[:, -1]
         return generated
 
-    def _reply(self, tokens: list[int], prefix: _Prefix, cached: bool) -> Reply:
+    def _reply(self, request: Request, tokens: list[int], prefix: _Prefix, cached: int) -> Reply:
         return Reply(
-            text=self._tokenizer.decode(
-                tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
-            ),
+            text=self._text(tokens),
             stop_reason="stop" if tokens[-1:] == [self._tokenizer.eos_token_id] else "length",
-            prompt_tokens=prefix.length,
-            cached_tokens=prefix.length if cached else 0,
+            prompt_tokens=len(prefix.tokens),
+            cached_tokens=cached,
             generated_tokens=len(tokens),
+            logprobs=self._logprobs(request, prefix) if request.logprobs else (),
         )
+
+    def _logprobs(self, request: Request, prefix: _Prefix) -> list[tuple[str, float]]:
+        from outlines_core import Guide
+
+        allowed = sorted(Guide(self._compile(request.regex)).get_tokens())
+        logprobs = prefix.logits[0, allowed].float().log_softmax(dim=0).tolist()
+        likeliest = sorted(zip(logprobs, allowed, strict=True), reverse=True)[: request.logprobs]
+        return [(self._text([token]), logprob) for logprob, token in likeliest]
+
+    def _text(self, tokens: list[int]) -> str:
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self._tokenizer.decode(tokens, **options))
 
     async def close(self) -> None:
         self._closing.set()

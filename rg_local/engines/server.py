@@ -49,8 +49,19 @@ class _Message(BaseModel):
     content: str | None = None
 
 
+class _Token(BaseModel):
+    token: str
+    logprob: float
+    top_logprobs: list["_Token"] = []
+
+
+class _Logprobs(BaseModel):
+    content: list[_Token] | None = None
+
+
 class _Choice(BaseModel):
     message: _Message
+    logprobs: _Logprobs | None = None
     finish_reason: str | None = None
 
 
@@ -198,14 +209,18 @@ class ServerEngine:
         }
         if self._thinking_tokens:
             body["thinking_token_budget"] = self._thinking_tokens
+        if request.logprobs:
+            body |= {"logprobs": True, "top_logprobs": request.logprobs}
         completion = await self._post("/v1/chat/completions", body, _Completion)
         choice, usage = completion.choices[0], completion.usage
+        tokens = choice.logprobs.content if choice.logprobs else None
         return Reply(
             text=choice.message.content or "",
             stop_reason=stop_reason(choice.finish_reason),
             prompt_tokens=usage.prompt_tokens,
             cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens,
             generated_tokens=usage.completion_tokens,
+            logprobs=[(top.token, top.logprob) for top in tokens[0].top_logprobs] if tokens else (),
         )
 
     async def close(self) -> None:

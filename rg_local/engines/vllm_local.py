@@ -158,6 +158,7 @@ class VllmEngine:
             max_tokens=request.max_tokens,
             structured_outputs=StructuredOutputsParams(regex=request.regex),
             thinking_token_budget=self._thinking_tokens or None,
+            logprobs=request.logprobs or None,
             output_kind=RequestOutputKind.FINAL_ONLY,
             **SAMPLING,
         )
@@ -183,12 +184,14 @@ class VllmEngine:
                 raise TraceError(f"vLLM refused a request: {cause}") from error
             raise
         [completion] = result.outputs
+        first_token = completion.logprobs[0] if completion.logprobs else {}
         return Reply(
             text=self._after_thinking(completion),
             stop_reason=stop_reason(completion.finish_reason),
             prompt_tokens=len(tokens),
             cached_tokens=result.num_cached_tokens,
             generated_tokens=len(completion.token_ids),
+            logprobs=[(entry.decoded_token, entry.logprob) for entry in first_token.values()],
         )
 
     def _after_thinking(self, completion: Any) -> str:

@@ -1,6 +1,7 @@
 """Puts questions about one trace to an engine, and checks every reply."""
 
 import asyncio
+import math
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -102,6 +103,14 @@ class Judge:
     async def most_likely(self, question: Question[T, V]) -> T:
         return (await self._ask([self._request(question, 0, "greedy")], question.grammar))[0]
 
+    async def letter_chances(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
+        """For each prompt, the probability that the reply is each of the letters."""
+        requests = [
+            Request(prompt, f"[{letters}]", max_tokens=1, temperature=0, seed=0, logprobs=10)
+            for prompt in prompts
+        ]
+        return [_letter_chances(reply, letters) for reply in await self._replies(requests)]
+
     def _max_tokens(self, grammar: Grammar[T]) -> int:
         return grammar.longest + self.settings.thinking_tokens + MARKER_TOKENS
 
@@ -121,9 +130,12 @@ class Judge:
         )
 
     async def _ask(self, requests: Sequence[Request], grammar: Grammar[T]) -> list[T]:
+        return [grammar.read(reply.text) for reply in await self._replies(requests)]
+
+    async def _replies(self, requests: Sequence[Request]) -> list[Reply]:
         replies = await self._engine.generate(requests)
         self._progress.replied(len(replies))
-        faults = [_fault(reply, grammar.regex) for reply in replies]
+        faults = [_fault(reply, r.regex) for reply, r in zip(replies, requests, strict=True)]
         for reply, fault in zip(replies, faults, strict=True):
             self.usage += Usage(
                 requests=1,
@@ -134,7 +146,15 @@ class Judge:
             )
         if fault := next(filter(None, faults), None):
             raise TraceError(fault)
-        return [grammar.read(reply.text) for reply in replies]
+        return replies
+
+
+def _letter_chances(reply: Reply, letters: str) -> list[float]:
+    # A vocabulary can spell one letter with two tokens. Masked tokens come to 0.
+    chances = [sum(math.exp(p) for token, p in reply.logprobs if token == x) for x in letters]
+    if not sum(chances) > 0:
+        raise TraceError("the engine gave no log-probabilities, which --edge-method direct needs")
+    return [chance / sum(chances) for chance in chances]
 
 
 def _fault(reply: Reply, regex: str) -> str | None:

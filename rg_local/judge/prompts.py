@@ -8,7 +8,7 @@ import jinja2
 from rg_local.errors import RgLocalError, one_line
 from rg_local.records import digest
 
-NAMES = ("steps", "title", "edges", "grade")
+NAMES = ("steps", "title", "edges", "pair", "grade")
 
 # A tokenizer reads "<|im_end|>" or "</think>" in a trace as the control token itself, and
 # "</trace>" would close our own frame. A space after the bracket makes each plain text.
@@ -33,7 +33,7 @@ class Prompts:
             if not found or not found.keys() <= files.keys():
                 raise RgLocalError(
                     f"The prompts folder {overrides} must hold one or more of steps.jinja, "
-                    "title.jinja, edges.jinja and grade.jinja, and no other .jinja file."
+                    "title.jinja, edges.jinja, pair.jinja and grade.jinja, and no other template."
                 )
             files |= found
         environment = jinja2.Environment(

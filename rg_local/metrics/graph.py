@@ -104,13 +104,13 @@ class Graph:
     @property
     def max_error(self) -> float | None:
         """The largest standard error by the paper's formula; None if nothing was sampled."""
-        return max((window.max_error for window in self._estimate.windows), default=None)
+        errors = [window.max_error for window in self._estimate.windows]
+        return max((error for error in errors if error is not None), default=None)
 
     @property
     def converged(self) -> bool | None:
         """Whether the stopping rule held; None if nothing was sampled."""
-        windows = self._estimate.windows
-        return all(window.converged for window in windows) if windows else None
+        return all(window.converged for window in self._estimate.windows) if self.samples else None
 
     @property
     def windowed(self) -> bool:

@@ -6,13 +6,12 @@ from typing import Self
 from pydantic import JsonValue
 
 from rg_local.engines.base import SAMPLING, JudgeIdentity
-from rg_local.engines.choose import may_grade
 from rg_local.engines.models import ModelSource
 from rg_local.judge.prompts import Prompts
 from rg_local.records import Record, digest
 from rg_local.settings import Settings
 
-METHODS = {"steps": 1, "edges": 1, "grades": 1}
+METHODS = {"steps": 1, "edges": 1, "grades": 1, "encoder": 1}
 """Raise a stage's number when a change of code changes its results.
 Earlier results then stay readable, and are not mixed with new ones."""
 
@@ -40,23 +39,24 @@ class Analysis(Record):
     def of(
         cls, settings: Settings, judge: JudgeIdentity, prompts: Prompts, encoder: ModelSource
     ) -> Self:
-        sampling = settings.model_dump(mode="json", include=SAMPLING_SETTINGS) | SAMPLING
-        steps = settings.model_dump(mode="json", include=STEP_SETTINGS) | {
-            "method": METHODS["steps"],
-            "prompt": prompts.hash("steps"),
-            "title_prompt": prompts.hash("title"),
-            "encoder": encoder.name,
-            "encoder_revision": encoder.revision,
-        }
-        edges = settings.model_dump(mode="json", include=EDGE_SETTINGS) | {
-            "method": METHODS["edges"],
-            "prompt": prompts.hash("edges"),
-        }
-        grades = settings.model_dump(mode="json", include=GRADE_SETTINGS) | {
-            "method": METHODS["grades"],
-            "prompt": prompts.hash("grade"),
-            "by_judge": may_grade(settings, judge),
-        }
+        llm = judge.engine != "encoder"
+
+        def values(names: set[str]) -> dict[str, JsonValue]:
+            return settings.model_dump(mode="json", include=names)
+
+        sampling = values(SAMPLING_SETTINGS) | SAMPLING if llm else {}
+        steps = values(STEP_SETTINGS if llm else {"min_target_steps", "max_target_steps"})
+        steps |= {"encoder": encoder.name, "encoder_revision": encoder.revision}
+        grades = values(GRADE_SETTINGS) | {"method": METHODS["grades"], "by_judge": llm}
+        edges: dict[str, JsonValue] = {"method": METHODS["edges" if llm else "encoder"]}
+        steps["method"] = METHODS["steps" if llm else "encoder"]
+        if llm:
+            steps |= {"prompt": prompts.hash("steps"), "title_prompt": prompts.hash("title")}
+            grades["prompt"] = prompts.hash("grade")
+            if settings.edge_method == "direct":
+                edges |= {"edge_method": "direct", "prompt": prompts.hash("pair")}
+            else:
+                edges |= values(EDGE_SETTINGS) | {"prompt": prompts.hash("edges")}
         grades_key = digest([judge.model_dump(), settings.thinking_tokens, grades])
         steps_key = digest([judge.model_dump(), sampling, steps])
         edges_key = digest([steps_key, edges])
@@ -76,6 +76,11 @@ class Analysis(Record):
             tau_pos=settings.tau_pos,
             tau_neg=settings.tau_neg,
         )
+
+    @property
+    def label(self) -> str:
+        """The judge as every output names it."""
+        return self.judge.label + (", direct edges" if "edge_method" in self.edges else "")
 
     def differences(self, other: "Analysis") -> list[str]:
         keys = {"id", "grades_key", "steps_key", "edges_key"}

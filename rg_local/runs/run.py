@@ -65,7 +65,7 @@ class Run:
         """Counts, mean metrics and cost. The means leave cut-off traces out unless asked."""
         start = Summary(
             analysis=self._analysis.id,
-            judge=self._judge,
+            judge=self._analysis.label,
             not_selected=self._not_selected,
             broken_rows=self._broken_rows,
             usage=self._failed_usage,
@@ -82,10 +82,6 @@ class Run:
         if len(labels := self._store.labels()) > 1:
             notes.append(f"This is {self._label}, one of the analyses {', '.join(labels)}.")
         return notes
-
-    @property
-    def _judge(self) -> str:
-        return f"{self._analysis.judge.engine}:{self._analysis.judge.model}"
 
     def _result(self, trace: Trace, name: str) -> Result:
         clustering = self._stages.steps.get(trace.text_key)
@@ -118,7 +114,7 @@ class Run:
             problem_id=trace.problem_id,
             model=trace.model,
             condition=trace.condition,
-            judge=self._judge,
+            judge=self._analysis.label,
             analysis=self._analysis.id,
             question=trace.question,
             units=trace.units,

@@ -39,8 +39,9 @@ class Summary(Record):
 
     def __str__(self) -> str:
         counts = f"{self.ok} done, {self.skipped} skipped, {self.failed} failed"
+        caveat = ", not the paper's method" if self.judge == "encoder" else ""
         lines = [
-            ("Judge", f"{one_line(self.judge)} (analysis {self.analysis})"),
+            ("Judge", f"{one_line(self.judge)}{caveat} (analysis {self.analysis})"),
             ("Traces", counts + (f", {self.pending} pending" if self.pending else "")),
         ]
         notes = [
@@ -63,11 +64,12 @@ class Summary(Record):
             lines.append(
                 (name.replace("_", " ").capitalize(), f"{value} (mean of {mean.n}{left_out})")
             )
-        lines += [
+        cost = [
             ("Judge replies", f"{self.usage.requests:,}, {self.usage.invalid_replies} invalid"),
             ("Prompt tokens", _prompt_tokens(self.usage)),
             ("Generated tokens", f"{self.usage.generated_tokens:,}"),
         ]
+        lines += cost if self.usage.requests else []
         return "\n".join(f"{label:<21}{text}" for label, text in lines)
 
 

@@ -47,6 +47,10 @@ class Trace(Keyed):
         """
         return digest([self.question, self.units, self.step_starts])
 
+    def with_steps(self, starts: list[int]) -> "Trace":
+        """A new record: a copy would keep this one's cached text key."""
+        return Trace(**self.model_dump() | {"step_starts": starts})
+
     def text_of(self, units: range) -> str:
         return "\n\n".join(self.units[units.start : units.stop])
 

@@ -27,8 +27,8 @@ def test_auto_takes_a_qwen_for_the_card_and_says_which(monkeypatch, caplog, gib,
 
 
 def test_auto_without_a_gpu_warns(monkeypatch, caplog):
-    assert "SmolLM2" in automatic(monkeypatch, None)
-    assert "machinery only" in caplog.text
+    assert automatic(monkeypatch, None) == "encoder"
+    assert "not the paper's method" in caplog.text
 
 
 def test_auto_with_a_gpu_that_it_cannot_use(monkeypatch):

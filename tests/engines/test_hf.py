@@ -57,6 +57,21 @@ def test_greedy_decoding_matches_transformers_own(engine):
     assert reply.stop_reason == "length"
 
 
+def test_prompts_that_differ_at_the_end_share_the_rest(engine):
+    text = "Reply S if the number is small, C if it is large, and I otherwise. The number is "
+    requests = [Request(text + n, "[CIS]", 1, 0, 0, logprobs=10) for n in ("2", "9000", "21")]
+    together = generate(engine, requests)
+    assert [reply.prompt_tokens - reply.cached_tokens < 12 for reply in together] == [
+        False,
+        True,
+        True,
+    ]
+    for request, reply in zip(requests, together, strict=True):
+        [alone] = generate(engine, [request])
+        assert dict(reply.logprobs) == pytest.approx(dict(alone.logprobs), abs=1e-3)
+        assert dict(reply.logprobs).keys() == set("CIS")
+
+
 def test_a_trace_becomes_a_graph(tmp_path):
     row = read_rows(EXAMPLES)[0]
     short = {"reasoning": "\n\n".join(row["response"].split("\n\n")[1:9])}

@@ -104,10 +104,29 @@ def test_in_process_from_a_plain_script_and_after_kill_9(short_traces, tmp_path)
     check(rg_local.open_run(tmp_path / "run"), 3)
 
 
+def direct_probabilities(tmp_path, judge, **settings):
+    row = read_rows(EXAMPLES)[0]
+    text = "\n\n".join(row["response"].split("\n\n")[1:11])
+    path = write_rows(tmp_path / "steps.jsonl", [{"reasoning": text, "step_starts": [0, 5, 7, 8]}])
+    settings |= {"judge": judge, "encoder": SMALL_ENCODER, "edge_method": "direct"}
+    [result] = rg_local.analyze(path, tmp_path / "direct", **settings)
+    return [p for pair in result.graph.details()["pairs"] for p in pair["probabilities"]]
+
+
+def test_direct_probabilities_in_process_agree_with_transformers(tmp_path):
+    found = direct_probabilities(tmp_path, f"vllm:{SMALL_JUDGE}", engine_args=EAGER)
+    expected = direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}")
+    print("Largest difference:", max(abs(a - b) for a, b in zip(found, expected, strict=True)))
+    assert found == pytest.approx(expected, abs=0.02)
+
+
 def test_served(short_traces, tmp_path, monkeypatch):
     monkeypatch.setenv("VLLM_API_KEY", "test-key")
     with serve() as url:
         check(rg_local.analyze(short_traces, tmp_path / "run", judge=url, **QUICK), 3)
+        served = direct_probabilities(tmp_path, url)
+    assert served == pytest.approx(direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}"), abs=0.02)
+    assert max(served) < 0.99
     [launch] = tmp_path.glob("run/launches/*")
     assert json.loads(launch.read_text())["versions"]["vllm (server)"].startswith("0.")
 

@@ -1,4 +1,3 @@
-from rg_local.engines.choose import CPU_JUDGE
 from rg_local.errors import TraceError
 from tests.support.scripted import kind_of
 
@@ -43,9 +42,3 @@ def test_a_verdict_that_failed_is_unknown_and_a_rerun_asks_again(engine, analyze
     assert [result.correct for result in analyze([row("Paris", "Lyon")])] == [None]
     engine.intercept = None
     assert [result.correct for result in analyze([row("Paris", "Lyon")])] == [False]
-
-
-def test_the_judge_that_auto_falls_back_on_does_not_grade(engine, analyze):
-    engine.identity = engine.identity.model_copy(update={"model": CPU_JUDGE})
-    [result] = analyze([row("Paris", "Lyon")])
-    assert (result.correct, result.grade.verdict) == (None, "ungradable")

@@ -85,7 +85,7 @@ def test_other_settings_make_another_analysis(engine, analyze, tmp_path, caplog)
 
 def test_every_setting_is_keyed_or_known_to_change_no_graph():
     keyed = analysis.SAMPLING_SETTINGS | analysis.STEP_SETTINGS | analysis.EDGE_SETTINGS
-    keyed |= analysis.GRADE_SETTINGS | {"regrade"}
+    keyed |= analysis.GRADE_SETTINGS | {"regrade", "edge_method"}
     through_identity = {"judge", "revision", "served_model", "context", "engine_args"}
     through_hashes = {"prompts", "encoder", "tau_pos", "tau_neg"}
     through_traces = set(ReadSettings.model_fields)

@@ -5,6 +5,7 @@ only if one prompt shows both steps in full and asks about that pair.
 """
 
 import json
+import math
 import random
 import re
 import zlib
@@ -43,7 +44,9 @@ def count_tokens(prompt):
 
 
 def kind_of(regex):
-    return next((k for k in ("starts", "title", "constrained", "verdict") if k in regex), "edges")
+    return next(
+        (k for k in ("starts", "title", "constrained", "verdict", "[CIS]") if k in regex), "edges"
+    )
 
 
 def answer(prompt, regex, seed, noise=0.0):
@@ -86,6 +89,18 @@ def _relations(prompt, rng, noise):
     return reply
 
 
+def _letter_reply(prompt, tokens):
+    target, source = re.search(
+        r"later step (\d+) relate to the earlier step (\d+)", prompt
+    ).groups()
+    steps = dict(re.findall(r'<step number="(\d+)"[^\n]*\n(.*?)\n</step>', prompt, re.S))
+    links = re.findall(r"link:(\d+):(-?1);", steps[target])
+    letter = "CIS"[1 + next((int(s) for i, s in links if f"result:{i};" in steps[source]), 0)]
+    # The likely letter has two tokens, and one token is masked, as happens on real engines.
+    logprobs = [(x, math.log(0.1)) for x in "CIS"] + [(letter, math.log(0.7)), ("!", -9999.0)]
+    return Reply(letter, "length", tokens, 0, 1, logprobs)
+
+
 class ScriptedEngine:
     max_in_flight = None
 
@@ -119,6 +134,9 @@ class ScriptedEngine:
         for request in requests:
             tokens = count_tokens(request.prompt)
             assert tokens + request.max_tokens <= self.identity.context
+            if request.logprobs:
+                replies.append(_letter_reply(request.prompt, tokens))
+                continue
             text = forced or answer(request.prompt, request.regex, request.seed, self.noise)
             replies.append(Reply(text, "stop", tokens, tokens if replies else 0, len(text)))
         return replies

@@ -1,0 +1,1 @@
+"""How far a judge can be trusted: against labelled links, or against another judge."""

@@ -1,0 +1,171 @@
+"""Runs a judge on labelled traces and scores it."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from rg_local.calibration.agreement import Sketch, boundary_agreement, edge_agreement
+from rg_local.calibration.labels import Labelled, read_labels
+from rg_local.calibration.measures import Estimate, Floats, edge_measures
+from rg_local.calibration.results import Calibration
+from rg_local.calibration.scores import score_boundaries, score_edges
+from rg_local.calibration.thresholds import suggest
+from rg_local.edges.votes import threshold
+from rg_local.encoder_judge.judge import load_weights
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.metrics.graph import Graph
+from rg_local.offline import disable_telemetry
+from rg_local.progress import Progress, show_progress
+from rg_local.roles import ChosenJudge, Roles
+from rg_local.settings import Settings, load_settings
+from rg_local.tasks import gather, run_blocking
+
+log = logging.getLogger(__name__)
+
+FEW_TRACES = 10
+
+
+def calibrate(
+    labels: str | os.PathLike[str] | None = None,
+    *,
+    config: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Calibration:
+    """Score a judge against labelled links: yours, or the small model-labelled set that ships.
+
+    Further keywords are settings, as for `analyze`.
+    """
+    chosen = load_settings(Path(config) if config else None, settings)
+    return calibrate_with(Path(labels).expanduser() if labels else None, chosen, progress)
+
+
+def calibrate_with(labels: Path | None, settings: Settings, progress: bool) -> Calibration:
+    disable_telemetry()
+    labelled = read_labels(labels or _shipped_labels())
+    result = run_blocking(_calibrate(labelled, settings, progress))
+    if labels is None:
+        note = "These are the shipped examples: model-written and model-labelled."
+        return result.model_copy(update={"cautions": [note, *result.cautions]})
+    return result
+
+
+def _shipped_labels() -> Path:
+    in_wheel = Path(__file__).with_name("labelled.jsonl")
+    return in_wheel if in_wheel.exists() else Path(__file__).parents[2] / "examples/labelled.jsonl"
+
+
+@dataclass(frozen=True)
+class _Judged:
+    labelled: Labelled
+    weights: list[Floats]
+    """On the even split, for each seed that can change them."""
+    starts: list[list[int]]
+    """The judge's own, for each seed. Empty if the trace has no labelled boundaries."""
+    windowed: bool
+
+
+async def _calibrate(labelled: list[Labelled], settings: Settings, shown: bool) -> Calibration:
+    judge = await ChosenJudge.open(settings)
+    try:
+        await judge.start(will_cluster=any(one.boundaries is not None for one in labelled))
+        seeds = [settings.seed, settings.seed + 1] if judge.engine else [settings.seed]
+        roles = [judge.roles(settings.model_copy(update={"seed": seed})) for seed in seeds]
+        waiting = iter(enumerate(labelled))
+        judged: dict[int, _Judged] = {}
+
+        async def work() -> None:
+            for index, one in waiting:
+                try:
+                    judged[index] = await _judge(one, roles, settings, progress)
+                except TraceError as error:
+                    log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
+                progress.trace_finished()
+
+        with show_progress("Judging", len(labelled), shown) as progress:
+            await gather(work() for _ in range(roles[0].in_flight))
+    finally:
+        await judge.close()
+    if not judged:
+        raise RgLocalError("The judge failed on every trace; the reasons are above.")
+    return _score([judged[i] for i in sorted(judged)], len(labelled), judge, settings)
+
+
+async def _judge(
+    one: Labelled, roles: Sequence[Roles], settings: Settings, progress: Progress
+) -> _Judged:
+    # Edges are scored on fixed steps, so that the figures of different judges can be compared.
+    even = one.trace.with_steps(one.even_starts)
+    steps = await roles[0].steps(even, progress)
+    graphs = [
+        Graph(even.units, steps, await seeded.edges(even, steps, progress), 1, 1)
+        for seeded in roles[: 1 if settings.edge_method == "direct" else None]
+    ]
+    own = [] if one.boundaries is None else [await r.steps(one.trace, progress) for r in roles]
+    return _Judged(
+        labelled=one,
+        weights=[np.triu(graph.weights) for graph in graphs],
+        starts=[[step.first_unit for step in clustering.steps] for clustering in own],
+        windowed=graphs[0].windowed,
+    )
+
+
+def _score(
+    judged: list[_Judged], total: int, judge: ChosenJudge, settings: Settings
+) -> Calibration:
+    taus = settings.tau_pos, settings.tau_neg
+    true = [j.labelled.true_edges(j.labelled.even_starts) for j in judged]
+    found = [threshold(j.weights[0], *taus) for j in judged]
+    scores, seeds = score_edges(found, true), dict[str, Estimate]()
+    if len(judged[0].weights) > 1:
+        seeds |= edge_agreement(*([_sketch(j, seed, taus) for j in judged] for seed in (0, 1)))
+
+    mean_steps = mean_target = None
+    if segmented := [j for j in judged if j.starts]:
+        starts = [j.starts[0] for j in segmented]
+        scores["boundary_precision"] = score_boundaries(starts, [j.labelled for j in segmented])
+        mean_steps = fmean(map(len, starts))
+        mean_target = fmean(len(j.labelled.even_starts) for j in segmented)
+        if len(segmented[0].starts) > 1:
+            seeds["boundary_f1"] = boundary_agreement(starts, [j.starts[1] for j in segmented])
+
+    fitted = set() if judge.engine else set(load_weights().fitted_on)
+    cautions = {
+        "traces failed, and are left out": total - len(judged),
+        "traces were judged in windows": sum(j.windowed for j in judged),
+        "traces are ones that this judge was fitted on, which flatters its scores": sum(
+            j.labelled.trace.text_key in fitted for j in judged
+        ),
+        "traces are too few for the intervals to be trusted": len(judged)
+        * (len(judged) < FEW_TRACES),
+    }
+    return Calibration(
+        judge=judge.identity.label,
+        edge_method=settings.edge_method if judge.engine else None,
+        tau_pos=settings.tau_pos,
+        tau_neg=settings.tau_neg,
+        traces=len(judged),
+        failed=total - len(judged),
+        scores=scores,
+        bias={
+            name.removesuffix("_bias"): pooled.estimate()
+            for name, pooled in edge_measures(found, true).items()
+            if name.endswith("_bias")
+        },
+        mean_steps=mean_steps,
+        mean_target_steps=mean_target,
+        suggestion=suggest([j.weights[0] for j in judged], true, taus),
+        seed_agreement=seeds,
+        cautions=[f"{count} {what}." for what, count in cautions.items() if count],
+    )
+
+
+def _sketch(judged: _Judged, seed: int, taus: tuple[float, float]) -> Sketch:
+    one = judged.labelled
+    return Sketch(len(one.trace.units), one.even_starts, threshold(judged.weights[seed], *taus))

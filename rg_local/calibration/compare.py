@@ -1,0 +1,41 @@
+"""How far the judges of two finished runs agree. It needs no labels and no judge."""
+
+import numpy as np
+
+from rg_local.calibration.agreement import (
+    Sketch,
+    boundary_agreement,
+    edge_agreement,
+    metric_agreement,
+)
+from rg_local.calibration.results import Comparison
+from rg_local.errors import RgLocalError
+from rg_local.records import digest
+from rg_local.runs.run import Run
+
+
+def compare(one: Run, other: Run) -> Comparison:
+    """Over the traces that have a graph in both, matched by their text."""
+    first, second = _sketches(one), _sketches(other)
+    shared = [text for text in first if text in second]
+    if not shared:
+        raise RgLocalError("The two runs have no trace in common that has a graph in both.")
+    a, b = [first[text] for text in shared], [second[text] for text in shared]
+    boundaries = boundary_agreement([s.starts for s in a], [s.starts for s in b])
+    return Comparison(
+        judges=[f"{s.judge} (analysis {s.analysis})" for s in (one.summary(), other.summary())],
+        traces=len(shared),
+        unmatched=len(first) + len(second) - 2 * len(shared),
+        same_steps=sum(x.starts == y.starts for x, y in zip(a, b, strict=True)),
+        agreement={"boundary_f1": boundaries, **edge_agreement(a, b), **metric_agreement(a, b)},
+    )
+
+
+def _sketches(run: Run) -> dict[str, Sketch]:
+    return {
+        digest([result.question, result.units]): Sketch(
+            len(result.units), [step.first_unit for step in graph.steps], np.triu(graph.adjacency)
+        )
+        for result in run
+        if (graph := result.graph)
+    }

@@ -1,0 +1,115 @@
+"""Reads traces with labelled links, and maps those links onto steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, NonNegativeInt, ValidationError
+
+from rg_local.errors import RgLocalError, TraceError, describe_invalid, one_line
+from rg_local.records import digest
+from rg_local.settings import ReadSettings
+from rg_local.steps.scoring import target_steps
+from rg_local.traces.files.detect import file_rows
+from rg_local.traces.record import Trace
+from rg_local.traces.report import Report
+from rg_local.traces.rows import BrokenRow
+from rg_local.traces.values import clean
+
+
+class Link(BaseModel):
+    source: NonNegativeInt
+    target: NonNegativeInt
+    relation: Literal["support", "contradict"]
+
+
+class _Row(BaseModel, coerce_numbers_to_str=True):
+    id: str | None = None
+    question: str | None = None
+    reasoning: str
+    links: list[Link]
+    boundaries: list[NonNegativeInt] | None = None
+
+
+@dataclass(frozen=True)
+class Labelled:
+    trace: Trace
+    links: list[Link]
+    boundaries: set[int] | None
+
+    @property
+    def even_starts(self) -> list[int]:
+        """Unit u of M is in step floor(u * K / M), with K the default target."""
+        units = len(self.trace.units)
+        steps = target_steps(units)
+        return [-(-step * units // steps) for step in range(steps)]
+
+    def true_edges(self, starts: Sequence[int]) -> NDArray[np.int64]:
+        """A pair of steps with any link is an edge, and a contradiction if any of its links is."""
+        edges = np.zeros((len(starts), len(starts)), dtype=np.int64)
+        for link in self.links:
+            source, target = np.searchsorted(starts, [link.source, link.target], side="right") - 1
+            if source != target and edges[source, target] != -1:
+                edges[source, target] = 1 if link.relation == "support" else -1
+        return edges
+
+
+def read_labels(path: Path) -> list[Labelled]:
+    """Any broken row stops it: a score over some of the rows would pass for one over all."""
+    if not path.is_file():
+        raise RgLocalError(f"There is no file {path}.")
+    found: list[Labelled] = []
+    for row in file_rows(path, ReadSettings(), Report()):
+        try:
+            if isinstance(row, BrokenRow):
+                raise TraceError(row.problem)
+            found.append(_labelled(_Row.model_validate(clean(row.data)), len(found)))
+        except (TraceError, ValidationError) as error:
+            problem = describe_invalid(error) if isinstance(error, ValidationError) else error
+            raise RgLocalError(
+                f"{path}, {row.place or 'line 1'}: {one_line(problem)}. A labelled row has "
+                "`reasoning` and `links`, as in examples/labelled.jsonl."
+            ) from None
+    if not found:
+        raise RgLocalError(f"{path} holds no labelled trace.")
+    return found
+
+
+def _labelled(row: _Row, position: int) -> Labelled:
+    # Labels count over this plain split, so think tags and the like are left where they are.
+    spans: list[tuple[int, int]] = []
+    unit_of, offset = {}, 0
+    for index, paragraph in enumerate(row.reasoning.split("\n\n")):
+        if paragraph.strip():
+            unit_of[index] = len(spans)
+            spans.append((offset, offset + len(paragraph)))
+        offset += len(paragraph) + 2
+    if len(spans) < 2:
+        raise TraceError("the reasoning has fewer than two paragraphs")
+
+    def unit(index: int) -> int:
+        if index not in unit_of:
+            raise TraceError(f"paragraph {index}, counting from 0, is empty or does not exist")
+        return unit_of[index]
+
+    if backward := next((link for link in row.links if link.source >= link.target), None):
+        raise TraceError(
+            f"the link from {backward.source} to {backward.target} does not go forward"
+        )
+    trace = Trace(
+        id=row.id or str(position),
+        problem_id=digest(row.question),
+        model="labelled",
+        question=row.question or "",
+        reasoning=row.reasoning,
+        unit_spans=spans,
+    )
+    links = [
+        Link(source=unit(k.source), target=unit(k.target), relation=k.relation) for k in row.links
+    ]
+    return Labelled(
+        trace, links, None if row.boundaries is None else set(map(unit, row.boundaries))
+    )

@@ -1,0 +1,108 @@
+"""Measures that pool counts over traces, with bootstrap intervals. Pure functions over arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rg_local.metrics.structure import measure
+from rg_local.records import Record
+
+Floats = NDArray[np.float64]
+Edges = NDArray[np.int64]
+"""Relations above the diagonal, and zeros elsewhere."""
+
+RESAMPLES = 2000
+METRICS = ("exploration_density", "branching_ratio", "convergence_ratio", "linearity")
+
+
+class Estimate(Record):
+    """A value with its 95% interval. Undefined is null."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A ratio of two sums over traces, as every measure here is."""
+
+    parts: Floats
+    """One row a trace: what it adds above the line, and below."""
+
+    @classmethod
+    def of(cls, parts: Sequence[tuple[float, float]]) -> "Pooled":
+        return cls(np.array(parts, dtype=np.float64).reshape(-1, 2))
+
+    @property
+    def value(self) -> float | None:
+        above, below = self.parts.sum(axis=0)
+        return float(above / below) if below else None
+
+    def resampled(self) -> Floats:
+        """The draws are the same for all measures, so that differences are paired."""
+        traces = len(self.parts)
+        draws = np.random.default_rng(0).multinomial(traces, [1 / traces] * traces, RESAMPLES)
+        above, below = (draws @ self.parts).T
+        return np.asarray(above / np.where(below > 0, below, np.nan))
+
+    def estimate(self) -> Estimate:
+        return self.minus(None)
+
+    def minus(self, other: "Pooled | None") -> Estimate:
+        value, offset = self.value, other.value if other else 0.0
+        if value is None or offset is None:
+            return Estimate(value=None)
+        if np.count_nonzero(self.parts[:, 1]) < 2:
+            return Estimate(value=value - offset)
+        draws = self.resampled() - (other.resampled() if other else 0)
+        return interval(value - offset, draws)
+
+
+def interval(value: float, draws: Floats) -> Estimate:
+    low, high = np.nanpercentile(draws, [2.5, 97.5])
+    return Estimate(value=value, low=float(low), high=float(high))
+
+
+def f1_parts(found: NDArray[np.bool_], true: NDArray[np.bool_]) -> tuple[float, float]:
+    return 2.0 * np.sum(found & true), float(found.sum() + true.sum())
+
+
+def edge_measures(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Pooled]:
+    pairs = list(zip(found, true, strict=True))
+    measures = {
+        "edge_f1": Pooled.of([f1_parts(a != 0, b != 0) for a, b in pairs]),
+        "far_f1": Pooled.of([f1_parts(np.triu(a, 2) != 0, np.triu(b, 2) != 0) for a, b in pairs]),
+        "contradiction_f1": Pooled.of([f1_parts(a < 0, b < 0) for a, b in pairs]),
+    }
+    for name, values in metric_pairs(found, true).items():
+        measures[f"{name}_error"] = Pooled.of([(abs(a - b), 1) for a, b in values])
+        measures[f"{name}_bias"] = Pooled.of([(a - b, 1) for a, b in values])
+    return measures
+
+
+def metric_pairs(
+    one: Sequence[Edges], other: Sequence[Edges], names: Sequence[str] = METRICS
+) -> dict[str, list[tuple[float, float]]]:
+    """Each metric's two values for every trace where both are defined."""
+    both = [(dict(measure(a)), dict(measure(b))) for a, b in zip(one, other, strict=True)]
+    return {
+        name: [(a[name], b[name]) for a, b in both if None not in (a[name], b[name])]
+        for name in names
+    }
+
+
+def boundary_precision(starts: Sequence[Sequence[int]], true: Sequence[set[int] | None]) -> Pooled:
+    return Pooled.of(
+        [
+            (0, 0) if labelled is None else (len(labelled.intersection(found[1:])), len(found) - 1)
+            for found, labelled in zip(starts, true, strict=True)
+        ]
+    )
+
+
+def chain(steps: int, reach: int) -> Edges:
+    """The trivial judge: each step supports the next `reach` steps."""
+    return np.tril(np.triu(np.ones((steps, steps), dtype=np.int64), 1), reach)

@@ -1,0 +1,109 @@
+"""What `calibrate` finds, and how it reads on a terminal."""
+
+from collections.abc import Sequence
+
+from rg_local.calibration.measures import Estimate
+from rg_local.calibration.scores import Score
+from rg_local.calibration.thresholds import Suggestion
+from rg_local.errors import one_line
+from rg_local.records import Record
+
+
+class Calibration(Record):
+    judge: str
+    edge_method: str | None
+    tau_pos: float
+    tau_neg: float
+    traces: int
+    failed: int
+    scores: dict[str, Score]
+    bias: dict[str, Estimate]
+    """For each metric, the mean of the judge's value less the labels'."""
+    mean_steps: float | None
+    mean_target_steps: float | None
+    suggestion: Suggestion | None
+    seed_agreement: dict[str, Estimate]
+    """Empty for what no seed can change."""
+    cautions: list[str]
+
+    def __str__(self) -> str:
+        method = f", {self.edge_method} edges" if self.edge_method else ""
+        rows = [("", "Judge [95% interval]", "Baselines", "Verdict")]
+        for name, score in self.scores.items():
+            baselines = (f"{k} {_number(e.value)}" for k, e in score.baselines.items())
+            rows.append((_title(name), _shown(score.judge), ", ".join(baselines), score.verdict))
+        parts = [
+            f"Judge {one_line(self.judge)}{method}, on {self.traces} traces",
+            _table(rows),
+            self._verdict(),
+            "\n".join(filter(None, self._notes())),
+            "\n".join(f"Caution: {caution}" for caution in self.cautions),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def _verdict(self) -> str:
+        verdict = self.scores["edge_f1"].verdict
+        if verdict == "better":
+            return "This judge finds edges better than linking each step to the next one or two."
+        words = "NO BETTER" if verdict == "no better" else "not shown to be better"
+        return f"This judge's edges are {words} than linking each step to the next one or two."
+
+    def _notes(self) -> list[str]:
+        bias = ", ".join(f"{_title(k).lower()} {e.value:+.2f}" for k, e in self.bias.items())
+        notes = [f"Bias against the labels: {bias}."]
+        if self.mean_steps is not None:
+            notes.append(
+                f"Its own steps: {self.mean_steps:.1f} a trace, for a target of "
+                f"{self.mean_target_steps:.1f}. Boundary precision counts within a quarter of that."
+            )
+        if self.seed_agreement:
+            agreed = (f"{_title(k)} {_shown(e)}" for k, e in self.seed_agreement.items())
+            notes.append(f"Two seeds agree with: {', '.join(agreed)}.")
+        if "edge_f1" not in self.seed_agreement:
+            notes.append("Its edges do not depend on the seed.")
+        if found := self.suggestion:
+            keep = "" if (found.edge_f1_gain.low or 0) > 0 else " That is no clear gain."
+            notes.append(
+                f"Suggested: --tau-pos {found.tau_pos:g} --tau-neg {found.tau_neg:g}. "
+                f"Cross-validated, edge F1 changes by {_shown(found.edge_f1_gain)}.{keep}"
+            )
+        else:
+            notes.append("There are too few traces to suggest thresholds.")
+        return notes
+
+
+class Comparison(Record):
+    judges: list[str]
+    traces: int
+    unmatched: int
+    """Graphs that only one of the runs has."""
+    same_steps: int
+    agreement: dict[str, Estimate]
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [
+                " against ".join(map(one_line, self.judges)),
+                f"{self.traces} traces in common, {self.same_steps} of them with the same steps; "
+                f"{self.unmatched} graphs are in one run only\n",
+                _table([(_title(name), _shown(e)) for name, e in self.agreement.items()]),
+            ]
+        )
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize().replace("f1", "F1")
+
+
+def _number(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.2f}"
+
+
+def _shown(estimate: Estimate) -> str:
+    bounds = "" if estimate.low is None else f" [{estimate.low:.2f}, {estimate.high:.2f}]"
+    return _number(estimate.value) + bounds
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,73 @@
+"""Chooses what the judge is shown of a trace's steps, for either way of estimating edges."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from rg_local.edges import windows
+from rg_local.edges.record import StepWindow
+from rg_local.judge.fitting import shorten
+from rg_local.judge.judge import Judge, Question
+from rg_local.steps.record import Step
+from rg_local.traces.record import Trace
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One view of a trace, with the problem's text as it is shown beside it."""
+
+    view: windows.View
+    problem: str
+    problem_shortened: bool
+    total_steps: int
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        rows = self.view.pairs.items()
+        return [(source, target) for target, sources in rows for source in sources]
+
+    def template_values(self) -> dict[str, object]:
+        return {
+            "question": self.problem,
+            "steps": self.view.steps,
+            "condensed": any(step.condensed for step in self.view.steps),
+            "omitted": len(self.view.steps) < self.total_steps,
+        }
+
+    def record(self) -> StepWindow:
+        shown = {step.number - 1: step for step in self.view.steps}
+        return StepWindow(
+            asked_steps=windows.asked_steps(self.view.pairs),
+            condensed_steps=[index for index, step in shown.items() if step.condensed],
+            omitted_steps=[index for index in range(self.total_steps) if index not in shown],
+            question_shortened=self.problem_shortened,
+        )
+
+
+async def plan(
+    trace: Trace, steps: Sequence[Step], judge: Judge, ask: Callable[[Scene], Question[T, Scene]]
+) -> list[Question[T, Scene]]:
+    """Questions that fit the judge's context, and whose scenes cover every pair once."""
+    if len(steps) < 2:
+        return []
+    texts = [trace.text_of(range(step.first_unit, step.last_unit + 1)) for step in steps]
+    titles = [step.title for step in steps]
+    size = len(trace.question) + sum(map(len, texts + titles)) + windows.FRAME * len(steps)
+    # The longest reply about n steps has about 2n^2 bytes. Give it a quarter of the context.
+    most = min(windows.MOST_STEPS_AT_ONCE, math.isqrt(judge.context // 8))
+
+    def question(problem: str, view: windows.View) -> Question[T, Scene]:
+        return ask(Scene(view, problem, problem != trace.question, len(steps)))
+
+    def parts(room: int) -> list[Question[T, Scene]]:
+        problem = trace.question if room >= size else shorten(trace.question, room // 4)
+        views = windows.plan_views(texts, titles, room - len(problem), most)
+        return [question(problem, view) for view in views]
+
+    whole = None
+    if len(steps) <= windows.MOST_STEPS_AT_ONCE:
+        whole = question(trace.question, windows.whole_view(texts, titles))
+    return await judge.fit(whole, parts, size)
