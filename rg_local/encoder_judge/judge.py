@@ -95,7 +95,7 @@ def title(text: str) -> str:
     """A step's first sentence of substance, which usually says what it sets out to do."""
     pieces = re.split(r"(?<=[.!?:])\s+|\n|(?<=[\u3002\uff01\uff1f])", text[:1000])
     sentences = [" ".join(_FILLER.sub("", piece).split()).rstrip(".:") for piece in pieces]
-    worded = (s for s in sentences if len(re.findall(r"[^\W\d_]", s)) >= 20 and s[0] != "\\")
+    worded = (s for s in sentences if len(re.findall(r"[^\W\d_]", s)) >= 12 and s[0] != "\\")
     chosen = next(worded, None) or " ".join(text[:1000].split())
     if len(chosen) > TITLE_CHARACTERS:
         chosen = textwrap.wrap(chosen, TITLE_CHARACTERS - 1)[0] + "…"
