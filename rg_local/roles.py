@@ -89,12 +89,15 @@ class ChosenJudge:
         self._settings = settings
         if engine is None and settings.edge_method == "direct":
             raise RgLocalError("--edge-method direct needs an LLM judge. Name one with --judge.")
+        self.cautions: list[str] = []
         if engine is None and default.partition("/")[2] not in self.encoder_source.location:
-            log.warning(
-                "The encoder judge's weights were fitted with %s, and suit no other.", default
+            self.cautions.append(
+                f"The encoder judge was fitted with {default}, and suits no other."
             )
         if engine and settings.min_samples == 1 and settings.edge_method == "sampled":
-            log.warning("One sample has no spread, so every trace will stop there as if converged.")
+            self.cautions.append("One sample has no spread, so every trace stops as if converged.")
+        for caution in self.cautions:
+            log.warning("%s", caution)
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:

@@ -23,6 +23,7 @@ from rg_local.metrics.graph import Graph
 from rg_local.offline import disable_telemetry
 from rg_local.progress import Progress, show_progress
 from rg_local.roles import ChosenJudge, Roles
+from rg_local.runs.analysis import Analysis
 from rg_local.settings import Settings, load_settings
 from rg_local.tasks import gather, run_blocking
 
@@ -135,18 +136,9 @@ def _score(
         if len(segmented[0].starts) > 1:
             seeds["boundary_f1"] = boundary_agreement(starts, [j.starts[1] for j in segmented])
 
-    fitted = set() if judge.engine else set(load_weights().fitted_on)
-    cautions = {
-        "traces failed, and are left out": total - len(judged),
-        "traces were judged in windows": sum(j.windowed for j in judged),
-        "traces are ones that this judge was fitted on, which flatters its scores": sum(
-            j.labelled.trace.text_key in fitted for j in judged
-        ),
-        "traces are too few for the intervals to be trusted": len(judged)
-        * (len(judged) < FEW_TRACES),
-    }
     return Calibration(
         judge=judge.identity.label,
+        analysis=Analysis.of(settings, judge.identity, judge.prompts, judge.encoder_source),
         edge_method=settings.edge_method if judge.engine else None,
         tau_pos=settings.tau_pos,
         tau_neg=settings.tau_neg,
@@ -162,8 +154,22 @@ def _score(
         mean_target_steps=mean_target,
         suggestion=suggest([j.weights[0] for j in judged], true, taus),
         seed_agreement=seeds,
-        cautions=[f"{count} {what}." for what, count in cautions.items() if count],
+        cautions=_cautions(judged, total, judge),
     )
+
+
+def _cautions(judged: list[_Judged], total: int, judge: ChosenJudge) -> list[str]:
+    fitted = set() if judge.engine else set(load_weights().fitted_on)
+    seen = sum(j.labelled.trace.text_key in fitted for j in judged)
+    counts = [
+        (total - len(judged), "failed, and are left out"),
+        (sum(j.windowed for j in judged), "were judged in windows"),
+        (seen, "are ones that this judge was fitted on, which flatters its scores"),
+    ]
+    cautions = [f"{count} of the traces {what}." for count, what in counts if count]
+    if len(judged) < FEW_TRACES:
+        cautions.append(f"With fewer than {FEW_TRACES} traces, the intervals are too narrow.")
+    return cautions + judge.cautions
 
 
 def _sketch(judged: _Judged, seed: int, taus: tuple[float, float]) -> Sketch:

@@ -8,6 +8,7 @@ from rg_local.calibration.agreement import (
     edge_agreement,
     metric_agreement,
 )
+from rg_local.calibration.measures import Estimate, chain
 from rg_local.calibration.results import Comparison
 from rg_local.errors import RgLocalError
 from rg_local.records import digest
@@ -21,14 +22,27 @@ def compare(one: Run, other: Run) -> Comparison:
     if not shared:
         raise RgLocalError("The two runs have no trace in common that has a graph in both.")
     a, b = [first[text] for text in shared], [second[text] for text in shared]
-    boundaries = boundary_agreement([s.starts for s in a], [s.starts for s in b])
+    rng = np.random.default_rng(0)
     return Comparison(
         judges=[f"{s.judge} (analysis {s.analysis})" for s in (one.summary(), other.summary())],
         traces=len(shared),
         unmatched=len(first) + len(second) - 2 * len(shared),
         same_steps=sum(x.starts == y.starts for x, y in zip(a, b, strict=True)),
-        agreement={"boundary_f1": boundaries, **edge_agreement(a, b), **metric_agreement(a, b)},
+        agreement=_agreement(a, b),
+        blind=_agreement([_blind(s, rng) for s in a], [_blind(s, rng) for s in b]),
     )
+
+
+def _agreement(a: list[Sketch], b: list[Sketch]) -> dict[str, Estimate]:
+    boundaries = boundary_agreement([s.starts for s in a], [s.starts for s in b])
+    return {"boundary_f1": boundaries, **edge_agreement(a, b), **metric_agreement(a, b)}
+
+
+def _blind(sketch: Sketch, rng: np.random.Generator) -> Sketch:
+    """As many steps, placed at random, each linked to the next two."""
+    steps = len(sketch.starts)
+    starts = rng.choice(np.arange(1, sketch.units), steps - 1, replace=False).tolist()
+    return Sketch(sketch.units, [0, *sorted(starts)], chain(steps, 2))
 
 
 def _sketches(run: Run) -> dict[str, Sketch]:

@@ -1,5 +1,6 @@
 """Reads traces with labelled links, and maps those links onto steps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +74,12 @@ def read_labels(path: Path) -> list[Labelled]:
                 f"{path}, {row.place or 'line 1'}: {one_line(problem)}. A labelled row has "
                 "`reasoning` and `links`, as in examples/labelled.jsonl."
             ) from None
+    texts = Counter(one.trace.text_key for one in found)
+    if repeated := next((one for one in found if texts[one.trace.text_key] > 1), None):
+        raise RgLocalError(
+            f"{path} has the trace {one_line(repeated.trace.name)} more than once, which would "
+            "narrow the intervals falsely. Merge its labels into one row."
+        )
     if not found:
         raise RgLocalError(f"{path} holds no labelled trace.")
     return found
@@ -101,7 +108,7 @@ def _labelled(row: _Row, position: int) -> Labelled:
         )
     trace = Trace(
         id=row.id or str(position),
-        problem_id=digest(row.question),
+        problem_id=digest(row.question or row.reasoning),
         model="labelled",
         question=row.question or "",
         reasoning=row.reasoning,

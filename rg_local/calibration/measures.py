@@ -41,6 +41,10 @@ class Pooled:
         above, below = self.parts.sum(axis=0)
         return float(above / below) if below else None
 
+    @property
+    def traces(self) -> int:
+        return int(np.count_nonzero(self.parts[:, 1]))
+
     def resampled(self) -> Floats:
         """The draws are the same for all measures, so that differences are paired."""
         traces = len(self.parts)
@@ -55,7 +59,7 @@ class Pooled:
         value, offset = self.value, other.value if other else 0.0
         if value is None or offset is None:
             return Estimate(value=None)
-        if np.count_nonzero(self.parts[:, 1]) < 2:
+        if self.traces < 2:
             return Estimate(value=value - offset)
         draws = self.resampled() - (other.resampled() if other else 0)
         return interval(value - offset, draws)

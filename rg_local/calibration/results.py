@@ -7,10 +7,13 @@ from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
 from rg_local.errors import one_line
 from rg_local.records import Record
+from rg_local.runs.analysis import Analysis
 
 
 class Calibration(Record):
     judge: str
+    analysis: Analysis
+    """The judge's revision, its settings and its prompts' hashes."""
     edge_method: str | None
     tau_pos: float
     tau_neg: float
@@ -28,12 +31,13 @@ class Calibration(Record):
 
     def __str__(self) -> str:
         method = f", {self.edge_method} edges" if self.edge_method else ""
-        rows = [("", "Judge [95% interval]", "Baselines", "Verdict")]
+        rows = [("", "Traces", "Judge [95% interval]", "Baselines", "Verdict")]
         for name, score in self.scores.items():
             baselines = (f"{k} {_number(e.value)}" for k, e in score.baselines.items())
-            rows.append((_title(name), _shown(score.judge), ", ".join(baselines), score.verdict))
+            cells = str(score.traces), _shown(score.judge), ", ".join(baselines), score.verdict
+            rows.append((_title(name), *cells))
         parts = [
-            f"Judge {one_line(self.judge)}{method}, on {self.traces} traces",
+            f"Judge {one_line(self.judge)}{method}, on {self.traces} trace(s)",
             _table(rows),
             self._verdict(),
             "\n".join(filter(None, self._notes())),
@@ -44,16 +48,16 @@ class Calibration(Record):
     def _verdict(self) -> str:
         verdict = self.scores["edge_f1"].verdict
         if verdict == "better":
-            return "This judge finds edges better than linking each step to the next one or two."
+            return "This judge finds edges better than linking each step to the next few."
         words = "NO BETTER" if verdict == "no better" else "not shown to be better"
-        return f"This judge's edges are {words} than linking each step to the next one or two."
+        return f"This judge's edges are {words} than linking each step to the next few."
 
     def _notes(self) -> list[str]:
         bias = ", ".join(f"{_title(k).lower()} {e.value:+.2f}" for k, e in self.bias.items())
         notes = [f"Bias against the labels: {bias}."]
         if self.mean_steps is not None:
             notes.append(
-                f"Its own steps: {self.mean_steps:.1f} a trace, for a target of "
+                f"Its own steps: {self.mean_steps:.1f} a trace, for a default target of "
                 f"{self.mean_target_steps:.1f}. Boundary precision counts within a quarter of that."
             )
         if self.seed_agreement:
@@ -62,10 +66,14 @@ class Calibration(Record):
         if "edge_f1" not in self.seed_agreement:
             notes.append("Its edges do not depend on the seed.")
         if found := self.suggestion:
-            keep = "" if (found.edge_f1_gain.low or 0) > 0 else " That is no clear gain."
+            gains = found.edge_f1_gain, found.contradiction_f1_gain
+            helps = any((gain.low or 0) > 0 for gain in gains)
+            harms = any((gain.high or 0) < 0 for gain in gains)
+            advice = "That is a trade-off" if harms else "Use them"
             notes.append(
-                f"Suggested: --tau-pos {found.tau_pos:g} --tau-neg {found.tau_neg:g}. "
-                f"Cross-validated, edge F1 changes by {_shown(found.edge_f1_gain)}.{keep}"
+                f"Best thresholds: --tau-pos {found.tau_pos:g} --tau-neg {found.tau_neg:g}. "
+                f"Cross-validated, they change edge F1 by {_shown(gains[0])} and contradiction F1 "
+                f"by {_shown(gains[1])}. {advice if helps else 'Keep the present ones'}."
             )
         else:
             notes.append("There are too few traces to suggest thresholds.")
@@ -79,14 +87,19 @@ class Comparison(Record):
     """Graphs that only one of the runs has."""
     same_steps: int
     agreement: dict[str, Estimate]
+    blind: dict[str, Estimate]
+    """The same for two judges that read nothing: random steps, each linked to the next two."""
 
     def __str__(self) -> str:
+        rows = [
+            (_title(k), _shown(e), _number(self.blind[k].value)) for k, e in self.agreement.items()
+        ]
         return "\n".join(
             [
                 " against ".join(map(one_line, self.judges)),
                 f"{self.traces} traces in common, {self.same_steps} of them with the same steps; "
                 f"{self.unmatched} graphs are in one run only\n",
-                _table([(_title(name), _shown(e)) for name, e in self.agreement.items()]),
+                _table([("", "These judges [95% interval]", "Two blind judges"), *rows]),
             ]
         )
 

@@ -17,9 +17,14 @@ from rg_local.records import Record
 
 Verdict = Literal["better", "not shown to be better", "no better", "not comparable"]
 
+FEWEST_FOR_VERDICT = 5
+"""With fewer traces, the bootstrap far too often calls one of two equal judges better."""
+
 
 class Score(Record):
     judge: Estimate
+    traces: int
+    """How many traces have anything labelled for this score."""
     baselines: dict[str, Estimate]
     advantage: Estimate
     """Over the best baseline, on the same resampled traces. Above 0 is good."""
@@ -27,45 +32,54 @@ class Score(Record):
 
 
 def score_edges(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Score]:
-    judge = edge_measures(found, true)
+    # Long traces have longer links, so there a reach of three or four is the rule to beat.
     chains = {
-        name: edge_measures([chain(len(edges), reach) for edges in true], true)
-        for name, reach in (("next step", 1), ("next two steps", 2))
+        reach: edge_measures([chain(len(edges), reach) for edges in true], true)
+        for reach in range(1, max(3, *map(len, true)))
     }
     # The expected F1 of marking the judge's edges at random rises with the rate, so take them all.
-    at_random = {"at random": edge_measures([-abs(edges) for edges in found], true)}
-    return {
-        name: _score(
-            pooled,
-            {k: v[name] for k, v in (at_random if name == "contradiction_f1" else chains).items()},
-            lower_is_better=name.endswith("_error"),
-        )
-        for name, pooled in judge.items()
-        if not name.endswith("_bias")
-    }
+    at_random = edge_measures([-abs(edges) for edges in found], true)
+    labelled = edge_measures(true, true)
+    scores = {}
+    for name, pooled in edge_measures(found, true).items():
+        if name.endswith("_bias"):
+            continue
+        sign = -1 if name.endswith("_error") else 1
+        best = max(chains, key=lambda reach: sign * (chains[reach][name].value or 0))
+        baselines = {f"next {reach}": chains[reach][name] for reach in (1, 2, best)}
+        if name == "contradiction_f1":
+            baselines = {"at random": at_random[name]}
+        scores[name] = _score(pooled, baselines, labelled[name].traces, lower_is_better=sign < 0)
+    return scores
 
 
 def score_boundaries(starts: Sequence[Sequence[int]], labelled: Sequence[Labelled]) -> Score:
     true, even = [one.boundaries for one in labelled], [one.even_starts for one in labelled]
-    score = _score(boundary_precision(starts, true), {"even split": boundary_precision(even, true)})
+    baseline = boundary_precision(even, true)
+    score = _score(boundary_precision(starts, true), {"even split": baseline}, baseline.traces)
     # Marking only the few surest boundaries is an easy way to a high precision.
     if abs(fmean(map(len, starts)) / fmean(map(len, even)) - 1) > 0.25:
         return score.model_copy(update={"verdict": "not comparable"})
     return score
 
 
-def _score(judge: Pooled, baselines: dict[str, Pooled], lower_is_better: bool = False) -> Score:
+def _score(
+    judge: Pooled, baselines: dict[str, Pooled], traces: int, lower_is_better: bool = False
+) -> Score:
     ranked = sorted(baselines.values(), key=lambda pooled: pooled.value or 0)
     advantage = ranked[0].minus(judge) if lower_is_better else judge.minus(ranked[-1])
     verdict: Verdict
-    if advantage.value is None:
+    if advantage.value is None or not traces:
         verdict = "not comparable"
     elif advantage.value <= 1e-12:
         verdict = "no better"
+    elif traces >= FEWEST_FOR_VERDICT and (advantage.low or 0) > 0:
+        verdict = "better"
     else:
-        verdict = "better" if (advantage.low or 0) > 0 else "not shown to be better"
+        verdict = "not shown to be better"
     return Score(
         judge=judge.estimate(),
+        traces=traces,
         baselines={name: pooled.estimate() for name, pooled in baselines.items()},
         advantage=advantage,
         verdict=verdict,

@@ -19,6 +19,7 @@ class Suggestion(Record):
     """The scores when each trace gets the thresholds that suit all of the others."""
     edge_f1_gain: Estimate
     """Of those scores, over the present thresholds."""
+    contradiction_f1_gain: Estimate
 
 
 def suggest(
@@ -57,6 +58,7 @@ def suggest(
         tau_neg=tau_neg,
         held_out={name: s.estimate() for name, s in scores.items() if name.endswith("_f1")},
         edge_f1_gain=scores["edge_f1"].minus(now["edge_f1"]),
+        contradiction_f1_gain=scores["contradiction_f1"].minus(now["contradiction_f1"]),
     )
 
 

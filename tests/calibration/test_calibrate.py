@@ -34,7 +34,7 @@ def calibrate(engine, tmp_path, monkeypatch, encoder_folder):
 
 @pytest.mark.parametrize("method", ["sampled", "direct"])
 def test_a_perfect_judge(calibrate, method):
-    result = calibrate([labelled(f"t{i}") for i in range(4)], edge_method=method)
+    result = calibrate([labelled(f"t{i}") for i in range(5)], edge_method=method)
     values = {name: score.judge.value for name, score in result.scores.items()}
     assert [values[f"{kind}_f1"] for kind in ("edge", "far", "contradiction")] == [1, 1, 1]
     assert (values["linearity_error"], values["boundary_precision"]) == (0, 0.75)
@@ -65,7 +65,7 @@ def test_a_failed_trace_is_left_out_and_said(engine, calibrate):
     engine.intercept = fail
     result = calibrate([labelled("t0"), labelled("t1")])
     assert (result.traces, result.failed) == (1, 1)
-    assert "1 traces failed" in str(result)
+    assert "1 of the traces failed" in str(result)
 
 
 def test_links_map_to_steps(tmp_path):
@@ -97,6 +97,11 @@ def test_bad_labels_name_their_line(tmp_path, link, message):
         read_labels(write_rows(tmp_path / "labels.jsonl", [labelled("a"), row]))
 
 
+def test_a_repeated_trace_is_refused(tmp_path):
+    with pytest.raises(RgLocalError, match="more than once"):
+        read_labels(write_rows(tmp_path / "labels.jsonl", [labelled("a")] * 2))
+
+
 def test_two_runs(engine, analyze, tmp_path, capsys):
     rows = [planted(f"t{i}") for i in range(5)]
     clean = analyze(rows, "clean")
@@ -107,6 +112,8 @@ def test_two_runs(engine, analyze, tmp_path, capsys):
     assert main(["calibrate", str(tmp_path / "clean"), str(tmp_path / "noisy"), "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["traces"], found["unmatched"]) == (4, 1)
+    assert 0 < found["blind"]["edge_f1"]["value"] < 1
+    assert "Two blind judges" in str(rg_local.compare(clean, clean))
     assert 0 < found["agreement"]["edge_f1"]["value"] < 0.9
     with pytest.raises(RgLocalError, match="no trace in common"):
         rg_local.compare(clean, analyze([planted("other")], "other"))

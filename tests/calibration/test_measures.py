@@ -61,6 +61,22 @@ def test_verdicts():
     assert score_edges(lucky, true)["edge_f1"].verdict == "not shown to be better"
 
 
+def test_no_blind_rule_is_called_better():
+    true = [measures.chain(12, 4)] * 6
+    scores = score_edges([measures.chain(12, 3)] * 6, true)
+    assert (scores["far_f1"].verdict, scores["far_f1"].baselines["next 4"].value) == (
+        "no better",
+        1,
+    )
+    assert scores["contradiction_f1"].verdict == "not comparable"
+
+
+def test_a_score_that_rests_on_few_traces_is_not_called_better():
+    true = TRUE + [measures.chain(4, 1)] * 10
+    score = score_edges(true, true)["contradiction_f1"]
+    assert (score.judge.value, score.traces, score.verdict) == (1, 2, "not shown to be better")
+
+
 def test_thresholds_are_found_and_scored_on_unseen_traces():
     true = [edges(4, {(0, 1): 1, (1, 3): -1})] * 5
     weights = [
@@ -92,4 +108,4 @@ def test_the_trivial_baselines_on_real_labels_are_near_those_measured_on_a_large
     labelled = read_labels(real_data("labelled/links.jsonl"))
     true = [one.true_edges(one.even_starts) for one in labelled]
     baselines = score_edges(true, true)["edge_f1"].baselines
-    assert [e.value for e in baselines.values()] == pytest.approx([0.70, 0.73], abs=0.03)
+    assert [baselines[f"next {n}"].value for n in (1, 2)] == pytest.approx([0.70, 0.73], abs=0.03)

@@ -86,4 +86,4 @@ def test_calibrate_works_at_once_on_the_shipped_labels(capsys):
 def test_a_score_on_the_traces_it_was_fitted_on_is_marked(tmp_path):
     rows = read_rows(real_data("labelled/links.jsonl"))[:2]
     result = rg_local.calibrate(write_rows(tmp_path / "labels.jsonl", rows), judge="encoder")
-    assert "2 traces are ones that this judge was fitted on" in str(result)
+    assert "2 of the traces are ones that this judge was fitted on" in str(result)
