@@ -8,7 +8,7 @@ from rg_local.errors import one_line
 from rg_local.progress import Progress, show_progress
 from rg_local.roles import JudgingFailed, Roles
 from rg_local.runs.store import Failure, Stages, Store
-from rg_local.tasks import gather
+from rg_local.tasks import map_bounded
 from rg_local.traces.record import Trace
 
 log = logging.getLogger(__name__)
@@ -40,14 +40,13 @@ async def judge_all(
     store: Store, backlog: Backlog, stages: Stages, roles: Roles, shown: bool
 ) -> int:
     """Returns how many traces failed."""
-    traces = store.read_traces(backlog.keys)
-
-    async def work() -> int:
-        return sum([not await _judge(trace, stages, roles, progress) for trace in traces])
-
     with show_progress("Judging", len(backlog.keys), shown) as progress:
-        # Each worker takes the next trace when it is free, so a slow one holds up no other.
-        return sum(await gather(work() for _ in range(roles.in_flight)))
+        succeeded = await map_bounded(
+            lambda trace: _judge(trace, stages, roles, progress),
+            store.read_traces(backlog.keys),
+            roles.in_flight,
+        )
+    return succeeded.count(False)
 
 
 async def _judge(trace: Trace, stages: Stages, roles: Roles, progress: Progress) -> bool:

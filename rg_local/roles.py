@@ -52,11 +52,11 @@ class LlmRoles:
         self._encoder = encoder
 
     async def steps(self, trace: Trace, progress: Progress) -> Clustering:
-        judge = self._judges.new(trace.text_key, progress)
+        judge = Judge(self._judges, trace.text_key, progress)
         return await self._guarded(cluster(trace, judge, self._encoder), judge)
 
     async def edges(self, trace: Trace, clustering: Clustering, progress: Progress) -> EdgeEstimate:
-        judge = self._judges.new(trace.text_key, progress)
+        judge = Judge(self._judges, trace.text_key, progress)
         estimate = read_edges if judge.settings.edge_method == "direct" else sample_edges
         return await self._guarded(estimate(trace, clustering, judge), judge)
 

@@ -1,11 +1,12 @@
-"""Two small things that asyncio leaves to its users."""
+"""Small things that asyncio leaves to its users."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 
 async def gather(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
@@ -17,6 +18,25 @@ async def gather(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def map_bounded(
+    job: Callable[[Item], Awaitable[T]], items: Iterable[Item], workers: int
+) -> list[T]:
+    """The job's result for each item, in order.
+
+    Each worker takes the next item only when it is free. So a slow item holds up no other, and
+    a stream is never read ahead.
+    """
+    waiting = enumerate(items)
+    results: dict[int, T] = {}
+
+    async def work() -> None:
+        for index, item in waiting:
+            results[index] = await job(item)
+
+    await gather(work() for _ in range(workers))
+    return [results[index] for index in range(len(results))]
 
 
 def run_blocking(job: Coroutine[Any, Any, T]) -> T:

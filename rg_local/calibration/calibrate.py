@@ -25,7 +25,7 @@ from rg_local.progress import Progress, show_progress
 from rg_local.roles import ChosenJudge, Roles
 from rg_local.runs.analysis import Analysis
 from rg_local.settings import Settings, load_settings
-from rg_local.tasks import gather, run_blocking
+from rg_local.tasks import map_bounded, run_blocking
 
 log = logging.getLogger(__name__)
 
@@ -78,24 +78,23 @@ async def _calibrate(labelled: list[Labelled], settings: Settings, shown: bool) 
         await judge.start(will_cluster=any(one.boundaries is not None for one in labelled))
         seeds = [settings.seed, settings.seed + 1] if judge.engine else [settings.seed]
         roles = [judge.roles(settings.model_copy(update={"seed": seed})) for seed in seeds]
-        waiting = iter(enumerate(labelled))
-        judged: dict[int, _Judged] = {}
 
-        async def work() -> None:
-            for index, one in waiting:
-                try:
-                    judged[index] = await _judge(one, roles, settings, progress)
-                except TraceError as error:
-                    log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
-                progress.trace_finished()
+        async def attempt(one: Labelled) -> _Judged | None:
+            result = None
+            try:
+                result = await _judge(one, roles, settings, progress)
+            except TraceError as error:
+                log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
+            progress.trace_finished()
+            return result
 
         with show_progress("Judging", len(labelled), shown) as progress:
-            await gather(work() for _ in range(roles[0].in_flight))
+            judged = list(filter(None, await map_bounded(attempt, labelled, roles[0].in_flight)))
     finally:
         await judge.close()
     if not judged:
         raise RgLocalError("The judge failed on every trace; the reasons are above.")
-    return _score([judged[i] for i in sorted(judged)], len(labelled), judge, settings)
+    return _score(judged, len(labelled), judge, settings)
 
 
 async def _judge(

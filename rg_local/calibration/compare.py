@@ -24,7 +24,7 @@ def compare(one: Run, other: Run) -> Comparison:
     a, b = [first[text] for text in shared], [second[text] for text in shared]
     rng = np.random.default_rng(0)
     return Comparison(
-        judges=[f"{s.judge} (analysis {s.analysis})" for s in (one.summary(), other.summary())],
+        judges=[f"{r.judge} (analysis {r.analysis})" for r in (next(iter(one)), next(iter(other)))],
         traces=len(shared),
         unmatched=len(first) + len(second) - 2 * len(shared),
         same_steps=sum(x.starts == y.starts for x, y in zip(a, b, strict=True)),

@@ -40,7 +40,7 @@ class Calibration(Record):
             f"Judge {one_line(self.judge)}{method}, on {self.traces} trace(s)",
             _table(rows),
             self._verdict(),
-            "\n".join(filter(None, self._notes())),
+            "\n".join(self._notes()),
             "\n".join(f"Caution: {caution}" for caution in self.cautions),
         ]
         return "\n\n".join(filter(None, parts))

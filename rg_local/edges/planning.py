@@ -53,7 +53,7 @@ async def plan(
     """Questions that fit the judge's context, and whose scenes cover every pair once."""
     if len(steps) < 2:
         return []
-    texts = [trace.text_of(range(step.first_unit, step.last_unit + 1)) for step in steps]
+    texts = [trace.text_of(step.units) for step in steps]
     titles = [step.title for step in steps]
     size = len(trace.question) + sum(map(len, texts + titles)) + windows.FRAME * len(steps)
     # The longest reply about n steps has about 2n^2 bytes. Give it a quarter of the context.

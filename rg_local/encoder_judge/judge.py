@@ -1,6 +1,7 @@
 """The encoder judge in the two roles, steps and edges."""
 
 import asyncio
+import functools
 import re
 import textwrap
 from pathlib import Path
@@ -26,6 +27,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _FILLER = re.compile(r"\A\W*((okay|ok|alright|so|now|well|hmm+|and|then|but)\b[\s,.:]*)+", re.I)
 
 
+@functools.cache
 def load_weights() -> model.Weights:
     return model.Weights.model_validate_json(WEIGHTS_FILE.read_bytes())
 
@@ -77,7 +79,7 @@ class EncoderRoles:
         )
 
     async def edges(self, trace: Trace, clustering: Clustering, progress: Progress) -> EdgeEstimate:
-        steps = [range(step.first_unit, step.last_unit + 1) for step in clustering.steps]
+        steps = [step.units for step in clustering.steps]
         pairs, weights = [], self._weights
         if len(steps) > 1:
             evidence = await self._evidence(trace)

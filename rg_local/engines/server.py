@@ -194,8 +194,7 @@ class ServerEngine:
         return (await self._post("/tokenize", self._chat(prompt), _Count)).count
 
     async def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        for regex in {request.regex for request in requests}:
-            await self._warm_up.compile(regex)
+        await self._warm_up.prepare(requests)
         return await gather(self._generate(request) for request in requests)
 
     async def _generate(self, request: Request) -> Reply:

@@ -141,8 +141,7 @@ class VllmEngine:
         return len(self._tokens(prompt))
 
     async def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        for regex in {request.regex for request in requests}:
-            await self._warm_up.compile(regex)
+        await self._warm_up.prepare(requests)
         # One request a sample, not n > 1: each has its own temperature and seed, and vLLM's
         # count of cached tokens overstates the reuse within a request.
         tokens = {prompt: self._tokens(prompt) for prompt in {r.prompt for r in requests}}

@@ -6,7 +6,7 @@ one batch would each compile the same grammar, on as many cores, at up to 130 MB
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from rg_local.engines.base import Request
@@ -25,7 +25,11 @@ class WarmUp:
         self._send = send
         self._grammar = functools.lru_cache(VLLM_CACHE_SIZE)(lambda regex: _Grammar())
 
-    async def compile(self, regex: str) -> None:
+    async def prepare(self, requests: Sequence[Request]) -> None:
+        for regex in {request.regex for request in requests}:
+            await self._compile(regex)
+
+    async def _compile(self, regex: str) -> None:
         grammar = self._grammar(regex)
         async with grammar.lock:
             if not grammar.compiled:

@@ -9,12 +9,12 @@ from rg_local.errors import TraceError, one_line
 from rg_local.grading import grader
 from rg_local.grading.math_checker import MathChecker
 from rg_local.grading.record import Grade, grade_key, needs_grade
-from rg_local.judge.judge import Judges
+from rg_local.judge.judge import Judge, Judges
 from rg_local.progress import show_progress
 from rg_local.runs.journal import Journal
 from rg_local.runs.store import Store
 from rg_local.settings import Settings
-from rg_local.tasks import gather
+from rg_local.tasks import gather, map_bounded
 from rg_local.traces.record import Trace
 
 log = logging.getLogger(__name__)
@@ -75,19 +75,19 @@ async def grade_by_judge(
     shown: bool,
 ) -> int:
     """Returns how many could not be graded. Nothing is saved for them, so a rerun tries again."""
-    remaining = iter(waiting)
 
-    async def work() -> int:
-        failed = 0
-        for key, found in remaining:
-            [trace] = store.read_traces([key])
-            try:
-                grades.add([await grader.ask_judge(trace, found, judges.new(found.key, progress))])
-            except TraceError as error:
-                log.warning("Grading trace %s failed: %s", one_line(trace.name), error)
-                failed += 1
-            progress.trace_finished()
-        return failed
+    async def ask(item: tuple[str, Grade]) -> bool:
+        key, found = item
+        [trace] = store.read_traces([key])
+        try:
+            grades.add([await grader.ask_judge(trace, found, Judge(judges, found.key, progress))])
+        except TraceError as error:
+            log.warning("Grading trace %s failed: %s", one_line(trace.name), error)
+            succeeded = False
+        else:
+            succeeded = True
+        progress.trace_finished()
+        return succeeded
 
     with show_progress("Grading by judge", len(waiting), shown) as progress:
-        return sum(await gather(work() for _ in range(judges.in_flight)))
+        return (await map_bounded(ask, waiting, judges.in_flight)).count(False)

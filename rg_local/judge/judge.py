@@ -44,9 +44,6 @@ class Judges:
         self.in_flight = min(settings.in_flight, engine.max_in_flight or settings.in_flight)
         self.slots = asyncio.Semaphore(self.in_flight)
 
-    def new(self, text_key: str, progress: Progress) -> "Judge":
-        return Judge(self, text_key, progress)
-
 
 class Judge:
     """The judge's work on one stage of one trace. It adds up what that costs."""

@@ -1,8 +1,9 @@
 """Copies the inputs' traces into the run folder."""
 
+import functools
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from rg_local.errors import RgLocalError
@@ -49,6 +50,13 @@ def ingest(
 ) -> None:
     """`before` holds the inputs that the analysis already has."""
     known = dict(before)
+
+    # Cached, because each new input is compared with every earlier one.
+    @functools.cache
+    def text_of(key: str) -> str | None:
+        trace = store.traces.get(key)
+        return trace.text_key if trace and trace.unit_spans else None
+
     for given in inputs:
         source = source_name(given, settings)
         if selection.full or source in selection.listings:
@@ -63,7 +71,7 @@ def ingest(
 
         source = source or f"{PIPE}{digest(listing.traces)}"
         earlier = known.get(source)
-        if earlier is None and (old := _same_traces(listing, known, store)):
+        if earlier is None and (old := _same_traces(listing, known, text_of)):
             if is_gone(old) and old not in selection.listings:
                 log.warning("%s takes the place of %s, which had the same traces.", given, old)
                 earlier, selection.listings[old] = known.pop(old), None
@@ -92,11 +100,13 @@ def _update(given: str, earlier: Listing, listing: Listing, limited: bool) -> Li
     return listing
 
 
-def _same_traces(listing: Listing, known: dict[str, Listing], store: Store) -> str | None:
+def _same_traces(
+    listing: Listing, known: dict[str, Listing], text_of: Callable[[str], str | None]
+) -> str | None:
     """An earlier input with mostly the same texts: this one before it was moved or copied."""
 
     def texts(keys: Sequence[str]) -> set[str]:
-        return {trace.text_key for trace in store.read_traces(keys) if trace.unit_spans}
+        return set(filter(None, map(text_of, keys)))
 
     new = texts(listing.traces[:COMPARED_TRACES]) if known else set()
     for source, other in known.items():

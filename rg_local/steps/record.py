@@ -8,6 +8,10 @@ class Step(Record):
     first_unit: int
     last_unit: int
 
+    @property
+    def units(self) -> range:
+        return range(self.first_unit, self.last_unit + 1)
+
 
 class Candidate(Record):
     """One sampled clustering and its score."""
