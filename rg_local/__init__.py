@@ -10,5 +10,18 @@ from rg_local.metrics.graph import Graph
 from rg_local.pipeline import analyze
 from rg_local.runs.result import Result
 from rg_local.runs.run import Run, open_run
+from rg_local.statistics.stats import stats
+from rg_local.studies.study import study
 
-__all__ = ["Graph", "Result", "RgLocalError", "Run", "analyze", "calibrate", "compare", "open_run"]
+__all__ = [
+    "Graph",
+    "Result",
+    "RgLocalError",
+    "Run",
+    "analyze",
+    "calibrate",
+    "compare",
+    "open_run",
+    "stats",
+    "study",
+]

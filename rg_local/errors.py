@@ -1,5 +1,7 @@
 """Errors whose message is meant for the user: each names the cause and, where known, the fix."""
 
+import re
+
 from pydantic import ValidationError
 
 
@@ -25,3 +27,8 @@ def one_line(text: object, limit: int = 400) -> str:
     """Someone else's text, made safe and short enough to stand in a terminal message."""
     line = "".join(c if c.isprintable() else "?" for c in " ".join(str(text).split()))
     return line if len(line) <= limit else line[:limit] + "..."
+
+
+def printable(text: str) -> str:
+    """Someone else's text with its lines kept, and nothing left that a terminal would act on."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", "?", text)

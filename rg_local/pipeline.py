@@ -5,7 +5,7 @@ import importlib.metadata
 import logging
 import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,7 +18,7 @@ from rg_local.judge.judge import Judges
 from rg_local.judging import find_backlog, judge_all
 from rg_local.offline import disable_telemetry
 from rg_local.roles import ChosenJudge
-from rg_local.runs.analysis import Analysis
+from rg_local.runs.analysis import Analysis, Grader
 from rg_local.runs.ingest import Selection, ingest
 from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import Launch, Store
@@ -63,7 +63,6 @@ def analyze(
     the `config` file. A trace that fails gets the status "failed" and raises nothing.
     """
     job = Job(
-        inputs=[inputs] if isinstance(inputs, str | os.PathLike) else inputs,
         out=Path(out),
         settings=load_settings(Path(config) if config else None, settings),
         name=name,
@@ -71,22 +70,21 @@ def analyze(
         shard=shard,
         progress=progress,
     )
-    return execute(job).run
+    return execute([inputs] if isinstance(inputs, str | os.PathLike) else inputs, job).run
 
 
 @dataclass(frozen=True)
 class Job:
-    inputs: Sequence[StrPath]
     out: Path
     settings: Settings
     name: str | None
     limit: int | None
     shard: tuple[int, int] | None
     progress: bool
+    grader: Grader | None = None
+    """If there is one, the answers that no rule decides are left for it."""
 
     def __post_init__(self) -> None:
-        if not self.inputs:
-            raise RgLocalError("Give at least one input.")
         if self.limit is not None and self.limit < 1:
             raise RgLocalError("The limit must be 1 or more.")
         if self.shard is not None and not 0 <= self.shard[0] < self.shard[1]:
@@ -100,22 +98,35 @@ class Outcome:
     """Whether every row was read and every trace of this call succeeded."""
 
 
-def execute(job: Job) -> Outcome:
+def execute(inputs: Sequence[StrPath], job: Job) -> Outcome:
+    if not inputs:
+        raise RgLocalError("Give at least one input.")
+    sources = [os.fspath(given) for given in inputs]
+    for source in sources:
+        check_input(source)
+
+    def select(store: Store, analysis: Analysis) -> Selection:
+        selection = Selection(job.limit, job.shard)
+        ingest(sources, store, job.settings, selection, store.listings(analysis.id, job.name))
+        return selection
+
     disable_telemetry()
-    return run_blocking(_execute(job))
+    analysis, complete = run_blocking(judge_selected(job, select))
+    return Outcome(open_run(job.out, analysis=job.name or analysis.id), complete)
 
 
-async def _execute(job: Job) -> Outcome:
+async def judge_selected(
+    job: Job, select: Callable[[Store, Analysis], Selection]
+) -> tuple[Analysis, bool]:
+    """Grades and judges the traces that `select` names. Says whether all of that succeeded."""
     settings = job.settings
-    inputs = [os.fspath(given) for given in job.inputs]
-    for given in inputs:
-        check_input(given)
     judge = await ChosenJudge.open(settings)
     try:
-        analysis = Analysis.of(settings, judge.identity, judge.prompts, judge.encoder_source)
+        analysis = Analysis.of(
+            settings, judge.identity, judge.prompts, judge.encoder_source, job.grader
+        )
         store = Store.create(job.out.expanduser())
-        selection = Selection(job.limit, job.shard)
-        ingest(inputs, store, settings, selection, store.listings(analysis.id, job.name))
+        selection = select(store, analysis)
         stages = store.stages(analysis)
         backlog = find_backlog(store, stages, selection.keys)
         _announce(store, analysis, backlog.finished)
@@ -125,9 +136,10 @@ async def _execute(job: Job) -> Outcome:
             selection.keys,
             stages.grades,
             settings,
-            has_judge=judge.engine is not None,
+            has_judge=judge.engine is not None or job.grader is not None,
             shown=job.progress,
         )
+        free_text = [] if job.grader else free_text
         versions = await judge.start(backlog.will_cluster) if backlog.keys or free_text else {}
         # Only now, so that a judge that cannot start does not become the latest analysis.
         store.save_launch(_launch(job, analysis, selection, versions), analysis, judge.prompts)
@@ -139,8 +151,7 @@ async def _execute(job: Job) -> Outcome:
         failed += await judge_all(store, backlog, stages, judge.roles(settings), job.progress)
     finally:
         await judge.close()
-    run = open_run(job.out, analysis=job.name or analysis.id)
-    return Outcome(run, complete=not failed and not selection.broken_rows)
+    return analysis, not failed and not selection.broken_rows
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:
@@ -155,11 +166,15 @@ def _announce(store: Store, analysis: Analysis, finished: int) -> None:
         log.info("%d traces are already done.", finished)
 
 
-def _launch(job: Job, analysis: Analysis, selection: Selection, remote: dict[str, str]) -> Launch:
-    versions = {"python": platform.python_version(), **remote}
+def library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
     for library in LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[library] = importlib.metadata.version(library)
+    return versions
+
+
+def _launch(job: Job, analysis: Analysis, selection: Selection, remote: dict[str, str]) -> Launch:
     settings = job.settings.model_dump(mode="json")
     return Launch(
         started=datetime.now(UTC),
@@ -169,5 +184,5 @@ def _launch(job: Job, analysis: Analysis, selection: Selection, remote: dict[str
         limit=job.limit,
         shard=job.shard,
         settings=settings | {"engine_args": without_secrets(job.settings.engine_args)},
-        versions=versions,
+        versions=library_versions() | remote,
     )

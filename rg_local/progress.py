@@ -39,7 +39,7 @@ class _Lines:
 
 
 @contextmanager
-def show_progress(label: str, total: int, shown: bool) -> Iterator[Progress]:
+def show_progress(label: str, total: int, shown: bool, unit: str = "traces") -> Iterator[Progress]:
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     bar = tqdm(
         desc=label,
@@ -50,7 +50,8 @@ def show_progress(label: str, total: int, shown: bool) -> Iterator[Progress]:
         miniters=0,
         # Traces finish in bursts, so only the overall rate predicts the time left.
         smoothing=0,
-        bar_format="{desc}: {n}/{total} traces"
+        bar_format="{desc}: {n}/{total} "
+        + unit
         + (" |{bar:20}|" if live else ",")
         + " {elapsed} so far, {remaining} left{postfix}",
     )

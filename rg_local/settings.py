@@ -82,7 +82,7 @@ class Settings(ReadSettings):
     engine_args: dict[str, JsonValue] = {}
     """Passed to vLLM, or to transformers' from_pretrained."""
     prompts: Path | None = None
-    """A folder with your own steps.jinja, title.jinja, edges.jinja, pair.jinja or grade.jinja."""
+    """A folder with your own versions of any of the prompts, such as edges.jinja."""
     seed: int = 0
     """Every sample's seed derives from this and from the trace's text."""
     temperatures: tuple[Annotated[float, Field(ge=0, le=2)], ...] = Field(
@@ -152,7 +152,7 @@ class Settings(ReadSettings):
 
 def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     """The defaults, under the config file's values, under the overrides."""
-    from_file = _read_config(config) if config else {}
+    from_file = read_config(config) if config else {}
     values = {**from_file, **overrides}
     for name, value in overrides.items():
         if isinstance(value, dict) and isinstance(from_file.get(name), dict):
@@ -168,7 +168,7 @@ def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings
         raise RgLocalError(f"Invalid setting: {describe_invalid(error)}.") from None
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     import yaml
 
     try:

@@ -34,7 +34,6 @@ def _shard(text: str) -> tuple[int, int]:
 
 def run(arguments: argparse.Namespace) -> int:
     job = Job(
-        inputs=arguments.inputs,
         out=arguments.out,
         settings=read_settings(arguments),
         name=arguments.name,
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         shard=arguments.shard,
         progress=True,
     )
-    outcome = execute(job)
+    outcome = execute(arguments.inputs, job)
     summary = outcome.run.summary(include_truncated=arguments.include_truncated)
     print(summary)
     if summary.failed:

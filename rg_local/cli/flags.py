@@ -1,4 +1,4 @@
-"""Makes a flag of each setting, so that flags, keywords and config keys cannot drift apart."""
+"""The flags that commands share. Each setting makes its own, so the two cannot drift apart."""
 
 import argparse
 import json
@@ -6,7 +6,25 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from rg_local.runs.run import Run, open_run
 from rg_local.settings import Settings, load_settings
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="RUN", help="The run folder.")
+    add("--analysis", metavar="NAME", help="An analysis's name or id. Default: the latest.")
+    add("--tau-pos", type=float, metavar="X", help="Another threshold for support.")
+    add("--tau-neg", type=float, metavar="X", help="Another threshold for contradiction.")
+
+
+def read_run(arguments: argparse.Namespace) -> Run:
+    return open_run(
+        arguments.folder,
+        analysis=arguments.analysis,
+        tau_pos=arguments.tau_pos,
+        tau_neg=arguments.tau_neg,
+    )
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from rg_local.cli import analyze, calibrate, export, preview
+from rg_local.cli import analyze, calibrate, export, preview, stats, study
 from rg_local.errors import RgLocalError
 
 
@@ -32,6 +32,8 @@ def _parser() -> argparse.ArgumentParser:
         "analyze": analyze,
         "preview": preview,
         "export": export,
+        "study": study,
+        "stats": stats,
         "calibrate": calibrate,
     }.items():
         # No abbreviations: one that works today would break when a flag is added.

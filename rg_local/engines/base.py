@@ -34,9 +34,37 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Rendered:
+    """One user message in the model's chat template."""
+
+    text: str
+    tokens: list[int]
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A request to a target model, which writes freely."""
+
+    tokens: list[int]
+    """Sent as they are, so that nothing adds a second BOS."""
+    max_tokens: int
+    temperature: float
+    top_p: float
+    top_k: int
+    seed: int
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """As vLLM takes it. Some models' reasoning markers are special tokens, and must stay."""
+        own = ("max_tokens", "temperature", "top_p", "top_k", "seed")
+        keep = {"skip_special_tokens": False, "spaces_between_special_tokens": False}
+        return SAMPLING | keep | {name: getattr(self, name) for name in own}
+
+
+@dataclass(frozen=True)
 class Reply:
     text: str
-    """Without any thinking."""
+    """A judge's reply without any thinking, or all that a target wrote."""
     stop_reason: StopReason
     prompt_tokens: int
     cached_tokens: int | None
@@ -76,12 +104,18 @@ class Engine(Protocol):
     async def generate(self, requests: Sequence[Request]) -> list[Reply]:
         """Raises TraceError if these requests failed, and RgLocalError if any other would too."""
 
+    async def render(self, prompt: str, thinking: bool) -> Rendered:
+        """Works before `start`, so that a prompt that does not fit costs no loading."""
+
+    async def complete(self, request: Completion) -> Reply:
+        """Raises as `generate` does."""
+
     async def close(self) -> None: ...
 
 
-def template_options(thinking_tokens: int) -> dict[str, bool]:
+def template_options(thinking: bool) -> dict[str, bool]:
     """Qwen's chat templates read the first name, and DeepSeek's the second."""
-    return {"enable_thinking": thinking_tokens > 0, "thinking": thinking_tokens > 0}
+    return {"enable_thinking": thinking, "thinking": thinking}
 
 
 def stop_reason(finish_reason: str | None) -> StopReason:

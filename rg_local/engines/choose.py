@@ -34,8 +34,10 @@ async def open_engine(settings: Settings) -> Engine | None:
     """None for the encoder judge, which needs no engine."""
     if settings.judge == "auto":
         settings = automatic(settings)
-    if settings.judge == "encoder":
-        return None
+    return None if settings.judge == "encoder" else await open_llm(settings)
+
+
+async def open_llm(settings: Settings) -> Engine:
     kind, _, model = settings.judge.partition(":")
     if kind in ("http", "https"):
         from rg_local.engines.server import ServerEngine

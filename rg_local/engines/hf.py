@@ -5,15 +5,19 @@ import copy
 import functools
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from rg_local.engines.base import JudgeIdentity, Reply, Request
-from rg_local.engines.models import affecting_results, chat_tokens, find_model
+from rg_local.engines.base import Completion, JudgeIdentity, Rendered, Reply, Request
+from rg_local.engines.chat import Chat, chat_tokens
+from rg_local.engines.hf_free import write_freely
+from rg_local.engines.models import affecting_results, find_model
 from rg_local.errors import RgLocalError, TraceError, one_line
 from rg_local.settings import Settings
+
+T = TypeVar("T")
 
 BATCH_TOKENS = 65536
 """Every sample in a batch has its own copy of the prompt's cache. This bounds their total."""
@@ -41,6 +45,7 @@ class TransformersEngine:
         self._device = arguments.pop("device", "cuda" if torch.cuda.is_available() else "cpu")
         arguments.setdefault("dtype", "float32" if self._device == "cpu" else "auto")
         self._arguments = arguments
+        self._chat = Chat(self._source, arguments)
         self._prefix: _Prefix | None = None
         self._closing = threading.Event()
         # One thread owns the model and the tokenizer; the event loop stays free.
@@ -57,16 +62,10 @@ class TransformersEngine:
         import outlines
         from outlines.backends.outlines_core import OutlinesCoreBackend
         from outlines_core import Index
-        from transformers import AutoModelForCausalLM, AutoTokenizer
+        from transformers import AutoModelForCausalLM
 
-        source, arguments = self._source, self._arguments
-        shared = {
-            k: arguments[k] for k in ("cache_dir", "token", "trust_remote_code") & arguments.keys()
-        }
+        source, arguments, tokenizer = self._source, self._arguments, self._chat.tokenizer
         try:
-            tokenizer = AutoTokenizer.from_pretrained(
-                source.location, revision=source.commit, **shared
-            )
             model = AutoModelForCausalLM.from_pretrained(
                 source.location, revision=source.commit, **arguments
             )
@@ -89,22 +88,33 @@ class TransformersEngine:
         return {}
 
     async def count_tokens(self, prompt: str) -> int:
-        job = self._thread.submit(chat_tokens, self._tokenizer, prompt, 0)
+        job = self._thread.submit(chat_tokens, self._tokenizer, prompt, False)
         return len(await asyncio.wrap_future(job))
 
+    async def render(self, prompt: str, thinking: bool) -> Rendered:
+        return await self._in_thread(lambda: self._chat.render(prompt, thinking))
+
     async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        return await self._in_thread(lambda: self._generate(requests))
+
+    async def complete(self, request: Completion) -> Reply:
+        return await self._in_thread(
+            lambda: write_freely(self._model, self._tokenizer, request, self._closing)
+        )
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
         import torch
 
         try:
-            return await asyncio.wrap_future(self._thread.submit(self._generate, requests))
+            return await asyncio.wrap_future(self._thread.submit(work))
         except torch.OutOfMemoryError:
-            raise TraceError("the judge ran out of memory; lower --context, or use vLLM") from None
+            raise TraceError("the model ran out of memory; lower --context, or use vLLM") from None
 
     def _generate(self, requests: Sequence[Request]) -> list[Reply]:
         import torch
 
         groups = [list(group) for _, group in itertools.groupby(requests, lambda r: r.prompt)]
-        prompts = [chat_tokens(self._tokenizer, group[0].prompt, 0) for group in groups]
+        prompts = [chat_tokens(self._tokenizer, group[0].prompt, False) for group in groups]
         # The prompts that sort first and last share no more than all of them do.
         pairs = zip(min(prompts), max(prompts), strict=False)
         shared = [a for a, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]

@@ -27,10 +27,10 @@ class Connection:
         try:
             parsed = httpx.URL(url)
         except httpx.InvalidURL as error:
-            raise RgLocalError(f"The judge's URL is not valid: {error}") from None
+            raise RgLocalError(f"The server's URL is not valid: {error}") from None
         if parsed.userinfo or parsed.query or not parsed.host:
             raise RgLocalError(
-                "The judge's URL must look like http://HOST:PORT/v1. "
+                "The server's URL must look like http://HOST:PORT/v1. "
                 f"Put a key in the environment variable {KEY_VARIABLE}, never in the URL."
             )
         self.root = url.rstrip("/").removesuffix("/v1")

@@ -6,11 +6,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import JsonValue
 
-from rg_local.engines.base import template_options
 from rg_local.errors import RgLocalError, one_line
 
 DEFAULT_CONTEXT = 32768
@@ -53,8 +51,8 @@ class ModelSource:
     revision: str
     config: Path
 
-    def context(self, wanted: int | None) -> int:
-        """The context to run with, checked against the model's own limit."""
+    def context(self, wanted: int | None, most: float = DEFAULT_CONTEXT) -> int:
+        """The context to run with: the one wanted, or the model's own limit up to `most`."""
         try:
             config = json.loads(self.config.read_bytes())
             limit = config.get("text_config", config).get("max_position_embeddings")
@@ -62,7 +60,7 @@ class ModelSource:
             raise RgLocalError(f"Cannot read {self.config}: {one_line(error)}") from None
         if wanted is None and limit is None:
             raise RgLocalError(f"{self.name} does not state its context. Give it with --context.")
-        return wanted or min(int(limit), DEFAULT_CONTEXT)
+        return wanted or int(min(limit, most))
 
 
 def find_model(name: str, revision: str | None = None) -> ModelSource:
@@ -117,21 +115,3 @@ def affecting_results(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue
     """An argument that we do not know is taken to matter."""
     kept = without_secrets(arguments)
     return {name: value for name, value in kept.items() if name not in _PLACEMENT_ARGS}
-
-
-def chat_tokens(tokenizer: Any, prompt: str, thinking_tokens: int) -> list[int]:
-    """Template and tokenize in one call: tokenizing a rendered template adds a second BOS."""
-    try:
-        tokens = tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}],
-            add_generation_prompt=True,
-            tokenize=True,
-            return_dict=False,
-            **template_options(thinking_tokens),
-        )
-    except ValueError as error:
-        raise RgLocalError(
-            f"The judge's chat template failed: {one_line(error, 200)} "
-            "The judge must be a chat (instruct) model."
-        ) from None
-    return list(tokens)

@@ -3,21 +3,33 @@
 import logging
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import Any, Self, TypeVar
-
-from pydantic import BaseModel, Field, ValidationError
+from typing import Any, Self
 
 from rg_local.engines.base import (
     SAMPLING,
+    Completion,
     JudgeIdentity,
+    Rendered,
     Reply,
     Request,
     stop_reason,
     template_options,
 )
 from rg_local.engines.http import Connection, NotFound
+from rg_local.engines.server_replies import (
+    ChatReply,
+    Count,
+    Model,
+    Models,
+    Shape,
+    Text,
+    TextReply,
+    Tokens,
+    Version,
+    parse,
+)
 from rg_local.engines.warm_up import WarmUp
-from rg_local.errors import RgLocalError, TraceError, describe_invalid
+from rg_local.errors import RgLocalError, TraceError
 from rg_local.settings import Settings
 from rg_local.tasks import gather
 
@@ -27,73 +39,10 @@ TEMPLATE_TOKENS = 128
 """Allowed for the chat template where the server cannot count tokens."""
 
 
-class _Model(BaseModel):
-    id: str
-    root: str | None = None
-    max_model_len: int | None = None
-
-
-class _Models(BaseModel):
-    data: list[_Model] = Field(min_length=1)
-
-
-class _Count(BaseModel):
-    count: int
-
-
-class _Version(BaseModel):
-    version: str
-
-
-class _Message(BaseModel):
-    content: str | None = None
-
-
-class _Token(BaseModel):
-    token: str
-    logprob: float
-    top_logprobs: list["_Token"] = []
-
-
-class _Logprobs(BaseModel):
-    content: list[_Token] | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    logprobs: _Logprobs | None = None
-    finish_reason: str | None = None
-
-
-class _Details(BaseModel):
-    cached_tokens: int | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int
-    completion_tokens: int
-    prompt_tokens_details: _Details | None = None
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage
-
-
-Shape = TypeVar("Shape", bound=BaseModel)
-
-
-def _parse(shape: type[Shape], body: object) -> Shape:
-    try:
-        return shape.model_validate(body)
-    except ValidationError as error:
-        raise TraceError(f"the reply is not vLLM's ({describe_invalid(error)})") from None
-
-
 class ServerEngine:
     max_in_flight: int | None = None
 
-    def __init__(self, connection: Connection, model: _Model, settings: Settings) -> None:
+    def __init__(self, connection: Connection, model: Model, settings: Settings) -> None:
         context = settings.context or model.max_model_len
         if context is None:
             raise RgLocalError("The server does not state its context. Give it with --context.")
@@ -136,7 +85,7 @@ class ServerEngine:
 
     async def _find_tokenizer(self) -> None:
         try:
-            _parse(_Count, await self._connection.post("/tokenize", self._chat("Hello")))
+            parse(Count, await self._connection.post("/tokenize", self._chat("Hello")))
         except NotFound:
             log.warning(
                 "The server has no /tokenize route, so each byte is counted as a token, "
@@ -145,13 +94,11 @@ class ServerEngine:
             self._counts_tokens = False
             self.identity = self.identity.model_copy(update={"options": {"tokenizer": "bytes"}})
         except TraceError as error:
-            raise RgLocalError(f"The judge failed a first test request: {error}") from None
+            raise RgLocalError(f"The server failed a first test request: {error}") from None
 
     async def start(self) -> dict[str, str]:
         try:
-            return {
-                "vllm (server)": _parse(_Version, await self._connection.get("/version")).version
-            }
+            return {"vllm (server)": parse(Version, await self._connection.get("/version")).version}
         except TraceError:
             return {}
 
@@ -159,12 +106,12 @@ class ServerEngine:
         return {
             "model": self._model.id,
             "messages": [{"role": "user", "content": prompt}],
-            "chat_template_kwargs": template_options(self._thinking_tokens),
+            "chat_template_kwargs": template_options(self._thinking_tokens > 0),
         }
 
     async def _post(self, path: str, body: dict[str, Any], shape: type[Shape]) -> Shape:
         try:
-            reply = _parse(shape, await self._connection.post(path, body))
+            reply = parse(shape, await self._connection.post(path, body))
         except TraceError as error:
             if "compilation timed out" in str(error):
                 raise RgLocalError(
@@ -191,7 +138,7 @@ class ServerEngine:
     async def count_tokens(self, prompt: str) -> int:
         if not self._counts_tokens:
             return len(prompt.encode()) + TEMPLATE_TOKENS
-        return (await self._post("/tokenize", self._chat(prompt), _Count)).count
+        return (await self._post("/tokenize", self._chat(prompt), Count)).count
 
     async def generate(self, requests: Sequence[Request]) -> list[Reply]:
         await self._warm_up.prepare(requests)
@@ -210,25 +157,45 @@ class ServerEngine:
             body["thinking_token_budget"] = self._thinking_tokens
         if request.logprobs:
             body |= {"logprobs": True, "top_logprobs": request.logprobs}
-        completion = await self._post("/v1/chat/completions", body, _Completion)
+        completion = await self._post("/v1/chat/completions", body, ChatReply)
         choice, usage = completion.choices[0], completion.usage
         tokens = choice.logprobs.content if choice.logprobs else None
         return Reply(
             text=choice.message.content or "",
             stop_reason=stop_reason(choice.finish_reason),
             prompt_tokens=usage.prompt_tokens,
-            cached_tokens=(usage.prompt_tokens_details or _Details()).cached_tokens,
+            cached_tokens=usage.cached_tokens,
             generated_tokens=usage.completion_tokens,
             logprobs=[(top.token, top.logprob) for top in tokens[0].top_logprobs] if tokens else (),
+        )
+
+    async def render(self, prompt: str, thinking: bool) -> Rendered:
+        if not self._counts_tokens:
+            raise RgLocalError("A target's server needs vLLM's /tokenize and /detokenize routes.")
+        chat = self._chat(prompt) | {"chat_template_kwargs": template_options(thinking)}
+        tokens = (await self._post("/tokenize", chat, Tokens)).tokens
+        text = await self._post("/detokenize", {"model": self._model.id, "tokens": tokens}, Text)
+        return Rendered(text.prompt, tokens)
+
+    async def complete(self, request: Completion) -> Reply:
+        # Not the chat route, where a reasoning parser would take the output apart.
+        body = {"model": self._model.id, "prompt": request.tokens, **request.sampling}
+        reply = await self._post("/v1/completions", body, TextReply)
+        return Reply(
+            text=reply.choices[0].text,
+            stop_reason=stop_reason(reply.choices[0].finish_reason),
+            prompt_tokens=reply.usage.prompt_tokens,
+            cached_tokens=reply.usage.cached_tokens,
+            generated_tokens=reply.usage.completion_tokens,
         )
 
     async def close(self) -> None:
         await self._connection.close()
 
 
-async def _models(connection: Connection) -> list[_Model]:
+async def _models(connection: Connection) -> list[Model]:
     try:
-        return _parse(_Models, await connection.get("/v1/models")).data
+        return parse(Models, await connection.get("/v1/models")).data
     except TraceError as error:
         raise RgLocalError(
             f"No vLLM server answers at {connection.root}/v1: {error}. "
@@ -236,7 +203,7 @@ async def _models(connection: Connection) -> list[_Model]:
         ) from None
 
 
-def _choose(models: list[_Model], settings: Settings) -> _Model:
+def _choose(models: list[Model], settings: Settings) -> Model:
     names = ", ".join(model.id for model in models)
     if settings.served_model:
         for model in models:

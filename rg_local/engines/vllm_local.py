@@ -13,13 +13,16 @@ from typing import Any
 
 from rg_local.engines.base import (
     SAMPLING,
+    Completion,
     JudgeIdentity,
+    Rendered,
     Reply,
     Request,
     stop_reason,
     template_options,
 )
-from rg_local.engines.models import affecting_results, chat_tokens, find_model
+from rg_local.engines.chat import Chat, chat_tokens
+from rg_local.engines.models import affecting_results, find_model
 from rg_local.engines.warm_up import WarmUp
 from rg_local.errors import RgLocalError, TraceError, one_line
 from rg_local.settings import SMALLEST_CONTEXT, Settings
@@ -74,6 +77,7 @@ class VllmEngine:
             )
         self._source = find_model(model, arguments.pop("revision", settings.revision))
         self._arguments = arguments
+        self._chat = Chat(self._source, arguments)
         self._thinking_tokens = settings.thinking_tokens
         self._request_ids = itertools.count()
         self._llm: Any = None
@@ -135,7 +139,7 @@ class VllmEngine:
         )
 
     def _tokens(self, prompt: str) -> list[int]:
-        return chat_tokens(self._llm.get_tokenizer(), prompt, self._thinking_tokens)
+        return chat_tokens(self._llm.get_tokenizer(), prompt, self._thinking_tokens > 0)
 
     async def count_tokens(self, prompt: str) -> int:
         return len(self._tokens(prompt))
@@ -148,7 +152,6 @@ class VllmEngine:
         return await gather(self._generate(request, tokens[request.prompt]) for request in requests)
 
     async def _generate(self, request: Request, tokens: list[int]) -> Reply:
-        from vllm.exceptions import VLLMError
         from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
 
         parameters = SamplingParams(
@@ -161,15 +164,36 @@ class VllmEngine:
             output_kind=RequestOutputKind.FINAL_ONLY,
             **SAMPLING,
         )
-        outputs = self._llm.generate(
-            {"type": "token", "prompt_token_ids": tokens},
+        result = await self._run(
+            tokens,
             parameters,
-            str(next(self._request_ids)),
             reasoning_ended=None if self._thinking_tokens else True,
             reasoning_parser_kwargs={
-                "chat_template_kwargs": template_options(self._thinking_tokens)
+                "chat_template_kwargs": template_options(self._thinking_tokens > 0)
             },
         )
+        [completion] = result.outputs
+        first_token = completion.logprobs[0] if completion.logprobs else {}
+        return dataclasses.replace(
+            _reply(result),
+            text=self._after_thinking(completion),
+            logprobs=[(entry.decoded_token, entry.logprob) for entry in first_token.values()],
+        )
+
+    async def render(self, prompt: str, thinking: bool) -> Rendered:
+        return self._chat.render(prompt, thinking)
+
+    async def complete(self, request: Completion) -> Reply:
+        from vllm.sampling_params import RequestOutputKind, SamplingParams
+
+        parameters = SamplingParams(output_kind=RequestOutputKind.FINAL_ONLY, **request.sampling)
+        return _reply(await self._run(request.tokens, parameters))
+
+    async def _run(self, tokens: list[int], parameters: Any, **options: Any) -> Any:
+        from vllm.exceptions import VLLMError
+
+        prompt = {"type": "token", "prompt_token_ids": tokens}
+        outputs = self._llm.generate(prompt, parameters, str(next(self._request_ids)), **options)
         try:
             [result] = [output async for output in outputs]
         except Exception as error:
@@ -182,16 +206,7 @@ class VllmEngine:
                 cause = one_line(error.__cause__ or error)
                 raise TraceError(f"vLLM refused a request: {cause}") from error
             raise
-        [completion] = result.outputs
-        first_token = completion.logprobs[0] if completion.logprobs else {}
-        return Reply(
-            text=self._after_thinking(completion),
-            stop_reason=stop_reason(completion.finish_reason),
-            prompt_tokens=len(tokens),
-            cached_tokens=result.num_cached_tokens,
-            generated_tokens=len(completion.token_ids),
-            logprobs=[(entry.decoded_token, entry.logprob) for entry in first_token.values()],
-        )
+        return result
 
     def _after_thinking(self, completion: Any) -> str:
         if self._thinking_tokens:
@@ -208,6 +223,17 @@ class VllmEngine:
         if self._llm is not None:
             self._llm.shutdown()
             self._llm = None
+
+
+def _reply(result: Any) -> Reply:
+    [completion] = result.outputs
+    return Reply(
+        text=completion.text,
+        stop_reason=stop_reason(completion.finish_reason),
+        prompt_tokens=len(result.prompt_token_ids),
+        cached_tokens=result.num_cached_tokens,
+        generated_tokens=len(completion.token_ids),
+    )
 
 
 @contextlib.contextmanager

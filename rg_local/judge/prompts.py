@@ -8,7 +8,9 @@ import jinja2
 from rg_local.errors import RgLocalError, one_line
 from rg_local.records import digest
 
-NAMES = ("steps", "title", "edges", "pair", "grade")
+NAMES = ("steps", "title", "edges", "pair", "grade", "problem", "screen", "rewrite")
+VERBATIM = ("problem", "rewrite")
+"""A question must reach the target as it was written, the "<x>" of a physicist included."""
 
 # A tokenizer reads "<|im_end|>" or "</think>" in a trace as the control token itself, and
 # "</trace>" would close our own frame. A space after the bracket makes each plain text.
@@ -32,18 +34,18 @@ class Prompts:
             found = {path.stem: path for path in overrides.glob("*.jinja")}
             if not found or not found.keys() <= files.keys():
                 raise RgLocalError(
-                    f"The prompts folder {overrides} must hold one or more of steps.jinja, "
-                    "title.jinja, edges.jinja, pair.jinja and grade.jinja, and no other template."
+                    f"The prompts folder {overrides} must hold one or more of "
+                    f"{', '.join(path.name for path in files.values())}, and no other template."
                 )
             files |= found
-        environment = jinja2.Environment(
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            finalize=lambda value: defuse(value) if isinstance(value, str) else value,
+        verbatim = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+        guarded = verbatim.overlay(
+            finalize=lambda value: defuse(value) if isinstance(value, str) else value
         )
         self.sources: dict[str, str] = {}
         self._templates: dict[str, jinja2.Template] = {}
         for name, path in files.items():
+            environment = verbatim if name in VERBATIM else guarded
             try:
                 self.sources[name] = path.read_text("utf-8-sig")
                 self._templates[name] = environment.from_string(self.sources[name])

@@ -21,6 +21,19 @@ EDGE_SETTINGS = {"min_samples", "max_samples", "epsilon"}
 GRADE_SETTINGS = {"tolerance", "grade_timeout"}
 
 
+class Grader(Record):
+    """A model that grades in the judge's place."""
+
+    identity: JudgeIdentity
+    thinking_tokens: int
+
+
+def grading_settings(settings: Settings, prompts: Prompts, by_judge: bool) -> dict[str, JsonValue]:
+    values = settings.model_dump(mode="json", include=GRADE_SETTINGS)
+    values |= {"method": METHODS["grades"], "by_judge": by_judge}
+    return values | ({"prompt": prompts.hash("grade")} if by_judge else {})
+
+
 class Analysis(Record):
     id: str
     grades_key: str
@@ -37,7 +50,12 @@ class Analysis(Record):
 
     @classmethod
     def of(
-        cls, settings: Settings, judge: JudgeIdentity, prompts: Prompts, encoder: ModelSource
+        cls,
+        settings: Settings,
+        judge: JudgeIdentity,
+        prompts: Prompts,
+        encoder: ModelSource,
+        grader: Grader | None = None,
     ) -> Self:
         llm = judge.engine != "encoder"
 
@@ -47,17 +65,19 @@ class Analysis(Record):
         sampling = values(SAMPLING_SETTINGS) | SAMPLING if llm else {}
         steps = values(STEP_SETTINGS if llm else {"min_target_steps", "max_target_steps"})
         steps |= {"encoder": encoder.name, "encoder_revision": encoder.revision}
-        grades = values(GRADE_SETTINGS) | {"method": METHODS["grades"], "by_judge": llm}
+        grades = grading_settings(settings, prompts, by_judge=llm or grader is not None)
         edges: dict[str, JsonValue] = {"method": METHODS["edges" if llm else "encoder"]}
         steps["method"] = METHODS["steps" if llm else "encoder"]
         if llm:
             steps |= {"prompt": prompts.hash("steps"), "title_prompt": prompts.hash("title")}
-            grades["prompt"] = prompts.hash("grade")
             if settings.edge_method == "direct":
                 edges |= {"edge_method": "direct", "prompt": prompts.hash("pair")}
             else:
                 edges |= values(EDGE_SETTINGS) | {"prompt": prompts.hash("edges")}
-        grades_key = digest([judge.model_dump(), settings.thinking_tokens, grades])
+        if grader:
+            grades["grader"] = grader.model_dump()
+        own = [] if grader else [judge.model_dump(), settings.thinking_tokens]
+        grades_key = digest([*own, grades])
         steps_key = digest([judge.model_dump(), sampling, steps])
         edges_key = digest([steps_key, edges])
         return cls(

@@ -128,8 +128,7 @@ def _new_traces(
             if selection.broken_rows <= SHOWN_BROKEN_ROWS:
                 log.warning("%s", item)
             continue
-        # Without the defaults, so that adding an optional field leaves every key as it is.
-        content = digest(item.model_dump(mode="json", exclude_defaults=True))
+        content = item.content_hash()
         key = digest([content, repeats[content]])
         repeats[content] += 1
         listing.traces.append(key)

@@ -36,6 +36,10 @@ class Result:
     answer: str | None = field(repr=False)
     gold: str | None = field(repr=False)
     metadata: dict[str, JsonValue] = field(repr=False)
+    looping: bool = False
+    """Whether the output ends by repeating one passage."""
+    tokens: int | None = None
+    """How many the engine generated, for a study's traces."""
 
     def to_dict(self, *, details: bool = False) -> dict[str, object]:
         """The record that `rg-local export` prints."""
@@ -54,6 +58,8 @@ class Result:
             "model": self.model,
             "condition": self.condition,
             "truncated": self.truncated,
+            "looping": self.looping,
+            "tokens": self.tokens,
             "split_by": self.split_by,
             "grade": self.grade and self.grade.model_dump(exclude={"key", "usage"}),
             "judge": self.judge,

@@ -52,6 +52,7 @@ class Run:
         self._keys = [key for key in listed if key in store.traces]
         self._not_selected = len(listed) - len(self._keys)
         self._broken_rows = sum(len(listing.broken_rows) for listing in listings)
+        self._notes = list(dict.fromkeys(note for listing in listings for note in listing.notes))
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -74,7 +75,7 @@ class Run:
 
     def cautions(self) -> list[str]:
         """What someone who takes these results for the whole run should know."""
-        notes = []
+        notes = list(self._notes)
         if self._not_selected:
             notes.append(f"{self._not_selected} traces are missing: their shards have not run.")
         if self._broken_rows:
@@ -121,4 +122,6 @@ class Run:
             answer=trace.answer,
             gold=trace.gold,
             metadata=trace.metadata,
+            looping=trace.looping,
+            tokens=trace.tokens,
         )

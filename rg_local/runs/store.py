@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,14 +15,19 @@ from rg_local.edges.record import EdgeEstimate
 from rg_local.errors import RgLocalError, one_line
 from rg_local.grading.record import Grade
 from rg_local.judge.prompts import Prompts
+from rg_local.problems.record import Rewrite
 from rg_local.records import Keyed, Record, Usage, digest
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.journal import Journal, writing
+from rg_local.spreadsheets import write_csv
 from rg_local.steps.record import Clustering
+from rg_local.studies.record import ChangedQuestion, Generation, Study
 from rg_local.traces.record import Trace
 
 FORMAT = 1
 MARKER = "rg-local.json"
+CELL = "study:"
+"""Begins the name of an input that is a cell of a study."""
 
 R = TypeVar("R", bound=Record)
 
@@ -36,10 +41,12 @@ class Listing(Record):
 
     traces: list[str]
     broken_rows: list[str]
+    notes: list[str] = []
+    """What a study says of one of its cells, such as that some prompts did not fit."""
 
 
 class Launch(Record):
-    """One call of `analyze`."""
+    """One call of `analyze`, or the judging of one call of `study`."""
 
     started: datetime
     analysis: str
@@ -107,20 +114,53 @@ class Store:
     def stages(self, analysis: Analysis) -> Stages:
         folder, writer = self.folder, self._writer
         return Stages(
-            grades=Journal(folder / "grades" / analysis.grades_key, Grade, writer),
+            grades=self.grades(analysis.grades_key),
             steps=Journal(folder / "steps" / analysis.steps_key, Clustering, writer),
             edges=Journal(folder / "edges" / analysis.edges_key, EdgeEstimate, writer),
             failures=Journal(folder / "failures" / analysis.edges_key, Failure, writer),
         )
 
+    def grades(self, key: str) -> Journal[Grade]:
+        return Journal(self.folder / "grades" / key, Grade, self._writer)
+
+    def generations(self, key: str) -> Journal[Generation]:
+        return Journal(self.folder / "generations" / key, Generation, self._writer)
+
+    def rewrites(self, key: str) -> Journal[Rewrite]:
+        return Journal(self.folder / "rewrites" / key, Rewrite, self._writer)
+
+    def save_study(self, study: Study, prompts: Prompts) -> None:
+        self._save_prompts(prompts)
+        path = self.folder / "studies" / f"{self._writer}.json"
+        _write_whole(path, study.model_dump_json(indent=2))
+
+    def save_questions(self, changed: Sequence[ChangedQuestion]) -> None:
+        """A copy for people to read. The study's own record holds the same."""
+        path = self.folder / "questions.csv"
+        columns = ["id", "verdict", "reason", "by", "original", "question"]
+        if changed or path.exists():
+            with writing(path), path.open("w", encoding="utf-8-sig", newline="") as file:
+                write_csv(file, columns, (dict(one) | dict(one.rewrite) for one in changed))
+
+    def studies(self) -> list[Study]:
+        """Oldest first."""
+        paths = sorted(self.folder.glob("studies/*.json"))
+        return [self._read(f"studies/{path.name}", Study) for path in paths]
+
+    def listing(self, name: str) -> Listing:
+        return self._read(f"inputs/{name}.json", Listing)
+
     def save_listing(self, listing: Listing) -> str:
-        name = digest(listing.model_dump())
+        name = digest(listing.model_dump(exclude_defaults=True))
         _write_whole(self.folder / "inputs" / f"{name}.json", listing.model_dump_json())
         return name
 
-    def save_launch(self, launch: Launch, analysis: Analysis, prompts: Prompts) -> None:
+    def _save_prompts(self, prompts: Prompts) -> None:
         for name, source in prompts.sources.items():
             _write_whole(self.folder / "prompts" / f"{prompts.hash(name)}.jinja", source)
+
+    def save_launch(self, launch: Launch, analysis: Analysis, prompts: Prompts) -> None:
+        self._save_prompts(prompts)
         path = self.folder / "analyses" / f"{analysis.id}.json"
         _write_whole(path, analysis.model_dump_json(indent=2))
         # Last, because readers start from it.
@@ -134,17 +174,14 @@ class Store:
 
     def listings(self, analysis: str, name: str | None) -> dict[str, Listing]:
         """The inputs given to an analysis, or to it under one name, each as it was last read."""
-        latest = {
-            source: listing
-            for launch in self.launches()
-            if launch.analysis == analysis and name in (None, launch.name)
-            for source, listing in launch.inputs.items()
-        }
-        return {
-            source: self._read(f"inputs/{listing}.json", Listing)
-            for source, listing in latest.items()
-            if listing is not None
-        }
+        latest: dict[str, str | None] = {}
+        for launch in self.launches():
+            if launch.analysis == analysis and name in (None, launch.name):
+                # A study gives its whole grid each time, so its cells replace the earlier ones.
+                if any(source.startswith(CELL) for source in launch.inputs):
+                    latest = {k: v for k, v in latest.items() if not k.startswith(CELL)}
+                latest |= launch.inputs
+        return {source: self.listing(saved) for source, saved in latest.items() if saved}
 
     def analysis(self, wanted: str | None = None) -> tuple[Analysis, str | None]:
         """The latest analysis, or the latest with this name or id, and the name that it goes by."""
@@ -154,7 +191,10 @@ class Store:
                 name = None if wanted == launch.analysis else launch.name
                 return self._read(f"analyses/{launch.analysis}.json", Analysis), name
         if not launches:
-            raise RgLocalError(f"{self.folder} has no analysis yet. Run `rg-local analyze`.")
+            raise RgLocalError(
+                f"{self.folder} has no analysis yet. Run `rg-local analyze`, or `rg-local study` "
+                "through its judging stage."
+            )
         known = ", ".join(self.labels())
         raise RgLocalError(f"{self.folder} has no analysis {wanted!r}. It has: {known}.")
 

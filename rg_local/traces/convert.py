@@ -114,7 +114,7 @@ def _traces(
             answer=split.answer,
             parts=parts,
             truncated=split.truncated,
-            gold=_gold(found.get("gold"), report),
+            gold=read_gold(found.get("gold"), report),
             correct=values.read_correct(correct),
             metadata=metadata,
         )
@@ -179,7 +179,7 @@ def _split(
     return split, parts
 
 
-def _gold(value: object, report: Report) -> str | None:
+def read_gold(value: object, report: Report) -> str | None:
     value = _listed(value)
     if isinstance(value, list) and len(value) == 1:
         value = value[0]

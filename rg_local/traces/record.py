@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from rg_local.records import Keyed, digest
+from rg_local.traces.loops import ends_in_loop
 from rg_local.units.split import SplitBy
 
 Parts = Literal["separate", "unmarked", "reasoning_only"]
@@ -33,6 +34,8 @@ class Trace(Keyed):
     correct: bool | None = None
     """As the file gave it."""
     metadata: dict[str, JsonValue] = {}
+    tokens: int | None = None
+    """How many the engine generated, for a study's traces."""
 
     @cached_property
     def units(self) -> list[str]:
@@ -46,6 +49,18 @@ class Trace(Keyed):
         nor costs another judging.
         """
         return digest([self.question, self.units, self.step_starts])
+
+    @property
+    def looping(self) -> bool:
+        return ends_in_loop(self.answer or self.reasoning)
+
+    def content_hash(self) -> str:
+        # Without the defaults, so that adding an optional field leaves every key as it is.
+        return digest(self.model_dump(mode="json", exclude_defaults=True, exclude={"key"}))
+
+    def keyed(self) -> "Trace":
+        """With the key that it would have as the first of its kind in a file."""
+        return self.model_copy(update={"key": digest([self.content_hash(), 0])})
 
     def with_steps(self, starts: list[int]) -> "Trace":
         """A new record: a copy would keep this one's cached text key."""

@@ -10,6 +10,10 @@ from rg_local.settings import ReadSettings
 from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
 
 BATCH = 64
+HINT = (
+    "Check its name, --dataset-config and --split. "
+    "With no network, give a folder from save_to_disk."
+)
 
 
 def parquet_rows(file: BinaryIO) -> Iterator[Row | BrokenRow]:
@@ -29,7 +33,9 @@ def is_saved_dataset(folder: Path) -> bool:
     return (folder / "dataset_dict.json").exists() or all((folder / m).exists() for m in marks)
 
 
-def dataset_rows(source: str | Path, settings: ReadSettings) -> Iterator[Row | BrokenRow]:
+def dataset_rows(
+    source: str | Path, settings: ReadSettings, hint: str = HINT
+) -> Iterator[Row | BrokenRow]:
     """A folder from `save_to_disk`, or a name for `load_dataset`."""
     import datasets
 
@@ -39,10 +45,7 @@ def dataset_rows(source: str | Path, settings: ReadSettings) -> Iterator[Row | B
         else:
             found = datasets.load_dataset(source, settings.dataset_config, split=settings.split)
     except Exception as error:
-        raise RgLocalError(
-            f"Cannot load the dataset {source}: {one_line(error)}\nCheck its name, "
-            "--dataset-config and --split. With no network, give a folder from save_to_disk."
-        ) from None
+        raise RgLocalError(f"Cannot load the dataset {source}: {one_line(error)}\n{hint}") from None
     if isinstance(found, datasets.DatasetDict):
         split = settings.split or (next(iter(found)) if len(found) == 1 else None)
         if split not in found:

@@ -1,0 +1,54 @@
+"""`rg-local stats`"""
+
+import argparse
+import logging
+from pathlib import Path
+
+from rg_local.cli.flags import add_run, read_run
+from rg_local.errors import RgLocalError
+from rg_local.statistics.stats import save, stats
+
+log = logging.getLogger(__name__)
+
+HELP = "Tables, figures, and tests of whether structure matters beyond length."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run(parser)
+    add = parser.add_argument
+    add("--json", action="store_true", help="Print one JSON object, not Markdown.")
+    add("--out", type=Path, metavar="FOLDER", help="For tables and figures. Default: RUN/stats.")
+    add("--model", action="append", default=[], help="Take only this model. Repeat for several.")
+    add("--condition", action="append", default=[], help="The same for conditions.")
+    add(
+        "--tokenizer",
+        metavar="MODEL",
+        help="Count tokens with this model's tokenizer. Default: a study's own counts, else words.",
+    )
+    add("--include-truncated", action="store_true", help="Count the graphs of cut-off traces.")
+    add("--draws", type=int, default=2000, metavar="N", help="Bootstrap draws. Default: 2000.")
+    add("--seed", type=int, default=0, metavar="S", help="For draws and folds. Default: 0.")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    found = stats(
+        read_run(arguments),
+        models=arguments.model,
+        conditions=arguments.condition,
+        tokenizer=arguments.tokenizer,
+        include_truncated=arguments.include_truncated,
+        draws=arguments.draws,
+        seed=arguments.seed,
+    )
+    print(found.model_dump_json() if arguments.json else found, flush=True)
+    folder = (arguments.out or Path(arguments.folder, "stats")).expanduser()
+    try:
+        save(found, folder)
+    except RgLocalError as error:
+        if arguments.out:
+            raise
+        # Such as a colleague's run folder, which can be read and not written.
+        log.warning("%s To write the tables and figures elsewhere, give --out.", error)
+    else:
+        log.info("The tables and figures are in %s", folder)
+    return 0

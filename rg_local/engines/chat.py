@@ -1,0 +1,63 @@
+"""Puts a prompt into a local model's chat template."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from jinja2 import TemplateError
+
+from rg_local.engines.base import Rendered, template_options
+from rg_local.engines.models import ModelSource
+from rg_local.errors import RgLocalError, one_line
+
+
+def _apply(tokenizer: Any, prompt: str, thinking: bool, tokenize: bool) -> Any:
+    try:
+        return tokenizer.apply_chat_template(
+            [{"role": "user", "content": prompt}],
+            add_generation_prompt=True,
+            tokenize=tokenize,
+            return_dict=False,
+            **template_options(thinking),
+        )
+    except (ValueError, TemplateError) as error:
+        raise RgLocalError(
+            f"The model's chat template failed: {one_line(error, 200)} "
+            "It must be a chat (instruct) model."
+        ) from None
+
+
+def chat_tokens(tokenizer: Any, prompt: str, thinking: bool) -> list[int]:
+    """Template and tokenize in one call: tokenizing a rendered template adds a second BOS."""
+    return list(_apply(tokenizer, prompt, thinking, tokenize=True))
+
+
+class Chat:
+    """A model's tokenizer and template, loaded when first needed and without its weights."""
+
+    def __init__(self, source: ModelSource, engine_args: Mapping[str, Any]) -> None:
+        self._source, self._arguments = source, engine_args
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        source, given = self._source, self._arguments
+        options = {k: given[k] for k in ("cache_dir", "token", "trust_remote_code") & given.keys()}
+        if "hf_token" in given:
+            options["token"] = given["hf_token"]
+        own = "tokenizer" in given
+        try:
+            return AutoTokenizer.from_pretrained(
+                given["tokenizer"] if own else source.location,
+                revision=given.get("tokenizer_revision") if own else source.commit,
+                **options,
+            )
+        except Exception as error:
+            raise RgLocalError(
+                f"transformers could not load the tokenizer of {source.name}: {one_line(error)}"
+            ) from error
+
+    def render(self, prompt: str, thinking: bool) -> Rendered:
+        text = _apply(self.tokenizer, prompt, thinking, tokenize=False)
+        return Rendered(text, chat_tokens(self.tokenizer, prompt, thinking))

@@ -1,0 +1,107 @@
+"""Makes multiple-choice questions open-ended: keeps each, rewrites it, or leaves it out."""
+
+import json
+import re
+
+from rg_local.judge.grammar import Grammar
+from rg_local.judge.judge import Judge, NoRoom, Question
+from rg_local.problems.record import Problem, Rewrite, plain
+from rg_local.records import digest
+
+_POINTS_TO_OPTIONS = re.compile(
+    r"\b(?:which|what)\b[^.?:]{0,40}\b(?:of|among|from)\s+(?:the\s+)?(?:following|these|those|below"
+    r"|(?:\w+\s+){1,2}(?:below|listed))\b"
+    r"|\b(?:options?|choices)\b(?! of)"
+    r"|\b(?:which|select|choose|identify|pick)\b[^.?]{0,30}\bstatements?\b"
+    r"|\bexcept\W*\Z",
+    re.I,
+)
+_NAMES_OPTIONS = re.compile(
+    r"\b(?:all|none|both|neither|any)\s+of\s+(?:the\s+)?(?:above|these|them|others?|options)\b",
+    re.I,
+)
+_DISCUSSES_OPTIONS = re.compile(r"\b(?:options?|choices?|distractors?|incorrect answers?)\b", re.I)
+
+
+def rewrite_key(problem: Problem) -> str:
+    return digest([problem.question, problem.answer, problem.wrong_options])
+
+
+def needs_options(problem: Problem) -> bool:
+    """By its wording alone. It misses a question such as "Which isomer is the most stable?"."""
+    return bool(
+        _POINTS_TO_OPTIONS.search(problem.question) or _NAMES_OPTIONS.search(problem.answer)
+    )
+
+
+def discusses_options(problem: Problem) -> bool:
+    """Whether its solution would be a confusing exemplar with the options gone."""
+    return bool(problem.wrong_options and _DISCUSSES_OPTIONS.search(problem.solution or ""))
+
+
+def by_rule(problem: Problem) -> Rewrite:
+    key = rewrite_key(problem)
+    if needs_options(problem):
+        reason = "it points to its options, and there is no LLM to rewrite it"
+        return Rewrite(key=key, verdict="left_out", reason=reason, by="rule")
+    return Rewrite(key=key, verdict="kept", by="rule")
+
+
+def _verdicts(*allowed: str) -> Grammar[str]:
+    return Grammar(
+        regex=rf'\{{"verdict":"({"|".join(allowed)})"\}}',
+        longest=len('{"verdict":"rewrite"}'),
+        read=lambda reply: str(json.loads(reply)["verdict"]),
+    )
+
+
+async def by_judge(problem: Problem, judge: Judge, name: str) -> Rewrite:
+    def left_out(reason: str) -> Rewrite:
+        return Rewrite(key=rewrite_key(problem), verdict="left_out", reason=reason, by=name)
+
+    def no_parts(room: int) -> list[Question[str, None]]:
+        raise NoRoom("the question does not fit the rewriter's context; raise its `context`")
+
+    async def ask(template: str, grammar: Grammar[str]) -> str:
+        prompt = judge.prompts.render(
+            template,
+            question=problem.question,
+            answer=problem.answer,
+            wrong_options=problem.wrong_options,
+            may_keep=may_keep,
+        )
+        [question] = await judge.fit(Question(prompt, grammar, None), no_parts, len(prompt))
+        return await judge.most_likely(question)
+
+    if _NAMES_OPTIONS.search(problem.answer):
+        return left_out("its answer only refers to other options").model_copy(update={"by": "rule"})
+    may_keep = not needs_options(problem)
+    async with judge.slot():
+        verdict = await ask("screen", _verdicts(*["keep"] * may_keep, "rewrite", "drop"))
+        if verdict == "keep":
+            return Rewrite(key=rewrite_key(problem), verdict="kept", by=name)
+        if verdict == "drop":
+            return left_out("it cannot be asked without its options")
+        # Plain text and not JSON, in which a model's "\nu" would be a line break and a "u".
+        longest = len(problem.question.encode()) + 400
+        before = judge.usage.generated_tokens
+        text = await ask("rewrite", Grammar(r"[^\x00]+", longest, str.strip))
+    if judge.usage.generated_tokens - before >= longest + judge.settings.thinking_tokens:
+        return left_out("the rewriting ran on without an end")
+    text = text.removeprefix("<question>").removesuffix("</question>").strip()
+    if flaw := _flaw(problem, text):
+        return left_out(f"the rewriting {flaw}")
+    return Rewrite(key=rewrite_key(problem), verdict="rewritten", question=text, by=name)
+
+
+def _flaw(problem: Problem, text: str) -> str | None:
+    answer = re.compile(rf"(?<![\w.]){re.escape(plain(problem.answer))}(?!\w|\.\d)")
+    if answer.search(plain(text)) and not answer.search(plain(problem.question)):
+        return "gave away the answer"
+    if len(text) < len(problem.question) / 2:
+        return "lost most of the question"
+    if re.search(r"\b(?:options?|choices)\b(?! of)", text, re.I) or (
+        needs_options(problem) and plain(text) == plain(problem.question)
+    ):
+        return "still points to the options"
+    return None

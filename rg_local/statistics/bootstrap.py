@@ -1,0 +1,82 @@
+"""Resamples whole problems, because the traces of one problem are not independent."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+from rg_local.statistics.observations import Codes, Floats
+from rg_local.statistics.results import LEVEL, Interval, Test
+
+FEWEST_FOR_INTERVAL = 5
+FEWEST_FOR_TEST = 10
+"""Problems. With fewer, a bootstrap understates the uncertainty badly."""
+BATCH = 50
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    draws: int
+    seed: int
+
+    def counts(self, problems: int) -> Iterator[Floats]:
+        """Batches of draws. A row says how often each problem was drawn."""
+        counts = _counts(problems, self.draws, self.seed)
+        return (counts[at : at + BATCH].astype(float) for at in range(0, self.draws, BATCH))
+
+    def ratios(self, above: Floats, below: Floats, problems: Codes) -> Floats:
+        """The draws of sum(above) / sum(below), where that is defined."""
+        sums = np.column_stack([np.bincount(problems, above), np.bincount(problems, below)])
+        totals = np.concatenate([counts @ sums for counts in self.counts(len(sums))])
+        totals = totals[totals[:, 1] > 0]
+        return totals[:, 0] / totals[:, 1]
+
+    def error(self, above: Floats, below: Floats, problems: Codes) -> float:
+        """That ratio's standard error."""
+        count = int(problems.max()) + 1
+        return float(self.ratios(above, below, problems).std() * np.sqrt(count / (count - 1)))
+
+    def mean(self, values: Floats, problems: Codes) -> Interval:
+        if not len(values):
+            return Interval()
+        if problems.max() + 1 < FEWEST_FOR_INTERVAL:
+            return Interval(value=values.mean(), n=len(values))
+        draws = self.ratios(values, np.ones(len(values)), problems)
+        return percentiles(values.mean(), draws, len(values))
+
+
+@functools.lru_cache(4)
+def _counts(problems: int, draws: int, seed: int) -> NDArray[np.uint8]:
+    random = np.random.default_rng(seed)
+    counts = np.empty((draws, problems), np.uint8)
+    for row in counts:
+        row[:] = np.bincount(random.integers(problems, size=problems), minlength=problems)
+    return counts
+
+
+def percentiles(value: float, draws: Floats, n: int) -> Interval:
+    low, high = np.nanquantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
+    return Interval(value=value, low=low, high=high, n=n)
+
+
+def t_test(value: float, error: float, freedom: float, n: int, problems: int) -> Test:
+    """From a bootstrap's standard error, so that p is not limited by the number of draws."""
+    margin = stats.t.ppf(1 - LEVEL / 2, freedom) * error
+    p = 2 * stats.t.sf(abs(value) / error, freedom)
+    return Test(value=value, low=value - margin, high=value + margin, n=n, problems=problems, p=p)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    known = [p for p in p_values if p is not None]
+    corrected = iter(multipletests(known, method="holm")[1] if known else [])
+    return [None if p is None else float(next(corrected)) for p in p_values]
+
+
+def corrected(tests: Sequence[Test]) -> list[Test]:
+    """The tests as one family."""
+    p_values = holm([test.p for test in tests])
+    return [test.model_copy(update={"p_holm": p}) for test, p in zip(tests, p_values, strict=True)]

@@ -1,0 +1,102 @@
+"""The paper's Table 1, and its correlations over the rows of that table."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
+
+from rg_local.statistics.bootstrap import Bootstrap, holm
+from rg_local.statistics.observations import (
+    MEASURES,
+    STRUCTURE,
+    Floats,
+    Observation,
+    by_group,
+    column,
+    having,
+    problem_codes,
+    style_and_shots,
+)
+from rg_local.statistics.results import LEVEL, Cell, Correlation, Interval
+
+
+def tabulate(rows: Sequence[Observation], bootstrap: Bootstrap) -> list[Cell]:
+    return [_cell(group, bootstrap) for group in by_group(rows).values()]
+
+
+def _cell(rows: Sequence[Observation], bootstrap: Bootstrap) -> Cell:
+    def mean(name: str) -> Interval:
+        known = having(rows, name)
+        return bootstrap.mean(column(known, name), problem_codes(known))
+
+    n, graded = len(rows), having(rows, "accuracy")
+    right, ungraded = sum(row.correct is True for row in rows), n - len(graded)
+    statuses = Counter(row.status for row in rows)
+    counts = {
+        "cut_off": sum(row.truncated for row in rows),
+        "looping": sum(row.looping for row in rows),
+        "failed": statuses["failed"],
+        "empty": statuses["skipped"],
+        "pending": statuses["pending"],
+    }
+    style, shots = style_and_shots(rows[0].condition)
+    return Cell(
+        model=rows[0].model,
+        condition=rows[0].condition,
+        style=style,
+        shots=shots,
+        n=n,
+        problems=len({row.problem for row in rows}),
+        accuracy=_accuracy(graded, bootstrap),
+        ungraded=ungraded,
+        accuracy_bounds=(right / n, (right + ungraded) / n),
+        means={name: mean(name) for name in MEASURES},
+        rates={name: count / n for name, count in counts.items()},
+        step_counts=dict(sorted(Counter(map(int, column(having(rows, "steps"), "steps"))).items())),
+    )
+
+
+def _accuracy(rows: Sequence[Observation], bootstrap: Bootstrap) -> Interval:
+    """Wilson's interval, which holds near 0 and 1, where a bootstrap's shrinks to a point."""
+    if not rows:
+        return Interval()
+    right, problems = column(rows, "accuracy"), problem_codes(rows)
+    share, count = right.mean(), problems.max() + 1
+    # Repeats are worth less than new problems. The bootstrap says how much less.
+    worth = float(count)
+    if 1 < count < len(rows) and 0 < share < 1:
+        variance = bootstrap.error(right, np.ones(len(rows)), problems) ** 2
+        worth = share * (1 - share) / max(variance, share * (1 - share) / len(rows))
+    low, high = proportion_confint(share * worth, worth, LEVEL, "wilson")
+    return Interval(value=share, low=min(low, share), high=max(high, share), n=len(rows))
+
+
+def correlate(cells: Sequence[Cell]) -> dict[str, Correlation]:
+    found = {name: _correlation(cells, name) for name in MEASURES}
+    p_values = holm([correlation.p for correlation in found.values()])
+    return {
+        name: correlation.model_copy(update={"p_holm": p})
+        for (name, correlation), p in zip(found.items(), p_values, strict=True)
+    }
+
+
+def _correlation(cells: Sequence[Cell], name: str) -> Correlation:
+    known = [c for c in cells if c.accuracy.value is not None and c.means[name].value is not None]
+    accuracy = np.array([cell.accuracy.value for cell in known], dtype=float)
+    values = np.array([cell.means[name].value for cell in known], dtype=float)
+    # Any two points lie on a line.
+    if len(known) < 3 or not (_varies(accuracy) and _varies(values)):
+        return Correlation(r=None, p=None, n=len(known))
+    r, p = stats.pearsonr(values, accuracy)
+    partial = None
+    if name in STRUCTURE and len(known) > 3:
+        steps = np.array([[1, cell.means["steps"].value] for cell in known], dtype=float)
+        left = [y - steps @ np.linalg.lstsq(steps, y, rcond=None)[0] for y in (values, accuracy)]
+        partial = stats.pearsonr(*left)[0] if all(map(_varies, left)) else None
+    return Correlation(r=r, p=p, n=len(known), r_given_steps=partial)
+
+
+def _varies(values: Floats) -> bool:
+    return bool(np.ptp(values) > 1e-9)

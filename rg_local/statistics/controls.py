@@ -1,0 +1,90 @@
+"""Regression with length controlled for: the columns that describe length, and their removal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.preprocessing import SplineTransformer
+
+from rg_local.statistics.observations import (
+    Codes,
+    Floats,
+    Observation,
+    column,
+    group_codes,
+    model_codes,
+)
+
+TRACES_FOR_MORE_TERMS = 100
+TRACES_A_STEP_COUNT = 20
+
+
+def indicators(codes: Codes) -> Floats:
+    return np.eye(codes.max() + 1)[codes]
+
+
+def group_columns(rows: Sequence[Observation]) -> Floats:
+    return indicators(group_codes(rows))
+
+
+def length_columns(rows: Sequence[Observation], room: int) -> Floats:
+    """Any smooth function of tokens and of steps. `room` is the number of traces to spend."""
+    steps = column(rows, "steps")
+    logs = [standardized(np.log1p(column(rows, "tokens"))), standardized(np.log(steps))]
+    knots = int(np.clip(np.cbrt(room), 2, 12)) if room >= TRACES_FOR_MORE_TERMS else 2
+    # With 1/K a chain's density is explained exactly, and not only to a spline's precision.
+    parts = [_spline(logs[0], knots), _spline(logs[1], knots), standardized(1 / steps)[:, None]]
+    if room >= TRACES_FOR_MORE_TERMS:
+        parts.append((logs[0] * logs[1])[:, None])
+        # The same length can be short for one model and long for another.
+        models = indicators(model_codes(rows))
+        parts += [models * term[:, None] for log in logs for term in (log, log**2 / 2)]
+        # Metrics jump between small step counts: two steps cannot branch, and three can.
+        codes = np.unique(steps, return_inverse=True)[1]
+        parts.append(indicators(codes)[:, np.bincount(codes) >= TRACES_A_STEP_COUNT][:, :30])
+    return np.column_stack(parts)
+
+
+def standardized(values: Floats) -> Floats:
+    centred = values - values.mean()
+    return centred / centred.std() if centred.std() > 1e-9 else np.zeros(len(values))
+
+
+def _spline(values: Floats, knots: int) -> Floats:
+    places = np.unique(np.quantile(values, np.linspace(0, 1, knots)).round(9))
+    if len(places) < 2:
+        return np.empty((len(values), 0))
+    return np.asarray(SplineTransformer(knots=places[:, None]).fit_transform(values[:, None]))
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Takes out of a variable all that some columns, and a mean for each stratum, explain."""
+
+    basis: Floats
+    strata: Codes
+
+    @classmethod
+    def of(cls, columns: Floats, strata: Codes) -> "Projection":
+        centred = np.column_stack([_centred(one, strata) for one in columns.T])
+        left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+        return cls(left[:, sizes > 1e-7 * max(sizes.max(), 1)], strata)
+
+    def rest(self, values: Floats) -> Floats:
+        centred = _centred(values, self.strata)
+        return centred - self.basis @ (self.basis.T @ centred)
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom that are left."""
+        return len(self.strata) - int(self.strata.max() + 1) - len(self.basis.T)
+
+    @property
+    def leverage(self) -> Floats:
+        """How much of each row's noise, beyond its stratum's mean, the columns have absorbed."""
+        own = 1 - 1 / np.bincount(self.strata)[self.strata]
+        return np.asarray(np.minimum((self.basis**2).sum(axis=1) / np.maximum(own, 1e-9), 0.9))
+
+
+def _centred(values: Floats, strata: Codes) -> Floats:
+    return values - (np.bincount(strata, values) / np.bincount(strata))[strata]

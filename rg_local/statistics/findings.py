@@ -1,0 +1,148 @@
+"""Says in plain words what the numbers support, and what to distrust."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from rg_local.statistics.observations import LENGTH, STRUCTURE
+from rg_local.statistics.results import (
+    LEVEL,
+    Association,
+    Cell,
+    Contrast,
+    Correlation,
+    Prediction,
+    Test,
+    Verdict,
+)
+from rg_local.statistics.wording import NAMES, interval, label, p_value
+
+SHOWN_CONTRASTS = 5
+LARGE_EFFECT = 0.1
+"""Data that cannot rule out ten points of accuracy for one SD say next to nothing."""
+
+
+def _controlled(associations: Mapping[str, Association]) -> list[tuple[str, str, Test]]:
+    found = []
+    for name in STRUCTURE:
+        one = associations[name]
+        ways = {"across problems": one.adjusted, "within a problem": one.within_problem}
+        found += [(name, way, test) for way, test in ways.items() if test and test.p is not None]
+    return found
+
+
+def _reach(tests: Sequence[tuple[str, str, Test]]) -> float:
+    """The largest effect that fits the data, by the more precise of the two ways."""
+    ends: dict[str, list[float]] = {}
+    for _, way, test in tests:
+        ends.setdefault(way, []).extend(abs(end or 0) for end in (test.low, test.high))
+    return min(map(max, ends.values()), default=math.inf)
+
+
+def verdict(associations: Mapping[str, Association]) -> Verdict:
+    tests = _controlled(associations)
+    if any(test.significant for _, _, test in tests):
+        return "structure_matters"
+    return "too_little_data" if _reach(tests) > LARGE_EFFECT else "no_evidence"
+
+
+def structure_findings(
+    associations: Mapping[str, Association], prediction: Mapping[str, Prediction]
+) -> Iterator[str]:
+    tests = _controlled(associations)
+    if not tests:
+        test = associations["branching_ratio"].adjusted
+        reason = test.reason if test else None
+        yield f"These data cannot tell whether structure matters beyond length: {reason}."
+    elif significant := [found for found in tests if found[2].significant]:
+        yield "Structure goes with correctness beyond length. That is an association, not a cause."
+        for name, way, test in significant:
+            yield (
+                f"At the same length, {way}, one SD more {NAMES[name].lower()} goes with "
+                f"{interval(test, 'accuracy', True)} points of accuracy "
+                f"(corrected p {p_value(test.p_holm)})."
+            )
+    else:
+        opening = (
+            "There is too little data to tell whether structure matters beyond length."
+            if verdict(associations) == "too_little_data"
+            else "There is no evidence that structure goes with correctness beyond length."
+        )
+        yield (
+            f"{opening} No test is significant, and effects of up to {_reach(tests) * 100:.1f} "
+            "points of accuracy for one SD of a metric still fit the data."
+        )
+    if lost := [
+        NAMES[name].lower()
+        for name in STRUCTURE
+        if associations[name].unadjusted.significant
+        and not any(test.significant for other, _, test in tests if other == name)
+    ]:
+        yield f"Significant only while length is ignored: {', '.join(lost)}."
+    for name in LENGTH:
+        if (test := associations[name].unadjusted).significant:
+            yield (
+                f"Traces with more {name} are right {'more' if (test.value or 0) > 0 else 'less'} "
+                f"often: {interval(test, 'accuracy', True)} points for one SD."
+            )
+    if prediction:
+        yield (
+            "On unseen problems, length alone tells right from wrong with an AUROC of "
+            f"{interval(prediction['length'].auroc)}, where 0.5 is chance. Adding structure "
+            f"changes that by {interval(prediction['length+structure'].gain, signed=True)}."
+            + (
+                " An AUROC below chance comes from fitting noise, so that change says little."
+                if (prediction["length"].auroc.value or 0) < 0.5
+                else ""
+            )
+        )
+
+
+def group_findings(
+    correlations: Mapping[str, Correlation], contrasts: Sequence[Contrast]
+) -> Iterator[str]:
+    known = {name: found for name, found in correlations.items() if found.r is not None}
+    if known:
+        name, best = max(known.items(), key=lambda item: abs(item[1].r or 0))
+        holds = best.p_holm is not None and best.p_holm < LEVEL
+        yield (
+            f"Over {best.n} groups, accuracy correlates most with the mean of "
+            f"{NAMES[name].lower()} (r = {best.r:.2f}, {'' if holds else 'not '}significant after "
+            "correction). Groups share models and problems, so such a p is optimistic."
+        )
+    tested = [one for one in contrasts if one.differences["accuracy"].p is not None]
+    differing = [one for one in tested if one.differences["accuracy"].significant]
+    if tested:
+        yield f"Accuracy differs significantly in {len(differing)} of {len(tested)} paired tests."
+    elif contrasts:
+        yield "The conditions have too few graded problems in common to compare their accuracy."
+    differing.sort(key=lambda one: -abs(one.differences["accuracy"].value or 0))
+    for one in differing[:SHOWN_CONTRASTS]:
+        yield (
+            f"{label(one.model)}: {label(one.condition)} against {label(one.baseline)}, "
+            f"{interval(one.differences['accuracy'], 'accuracy', True)} points."
+        )
+
+
+def table_cautions(cells: Sequence[Cell], judge: str, include_truncated: bool) -> Iterator[str]:
+    def total(rate: str) -> int:
+        return sum(round(cell.rates[rate] * cell.n) for cell in cells)
+
+    if judge == "encoder":
+        yield (
+            "The graphs come from the encoder judge, whose steps and edges largely follow length. "
+            "A result about its graphs, or the lack of one, need not hold for an LLM judge's."
+        )
+    if count := total("pending"):
+        yield f"The run is unfinished: {count} traces have not been judged."
+    if count := total("failed") + total("empty"):
+        yield f"{count} traces have no graph. They count in the accuracy, and in no graph metric."
+    if count := total("cut_off"):
+        fate = "are included in" if include_truncated else "are left out of"
+        yield (
+            f"{count} traces were cut off. Where there is a gold answer they count as wrong. "
+            f"They {fate} the graph metrics and the trace-level tests."
+        )
+    if count := sum(cell.ungraded for cell in cells):
+        yield f"{count} answers have no grade, and are left out of the accuracy. See its bounds."
+    if len({cell.problems for cell in cells}) > 1:
+        yield "The groups differ in their number of problems, so compare rows with care."

@@ -1,0 +1,95 @@
+"""The tables as Markdown, CSV and LaTeX."""
+
+import io
+import re
+
+from rg_local.spreadsheets import write_csv
+from rg_local.statistics.results import Stats
+from rg_local.statistics.tables import Table, all_tables, provenance, rates, table_one
+
+_LATEX = {
+    **{mark: "\\" + mark for mark in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\N{EN DASH}": "--"},
+    # At the start of a row, these would be read as options of the line break before it.
+    **{"[": "{[}", "]": "{]}", "*": "{*}"},
+}
+
+
+def as_markdown(stats: Stats) -> str:
+    parts = [_markdown(provenance(stats)), *map(markdown_table, all_tables(stats))]
+    for title, lines in (("Findings", stats.findings), ("Cautions", stats.cautions)):
+        if lines:
+            parts.append(f"## {title}\n\n" + "\n".join(f"- {_markdown(line)}" for line in lines))
+    return "\n\n".join(parts)
+
+
+def _markdown(text: str) -> str:
+    """Only what could act as markup is escaped, since this is read in a terminal too."""
+    return re.sub(
+        r"[\\|`]|<(?=[a-zA-Z/!?])|(?<=\])\(|\*(?=[^\s,])|(?<!\w)_|&(?=#?\w+;)", r"\\\g<0>", text
+    )
+
+
+def markdown_table(table: Table) -> str:
+    rows = [[_markdown(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rule = [
+        "-" * (width - 1) + ("-" if i < table.labels else ":") for i, width in enumerate(widths)
+    ]
+    lines = [
+        " | ".join(
+            cell.ljust(width) if i < table.labels else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        for row in (rows[0], rule, *rows[1:])
+    ]
+    body = "\n".join(f"| {line} |" for line in lines)
+    return f"## {table.title}\n\n{body}\n\n{_markdown(table.note)}"
+
+
+def as_csv(stats: Stats) -> str:
+    """Table 1 and the rates, unrounded."""
+    rows = []
+    for cell in stats.table:
+        row = cell.model_dump(include={"model", "condition", "style", "shots", "n", "problems"})
+        for name, one in {"accuracy": cell.accuracy, **cell.means}.items():
+            row |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
+            row[f"{name}_n"] = one.n
+        row["accuracy_at_least"], row["accuracy_at_most"] = cell.accuracy_bounds
+        row |= {f"{name}_rate": rate for name, rate in cell.rates.items()}
+        rows.append(row | stats.model_dump(include={"judge", "analysis", "tokenizer"}))
+    text = io.StringIO()
+    write_csv(text, list(rows[0]), rows)
+    return text.getvalue()
+
+
+def as_latex(stats: Stats) -> str:
+    tables = [_latex_table(table, provenance(stats)) for table in (table_one(stats), rates(stats))]
+    return "% Needs \\usepackage{adjustbox,booktabs}\n" + "\n".join(tables)
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
+
+
+def _latex_table(table: Table, source: str) -> str:
+    def stacked(cell: str) -> str:
+        value, bracket, rest = cell.partition(" [")
+        small = rf"\\{{\scriptsize {_latex('[' + rest)}}}"
+        return rf"\shortstack[r]{{{_latex(value)}{small}}}" if bracket else _latex(cell)
+
+    rows = [
+        " & ".join([*map(_latex, row[: table.labels]), *map(stacked, row[table.labels :])]) + r" \\"
+        for row in (table.header, *table.rows)
+    ]
+    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    return "\n".join(
+        [
+            *(r"\begin{table*}", r"\centering", r"\begin{adjustbox}{max width=\linewidth}"),
+            *(rf"\begin{{tabular}}{{{columns}}}", r"\toprule", rows[0], r"\midrule", *rows[1:]),
+            *(r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}"),
+            rf"\caption{{{_latex(f'{table.title}. {table.note} {source}')}}}",
+            "\\end{table*}\n",
+        ]
+    )

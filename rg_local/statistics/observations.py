@@ -1,0 +1,101 @@
+"""One row for each attempt at a problem: all that the statistics know of a run."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rg_local.runs.result import Result
+
+STRUCTURE = ("exploration_density", "branching_ratio", "convergence_ratio", "linearity")
+LENGTH = ("steps", "tokens")
+MEASURES = STRUCTURE + LENGTH
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Group = tuple[str, str | None]
+"""A model and a condition."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    model: str
+    condition: str | None
+    problem: str
+    correct: bool | None
+    values: Mapping[str, float | None]
+    """Always `tokens`, and the graph's metrics where they count."""
+    truncated: bool = False
+    looping: bool = False
+    status: str = "ok"
+
+    def value(self, name: str) -> float | None:
+        return self.correct if name == "accuracy" else self.values.get(name)
+
+
+def observe(result: Result, tokens: int, include_truncated: bool) -> Observation:
+    values: dict[str, float | None] = {"tokens": tokens}
+    if result.graph and (include_truncated or not result.truncated):
+        values |= result.graph.metrics.model_dump()
+    correct = result.correct
+    # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
+    if (result.truncated or result.looping) and (correct is not None or result.gold is not None):
+        correct = False
+    return Observation(
+        model=result.model,
+        condition=result.condition,
+        problem=result.problem_id,
+        correct=correct,
+        values=values,
+        truncated=result.truncated,
+        looping=result.looping,
+        status=result.status,
+    )
+
+
+def by_group(rows: Iterable[Observation]) -> dict[Group, list[Observation]]:
+    """Each model's conditions together, and otherwise in the order of the input."""
+    groups: dict[Group, list[Observation]] = {}
+    for row in rows:
+        groups.setdefault((row.model, row.condition), []).append(row)
+    models = list(dict.fromkeys(model for model, _ in groups))
+    return dict(sorted(groups.items(), key=lambda item: models.index(item[0][0])))
+
+
+def having(rows: Iterable[Observation], *names: str) -> list[Observation]:
+    return [row for row in rows if all(row.value(name) is not None for name in names)]
+
+
+def column(rows: Sequence[Observation], name: str) -> Floats:
+    return np.array([row.value(name) for row in rows], dtype=float)
+
+
+def _codes(rows: Sequence[Observation], label: Callable[[Observation], str]) -> Codes:
+    # Numbered in sorted order, so that no result depends on the order of the rows.
+    return np.unique([label(row) for row in rows], return_inverse=True)[1]
+
+
+def problem_codes(rows: Sequence[Observation]) -> Codes:
+    return _codes(rows, lambda row: row.problem)
+
+
+def model_codes(rows: Sequence[Observation]) -> Codes:
+    return _codes(rows, lambda row: row.model)
+
+
+def group_codes(rows: Sequence[Observation]) -> Codes:
+    return _codes(rows, lambda row: repr((row.model, row.condition)))
+
+
+def style_and_shots(condition: str | None) -> tuple[str | None, int | None]:
+    """Reads `concise-3-shot`, as a study names its conditions, and the usual other spellings."""
+    name = (condition or "").strip()
+    if re.fullmatch(r"(zero|0)[-_ ]?shot", name, re.I):
+        return "zero-shot", 0
+    if match := re.fullmatch(r"(?:(.+?)[-_ ]+)?(\d{1,3}|one)[-_ ]?shots?", name, re.I):
+        return match[1] or "few-shot", int(match[2]) if match[2].isdigit() else 1
+    if match := re.fullmatch(r"(minimal|concise|explanatory)[-_ ]?(\d{1,3})", name, re.I):
+        return match[1], int(match[2])
+    return None, None

@@ -1,0 +1,41 @@
+"""The slope of one variable on another, once the controls are taken out of both.
+
+An imperfect control then misleads only as far as it is imperfect for both. And unlike a logistic
+model, this has an answer where a group is all right or all wrong.
+"""
+
+import numpy as np
+
+from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, Bootstrap, t_test
+from rg_local.statistics.controls import Projection
+from rg_local.statistics.observations import Codes, Floats
+from rg_local.statistics.results import Test
+
+SMALLEST_REST = 0.01
+"""The share of a variable's variance that must be left. Less is the spline's error."""
+
+
+def slope(
+    x: Floats,
+    y: Floats,
+    controls: Projection,
+    problems: Codes,
+    bootstrap: Bootstrap,
+    most_freedom: int,
+) -> Test:
+    n, count = len(x), int(problems.max()) + 1
+    if controls.freedom < FEWEST_FOR_TEST:
+        return Test(n=n, problems=count, reason="too few traces for the controls")
+    x_rest, y_rest = controls.rest(x), controls.rest(y)
+    if x_rest.var() <= SMALLEST_REST * x.var() + 1e-18 or y_rest.var() <= 1e-9 * y.var() + 1e-18:
+        return Test(n=n, problems=count, reason="no variation beyond the controls")
+    value = float(x_rest @ y_rest / (x_rest @ x_rest))
+    # The noise is taken as it would be with no effect, as in a score test. Otherwise a few
+    # outlying traces can fit their own noise away, and a skewed metric looks too certain.
+    noise = y_rest / np.sqrt(1 - controls.leverage)
+    scores = np.bincount(problems, x_rest * noise)
+    draws = np.concatenate([(counts - 1) @ scores for counts in bootstrap.counts(count)])
+    error = draws.std() * np.sqrt(count / (count - 1)) / (x_rest @ x_rest)
+    if error < 1e-12:
+        return Test(value=value, n=n, problems=count, reason="the same on every problem")
+    return t_test(value, error, min(count - 1, controls.freedom, most_freedom), n, count)

@@ -1,0 +1,181 @@
+"""The statistics as tables of text, which Markdown, LaTeX and the report all show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rg_local.statistics.observations import MEASURES, STRUCTURE
+from rg_local.statistics.results import Cell, Stats, Test
+from rg_local.statistics.wording import (
+    MISSING,
+    NAMES,
+    interval,
+    judge_name,
+    label,
+    length_unit,
+    number,
+    p_value,
+    tested,
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    note: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int
+    """How many of the first columns hold names, not numbers."""
+
+
+def provenance(stats: Stats) -> str:
+    return (
+        f"Judge: {judge_name(stats.judge)}, analysis {stats.analysis}, thresholds "
+        f"{stats.tau_pos:g} and {stats.tau_neg:g}. Tokens: {length_unit(stats.tokenizer)}."
+    )
+
+
+def all_tables(stats: Stats) -> list[Table]:
+    tables = [table_one(stats), rates(stats), _correlations(stats), _associations(stats)]
+    tables += [_prediction(stats), *_contrasts(stats)]
+    return [table for table in tables if table.rows]
+
+
+def table_one(stats: Stats) -> Table:
+    return Table(
+        "Accuracy and structure",
+        "Means with 95% intervals over problems. Accuracy and tokens are over all n attempts, "
+        "and the other means over the graphs.",
+        ["Model", "Condition", "n", "Accuracy (%)", "Graphs", *(NAMES[n] for n in MEASURES)],
+        [
+            [
+                *(label(cell.model), label(cell.condition), str(cell.n)),
+                interval(cell.accuracy, "accuracy"),
+                str(cell.means["steps"].n),
+                *(_mean(cell, name) for name in MEASURES),
+            ]
+            for cell in stats.table
+        ],
+        labels=2,
+    )
+
+
+def _mean(cell: Cell, name: str) -> str:
+    mean = cell.means[name]
+    fewer = f" (n = {mean.n})" if 0 < mean.n < cell.means["steps"].n else ""
+    return interval(mean, name) + fewer
+
+
+def rates(stats: Stats) -> Table:
+    return Table(
+        "What went wrong",
+        "Percentages of all attempts. A failed trace is one that the judge failed on, and an "
+        "empty one has no reasoning. The bounds count each ungraded answer as wrong, and as right.",
+        [
+            *("Model", "Condition", "Cut off", "Looping", "Failed", "Empty", "Pending"),
+            *("Ungraded", "Accuracy bounds"),
+        ],
+        [
+            [
+                *(label(cell.model), label(cell.condition)),
+                *(number(rate, "accuracy") for rate in cell.rates.values()),
+                number(cell.ungraded / cell.n, "accuracy"),
+                " to ".join(number(end, "accuracy") for end in cell.accuracy_bounds),
+            ]
+            for cell in stats.table
+        ],
+        labels=2,
+    )
+
+
+def _correlations(stats: Stats) -> Table:
+    rows = [
+        [
+            *(NAMES[name], number(found.r), p_value(found.p), p_value(found.p_holm)),
+            *(str(found.n), number(found.r_given_steps)),
+        ]
+        for name, found in stats.correlations.items()
+    ]
+    return Table(
+        "Correlation with accuracy over groups",
+        "Pearson's r over the rows of the first table, as in the paper. It needs three rows.",
+        ["Measure", "r", "p", "Corrected p", "n", "r given steps"],
+        rows,
+        labels=1,
+    )
+
+
+def _effect(test: Test | None) -> str:
+    if test is None or test.p is None:
+        return MISSING
+    return f"{tested(test, 'accuracy')}, p {p_value(test.p_holm)}"
+
+
+def _associations(stats: Stats) -> Table:
+    rows, reasons = [], dict[str, None]()
+    for name, one in stats.associations.items():
+        tests = one.unadjusted, one.adjusted, one.within_problem
+        reasons |= {test.reason: None for test in tests if test and test.reason}
+        within = str(one.within_problem.problems) if one.within_problem else MISSING
+        title = "Tokens (log)" if name == "tokens" else NAMES[name]
+        rows.append([title, number(one.sd), str(one.unadjusted.n), *map(_effect, tests), within])
+    return Table(
+        "Association with correctness, trace by trace",
+        "Points of accuracy for one SD more, with model and condition always controlled for. "
+        "Each p is Holm-corrected, and a star marks p < 0.05. The intervals are not corrected."
+        + (f" Where there is no test: {'; '.join(reasons)}." if reasons else ""),
+        [
+            *("Measure", "SD", "Traces", "Length ignored", "Length controlled"),
+            *("Also within a problem", "Mixed problems"),
+        ],
+        rows,
+        labels=1,
+    )
+
+
+def _prediction(stats: Stats) -> Table:
+    return Table(
+        "Prediction on unseen problems",
+        "Cross-validated by problem, over pairs of traces from one model and condition. "
+        "The intervals leave out the variation from refitting, so the tests above decide.",
+        ["Predictors", "AUROC", "Gain over length", "Traces"],
+        [
+            [
+                name.replace("_", " ").replace("+", " + ").capitalize(),
+                *(interval(one.auroc), interval(one.gain, signed=True), str(one.auroc.n)),
+            ]
+            for name, one in stats.prediction.items()
+        ],
+        labels=1,
+    )
+
+
+def _contrasts(stats: Stats) -> Iterator[Table]:
+    sides = [[label(c.model), label(c.condition), label(c.baseline)] for c in stats.contrasts]
+    header = ["Model", "Condition", "Minus"]
+    note = "On the problems that both have. A star marks p < 0.05, Holm-corrected down a column."
+    yield Table(
+        "Paired differences",
+        note,
+        [*header, "Problems", "Accuracy (points)", *(NAMES[name] for name in MEASURES)],
+        [
+            [
+                *side,
+                str(one.differences["tokens"].problems),
+                *(tested(test, name) for name, test in one.differences.items()),
+            ]
+            for side, one in zip(sides, stats.contrasts, strict=True)
+        ],
+        labels=3,
+    )
+    yield Table(
+        "Paired differences at the same length",
+        note,
+        [*header, *(NAMES[name] for name in STRUCTURE)],
+        [
+            [*side, *(tested(test, name) for name, test in one.adjusted.items())]
+            for side, one in zip(sides, stats.contrasts, strict=True)
+            if any(test.p is not None for test in one.adjusted.values())
+        ],
+        labels=3,
+    )

@@ -1,0 +1,152 @@
+"""What a study's config may hold."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+
+from rg_local.problems.sources import Source
+from rg_local.settings import ReadSettings, Settings, load_settings
+
+Style = Literal["zero-shot", "minimal", "concise", "explanatory"]
+
+
+def _short_for(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+_ONE_OR_MORE = BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+Styles = Annotated[list[Style], _ONE_OR_MORE, Field(min_length=1)]
+Shots = Annotated[list[Annotated[int, Field(ge=0)]], _ONE_OR_MORE, Field(min_length=1)]
+Dataset = Annotated[Source, _short_for("source")]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Sampling(_Section):
+    temperature: float = Field(0.6, ge=0, le=2)
+    top_p: float = Field(0.95, gt=0, le=1)
+    top_k: int = Field(0, ge=0)
+    max_tokens: int = Field(32768, ge=1)
+
+
+class _Model(_Section):
+    """What is left out takes the default of the setting of `analyze` with that name."""
+
+    model: str
+    revision: str | None = None
+    served_model: str | None = None
+    context: int | None = None
+    engine_args: dict[str, JsonValue] = {}
+    in_flight: int | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+    retries: int | None = None
+
+    def engine_settings(self) -> dict[str, Any]:
+        values = self.model_dump(include=ENGINE_SETTINGS, exclude_defaults=True)
+        values["engine_args"] = {k.replace("-", "_"): v for k, v in self.engine_args.items()}
+        return values | {"judge": self.model}
+
+
+ENGINE_SETTINGS = {*_Model.model_fields, "thinking_tokens"} - {"model"}
+
+
+class Helper(_Model):
+    """The judge, the grader or the rewriter."""
+
+    thinking_tokens: int | None = None
+
+
+class Target(_Model):
+    name: str | None = Field(None, min_length=1)
+    thinking: bool = True
+    think_start: str | None = None
+    think_end: str | None = None
+    styles: Styles | None = None
+    shots: Shots | None = None
+    sampling: Sampling = Sampling()
+
+    @model_validator(mode="after")
+    def _is_a_language_model(self) -> Self:
+        if not self.model.startswith(("vllm:", "hf:", "http://", "https://")):
+            raise ValueError(
+                f"write vllm:MODEL, hf:MODEL or http://HOST:PORT/v1, not {self.model!r}"
+            )
+        return self
+
+    def settings(self) -> Settings:
+        # One reply can take an hour, and a server's queue counts towards the time-out.
+        defaults = {"timeout": 4 * 3600, "in_flight": 256, "concurrency": 128}
+        markers = self.model_dump(include={"think_start", "think_end"})
+        return load_settings(None, defaults | markers | self.engine_settings())
+
+
+class Condition(_Section):
+    style: Style
+    shots: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.style}-{self.shots}-shot" if self.shots else "zero-shot"
+
+
+class StudyConfig(_Section):
+    name: str | None = Field(None, min_length=1)
+    dataset: Dataset
+    limit: int | None = Field(None, ge=1)
+    exemplars: Dataset | None = None
+    borrowed_traces: str | None = None
+    exemplar_attempts: int = Field(200, ge=1)
+    exemplar_max_tokens: int | None = Field(None, ge=1)
+
+    targets: Annotated[list[Annotated[Target, _short_for("model")]], _ONE_OR_MORE] = Field(
+        min_length=1
+    )
+    styles: Styles = ["zero-shot", "minimal", "concise", "explanatory"]
+    shots: Shots = [3]
+    repeats: int = Field(1, ge=1)
+    sampling: Sampling = Sampling()
+    seed: int = 0
+
+    judge: Annotated[Helper, _short_for("model")] = Helper(model="auto")
+    grader: Annotated[Helper, _short_for("model")] | None = None
+    rewriter: Annotated[Helper, _short_for("model")] | None = None
+    needs_llm_judge: bool = False
+    analysis: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name in (name.replace("-", "_") for name in self.analysis):
+            if name in ENGINE_SETTINGS | {"judge"}:
+                raise ValueError(f"`{name}` belongs under `judge`, not under `analysis`")
+            if name in ReadSettings.model_fields:
+                raise ValueError(f"`analysis.{name}` is for reading files, and has no use here")
+        for target in self.targets:
+            if self.repeats > 1 and self.sampling_of(target).temperature == 0:
+                raise ValueError("repeats at temperature 0 would be copies; change one of the two")
+        for helper in (self.grader, self.rewriter):
+            if helper and helper.model in ("encoder", "auto"):
+                raise ValueError("a grader or a rewriter must name an LLM")
+        return self
+
+    def sampling_of(self, target: Target) -> Sampling:
+        return self.sampling.model_copy(update=target.sampling.model_dump(exclude_unset=True))
+
+    def conditions_of(self, target: Target) -> list[Condition]:
+        """With no shots all styles are the same prompt, so they are one condition."""
+        styles, shots = target.styles or self.styles, sorted(set(target.shots or self.shots))
+        zero = [Condition(style="zero-shot", shots=0)] * ("zero-shot" in styles or 0 in shots)
+        return zero + [
+            Condition(style=style, shots=count)
+            for style in dict.fromkeys(styles)
+            for count in shots
+            if count and style != "zero-shot"
+        ]
+
+    def settings_of(self, helper: Helper) -> Settings:
+        analysis = {name.replace("-", "_"): value for name, value in self.analysis.items()}
+        return load_settings(None, analysis | helper.engine_settings())

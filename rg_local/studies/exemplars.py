@@ -1,0 +1,176 @@
+"""Chooses a target's exemplars, and puts them into its prompts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from rg_local.errors import RgLocalError
+from rg_local.grading.record import grade_key
+from rg_local.judge.prompts import Prompts
+from rg_local.problems.record import Problem, plain
+from rg_local.runs.analysis import grading_settings
+from rg_local.runs.store import Store
+from rg_local.studies import helpers
+from rg_local.studies.config import Condition, StudyConfig
+from rg_local.studies.generation import Attempt, Missing
+from rg_local.studies.materials import Materials
+from rg_local.studies.record import Exemplar, Generation
+from rg_local.studies.targets import TargetModel
+from rg_local.traces.record import Trace
+
+TRIES_FOR_EACH = 4
+"""Each further round of attempts costs a loading of the target, and perhaps of the grader."""
+
+
+def write_prompt(
+    prompts: Prompts, problem: Problem, condition: Condition, exemplars: Sequence[Exemplar]
+) -> str:
+    """One user message. As earlier assistant turns, exemplars would lose their reasoning."""
+    others = [one for one in exemplars if not _same(one.problem, problem)][: condition.shots]
+    shown = [
+        {
+            "question": one.problem.question,
+            "answer": one.problem.answer,
+            "reasoning": {"concise": one.problem.solution, "explanatory": one.reasoning}.get(
+                condition.style
+            ),
+        }
+        for one in others
+    ]
+    prompt = prompts.render("problem", question=problem.question, exemplars=shown)
+    parts = [problem.question, *(part for one in shown for part in one.values() if part)]
+    if not all(part in prompt for part in parts):
+        raise RgLocalError(
+            "problem.jinja must show the question, and each exemplar's question, reasoning and "
+            "answer, as they are."
+        )
+    return prompt
+
+
+def _same(one: Problem, other: Problem) -> bool:
+    same_record = one.id == other.id and bool(one.wrong_options)
+    return same_record or plain(one.question) == plain(other.question)
+
+
+@dataclass(frozen=True)
+class Need:
+    """What one target's conditions ask of the pool."""
+
+    conditions: Sequence[Condition]
+    materials: Materials
+
+    @property
+    def reasoning(self) -> bool:
+        return any(condition.style == "explanatory" for condition in self.conditions)
+
+    def candidates(self) -> list[Problem]:
+        pool, borrowed = self.materials.pool, self.materials.borrowed
+        if any(condition.style == "concise" for condition in self.conditions):
+            pool = [problem for problem in pool if problem.solution]
+        if self.reasoning and borrowed:
+            pool = [problem for problem in pool if plain(problem.question) in borrowed]
+        return pool
+
+    def count(self, chosen: Sequence[Problem]) -> int:
+        """One more than the shots if an exemplar is also asked, since it then needs a stand-in."""
+        shots = max(condition.shots for condition in self.conditions)
+        asked = self.materials.problems
+        return shots + any(_same(one, problem) for one in chosen[:shots] for problem in asked)
+
+    def without_reasoning(self) -> list[Exemplar]:
+        pool = self.candidates()
+        if len(pool) < (count := self.count(pool)):
+            raise RgLocalError(
+                f"Too few exemplars: the shots need {count}, and {len(pool)} of the pool's "
+                f"{len(self.materials.pool)} problems can serve. The concise style needs a worked "
+                "solution, and borrowed traces must be for the pool's questions. "
+                "Give other `exemplars`, or fewer `shots`."
+            )
+        return [Exemplar(problem=problem) for problem in pool[:count]]
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Takes the first problems of the pool that have a right trace, for all styles alike."""
+
+    store: Store
+    config: StudyConfig
+    materials: Materials
+    prompts: Prompts
+    grader: helpers.Role
+    shown: bool
+
+    async def choose(self, need: Need, target: TargetModel | None) -> list[Exemplar]:
+        """`target` writes the reasoning. With None, it is borrowed."""
+        plain_ones = need.without_reasoning()
+        if not need.reasoning:
+            return plain_ones
+        waiting = need.candidates()[: self.config.exemplar_attempts]
+        tried, found = len(waiting), list[Exemplar]()
+        while len(found) < (count := need.count([one.problem for one in found])):
+            if not waiting:
+                source = f"{target.name} solved" if target else "the borrowed traces solve"
+                raise RgLocalError(
+                    f"Too few explanatory exemplars: the shots need {count}, and {source} "
+                    f"{len(found)} of the {tried} problems tried. Give fewer `shots`, more "
+                    "`exemplars` or `exemplar_attempts`, a higher `exemplar_max_tokens`, or "
+                    "another model's traces as `borrowed_traces`."
+                )
+            # What was written earlier comes first: it may be enough, and it needs no model.
+            batch = self._written(waiting, target) if target else []
+            batch = batch or waiting[: TRIES_FOR_EACH * (count - len(found) + 1)]
+            waiting = waiting[len(batch) :]
+            traces = await self._own(batch, target) if target else self._borrowed(batch)
+            found += await self._right_ones(traces)
+        return found[:count]
+
+    def _attempt(self, problem: Problem, target: TargetModel) -> Attempt:
+        prompt = write_prompt(self.prompts, problem, Condition(style="zero-shot", shots=0), [])
+        limit = self.config.exemplar_max_tokens or target.sampling.max_tokens
+        return Attempt.of(prompt, limit, self.config.seed, repeat=0)
+
+    def _written(self, problems: Sequence[Problem], target: TargetModel) -> list[Problem]:
+        done = self.store.generations(target.key)
+        return list(takewhile(lambda p: self._attempt(p, target).key in done, problems))
+
+    async def _own(
+        self, problems: Sequence[Problem], target: TargetModel
+    ) -> list[tuple[Problem, Trace]]:
+        attempts = [self._attempt(problem, target) for problem in problems]
+        written = await target.write(self.store, attempts, self.shown)
+        for one in written.values():
+            if isinstance(one, Missing) and not one.too_long:
+                raise _undecided(f"an attempt at one failed ({one.reason})")
+        return [
+            (problem, target.trace(problem, "exemplar", 0, one))
+            for problem, attempt in zip(problems, attempts, strict=True)
+            if isinstance(one := written[attempt.key], Generation)
+        ]
+
+    def _borrowed(self, problems: Sequence[Problem]) -> list[tuple[Problem, Trace]]:
+        return [
+            (problem, trace.model_copy(update={"gold": problem.answer}).keyed())
+            for problem in problems
+            for trace in (self.materials.borrowed or {})[plain(problem.question)]
+        ]
+
+    async def _right_ones(self, tried: Sequence[tuple[Problem, Trace]]) -> list[Exemplar]:
+        store, grader = self.store, self.grader
+        tried = [(p, t) for p, t in tried if t.units and not (t.truncated or t.looping)]
+        store.traces.add(trace for _, trace in tried if trace.key not in store.traces)
+        rules = grading_settings(grader.settings, self.prompts, grader.has_llm)
+        key = await grader.key("exemplars", rules)
+        if await helpers.grade(store, [trace.key for _, trace in tried], key, grader, self.shown):
+            raise _undecided("grading one failed")
+        grades, right = store.grades(key), dict[str, Exemplar]()
+        for problem, trace in tried:
+            grade = grades.get(grade_key(trace))
+            if grade.correct if grade else trace.correct:
+                one = Exemplar(problem=problem, reasoning=trace.reasoning, reasoning_by=trace.model)
+                right.setdefault(problem.id, one)
+        return list(right.values())
+
+
+def _undecided(why: str) -> RgLocalError:
+    """Passing over that problem would give other exemplars than a rerun does."""
+    return RgLocalError(f"The exemplars cannot be chosen, because {why}. The same command resumes.")

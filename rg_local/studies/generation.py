@@ -1,0 +1,100 @@
+"""What runs in a target's own process: it writes, and each output is saved as it ends."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from rg_local.engines.base import Completion, Reply
+from rg_local.engines.choose import open_llm
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.progress import show_progress
+from rg_local.records import digest
+from rg_local.runs.store import Store
+from rg_local.settings import Settings
+from rg_local.studies.config import Sampling
+from rg_local.studies.record import Generation
+from rg_local.tasks import map_bounded
+from rg_local.traces.values import clean
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    prompt: str
+    max_tokens: int
+    seed: int
+    key: str
+
+    @classmethod
+    def of(cls, prompt: str, max_tokens: int, study_seed: int, repeat: int) -> Self:
+        seed = int(digest([study_seed, prompt, repeat])[:15], 16)
+        return cls(prompt, max_tokens, seed, digest([seed, prompt, max_tokens]))
+
+
+@dataclass(frozen=True)
+class Missing:
+    reason: str
+    too_long: bool
+
+
+@dataclass(frozen=True)
+class Writing:
+    folder: Path
+    key: str
+    name: str
+    settings: Settings
+    sampling: Sampling
+    thinking: bool
+    attempts: Sequence[Attempt]
+    shown: bool
+
+
+async def generate(job: Writing) -> dict[str, Missing]:
+    """Returns the attempts that failed. Nothing is saved for them, so a rerun tries again."""
+    done, failed = Store(job.folder).generations(job.key), {}
+    engine = await open_llm(job.settings)
+    sampling = job.sampling.model_dump(exclude={"max_tokens"})
+
+    async def write(attempt: Attempt) -> None:
+        try:
+            tokens = (await engine.render(attempt.prompt, job.thinking)).tokens
+            request = Completion(tokens, attempt.max_tokens, seed=attempt.seed, **sampling)
+            done.add([_checked(attempt, request, await engine.complete(request))])
+        except TraceError as error:
+            log.warning("An attempt of %s failed: %s", one_line(job.name), error)
+            failed[attempt.key] = Missing(str(error), too_long=False)
+        progress.trace_finished()
+
+    try:
+        log.info("Starting %s for %d attempts.", one_line(job.name), len(job.attempts))
+        await engine.start()
+        with show_progress("Generating", len(job.attempts), job.shown) as progress:
+            await map_bounded(write, job.attempts, engine.max_in_flight or job.settings.in_flight)
+    finally:
+        await engine.close()
+    return failed
+
+
+def _checked(attempt: Attempt, request: Completion, reply: Reply) -> Generation:
+    if reply.stop_reason == "error":
+        raise TraceError("the engine gave up on the request")
+    if reply.prompt_tokens != len(request.tokens):
+        raise RgLocalError(
+            f"The engine read {reply.prompt_tokens} tokens of a prompt that has "
+            f"{len(request.tokens)}. It must neither trim a prompt nor add a BOS to it."
+        )
+    if reply.stop_reason == "length" and reply.generated_tokens < request.max_tokens:
+        raise RgLocalError(
+            f"The engine cut a reply off at {reply.generated_tokens} tokens, below max_tokens "
+            f"({request.max_tokens}). Start the server with --generation-config vllm."
+        )
+    return Generation(
+        key=attempt.key,
+        text=clean(reply.text),
+        cut_off=reply.stop_reason == "length",
+        prompt_tokens=reply.prompt_tokens,
+        tokens=reply.generated_tokens,
+    )

@@ -1,0 +1,87 @@
+"""Finds a study's config, a file or a preset, and reads it."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from rg_local.errors import RgLocalError, describe_invalid
+from rg_local.problems.sources import KNOWN
+from rg_local.settings import read_config
+from rg_local.studies.config import StudyConfig
+from rg_local.traces.read import DATASET
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+
+
+def load_config(given: str | os.PathLike[str], overrides: Mapping[str, Any]) -> StudyConfig:
+    values = _read(os.fspath(given), Path.cwd(), ()) | _anchored(overrides, Path.cwd())
+    for name in values.keys() - StudyConfig.model_fields.keys():
+        close = difflib.get_close_matches(name, StudyConfig.model_fields, n=1)
+        hint = f"Did you mean {close[0]}?" if close else "docs/study.md lists the keys."
+        raise RgLocalError(f"A study's config has no key {name!r}. {hint}")
+    try:
+        config = StudyConfig(**values)
+    except ValidationError as error:
+        raise RgLocalError(f"Invalid study config: {describe_invalid(error)}.") from None
+    # Checked now, and not after the hours that the first target takes.
+    for helper in filter(None, (config.judge, config.grader, config.rewriter)):
+        config.settings_of(helper)
+    for target in config.targets:
+        target.settings()
+    return config
+
+
+def _read(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
+    path = folder / Path(name).expanduser()
+    if not path.is_file():
+        if name not in PRESETS:
+            raise RgLocalError(f"There is no file {name}. The presets are {', '.join(PRESETS)}.")
+        path = PRESETS[name]
+    if (path := path.resolve()) in seen:
+        raise RgLocalError(f"{path} extends itself.")
+    values = _anchored(read_config(path), path.parent)
+    if (base := values.pop("extends", None)) is None:
+        return values
+    return _read(str(base), path.parent, (*seen, path)) | values
+
+
+def _anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """With its paths made absolute, so that a config means the same from any directory."""
+
+    def file(value: Any) -> Any:
+        if not isinstance(value, str | os.PathLike):
+            return value
+        name = os.fspath(value)
+        named = name in KNOWN or name.startswith(DATASET)
+        return name if named else str(folder / Path(name).expanduser())
+
+    def model_folder(value: Any) -> Any:
+        relative = isinstance(value, str) and value.startswith(("./", "../"))
+        return os.path.normpath(folder / value) if relative else value
+
+    def spec(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [spec(item) for item in value]
+        if isinstance(value, dict):
+            return {k: spec(v) if k == "model" else v for k, v in value.items()}
+        if isinstance(value, str) and value.startswith(("vllm:", "hf:")):
+            kind, _, name = value.partition(":")
+            return f"{kind}:{model_folder(name)}"
+        return value
+
+    values = dict(given)
+    for key in values.keys() & {"dataset", "exemplars", "borrowed_traces"}:
+        if isinstance(value := values[key], dict):
+            values[key] = {k: file(v) if k == "source" else v for k, v in value.items()}
+        else:
+            values[key] = file(value)
+    for key in values.keys() & {"targets", "judge", "grader", "rewriter"}:
+        values[key] = spec(values[key])
+    if isinstance(analysis := values.get("analysis"), dict):
+        readers = {"prompts": file, "encoder": model_folder}
+        values["analysis"] = {k: readers[k](v) if k in readers else v for k, v in analysis.items()}
+    return values

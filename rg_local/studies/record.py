@@ -1,0 +1,57 @@
+"""What a study stores beside its traces."""
+
+from datetime import datetime
+
+from pydantic import JsonValue
+
+from rg_local.engines.base import JudgeIdentity
+from rg_local.problems.record import Problem, Rewrite
+from rg_local.records import Keyed, Record
+
+
+class Generation(Keyed):
+    """All that a target wrote for one prompt and seed."""
+
+    text: str
+    cut_off: bool
+    prompt_tokens: int
+    tokens: int
+
+
+class Exemplar(Record):
+    problem: Problem
+    reasoning: str | None = None
+    """A model's long reasoning, for the explanatory style."""
+    reasoning_by: str | None = None
+
+
+class ChangedQuestion(Record):
+    id: str
+    original: str
+    rewrite: Rewrite
+
+
+class TargetRecord(Record):
+    name: str
+    identity: JudgeIdentity
+    generations: str
+    """The key of its generations."""
+    exemplars: list[Exemplar]
+    """In order. A prompt with k shots has the first k that are not its own problem."""
+
+
+class Study(Record):
+    """One finished generation stage."""
+
+    finished: datetime
+    name: str | None
+    config: dict[str, JsonValue]
+    prompt: str
+    """The hash of problem.jinja."""
+    targets: list[TargetRecord]
+    changed_questions: list[ChangedQuestion]
+    cells: dict[str, str]
+    """The name of each cell's listing."""
+    missing: int
+    """Attempts that have no trace."""
+    versions: dict[str, str]

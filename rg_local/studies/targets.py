@@ -1,0 +1,162 @@
+"""A target model: checks its prompts, has it write what the run lacks, and makes traces of that."""
+
+import logging
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Self
+
+from rg_local.engines.base import SAMPLING, Engine, Rendered
+from rg_local.engines.choose import open_llm
+from rg_local.engines.models import find_model
+from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.problems.record import Problem
+from rg_local.records import digest
+from rg_local.runs.store import Store
+from rg_local.settings import SMALLEST_CONTEXT, Settings
+from rg_local.studies.config import StudyConfig, Target
+from rg_local.studies.generation import Attempt, Missing, Writing, generate
+from rg_local.studies.record import Generation
+from rg_local.studies.turns import take_turn
+from rg_local.tasks import map_bounded
+from rg_local.traces.reasoning import UNMARKED, split_reasoning
+from rg_local.traces.record import Trace
+from rg_local.units.split import split_units
+
+log = logging.getLogger(__name__)
+
+METHOD = 1
+"""Raise it when a change of code changes what a target writes."""
+
+
+class TargetModel:
+    """It loads no weights in this process."""
+
+    def __init__(
+        self, target: Target, config: StudyConfig, settings: Settings, engine: Engine
+    ) -> None:
+        self.identity = engine.identity
+        self.name = target.name or self.identity.model.rstrip("/").rpartition("/")[2]
+        self.sampling = config.sampling_of(target)
+        self.conditions = config.conditions_of(target)
+        # Not the context: every prompt gets all of max_tokens, so more context changes nothing.
+        self.key = digest(
+            [
+                self.identity.model_dump(exclude={"context"}),
+                SAMPLING | self.sampling.model_dump(exclude={"max_tokens"}),
+                target.thinking,
+                METHOD,
+            ]
+        )
+        self._target, self._settings, self._engine = target, settings, engine
+
+    @classmethod
+    async def open(cls, target: Target, config: StudyConfig) -> Self:
+        settings = target.settings()
+        if _sizes_itself(target):
+            revision = str(settings.engine_args.get("revision", settings.revision or "")) or None
+            source = find_model(target.model.partition(":")[2], revision)
+            settings = settings.model_copy(update={"context": source.context(None, math.inf)})
+        engine = await open_llm(settings)
+        return cls(target, config, settings, engine)
+
+    async def close(self) -> None:
+        await self._engine.close()
+
+    async def check(self) -> None:
+        """What would fail every prompt."""
+        limit, context = self.sampling.max_tokens, self.identity.context
+        if len((await self.render("Hello")).tokens) + limit >= context:
+            raise RgLocalError(
+                f"{self.name} has a context of {context} tokens, which leaves no room for a prompt "
+                f"beside max_tokens ({limit}). Lower `sampling: {{max_tokens: N}}`, or raise its "
+                "context."
+            )
+
+    async def render(self, prompt: str) -> Rendered:
+        try:
+            rendered = await self._engine.render(prompt, self._target.thinking)
+        except TraceError as error:
+            raise RgLocalError(f"{self.name} cannot tokenize a prompt: {error}") from None
+        if _bare(prompt) not in _bare(rendered.text):
+            raise RgLocalError(
+                f"The chat template of {self.name} drops part of the prompt, so the model would "
+                "not see what the study says it saw. Remove any reasoning markers from the "
+                "problems and from problem.jinja, or correct the template."
+            )
+        if rendered.tokens[1:2] == rendered.tokens[:1]:
+            raise RgLocalError(
+                f"The prompts of {self.name} begin with the same token twice, a doubled BOS, "
+                "which harms a model's output. Correct its chat template."
+            )
+        return rendered
+
+    async def write(
+        self, store: Store, attempts: Sequence[Attempt], shown: bool
+    ) -> dict[str, Generation | Missing]:
+        """What became of each attempt, by its key. The model is started only if it has work."""
+        done = store.generations(self.key)
+        waiting = list({a.key: a for a in attempts if a.key not in done}.values())
+
+        async def size(prompt: str) -> int:
+            return len((await self.render(prompt)).tokens)
+
+        prompts = list(dict.fromkeys(attempt.prompt for attempt in waiting))
+        sizes = dict(zip(prompts, await map_bounded(size, prompts, 8), strict=True))
+        needs = {attempt.key: sizes[attempt.prompt] + attempt.max_tokens for attempt in waiting}
+        context = self.identity.context
+        missing = {
+            key: Missing(f"it needs a context of {need} tokens, and has {context}", too_long=True)
+            for key, need in needs.items()
+            if need > context
+        }
+        if missing:
+            log.warning(
+                "%s: %d attempts are left out, because their prompt and max_tokens do not fit its "
+                "context of %d tokens. All would fit in %d.",
+                *(one_line(self.name), len(missing), context, max(needs.values())),
+            )
+        if fitting := [attempt for attempt in waiting if attempt.key not in missing]:
+            settings = self._settings
+            if _sizes_itself(self._target):
+                # A model's whole context may need more memory than the card has.
+                needed = max(SMALLEST_CONTEXT, *(needs[attempt.key] for attempt in fitting))
+                settings = settings.model_copy(update={"context": min(needed, context)})
+            job = Writing(
+                *(store.folder, self.key, self.name, settings, self.sampling),
+                *(self._target.thinking, fitting, shown),
+            )
+            missing |= await take_turn(settings, generate, job)
+            done = store.generations(self.key)
+        return {a.key: done.get(a.key) or missing[a.key] for a in attempts}
+
+    def trace(self, problem: Problem, condition: str, repeat: int, written: Generation) -> Trace:
+        markers = self._settings.think_start, self._settings.think_end
+        split = split_reasoning(written.text, *markers)
+        spans, split_by = split_units(split.reasoning)
+        return Trace(
+            id=f"{self.name}/{condition}/{problem.id}/{repeat}",
+            problem_id=problem.id,
+            model=self.name,
+            condition=condition,
+            question=problem.question,
+            reasoning=split.reasoning,
+            unit_spans=spans,
+            split_by=split_by,
+            answer=split.answer,
+            parts="unmarked" if split.how == UNMARKED else "separate",
+            truncated=written.cut_off or split.truncated,
+            gold=problem.answer,
+            metadata=problem.metadata | {"repeat": repeat, "prompt_tokens": written.prompt_tokens},
+            tokens=written.tokens,
+        ).keyed()
+
+
+def _sizes_itself(target: Target) -> bool:
+    given = target.context or "max_model_len" in target.engine_settings()["engine_args"]
+    return not given and not target.model.startswith("http")
+
+
+def _bare(text: str) -> str:
+    """A template may trim white space, and a tokenizer may respell a character."""
+    return "".join(unicodedata.normalize("NFKC", text).split())
