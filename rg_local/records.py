@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+    # Built on first use, which keeps the start of every command short.
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Keyed(Record):

@@ -40,7 +40,7 @@ def draw_all(stats: Stats, kinds: Sequence[str]) -> Iterator[tuple[str, str, byt
         "tokens": (lambda: _means(stats.table, ["tokens"]), f"By {length_unit(stats.tokenizer)}"),
         "steps": (lambda: _step_counts(stats.table), judge),
         "metrics": (lambda: _means(stats.table, STRUCTURE), judge),
-        "associations": (lambda: _associations(stats), judge),
+        "associations": (lambda: _associations(stats), f"Uncorrected 95% intervals. {judge}"),
     }
     for name, (make, footnote) in makers.items():
         with styled():
@@ -205,21 +205,20 @@ def _associations(stats: Stats) -> Figure | None:
         "Length controlled": [one.adjusted for one in found],
         "Also within a problem": [one.within_problem for one in found],
     }
-    figure = Figure(figsize=(5.2, 3.0))
-    axes, handles = figure.subplots(), []
-    for index, tests in enumerate(ways.values()):
-        look: dict[str, Any] = {
-            "color": COLOURS[index],
-            "marker": MARKERS[index],
-            "ms": 4,
-            "ls": "",
-        }
+    figure = Figure(figsize=(6.4, 2.8))
+    # Apart, because effects on only the problems with both outcomes are on a larger scale.
+    across, within = figure.subplots(1, 2, sharey=True)
+    across.set_title("All problems", loc="left")
+    within.set_title("Problems with both outcomes", loc="left")
+    places, handles = [(across, -0.14), (across, 0.14), (within, 0)], []
+    for index, (tests, (axes, shift)) in enumerate(zip(ways.values(), places, strict=True)):
+        look: dict[str, Any] = {"color": COLOURS[index], "marker": MARKERS[index], "ms": 4}
         values, bars = _bars([test or Interval() for test in tests], percent=True)
-        axes.errorbar(values, np.arange(len(found)) + (index - 1) * 0.24, xerr=bars, lw=1, **look)
-        handles.append(Line2D([], [], **look))
-    axes.axvline(0, color="#555555", lw=0.7)
-    axes.set_yticks(range(len(found)), [NAMES[name] for name in stats.associations])
-    axes.set_ylim(len(found) - 0.5, -0.5)
-    axes.set_xlabel("Points of accuracy for one SD more (95% interval, uncorrected)")
+        axes.errorbar(values, np.arange(len(found)) + shift, xerr=bars, lw=1, ls="", **look)
+        axes.axvline(0, color="#555555", lw=0.7)
+        axes.set_xlabel("Points of accuracy for one SD more")
+        handles.append(Line2D([], [], ls="", **look))
+    across.set_yticks(range(len(found)), [NAMES[name] for name in stats.associations])
+    across.set_ylim(len(found) - 0.5, -0.5)
     _legend(figure, handles, list(ways))
     return figure

@@ -49,9 +49,7 @@ class Materials:
         notes = []
         if any(problem.wrong_options for problem in self.problems):
             left_out = len(self.problems) - len(problems)
-            by_rule = any(
-                rewrites[rewrite_key(p)].by == "rule" for p in problems if p.wrong_options
-            )
+            by_rule = any(r.by == "rule" and r.verdict == "kept" for r in rewrites.values())
             notes = [
                 f"Of {len(self.problems)} multiple-choice questions, {len(changed) - left_out} "
                 f"were rewritten and {left_out} left out. The run's questions.csv lists them."

@@ -16,6 +16,7 @@ import yaml
 import rg_local
 from rg_local.edges.grammar import all_pairs, relations_grammar
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
+from rg_local.studies.loading import load_config
 from tests.support import wide_model
 from tests.support.paths import EXAMPLES, ROOT, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
 
@@ -120,11 +121,35 @@ def test_direct_probabilities_in_process_agree_with_transformers(tmp_path):
     assert found == pytest.approx(expected, abs=0.02)
 
 
+def written_by(target, tmp_path):
+    keys = {"styles": ["zero-shot", "explanatory"], "shots": 1, "limit": 1, "judge": "encoder"}
+    sampling = {"temperature": 0, "max_tokens": 16}
+    run = rg_local.study("tiny", tmp_path / "study", targets=[target], sampling=sampling, **keys)
+    assert len(run) == 2
+    return [(r.units, r.tokens, r.truncated, r.metadata["prompt_tokens"]) for r in run]
+
+
+def test_a_target_in_process_writes_what_transformers_does(tmp_path):
+    found = written_by({"model": f"vllm:{SMALL_JUDGE}", "engine_args": EAGER}, tmp_path)
+    assert found == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
+
+
+@pytest.mark.parametrize("preset", ["paper", "paper-80gb"])
+def test_the_presets_extend_qwen3s_context_in_a_way_that_vllm_reads(preset, wide):
+    from vllm.engine.arg_utils import EngineArgs
+
+    target = load_config(preset, {}).targets[2]
+    arguments = EngineArgs(model=str(wide), max_model_len=target.context, **target.engine_args)
+    model = arguments.create_model_config()
+    assert (model.max_model_len, model.hf_config.rope_parameters["rope_type"]) == (65536, "yarn")
+
+
 def test_served(short_traces, tmp_path, monkeypatch):
     monkeypatch.setenv("VLLM_API_KEY", "test-key")
     with serve() as url:
         check(rg_local.analyze(short_traces, tmp_path / "run", judge=url, **QUICK), 3)
         served = direct_probabilities(tmp_path, url)
+        assert written_by(url, tmp_path) == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
     assert served == pytest.approx(direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}"), abs=0.02)
     assert max(served) < 0.99
     [launch] = tmp_path.glob("run/launches/*")

@@ -1,4 +1,4 @@
-"""The scripted judge behind vLLM's HTTP routes, on loopback, with faults on demand."""
+"""The scripted judge and target behind vLLM's HTTP routes, on loopback, with faults on demand."""
 
 import contextlib
 import json
@@ -17,6 +17,9 @@ class MockServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.models = [{"id": "judge", "root": "org/judge", "max_model_len": 8192}]
         self.chats, self.warm_ups, self.keys = [], [], set()
+        # As a target, it has one token for each character.
+        self.completions, self.target = [], scripted.solve
+        self.template = lambda prompt: f"^user: {prompt} assistant:"
         self.delay = 0.0
         self.open = self.most_open = 0
         self.lock = threading.Lock()
@@ -31,6 +34,20 @@ class MockServer(ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         """Clients that are killed mid-request are expected."""
 
+    def text_of(self, tokens):
+        return "".join(map(chr, tokens))
+
+    def complete(self, body):
+        prompt = self.text_of(body["prompt"])
+        self.completions.append(body | {"prompt": prompt})
+        text, limit = self.target(prompt, body["seed"]), body["max_tokens"]
+        return {
+            "choices": [
+                {"text": text[:limit], "finish_reason": "length" if len(text) > limit else "stop"}
+            ],
+            "usage": {"prompt_tokens": len(prompt), "completion_tokens": len(text[:limit])},
+        }
+
     def respond(self, path, body):
         if fault := self.fault(path, body):
             return fault
@@ -38,9 +55,14 @@ class MockServer(ThreadingHTTPServer):
             return 200, {"data": self.models}
         if path == "/version":
             return 200, {"version": "0.0"}
+        if path == "/detokenize":
+            return 200, {"prompt": self.text_of(body["tokens"])}
+        if path == "/v1/completions":
+            return 200, self.complete(body)
         prompt = body["messages"][0]["content"]
         if path == "/tokenize":
-            return 200, {"count": scripted.count_tokens(prompt)}
+            tokens = [ord(character) for character in self.template(prompt)]
+            return 200, {"count": scripted.count_tokens(prompt), "tokens": tokens}
         if body["max_tokens"] == 1:
             self.warm_ups.append(body["structured_outputs"]["regex"])
             return 200, completion("{", "length")

@@ -54,6 +54,12 @@ def answer(prompt, regex, seed, noise=0.0):
     kind = kind_of(regex)
     if kind == "constrained":
         reply = {"constrained": 1}
+    elif "<right_option>" in prompt:
+        question = re.search(r"<question>\n(.*?)\n</", prompt, re.S)[1]
+        if kind != "verdict":
+            return question.replace("Which of the following", "What")
+        wanted = "drop" if "false" in question else "keep" if "keep" in regex else "rewrite"
+        reply = {"verdict": wanted}
     elif kind == "verdict":
         gold, given = re.findall(r"<(?:reference|answer)>\n(.*?)\n</", prompt, re.S)
         reply = {"verdict": "same" if gold.lower() in given.lower() else "different"}
@@ -68,6 +74,13 @@ def answer(prompt, regex, seed, noise=0.0):
     else:
         reply = _relations(prompt, rng, noise)
     return json.dumps(reply, separators=(",", ":"))
+
+
+def solve(prompt, seed):
+    """A target that adds the last problem's two numbers, and errs if the first divides by 3."""
+    a, b = map(int, re.findall(r"(\d+) plus (\d+)", prompt)[-1])
+    reasoning = planted(f"sum{a}x{seed % 1000}", words=1)["reasoning"]
+    return f"{reasoning}\n</think>\n\nIt is \\boxed{{{a + b + (a % 3 == 0)}}}."
 
 
 def _relations(prompt, rng, noise):

@@ -1,0 +1,127 @@
+"""`stats` on real run folders."""
+
+import csv
+import json
+import shutil
+import xml.etree.ElementTree as ET
+
+import pytest
+
+import rg_local
+from rg_local.cli.main import main
+from rg_local.statistics.formats import as_latex
+from rg_local.statistics.observations import style_and_shots
+from tests.support.paths import ROOT, SMALL_ENCODER
+from tests.support.scripted import planted
+
+
+def answered(name, answer, **fields):
+    row = planted(name, gold="7", problem_id=name, **fields)
+    return row | {"response": f"<think>{row.pop('reasoning')}</think>{answer}"}
+
+
+@pytest.fixture
+def run(engine, analyze):
+    rows = [
+        answered("right", r"\boxed{7}"),
+        answered("wrong", r"\boxed{8}"),
+        answered("silent", ""),
+        answered("cut", r"\boxed{7}", finish_reason="length", sizes=[3, 3], edges={}),
+        answered("loop", r"\boxed{7}" + " And so it is." * 40),
+        {"id": "empty", "gold": "7", "response": r"<think></think>\boxed{7}"},
+        planted("ungraded"),
+    ]
+    return analyze(rows)
+
+
+def test_what_counts_as_wrong_and_what_is_left_out(run):
+    [cell] = rg_local.stats(run).table
+    assert (cell.n, cell.ungraded, cell.accuracy.n) == (7, 1, 6)
+    assert cell.accuracy.value == pytest.approx(2 / 6)
+    assert cell.accuracy_bounds == pytest.approx((2 / 7, 3 / 7))
+    assert cell.rates == {
+        "cut_off": 1 / 7,
+        "looping": 1 / 7,
+        "failed": 0,
+        "empty": 1 / 7,
+        "pending": 0,
+    }
+    assert (cell.means["steps"].value, cell.means["steps"].n, cell.means["tokens"].n) == (5, 5, 7)
+    assert rg_local.stats(run, include_truncated=True).table[0].step_counts == {2: 1, 5: 5}
+
+
+def test_a_cut_off_trace_with_no_gold_is_not_wrong(engine, analyze):
+    [cell] = rg_local.stats(analyze([planted(finish_reason="length")])).table
+    assert (cell.accuracy.value, cell.ungraded) == (None, 1)
+
+
+def test_tokens_come_from_one_named_tokenizer(engine, analyze):
+    run = analyze([{"reasoning": "one, two " * 1000}])
+    words, own = rg_local.stats(run), rg_local.stats(run, tokenizer=SMALL_ENCODER)
+    assert (words.tokenizer, words.table[0].means["tokens"].value) == ("words", 3000)
+    # This tokenizer's own file would cut every text at 128 tokens.
+    assert (own.tokenizer, own.table[0].means["tokens"].value) == (SMALL_ENCODER, 3000)
+
+
+def test_the_command_writes_tables_and_figures_in_which_names_stay_text(
+    engine, analyze, tmp_path, capsys
+):
+    model = "=1+1 $x^$ <b>|_50%\x1b[2J"
+    conditions = {"zero-shot": 4, "minimal-1-shot": 2, "minimal-3-shot": 1}
+    rows = [
+        planted(f"{condition}{n}", [3] * (right + 1), {}, correct=n < right, problem_id=f"p{n}")
+        | {"model": model, "condition": condition}
+        for condition, right in conditions.items()
+        for n in range(5)
+    ]
+    analyze(rows)
+    folder = tmp_path / "run/stats"
+    folder.mkdir()
+    (folder / "figure-associations.svg").write_text("from an earlier call")
+    assert main(["stats", str(tmp_path / "run"), "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["correlations"]["steps"]["r"] == pytest.approx(1)
+    assert (found["correlations"]["steps"]["n"], found["verdict"]) == (3, "too_little_data")
+
+    figures = {f"figure-{n}" for n in ("accuracy", "tokens", "steps", "metrics")}
+    assert {path.stem for path in folder.glob("figure-*")} == figures
+    for name in figures:
+        ET.parse(folder / f"{name}.svg")
+        assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    table = list(csv.DictReader((folder / "table1.csv").open(encoding="utf-8-sig")))
+    assert [float(row["accuracy"]) for row in table] == [0.8, 0.4, 0.2]
+    assert table[0]["model"].startswith("'=1+1")
+    assert r"\$x\textasciicircum{}\$ \textless{}b" in (folder / "table1.tex").read_text()
+    markdown = (folder / "stats.md").read_text()
+    assert r"\<b>\|\_50%" in markdown and "\x1b" not in markdown
+
+
+def test_rows_can_be_chosen_and_a_wrong_name_is_an_error(engine, analyze):
+    run = analyze([planted("a", model="one"), planted("b", model="two")])
+    assert [cell.model for cell in rg_local.stats(run, models=["two"]).table] == ["two"]
+    with pytest.raises(rg_local.RgLocalError, match="There are: one, two"):
+        rg_local.stats(run, models=["three"])
+
+
+def test_a_folder_of_the_first_format_has_statistics(tmp_path):
+    run = shutil.copytree(ROOT / "tests/fixtures/format-1/run", tmp_path / "run")
+    found = rg_local.stats(run)
+    assert sum(cell.n for cell in found.table) == 6
+    assert r"\begin{tabular}" in as_latex(found)
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("Zero shot", ("zero-shot", 0)),
+        ("concise-3-shot", ("concise", 3)),
+        ("minimal_5", ("minimal", 5)),
+        ("12-shot", ("few-shot", 12)),
+        ("one-shot", ("few-shot", 1)),
+        ("temperature-1", (None, None)),
+        (None, (None, None)),
+    ],
+)
+def test_shots_are_read_from_a_conditions_name(condition, expected):
+    assert style_and_shots(condition) == expected
