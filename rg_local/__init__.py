@@ -8,6 +8,7 @@ from rg_local.calibration.compare import compare
 from rg_local.errors import RgLocalError
 from rg_local.metrics.graph import Graph
 from rg_local.pipeline import analyze
+from rg_local.reports.report import report
 from rg_local.runs.result import Result
 from rg_local.runs.run import Run, open_run
 from rg_local.statistics.stats import stats
@@ -22,6 +23,7 @@ __all__ = [
     "calibrate",
     "compare",
     "open_run",
+    "report",
     "stats",
     "study",
 ]

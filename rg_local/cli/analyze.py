@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 from rg_local.cli.flags import add_settings, read_settings
+from rg_local.cli.report import add_no_report, closing_report
 from rg_local.pipeline import Job, execute
 from rg_local.settings import Settings
 
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--limit", type=int, metavar="N", help="Take only the first N traces.")
     add("--shard", type=_shard, metavar="I/N", help="Take part I of N, counting from 0.")
     add("--include-truncated", action="store_true", help="Count cut-off traces in the means.")
+    add_no_report(parser)
     add_settings(parser, Settings.model_fields)
 
 
@@ -43,7 +45,12 @@ def run(arguments: argparse.Namespace) -> int:
     )
     outcome = execute(arguments.inputs, job)
     summary = outcome.run.summary(include_truncated=arguments.include_truncated)
-    print(summary)
+    print(summary, flush=True)
+    # Each shard would write its own, of a run that the others are still adding to.
+    if job.shard and job.shard[1] > 1:
+        log.info("When all shards are done: rg-local report %s", shlex.quote(str(job.out)))
+    elif not arguments.no_report:
+        closing_report(outcome.run, include_truncated=arguments.include_truncated)
     if summary.failed:
         log.info("The export gives each failure's reason. The same command retries them.")
     log.info("For the graphs: rg-local export %s --format jsonl", shlex.quote(str(job.out)))

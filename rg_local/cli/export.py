@@ -1,36 +1,101 @@
 """`rg-local export`"""
 
 import argparse
-import json
+import codecs
 import logging
+import sys
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
-from rg_local.cli.flags import add_run, read_run
+from rg_local.cli.flags import add_no_text, add_run, read_run
+from rg_local.errors import RgLocalError, one_line
+from rg_local.exports.files import GRAPH_FORMATS, RUN_FORMATS, graph_as, write_graphs, write_run
+from rg_local.exports.tables import COLUMNS
+from rg_local.runs.result import Result, without_text
+from rg_local.writing import replacing
 
 log = logging.getLogger(__name__)
 
-HELP = "Print a run's graphs and metrics, one trace a line, in input order."
+HELP = "Write a run's graphs and metrics, in input order, as tables, networks or pictures."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
     add = parser.add_argument
-    add("--format", choices=["jsonl"], default="jsonl", help="Default: jsonl.")
-    add("--details", action="store_true", help="Add candidates, votes, W, A and windows.")
+    add("--format", choices=RUN_FORMATS + GRAPH_FORMATS, default="jsonl", help="Default: jsonl.")
+    add(
+        "--out",
+        metavar="PATH",
+        help="A file, - for standard output, or a folder for a file per graph. "
+        "Default: standard output for jsonl and csv, and otherwise in RUN/export.",
+    )
+    add("--table", choices=COLUMNS, help="The rows of csv and parquet. Default: traces.")
+    add("--id", action="append", default=[], help="Take only this trace. Repeat it for several.")
+    add("--details", action="store_true", help="Add candidates, votes, W, A and windows to jsonl.")
+    add_no_text(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    results = read_run(arguments)
+    if arguments.details and arguments.format != "jsonl":
+        raise RgLocalError("--details is for --format jsonl.")
+    if arguments.table and arguments.format not in ("csv", "parquet"):
+        raise RgLocalError("--table is for --format csv or parquet.")
+    source, wanted = read_run(arguments), set(arguments.id)
+    if unknown := wanted and wanted - {result.id for result in source}:
+        raise RgLocalError(f"No trace has the id {one_line(min(unknown))}. The export lists them.")
     statuses: Counter[str] = Counter()
-    for result in results:
-        statuses[result.status] += 1
-        print(json.dumps(result.to_dict(details=arguments.details)))
+
+    def results() -> Iterator[Result]:
+        for result in source:
+            if not wanted or result.id in wanted:
+                statuses[result.status] += 1
+                yield without_text(result) if arguments.no_text else result
+
+    (_export_run if arguments.format in RUN_FORMATS else _export_graphs)(results(), arguments)
     if statuses["failed"] or statuses["pending"]:
         log.warning(
             "%d traces failed and %d are pending. Run analyze again to finish them.",
             statuses["failed"],
             statuses["pending"],
         )
-    for caution in results.cautions():
+    for caution in source.cautions():
         log.warning("%s", caution)
     return 0
+
+
+def _export_run(results: Iterator[Result], arguments: argparse.Namespace) -> None:
+    kind, table = arguments.format, arguments.table or "traces"
+    default = Path(arguments.folder, "export", f"{table}.parquet") if kind == "parquet" else "-"
+    if (out := arguments.out or default) == "-":
+        write_run(results, sys.stdout.buffer, kind, table, arguments.details)
+        return
+    with replacing(Path(out).expanduser()) as file:
+        if kind == "csv":
+            file.write(codecs.BOM_UTF8)  # By which Excel knows the encoding.
+        write_run(results, file, kind, table, arguments.details)
+    print(out)
+
+
+def _export_graphs(results: Iterator[Result], arguments: argparse.Namespace) -> None:
+    kind = arguments.format
+    out = Path(arguments.out or Path(arguments.folder, "export", kind)).expanduser()
+    if arguments.out != "-" and (out.suffix.lower() != f".{kind}" or out.is_dir()):
+        if not (count := write_graphs(results, out, kind)):
+            raise RgLocalError("None of these traces has a graph. The jsonl export says why.")
+        log.info("Wrote %d graphs.", count)
+        print(out)
+        return
+    graphs = ((result, result.graph) for result in results if result.graph)
+    only = next(graphs, None)
+    if only is None or next(graphs, None):
+        raise RgLocalError(
+            f"One {kind} file holds one graph. Pick a trace that has one with --id, "
+            "or give a folder as --out."
+        )
+    if arguments.out == "-":
+        sys.stdout.buffer.write(graph_as(*only, kind))
+    else:
+        with replacing(out) as file:
+            file.write(graph_as(*only, kind))
+        print(out)

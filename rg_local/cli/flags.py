@@ -27,6 +27,22 @@ def read_run(arguments: argparse.Namespace) -> Run:
     )
 
 
+def add_no_text(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-text",
+        action="store_true",
+        help="Leave out questions, reasoning, answers, titles and metadata, as GPQA's authors ask.",
+    )
+
+
+def add_tokenizer(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tokenizer",
+        metavar="MODEL",
+        help="Count tokens with this model's tokenizer. Default: a study's own counts, else words.",
+    )
+
+
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="Settings in YAML or TOML. Flags outrank it."

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from rg_local.cli import analyze, calibrate, export, preview, stats, study
+from rg_local.cli import analyze, calibrate, export, preview, report, stats, study
 from rg_local.errors import RgLocalError
 
 
@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, module in {
         "analyze": analyze,
         "preview": preview,
+        "report": report,
         "export": export,
         "study": study,
         "stats": stats,

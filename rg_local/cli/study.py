@@ -4,6 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from rg_local.cli.report import add_no_report, closing_report
 from rg_local.errors import RgLocalError
 from rg_local.offline import disable_telemetry
 from rg_local.statistics.stats import stats
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="all",
         help="Only generate, or only judge what was generated. Default: all.",
     )
+    add_no_report(parser)
     add = parser.add_argument_group("In place of the config's own").add_argument
     add("--dataset", metavar="SOURCE", help="The problems: a known name, a file or hf:DATASET.")
     add("--exemplars", metavar="SOURCE", help="The problems that exemplars are taken from.")
@@ -55,6 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
         log.info("The traces are saved. To judge them, run this again with --stage judge.")
     else:
         folder = arguments.out.expanduser() / "stats"
-        print(stats(outcome.run, out=folder))
+        print(found := stats(outcome.run, out=folder), end="\n\n", flush=True)
         log.info("The tables and figures are in %s", folder)
+        if not arguments.no_report:
+            closing_report(outcome.run, found)
     return 0 if outcome.complete else 1

@@ -1,7 +1,9 @@
 """A trace's reasoning graph: its stored steps and edge estimates, under two thresholds."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -9,9 +11,12 @@ from numpy.typing import NDArray
 
 from rg_local.edges import votes
 from rg_local.edges.record import EdgeEstimate
+from rg_local.errors import RgLocalError
+from rg_local.metrics.flow import ExtraMetrics, follow
 from rg_local.metrics.structure import Metrics, measure
 from rg_local.records import Record, Usage
 from rg_local.steps.record import Clustering, Step
+from rg_local.writing import replacing
 
 if TYPE_CHECKING:
     import networkx
@@ -37,6 +42,7 @@ class Graph:
         tau_neg: float,
     ) -> None:
         self._units = units
+        self._sizes = [sum(len(units[unit]) for unit in step.units) for step in clustering.steps]
         self._clustering = clustering
         self._estimate = estimate
         self._thresholds = tau_pos, tau_neg
@@ -96,6 +102,11 @@ class Graph:
     def metrics(self) -> Metrics:
         return measure(self.adjacency)
 
+    @cached_property
+    def extra_metrics(self) -> ExtraMetrics:
+        """Ours, apart from the paper's: depth, dead ends and contradicted steps."""
+        return follow(self.adjacency, self._sizes)
+
     @property
     def samples(self) -> int:
         """R. Each window stops by itself, so for a windowed trace this is the largest."""
@@ -122,10 +133,33 @@ class Graph:
 
         graph: networkx.DiGraph[int] = networkx.DiGraph()
         for index, step in enumerate(self.steps):
-            text = "\n\n".join(self._units[step.first_unit : step.last_unit + 1])
+            text = "\n\n".join(filter(None, self._units[step.first_unit : step.last_unit + 1]))
             graph.add_node(index, text=text, **step.model_dump())
         for edge in self.edges:
             graph.add_edge(edge.source, edge.target, relation=edge.relation, weight=edge.weight)
+        return graph
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Draw it into a .svg, .png or .pdf file."""
+        from rg_local.drawing import FORMATS
+        from rg_local.exports.picture import draw
+
+        file = Path(path).expanduser()
+        if (kind := file.suffix.lower()[1:]) not in FORMATS:
+            raise RgLocalError(f"Give a file that ends in .svg, .png or .pdf, not {file.name}.")
+        with replacing(file) as opened:
+            opened.write(draw(self, kind))
+
+    def _repr_svg_(self) -> str:
+        from rg_local.exports.picture import draw
+
+        return draw(self, "svg").decode()
+
+    def _without_text(self) -> "Graph":
+        steps = [s.model_copy(update={"title": f"Step {n}"}) for n, s in enumerate(self.steps, 1)]
+        clustering = self._clustering.model_copy(update={"steps": steps})
+        graph = Graph([""] * len(self._units), clustering, self._estimate, *self._thresholds)
+        graph._sizes = self._sizes
         return graph
 
     def details(self) -> dict[str, object]:

@@ -7,7 +7,6 @@ run of the same command. So a crash can damage only the end of a file, and never
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -17,22 +16,11 @@ from pydantic_core import from_json
 
 from rg_local.errors import RgLocalError, describe_invalid
 from rg_local.records import Keyed
+from rg_local.writing import writing
 
 log = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Keyed)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise RgLocalError(
-            f"Cannot write {path}: {error.strerror or error}. Check the free space and the "
-            "permissions. Finished work is safe, and the same command resumes."
-        ) from None
 
 
 class Journal(Generic[R]):

@@ -1,6 +1,6 @@
 """One trace of a run, with whatever the analysis made of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pydantic import JsonValue
@@ -52,6 +52,7 @@ class Result:
             "steps": [step.model_dump() for step in graph.steps] if graph else [],
             "edges": [edge.model_dump() for edge in graph.edges] if graph else [],
             "metrics": graph.metrics.model_dump() if graph else None,
+            "extra_metrics": graph.extra_metrics.model_dump() if graph else None,
             "reason": self.reason,
             "source_id": self.source_id,
             "problem_id": self.problem_id,
@@ -71,3 +72,19 @@ class Result:
         if details:
             record["details"] = graph.details() if graph else None
         return record
+
+
+def without_text(result: Result) -> Result:
+    """With all its numbers, and nothing from which a question or an answer could be read."""
+    return replace(
+        result,
+        # A failure's reason can quote the judge, which quotes the trace.
+        reason="the judge failed" if result.status == "failed" else result.reason,
+        graph=result.graph and result.graph._without_text(),
+        grade=result.grade and result.grade.model_copy(update={"extracted": None}),
+        question="",
+        units=[""] * len(result.units),
+        answer=None,
+        gold=None,
+        metadata={},
+    )

@@ -1,7 +1,7 @@
 """Reads a run folder back. It needs no judge and writes nothing."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rg_local.errors import RgLocalError
@@ -83,6 +83,11 @@ class Run:
         if len(labels := self._store.labels()) > 1:
             notes.append(f"This is {self._label}, one of the analyses {', '.join(labels)}.")
         return notes
+
+    def _at(self, ids: Mapping[int, str]) -> Iterator[Result]:
+        """The results at some places, given the ids that a full pass found for them."""
+        traces = self._store.read_traces(self._keys[place] for place in ids)
+        return map(self._result, traces, ids.values())
 
     def _result(self, trace: Trace, name: str) -> Result:
         clustering = self._stages.steps.get(trace.text_key)

@@ -1,6 +1,5 @@
 """The run folder. Only this module knows its layout, which docs/run-folder.md describes."""
 
-import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,11 +17,12 @@ from rg_local.judge.prompts import Prompts
 from rg_local.problems.record import Rewrite
 from rg_local.records import Keyed, Record, Usage, digest
 from rg_local.runs.analysis import Analysis
-from rg_local.runs.journal import Journal, writing
+from rg_local.runs.journal import Journal
 from rg_local.spreadsheets import write_csv
 from rg_local.steps.record import Clustering
 from rg_local.studies.record import ChangedQuestion, Generation, Study
 from rg_local.traces.record import Trace
+from rg_local.writing import replacing, writing
 
 FORMAT = 1
 MARKER = "rg-local.json"
@@ -212,14 +212,7 @@ class Store:
 
 
 def _write_whole(path: Path, text: str) -> None:
-    """A reader sees all of the file or none of it, on NFS too."""
     # A name always stands for the same content, and NFS fails the readers of a replaced file.
-    if path.exists():
-        return
-    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    with writing(path):
-        with temporary.open("wb") as file:
+    if not path.exists():
+        with replacing(path) as file:
             file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)

@@ -109,6 +109,8 @@ def group_findings(
             f"{NAMES[name].lower()} (r = {best.r:.2f}, {'' if holds else 'not '}significant after "
             "correction). Groups share models and problems, so such a p is optimistic."
         )
+    elif (groups := correlations["tokens"].n) < 3:
+        yield f"The paper's correlations need three graded groups, and this run has {groups}."
     tested = [one for one in contrasts if one.differences["accuracy"].p is not None]
     differing = [one for one in tested if one.differences["accuracy"].significant]
     if tested:

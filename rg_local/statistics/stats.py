@@ -6,12 +6,12 @@ from pathlib import Path
 
 from rg_local.errors import RgLocalError, one_line
 from rg_local.offline import disable_telemetry
-from rg_local.runs.journal import writing
 from rg_local.runs.run import Run, open_run
 from rg_local.statistics import findings
 from rg_local.statistics.lengths import ENGINE, WORDS, token_counter
 from rg_local.statistics.observations import Observation, observe
 from rg_local.statistics.results import Stats
+from rg_local.writing import writing
 
 FEWEST_DRAWS = 100
 

@@ -95,10 +95,11 @@ def _correlations(stats: Stats) -> Table:
             *(str(found.n), number(found.r_given_steps)),
         ]
         for name, found in stats.correlations.items()
+        if stats.correlations["tokens"].n >= 3
     ]
     return Table(
         "Correlation with accuracy over groups",
-        "Pearson's r over the rows of the first table, as in the paper. It needs three rows.",
+        "Pearson's r over the rows of the first table, as in the paper.",
         ["Measure", "r", "p", "Corrected p", "n", "r given steps"],
         rows,
         labels=1,
@@ -128,7 +129,7 @@ def _associations(stats: Stats) -> Table:
             *("Measure", "SD", "Traces", "Length ignored", "Length controlled"),
             *("Also within a problem", "Mixed problems"),
         ],
-        rows,
+        rows if any(one.unadjusted.p is not None for one in stats.associations.values()) else [],
         labels=1,
     )
 

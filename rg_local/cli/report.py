@@ -1,0 +1,59 @@
+"""`rg-local report`, and the report with which other commands end."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from rg_local.cli.flags import add_no_text, add_run, add_tokenizer, read_run
+from rg_local.errors import RgLocalError
+from rg_local.reports.report import TRACES_PER_FILE, report, write_report
+from rg_local.runs.run import Run
+from rg_local.statistics.results import Stats
+from rg_local.statistics.stats import stats
+
+log = logging.getLogger(__name__)
+
+HELP = "Write one HTML file in which to read a run. It needs no network."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run(parser)
+    add = parser.add_argument
+    add("--out", type=Path, metavar="FILE", help="Default: RUN/report.html.")
+    add(
+        "--traces-per-file",
+        type=int,
+        default=TRACES_PER_FILE,
+        metavar="N",
+        help=f"A larger run gets several linked files. Default: {TRACES_PER_FILE}.",
+    )
+    add_no_text(parser)
+    add_tokenizer(parser)
+    add("--include-truncated", action="store_true", help="Count the graphs of cut-off traces.")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    path = report(
+        read_run(arguments),
+        arguments.out,
+        text=not arguments.no_text,
+        traces_per_file=arguments.traces_per_file,
+        tokenizer=arguments.tokenizer,
+        include_truncated=arguments.include_truncated,
+    )
+    print(path)
+    return 0
+
+
+def add_no_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-report", action="store_true", help="Do not write RUN/report.html.")
+
+
+def closing_report(run: Run, found: Stats | None = None, include_truncated: bool = False) -> None:
+    """The results are saved by now, so a report that cannot be written is only a warning."""
+    try:
+        path = write_report(run, found or stats(run, include_truncated=include_truncated))
+    except RgLocalError as error:
+        log.warning("There is no report. %s", error)
+    else:
+        print(f"{'Report':<21}{path}")

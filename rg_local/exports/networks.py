@@ -1,0 +1,56 @@
+"""One graph as GraphML or DOT. Its nodes are step indexes, as in every other export."""
+
+import io
+import textwrap
+
+from rg_local.errors import one_line, printable
+from rg_local.metrics.graph import Graph
+from rg_local.runs.result import Result
+
+
+def as_graphml(result: Result, graph: Graph) -> bytes:
+    import networkx
+
+    network, extra = graph.to_networkx(), graph.extra_metrics
+    for index, node in network.nodes(data=True):
+        node["dead_end"] = index in extra.dead_end_steps
+        node["contradicted"] = index in extra.contradicted_steps
+        # XML cannot hold control characters, however they are escaped.
+        node.update(title=printable(node["title"]), text=printable(node["text"]))
+    about = {"trace": result.id, "model": result.model, "condition": result.condition}
+    about |= {"judge": result.judge, "analysis": result.analysis}
+    network.graph.update({key: printable(value) for key, value in about.items() if value})
+    network.graph.update(tau_pos=graph.tau_pos, tau_neg=graph.tau_neg)
+    file = io.BytesIO()
+    networkx.write_graphml_xml(network, file)
+    return file.getvalue()
+
+
+def _quoted(text: str) -> str:
+    r"""Graphviz would expand "\N" and "&amp;" in a label."""
+    lines = textwrap.wrap(one_line(text), 32)
+    escaped = (line.translate(_ESCAPES) for line in lines)
+    return '"' + "\\n".join(escaped) + '"'
+
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def as_dot(result: Result, graph: Graph) -> bytes:
+    lines = [
+        "digraph {",
+        f"  label={_quoted(result.id)}; labelloc=t;",
+        '  node [shape=box, style="rounded,filled", fillcolor=white];',
+    ]
+    for index, step in enumerate(graph.steps):
+        fill = ", fillcolor=gray88" if index in graph.extra_metrics.dead_end_steps else ""
+        lines.append(f"  {index} [label={_quoted(f'{index + 1}. {step.title}')}{fill}];")
+    for edge in graph.edges:
+        supports = edge.relation == "support"
+        look = 'color="#0072b2"' if supports else 'color="#d55e00", style=dashed, arrowhead=tee'
+        # Not `weight`, which steers Graphviz's layout and may not be negative.
+        lines.append(
+            f"  {edge.source} -> {edge.target} [relation={edge.relation}, "
+            f'signed_weight="{edge.weight}", penwidth={0.5 + 1.5 * abs(edge.weight):.2f}, {look}];'
+        )
+    return "\n".join([*lines, "}\n"]).encode()

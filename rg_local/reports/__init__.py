@@ -1,0 +1,1 @@
+"""The HTML report. Python packs the data, and the scripts in page/ show it."""

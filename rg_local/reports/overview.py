@@ -1,0 +1,48 @@
+"""What the report says of the run as a whole."""
+
+import base64
+import dataclasses
+import json
+from collections.abc import Mapping
+
+from rg_local.runs.run import Run
+from rg_local.statistics.results import Stats
+from rg_local.statistics.tables import all_tables
+from rg_local.statistics.wording import judge_name, length_unit
+
+
+def overview(run: Run, stats: Stats) -> dict[str, object]:
+    from rg_local.statistics.figures import CAPTIONS, draw_all
+
+    analysis = run._analysis
+    settings = {
+        "Judge": analysis.judge.model_dump() | {"analysis": analysis.id},
+        "Sampling": analysis.sampling,
+        "Steps": analysis.steps,
+        "Edges": analysis.edges | {"tau_pos": stats.tau_pos, "tau_neg": stats.tau_neg},
+        "Grading": analysis.grades,
+    }
+    return {
+        "name": run._store.folder.name,
+        "judge": judge_name(stats.judge),
+        "lengthUnit": length_unit(stats.tokenizer),
+        "thresholds": {"support": stats.tau_pos, "contradict": stats.tau_neg},
+        "findings": stats.findings,
+        "cautions": stats.cautions,
+        "tables": [dataclasses.asdict(table) for table in all_tables(stats)],
+        # As images, in which no script can run. One group has nothing to be compared with.
+        "figures": [
+            {"name": name, "caption": CAPTIONS[name], "svg": base64.b64encode(svg).decode()}
+            for name, _, svg in draw_all(stats, ["svg"])
+            if len(stats.table) > 1 or name in ("steps", "associations")
+        ],
+        "settings": {title: _as_text(values) for title, values in settings.items() if values},
+    }
+
+
+def _as_text(values: Mapping[str, object]) -> dict[str, str]:
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in values.items()
+        if value not in (None, {})
+    }

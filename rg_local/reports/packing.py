@@ -1,0 +1,71 @@
+"""What the page knows of a trace: a row for the list, and the rest packed until it is opened."""
+
+import base64
+import gzip
+import json
+
+from rg_local.reports.mathematics import typeset
+from rg_local.runs.result import Result
+
+LISTED_CHARACTERS = 300
+
+
+def flags(result: Result) -> list[str]:
+    """Each is a reason to distrust the trace's numbers. labels.js explains them."""
+    graph = result.graph
+    found = {
+        result.status: result.status != "ok",
+        "truncated": result.truncated,
+        "looping": result.looping,
+        "windowed": bool(graph and graph.windowed),
+        "unconverged": bool(graph and graph.converged is False),
+    }
+    return [name for name, holds in found.items() if holds]
+
+
+def list_row(result: Result, tokens: int) -> dict[str, object]:
+    row: dict[str, object] = {
+        "id": result.id,
+        "problem": result.problem_id,
+        "model": result.model,
+        "condition": result.condition,
+        "correct": result.correct,
+        "flags": flags(result),
+        "question": result.question[:LISTED_CHARACTERS],
+        "tokens": tokens,
+    }
+    if graph := result.graph:
+        row |= graph.metrics.model_dump()
+        row |= graph.extra_metrics.model_dump(exclude={"dead_end_steps", "contradicted_steps"})
+    return row
+
+
+def packed(result: Result) -> str:
+    """Gzip in base64: a quarter of the size, and no character that could end its element."""
+    content: dict[str, object] = {
+        "question": typeset(result.question),
+        "units": [typeset(unit) for unit in result.units],
+        "answer": typeset(result.answer or ""),
+        "gold": typeset(result.gold or ""),
+        "reason": result.reason,
+    }
+    if graph := result.graph:
+        content |= {
+            "steps": [
+                [step.title, step.first_unit, step.last_unit, size]
+                for step, size in zip(graph.steps, graph._sizes, strict=True)
+            ],
+            "pairs": [
+                [
+                    *(pair.source, pair.target, graph.weights[pair.source, pair.target]),
+                    pair.votes,
+                    None if pair.votes else [round(p, 3) for p in pair.probabilities],
+                ]
+                for pair in graph._estimate.pairs
+                # The page's thresholds go no lower, so the others can never be edges.
+                if abs(graph.weights[pair.source, pair.target])
+                >= 0.99 * min(0.05, graph.tau_pos, graph.tau_neg)
+            ],
+        }
+    text = json.dumps(content, separators=(",", ":"), ensure_ascii=False)
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

@@ -1,0 +1,70 @@
+// Tells of the selected step or edge. Its buttons also reach each edge by keyboard.
+
+function inspect(steps, graph, { step, edge }, select) {
+  if (edge) return inspectEdge(steps, edge, select);
+  if (step == null) return legend();
+  const group = (label, edges, end) =>
+    edges.length > 0 &&
+    html(
+      "span",
+      { class: "group" },
+      html("span", { class: "muted" }, label),
+      edges.map((one) =>
+        html(
+          "button",
+          {
+            class: `pick ${supports(one) ? "for" : "against"}`,
+            title: steps[one[end]].title,
+            "aria-label": `${sentence(one)}. Show the votes.`,
+            onclick: () => select({ edge: one }),
+          },
+          String(one[end] + 1),
+        ),
+      ),
+    );
+  const [into, out] = [graph.incoming[step], graph.outgoing[step]];
+  const against = (edges) => edges.filter((one) => !supports(one));
+  return [
+    html("div", { class: "subject" }, `${step + 1}. ${steps[step].title}`),
+    html(
+      "div",
+      { class: "groups" },
+      group("Rests on", into.filter(supports), "source"),
+      group("Supports", out.filter(supports), "target"),
+      group("Contradicts", against(into), "source"),
+      group("Contradicted by", against(out), "target"),
+      into.length + out.length === 0 && html("span", { class: "muted" }, "It has no edges at these thresholds."),
+    ),
+  ];
+}
+
+function inspectEdge(steps, edge, select) {
+  const values = edge.votes ?? edge.chances;
+  const total = values[0] + values[1] + values[2];
+  const kinds = [[2, "support", "for"], [1, "independent", "neutral"], [0, "contradict", "against"]];
+  const goTo = (step) =>
+    html("button", { class: "pick", title: steps[step].title, onclick: () => select({ step }) }, `Read step ${step + 1}`);
+  return [
+    html("div", { class: "subject" }, `${sentence(edge)}, with confidence ${Math.abs(edge.weight).toFixed(2)}`),
+    html(
+      "div",
+      { class: "groups" },
+      html("span", { class: "votes" }, kinds.map(([at, , kind]) => html("span", { class: kind, style: { flexGrow: values[at] / total } }))),
+      html(
+        "span",
+        {},
+        edge.votes ? `${counted(total, "vote")}: ` : "Probabilities, not votes: ",
+        kinds.map(([at, name]) => `${edge.votes ? values[at] : percent(values[at])} ${name}`).join(", "),
+      ),
+      html("span", { class: "group" }, goTo(edge.source), goTo(edge.target)),
+    ),
+  ];
+}
+
+function legend() {
+  const key = (kind, text) => html("span", { class: "group" }, html("span", { class: `key ${kind}` }), text);
+  return [
+    html("div", { class: "groups" }, key("for", "supports a later step"), key("against", "is contradicted by one"), "Thicker is surer."),
+    html("div", { class: "muted" }, "Select a step or an edge. Keys: ↑ ↓ steps, n and p traces, Esc clears."),
+  ];
+}

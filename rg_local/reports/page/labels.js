@@ -1,0 +1,37 @@
+// What things are called, and how their values read.
+
+const whole = (value) => value.toLocaleString("en");
+const ratio = (value) => value.toFixed(3);
+const percent = (value) => `${Math.round(value * 100)}%`;
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+const MEASURES = {
+  tokens: ["Tokens", whole, "The length of the reasoning and the answer"],
+  steps: ["Steps", whole, "The number of steps"],
+  exploration_density: ["Density", ratio, "Edges over K(K - 1). It falls as steps are added."],
+  branching_ratio: ["Branching", ratio, "The share of steps with more than one edge out"],
+  convergence_ratio: ["Convergence", ratio, "The share of steps with more than one edge in"],
+  linearity: ["Linearity", ratio, "The share of steps with at most two edges"],
+  depth: ["Depth", whole, "The edges in the longest chain of support"],
+  dead_end_share: ["Dead ends", percent, "The text in steps with no path of support to the last step"],
+  contradicted_share: ["Contradicted", percent, "The text in steps that a later step contradicts"],
+};
+
+const shown = (name, value) => (value == null ? "–" : MEASURES[name][1](value));
+
+const FLAGS = {
+  failed: ["failed", "The judge failed on them, so they have no graph."],
+  pending: ["pending", "They have not been judged yet."],
+  skipped: ["empty", "They have no reasoning, and so no graph."],
+  truncated: ["cut off", "They end before the model had finished."],
+  looping: ["looping", "They end by repeating one passage."],
+  windowed: ["windowed", "The judge saw them in parts, so far edges are less sure."],
+  unconverged: ["unconverged", "The judge's samples still disagreed at the cap."],
+};
+
+const outcome = (row) => (row.correct == null ? "ungraded" : row.correct ? "right" : "wrong");
+const OUTCOME_MARKS = { right: "✓ right", wrong: "✗ wrong", ungraded: "ungraded" };
+
+const outcomeChip = (row) => html("span", { class: `chip ${outcome(row)}` }, OUTCOME_MARKS[outcome(row)]);
+const flagChips = (row) => row.flags.map((flag) => html("span", { class: "chip flag", title: FLAGS[flag][1] }, FLAGS[flag][0]));
+const origin = (row) => [row.model, row.condition].filter(Boolean).join(", ");

@@ -1,0 +1,51 @@
+// A graph and its metrics under two thresholds. The tests hold this to Python's results.
+
+const ROUNDING = 1e-9;
+
+function measure(steps, pairs, thresholds) {
+  const edges = pairs.filter(({ weight }) =>
+    weight > 0 ? weight >= thresholds.support - ROUNDING : weight < 0 && weight <= -thresholds.contradict + ROUNDING,
+  );
+  const count = steps.length;
+  const outgoing = steps.map(() => []);
+  const incoming = steps.map(() => []);
+  for (const edge of edges) {
+    outgoing[edge.source].push(edge);
+    incoming[edge.target].push(edge);
+  }
+
+  const reachesEnd = steps.map((_, step) => step === count - 1);
+  const depths = steps.map(() => 0);
+  for (let step = count - 1; step >= 0; step--) {
+    for (const { target } of outgoing[step].filter(supports)) {
+      reachesEnd[step] ||= reachesEnd[target];
+      depths[step] = Math.max(depths[step], depths[target] + 1);
+    }
+  }
+  const deadEnd = reachesEnd.map((reaches) => !reaches);
+  const contradicted = outgoing.map((own) => !own.every(supports));
+
+  const ofSteps = (holds) => steps.filter((_, step) => holds(step)).length / count;
+  const size = (marked) => steps.reduce((sum, { size }, step) => sum + (!marked || marked[step] ? size : 0), 0);
+  const metrics = {
+    steps: count,
+    exploration_density: count > 1 ? edges.length / (count * (count - 1)) : null,
+    branching_ratio: ofSteps((step) => outgoing[step].length > 1),
+    convergence_ratio: ofSteps((step) => incoming[step].length > 1),
+    linearity: ofSteps((step) => outgoing[step].length + incoming[step].length <= 2),
+    depth: Math.max(...depths),
+    dead_end_share: size(deadEnd) / size(),
+    contradicted_share: size(contradicted) / size(),
+  };
+  return { edges, outgoing, incoming, deadEnd, contradicted, metrics };
+}
+
+const supports = (edge) => edge.weight > 0;
+
+// All steps that chains of support lead to, along `edgesOf` and towards their `end`.
+function chain(start, edgesOf, end) {
+  const found = new Set([start]);
+  for (const step of found) for (const edge of edgesOf[step].filter(supports)) found.add(edge[end]);
+  found.delete(start);
+  return found;
+}

@@ -1,0 +1,115 @@
+"""`report`: from a run to HTML files."""
+
+import itertools
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from rg_local.errors import RgLocalError
+from rg_local.progress import show_progress
+from rg_local.reports.document import Document, is_report
+from rg_local.reports.overview import overview
+from rg_local.reports.packing import flags, list_row, packed
+from rg_local.runs.result import without_text
+from rg_local.runs.run import Run, open_run
+from rg_local.statistics.lengths import token_counter
+from rg_local.statistics.results import Stats
+from rg_local.statistics.stats import stats
+from rg_local.writing import replacing
+
+log = logging.getLogger(__name__)
+
+TRACES_PER_FILE = 2000
+QUICK = 100
+"""So few traces need no progress bar."""
+
+
+def report(
+    run: Run | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    text: bool = True,
+    traces_per_file: int = TRACES_PER_FILE,
+    tokenizer: str | None = None,
+    include_truncated: bool = False,
+    progress: bool = True,
+) -> Path:
+    """Write a run's report, by default to report.html in its folder, and return the path.
+
+    With `text=False` it holds no question, reasoning, answer or title.
+    """
+    if traces_per_file < 1:
+        raise RgLocalError("A file must hold 1 trace or more.")
+    path = None if out is None else Path(out).expanduser()
+    if path and path.is_dir():
+        path /= "report.html"
+    run = run if isinstance(run, Run) else open_run(run)
+    found = stats(run, tokenizer=tokenizer, include_truncated=include_truncated)
+    return write_report(run, found, path, text, traces_per_file, progress)
+
+
+def write_report(
+    run: Run,
+    found: Stats,
+    path: Path | None = None,
+    text: bool = True,
+    traces_per_file: int = TRACES_PER_FILE,
+    shown: bool = True,
+) -> Path:
+    path = path or run._store.folder / "report.html"
+    problems, ids, flagged = [], [], Counter[str]()
+    for result in run:
+        problems.append(result.problem_id)
+        ids.append(result.id)
+        flagged.update(flags(result))
+    parts = divide(problems, traces_per_file)
+    paths = [_part_path(path, number) for number in range(len(parts))]
+    shared = overview(run, found) | {
+        "total": len(ids),
+        "problems": len(set(problems)),
+        "flagged": flagged,
+        "hasText": text,
+        "files": [
+            {"name": p.name, "traces": len(part)} for p, part in zip(paths, parts, strict=True)
+        ],
+    }
+    document, count = Document(), token_counter(found.tokenizer)
+    with show_progress("Writing the report", len(ids), shown and len(ids) > QUICK) as progress:
+        for number, part in enumerate(parts):
+            with replacing(paths[number]) as file:
+                file.write(document.head().encode())
+                rows: list[dict[str, object]] = []
+                for result in run._at({place: ids[place] for place in part}):
+                    kept = result if text else without_text(result)
+                    file.write(document.block(len(rows), packed(kept)).encode())
+                    rows.append(list_row(kept, count(result)))
+                    progress.trace_finished()
+                file.write(document.tail(shared | {"file": number, "rows": rows}).encode())
+    # Left from an earlier report, they might hold the text that this one leaves out.
+    later = (_part_path(path, number) for number in itertools.count(len(parts)))
+    for stale in itertools.takewhile(lambda one: one.is_file() and is_report(one), later):
+        stale.unlink()
+    if len(parts) > 1:
+        log.info("The report has %d files. Keep them in one folder.", len(parts))
+    return path
+
+
+def _part_path(first: Path, number: int) -> Path:
+    return first.with_stem(f"{first.stem}-part-{number + 1}") if number else first
+
+
+def divide(problems: Sequence[str], most: int) -> list[list[int]]:
+    """The places of each file's traces. A problem's stay together, so they can be compared."""
+    places = defaultdict(list)
+    for place, problem in enumerate(problems):
+        places[problem].append(place)
+    parts: list[list[int]] = [[]]
+    for group in places.values():
+        for start in range(0, len(group), most):
+            piece = group[start : start + most]
+            if len(parts[-1]) + len(piece) > most:
+                parts.append([])
+            parts[-1] += piece
+    return [sorted(part) for part in parts]
