@@ -1,6 +1,6 @@
 """Puts a prompt into a local model's chat template."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,23 @@ from jinja2 import TemplateError
 from rg_local.engines.base import Rendered, template_options
 from rg_local.engines.models import ModelSource
 from rg_local.errors import RgLocalError, one_line
+
+SPACED = "one two\n\nthree"
+
+
+def keeps_spaces(tokenizer: Any) -> bool:
+    """R1-Distill-Llama names a wrong tokenizer class, under which all white space is dropped.
+
+    transformers corrects that by the model's hub name, and so not for a copy in a folder.
+    """
+    return SPACED in tokenizer.decode(tokenizer.encode(SPACED))
+
+
+def loses_spaces(name: str) -> RgLocalError:
+    return RgLocalError(
+        f"The tokenizer of {name} loses spaces or line breaks, so the model would read garbled "
+        'text. In its tokenizer_config.json, set "tokenizer_class" to "PreTrainedTokenizerFast".'
+    )
 
 
 def _apply(tokenizer: Any, prompt: str, thinking: bool, tokenize: bool) -> Any:
@@ -40,23 +57,31 @@ class Chat:
 
     @cached_property
     def tokenizer(self) -> Any:
-        from transformers import AutoTokenizer
+        from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
         source, given = self._source, self._arguments
         options = {k: given[k] for k in ("cache_dir", "token", "trust_remote_code") & given.keys()}
         if "hf_token" in given:
             options["token"] = given["hf_token"]
         own = "tokenizer" in given
+        options["revision"] = given.get("tokenizer_revision") if own else source.commit
+        location = given["tokenizer"] if own else source.location
         try:
-            return AutoTokenizer.from_pretrained(
-                given["tokenizer"] if own else source.location,
-                revision=given.get("tokenizer_revision") if own else source.commit,
-                **options,
-            )
+            tokenizer = AutoTokenizer.from_pretrained(location, **options)
+            if not keeps_spaces(tokenizer):
+                tokenizer = PreTrainedTokenizerFast.from_pretrained(location, **options)
         except Exception as error:
             raise RgLocalError(
                 f"transformers could not load the tokenizer of {source.name}: {one_line(error)}"
             ) from error
+        if not keeps_spaces(tokenizer):
+            raise loses_spaces(source.name)
+        return tokenizer
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """With its special tokens, since some models' reasoning markers are such."""
+        options = {"skip_special_tokens": False, "clean_up_tokenization_spaces": False}
+        return str(self.tokenizer.decode(list(tokens), **options))
 
     def render(self, prompt: str, thinking: bool) -> Rendered:
         text = _apply(self.tokenizer, prompt, thinking, tokenize=False)

@@ -99,7 +99,7 @@ class TransformersEngine:
 
     async def complete(self, request: Completion) -> Reply:
         return await self._in_thread(
-            lambda: write_freely(self._model, self._tokenizer, request, self._closing)
+            lambda: write_freely(self._model, self._chat, request, self._closing)
         )
 
     async def _in_thread(self, work: Callable[[], T]) -> T:

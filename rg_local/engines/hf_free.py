@@ -4,14 +4,17 @@ import threading
 from typing import Any
 
 from rg_local.engines.base import Completion, Reply
+from rg_local.engines.chat import Chat
 
 
-def write_freely(model: Any, tokenizer: Any, request: Completion, stop: threading.Event) -> Reply:
+def write_freely(model: Any, chat: Chat, request: Completion, stop: threading.Event) -> Reply:
     import torch
     from transformers import GenerationConfig
 
     listed = model.generation_config.eos_token_id
-    ends = {tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {None}
+    ends = {chat.tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {
+        None
+    }
     # Replaced, because `generate` takes whatever a call omits from the model's own defaults.
     model.generation_config = GenerationConfig(eos_token_id=sorted(ends), pad_token_id=min(ends))
     sampling = {name: getattr(request, name) for name in ("temperature", "top_p", "top_k")}
@@ -28,11 +31,7 @@ def write_freely(model: Any, tokenizer: Any, request: Completion, stop: threadin
     tokens = output[0, len(request.tokens) :].tolist()
     finished = tokens[-1] in ends
     return Reply(
-        text=tokenizer.decode(
-            tokens[:-1] if finished else tokens,
-            skip_special_tokens=False,
-            clean_up_tokenization_spaces=False,
-        ),
+        text=chat.decode(tokens[:-1] if finished else tokens),
         stop_reason="stop" if finished else "length",
         prompt_tokens=len(request.tokens),
         cached_tokens=0,

@@ -21,7 +21,7 @@ from rg_local.engines.base import (
     stop_reason,
     template_options,
 )
-from rg_local.engines.chat import Chat, chat_tokens
+from rg_local.engines.chat import Chat, chat_tokens, keeps_spaces, loses_spaces
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.engines.warm_up import WarmUp
 from rg_local.errors import RgLocalError, TraceError, one_line
@@ -139,7 +139,10 @@ class VllmEngine:
         )
 
     def _tokens(self, prompt: str) -> list[int]:
-        return chat_tokens(self._llm.get_tokenizer(), prompt, self._thinking_tokens > 0)
+        tokenizer = self._llm.get_tokenizer()
+        if not keeps_spaces(tokenizer):
+            raise loses_spaces(self._source.name)
+        return chat_tokens(tokenizer, prompt, self._thinking_tokens > 0)
 
     async def count_tokens(self, prompt: str) -> int:
         return len(self._tokens(prompt))
@@ -186,8 +189,14 @@ class VllmEngine:
     async def complete(self, request: Completion) -> Reply:
         from vllm.sampling_params import RequestOutputKind, SamplingParams
 
-        parameters = SamplingParams(output_kind=RequestOutputKind.FINAL_ONLY, **request.sampling)
-        return _reply(await self._run(request.tokens, parameters))
+        parameters = SamplingParams(
+            output_kind=RequestOutputKind.FINAL_ONLY, detokenize=False, **request.sampling
+        )
+        result = await self._run(request.tokens, parameters)
+        reply, tokens = _reply(result), result.outputs[0].token_ids
+        # By the tokenizer that made the prompt, which may be a corrected one that vLLM's is not.
+        text = self._chat.decode(tokens[:-1] if reply.stop_reason == "stop" else tokens)
+        return dataclasses.replace(reply, text=text)
 
     async def _run(self, tokens: list[int], parameters: Any, **options: Any) -> Any:
         from vllm.exceptions import VLLMError

@@ -55,4 +55,4 @@ def write_graphs(results: Iterable[Result], folder: Path, kind: str) -> int:
 def file_name(trace_id: str) -> str:
     """An id can be anything, such as "../a". No two get one name, even where case is ignored."""
     name = re.sub(r"[^a-z0-9_-]+", "_", trace_id.lower())[:100].strip("_-")
-    return name if name == trace_id else f"{name or 'trace'}.{digest(trace_id)[:10]}"
+    return name if name and name == trace_id else f"{name or 'trace'}.{digest(trace_id)[:10]}"

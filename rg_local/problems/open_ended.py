@@ -9,8 +9,13 @@ from rg_local.problems.record import Problem, Rewrite, plain
 from rg_local.records import digest
 
 _POINTS_TO_OPTIONS = re.compile(
-    r"\b(?:which|what)\b[^.?:]{0,40}\b(?:of|among|from)\s+(?:the\s+)?(?:following|these|those|below"
-    r"|(?:\w+\s+){1,2}(?:below|listed))\b"
+    r"\bwhich\s+(?:(?:ones?|two|three)\s+)?(?:of|among)\s+(?:the\s+following|these|those)\b"
+    r"|\b(?:the|following|given|these|answer)\s+(?:options?|choices)\b(?! of)",
+    re.I,
+)
+_MAY_POINT_TO_OPTIONS = re.compile(
+    r"\bwhich\b[^.?:]{0,20}\b(?:of|among|from)\s+the\s+(?:\w+\s+){1,2}(?:below|listed)\b"
+    r"|\b(?:among|from)\s+the\s+following\b(?!\s+(?:reaction|data|information))"
     r"|\b(?:options?|choices)\b(?! of)"
     r"|\b(?:which|select|choose|identify|pick)\b[^.?]{0,30}\bstatements?\b"
     r"|\bexcept\W*\Z",
@@ -29,9 +34,9 @@ def rewrite_key(problem: Problem) -> str:
 
 def needs_options(problem: Problem) -> bool:
     """By its wording alone. It misses a question such as "Which isomer is the most stable?"."""
-    return bool(
-        _POINTS_TO_OPTIONS.search(problem.question) or _NAMES_OPTIONS.search(problem.answer)
-    )
+    patterns = _POINTS_TO_OPTIONS, _MAY_POINT_TO_OPTIONS
+    points = any(pattern.search(problem.question) for pattern in patterns)
+    return points or bool(_NAMES_OPTIONS.search(problem.answer))
 
 
 def discusses_options(problem: Problem) -> bool:
@@ -75,7 +80,7 @@ async def by_judge(problem: Problem, judge: Judge, name: str) -> Rewrite:
 
     if _NAMES_OPTIONS.search(problem.answer):
         return left_out("its answer only refers to other options").model_copy(update={"by": "rule"})
-    may_keep = not needs_options(problem)
+    may_keep = not _POINTS_TO_OPTIONS.search(problem.question)
     async with judge.slot():
         verdict = await ask("screen", _verdicts(*["keep"] * may_keep, "rewrite", "drop"))
         if verdict == "keep":
@@ -89,6 +94,8 @@ async def by_judge(problem: Problem, judge: Judge, name: str) -> Rewrite:
     if judge.usage.generated_tokens - before >= longest + judge.settings.thinking_tokens:
         return left_out("the rewriting ran on without an end")
     text = text.removeprefix("<question>").removesuffix("</question>").strip()
+    if may_keep and plain(text) == plain(problem.question):
+        return Rewrite(key=rewrite_key(problem), verdict="kept", by=name)
     if flaw := _flaw(problem, text):
         return left_out(f"the rewriting {flaw}")
     return Rewrite(key=rewrite_key(problem), verdict="rewritten", question=text, by=name)
@@ -100,8 +107,6 @@ def _flaw(problem: Problem, text: str) -> str | None:
         return "gave away the answer"
     if len(text) < len(problem.question) / 2:
         return "lost most of the question"
-    if re.search(r"\b(?:options?|choices)\b(?! of)", text, re.I) or (
-        needs_options(problem) and plain(text) == plain(problem.question)
-    ):
+    if _POINTS_TO_OPTIONS.search(text):
         return "still points to the options"
     return None

@@ -29,6 +29,8 @@ _NAMES: dict[FieldRole, tuple[str, ...]] = {
     "answer": ("final_answer", *NAMES["gold"], "answer"),
     "solution": ("solution", "explanation", "rationale"),
 }
+# A column "b" holds an option only if the answer is a letter.
+_OPTIONS = ("b", "choices", "options", "option_b", "choice_b", "option_2", "choice_2")
 _KEPT = ("subdomain", "high_level_domain", "subject", "level", "year")
 _CALCULATION = re.compile(r"<<[^<>\n]*=[^<>\n]*>>")
 _LAST_LINE = re.compile(r"\s*####[^\n]*\Z")
@@ -98,7 +100,13 @@ def _field(row: dict[str, Any], role: FieldRole, named: Mapping[FieldRole, str])
             raise TraceError(f"there is no field `{named[role]}`; the row has {', '.join(row)}")
         return value
     keys = filter(None, (key_for(row, name) for name in _NAMES[role]))
-    return next((row[key] for key in keys if row[key] not in (None, "")), None)
+    found = {key: row[key] for key in keys if row[key] not in (None, "")}
+    if role == "answer" and len({gold_answer(str(value)) for value in found.values()}) > 1:
+        raise TraceError(
+            f"the fields {' and '.join(found)} could each be the answer, and differ; name the "
+            "right one under `fields: {answer: NAME}`"
+        )
+    return next(iter(found.values()), None)
 
 
 def _text(value: object) -> str:
@@ -119,7 +127,9 @@ def _problem(row: object, named: Mapping[FieldRole, str], report: Report) -> Pro
                 f"the {role} is missing; remove the row, or name the field under "
                 f"`fields: {{{role}: NAME}}`. The row has {one_line(', '.join(row), 200)}"
             )
-    if (lookup(row, "choices") or lookup(row, "options")) and re.fullmatch(r"\(?[A-J\d]\)?", gold):
+    if re.fullmatch(r"\(?[A-J\d]\)?", gold) and any(
+        lookup(row, n) for n in _OPTIONS[gold.isdigit() :]
+    ):
         raise TraceError(
             "the answer points to options that the target would not see; write them into the "
             "question and remove their field"

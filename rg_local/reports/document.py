@@ -9,8 +9,8 @@ from pathlib import Path
 FOLDER = Path(__file__).with_name("page")
 SCRIPTS = (
     "dom",
-    "labels",
     "data",
+    "labels",
     "measure",
     "graph",
     "inspector",

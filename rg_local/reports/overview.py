@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 
 from rg_local.runs.run import Run
+from rg_local.statistics.lengths import WORDS
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import all_tables
 from rg_local.statistics.wording import judge_name, length_unit
@@ -26,6 +27,7 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "name": run._store.folder.name,
         "judge": judge_name(stats.judge),
         "lengthUnit": length_unit(stats.tokenizer),
+        "countsWords": stats.tokenizer == WORDS,
         "thresholds": {"support": stats.tau_pos, "contradict": stats.tau_neg},
         "findings": stats.findings,
         "cautions": stats.cautions,

@@ -23,13 +23,13 @@ def flags(result: Result) -> list[str]:
     return [name for name, holds in found.items() if holds]
 
 
-def list_row(result: Result, tokens: int) -> dict[str, object]:
+def list_row(result: Result, correct: bool | None, tokens: int) -> dict[str, object]:
     row: dict[str, object] = {
         "id": result.id,
         "problem": result.problem_id,
         "model": result.model,
         "condition": result.condition,
-        "correct": result.correct,
+        "correct": correct,
         "flags": flags(result),
         "question": result.question[:LISTED_CHARACTERS],
         "tokens": tokens,

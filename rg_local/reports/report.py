@@ -15,6 +15,7 @@ from rg_local.reports.packing import flags, list_row, packed
 from rg_local.runs.result import without_text
 from rg_local.runs.run import Run, open_run
 from rg_local.statistics.lengths import token_counter
+from rg_local.statistics.observations import counted_as_right
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
 from rg_local.writing import replacing
@@ -84,7 +85,7 @@ def write_report(
                 for result in run._at({place: ids[place] for place in part}):
                     kept = result if text else without_text(result)
                     file.write(document.block(len(rows), packed(kept)).encode())
-                    rows.append(list_row(kept, count(result)))
+                    rows.append(list_row(kept, counted_as_right(result), count(result)))
                     progress.trace_finished()
                 file.write(document.tail(shared | {"file": number, "rows": rows}).encode())
     # Left from an earlier report, they might hold the text that this one leaves out.

@@ -47,12 +47,11 @@ class Run:
         for failure in self._stages.failures.history():
             self._reasons[failure.key] = failure.reason
             self._failed_usage += failure.usage
-        listings = store.listings(self._analysis.id, name).values()
+        self._listings = listings = list(store.listings(self._analysis.id, name).values())
         listed = dict.fromkeys(key for listing in listings for key in listing.traces)
         self._keys = [key for key in listed if key in store.traces]
         self._not_selected = len(listed) - len(self._keys)
         self._broken_rows = sum(len(listing.broken_rows) for listing in listings)
-        self._notes = list(dict.fromkeys(note for listing in listings for note in listing.notes))
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -75,7 +74,11 @@ class Run:
 
     def cautions(self) -> list[str]:
         """What someone who takes these results for the whole run should know."""
-        notes = list(self._notes)
+        notes = list(dict.fromkeys(note for listing in self._listings for note in listing.notes))
+        if self._store.has_unjudged_study():
+            notes.append(
+                "A newer grid was generated, and is not in these results until it is judged."
+            )
         if self._not_selected:
             notes.append(f"{self._not_selected} traces are missing: their shards have not run.")
         if self._broken_rows:
@@ -83,6 +86,15 @@ class Run:
         if len(labels := self._store.labels()) > 1:
             notes.append(f"This is {self._label}, one of the analyses {', '.join(labels)}.")
         return notes
+
+    def _missing(self) -> dict[tuple[str, str | None], int]:
+        """For each model and condition of a study, the attempts that have no trace."""
+        return {
+            (trace.model, trace.condition): listing.missing
+            for listing in self._listings
+            if listing.missing
+            for trace in self._store.read_traces(listing.traces[:1])
+        }
 
     def _at(self, ids: Mapping[int, str]) -> Iterator[Result]:
         """The results at some places, given the ids that a full pass found for them."""

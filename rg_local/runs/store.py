@@ -43,6 +43,8 @@ class Listing(Record):
     broken_rows: list[str]
     notes: list[str] = []
     """What a study says of one of its cells, such as that some prompts did not fit."""
+    missing: int = 0
+    """The attempts of a study's cell that have no trace."""
 
 
 class Launch(Record):
@@ -146,6 +148,10 @@ class Store:
         """Oldest first."""
         paths = sorted(self.folder.glob("studies/*.json"))
         return [self._read(f"studies/{path.name}", Study) for path in paths]
+
+    def has_unjudged_study(self) -> bool:
+        latest = self.studies()[-1:]
+        return any(all(one.inputs != study.cells for one in self.launches()) for study in latest)
 
     def listing(self, name: str) -> Listing:
         return self._read(f"inputs/{name}.json", Listing)

@@ -54,8 +54,8 @@ def too_few(rows: Sequence[Observation]) -> str | None:
     if min(right, wrong) >= FEWEST_FOR_TEST:
         return None
     return (
-        f"{right} problems have a right trace with a graph and {wrong} a wrong one, "
-        f"and a test needs {FEWEST_FOR_TEST} of each"
+        f"a test needs graphs of right and of wrong traces, for {FEWEST_FOR_TEST} problems each, "
+        f"and there are {right} and {wrong}"
     )
 
 
@@ -90,7 +90,7 @@ def _test(
         rows = _mixed(rows)
     count = len({row.problem for row in rows})
     if kind == "within_problem" and count < FEWEST_FOR_TEST:
-        reason = f"{count} problems have both outcomes, and a test needs {FEWEST_FOR_TEST}"
+        reason = f"a test needs {FEWEST_FOR_TEST} problems with both outcomes, not {count}"
         return Test(n=len(rows), problems=count, reason=reason)
     if lack := too_few(rows):
         return Test(n=len(rows), problems=count, reason=lack)

@@ -1,7 +1,7 @@
 """The paper's Table 1, and its correlations over the rows of that table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import stats
@@ -12,6 +12,7 @@ from rg_local.statistics.observations import (
     MEASURES,
     STRUCTURE,
     Floats,
+    Group,
     Observation,
     by_group,
     column,
@@ -22,11 +23,14 @@ from rg_local.statistics.observations import (
 from rg_local.statistics.results import LEVEL, Cell, Correlation, Interval
 
 
-def tabulate(rows: Sequence[Observation], bootstrap: Bootstrap) -> list[Cell]:
-    return [_cell(group, bootstrap) for group in by_group(rows).values()]
+def tabulate(
+    rows: Sequence[Observation], bootstrap: Bootstrap, missing: Mapping[Group, int] | None = None
+) -> list[Cell]:
+    missing = missing or {}
+    return [_cell(own, missing.get(group, 0), bootstrap) for group, own in by_group(rows).items()]
 
 
-def _cell(rows: Sequence[Observation], bootstrap: Bootstrap) -> Cell:
+def _cell(rows: Sequence[Observation], missing: int, bootstrap: Bootstrap) -> Cell:
     def mean(name: str) -> Interval:
         known = having(rows, name)
         return bootstrap.mean(column(known, name), problem_codes(known))
@@ -51,7 +55,8 @@ def _cell(rows: Sequence[Observation], bootstrap: Bootstrap) -> Cell:
         problems=len({row.problem for row in rows}),
         accuracy=_accuracy(graded, bootstrap),
         ungraded=ungraded,
-        accuracy_bounds=(right / n, (right + ungraded) / n),
+        missing=missing,
+        accuracy_bounds=(right / (n + missing), (right + ungraded + missing) / (n + missing)),
         means={name: mean(name) for name in MEASURES},
         rates={name: count / n for name, count in counts.items()},
         step_counts=dict(sorted(Counter(map(int, column(having(rows, "steps"), "steps"))).items())),

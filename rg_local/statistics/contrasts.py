@@ -96,6 +96,7 @@ def _adjusted(
     if (count := len({row.problem for row in rows})) < FEWEST_FOR_TEST:
         return Test(n=len(rows), problems=count, reason=_too_few(count))
     problems = problem_codes(rows)
-    controls = Projection.of(length_columns(rows, room=len(rows) - count), problems)
+    # The condition is the subject here, so no control may stand for it.
+    controls = Projection.of(length_columns(rows, len(rows) - count, by_condition=False), problems)
     is_other = np.repeat([0.0, 1.0], [len(baseline), len(other)])
     return slope(is_other, column(rows, name), controls, problems, bootstrap, count - 1)

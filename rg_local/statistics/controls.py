@@ -17,6 +17,7 @@ from rg_local.statistics.observations import (
 
 TRACES_FOR_MORE_TERMS = 100
 TRACES_A_STEP_COUNT = 20
+TRACES_A_GROUP = 15
 
 
 def indicators(codes: Codes) -> Floats:
@@ -27,7 +28,7 @@ def group_columns(rows: Sequence[Observation]) -> Floats:
     return indicators(group_codes(rows))
 
 
-def length_columns(rows: Sequence[Observation], room: int) -> Floats:
+def length_columns(rows: Sequence[Observation], room: int, by_condition: bool = True) -> Floats:
     """Any smooth function of tokens and of steps. `room` is the number of traces to spend."""
     steps = column(rows, "steps")
     logs = [standardized(np.log1p(column(rows, "tokens"))), standardized(np.log(steps))]
@@ -36,9 +37,12 @@ def length_columns(rows: Sequence[Observation], room: int) -> Floats:
     parts = [_spline(logs[0], knots), _spline(logs[1], knots), standardized(1 / steps)[:, None]]
     if room >= TRACES_FOR_MORE_TERMS:
         parts.append((logs[0] * logs[1])[:, None])
-        # The same length can be short for one model and long for another.
-        models = indicators(model_codes(rows))
-        parts += [models * term[:, None] for log in logs for term in (log, log**2 / 2)]
+        # The same length can be short for one model or condition and long for another.
+        groups = group_codes(rows)
+        if not by_condition or room < TRACES_A_GROUP * (groups.max() + 1):
+            groups = model_codes(rows)
+        own = indicators(groups)
+        parts += [own * term[:, None] for log in logs for term in (log, log**2 / 2)]
         # Metrics jump between small step counts: two steps cannot branch, and three can.
         codes = np.unique(steps, return_inverse=True)[1]
         parts.append(indicators(codes)[:, np.bincount(codes) >= TRACES_A_STEP_COUNT][:, :30])

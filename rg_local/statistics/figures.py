@@ -179,7 +179,7 @@ def _step_counts(cells: Sequence[Cell]) -> Figure | None:
             first = ("black", "-") if cell.shots == 0 else (next(colours), next(dashes))
             looks[cell.condition] = dict(zip(("color", "linestyle"), first, strict=True))
     edges = np.arange(0.5, max(max(cell.step_counts) for cell in shown) + 1)
-    figure = Figure(figsize=(max(3.4, 2.0 * len(models)), 2.3 + 0.15 * (len(keys) // 2)))
+    figure = Figure(figsize=(max(3.9, 2.0 * len(models)), 2.3 + 0.15 * (len(keys) // 2)))
     grid = figure.subplots(1, len(models), squeeze=False, sharey=True)[0]
     for axes, (model, own) in zip(grid, models.items(), strict=True):
         for cell in own:

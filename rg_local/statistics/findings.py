@@ -77,7 +77,10 @@ def structure_findings(
         if associations[name].unadjusted.significant
         and not any(test.significant for other, _, test in tests if other == name)
     ]:
-        yield f"Significant only while length is ignored: {', '.join(lost)}."
+        yield (
+            f"Significant with length ignored, but not with it controlled: {', '.join(lost)}. "
+            "Length may explain that, or the controls may have cost too much precision."
+        )
     for name in LENGTH:
         if (test := associations[name].unadjusted).significant:
             yield (

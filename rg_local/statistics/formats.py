@@ -3,10 +3,12 @@
 import io
 import re
 
+from rg_local.errors import one_line
 from rg_local.spreadsheets import write_csv
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import Table, all_tables, provenance, rates, table_one
 
+_SOURCE = {"judge", "analysis", "tau_pos", "tau_neg", "tokenizer", "include_truncated"}
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -52,13 +54,15 @@ def as_csv(stats: Stats) -> str:
     """Table 1 and the rates, unrounded."""
     rows = []
     for cell in stats.table:
-        row = cell.model_dump(include={"model", "condition", "style", "shots", "n", "problems"})
+        row = cell.model_dump(
+            exclude={"accuracy", "accuracy_bounds", "means", "rates", "step_counts"}
+        )
         for name, one in {"accuracy": cell.accuracy, **cell.means}.items():
             row |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
             row[f"{name}_n"] = one.n
         row["accuracy_at_least"], row["accuracy_at_most"] = cell.accuracy_bounds
         row |= {f"{name}_rate": rate for name, rate in cell.rates.items()}
-        rows.append(row | stats.model_dump(include={"judge", "analysis", "tokenizer"}))
+        rows.append(row | stats.model_dump(include=_SOURCE))
     text = io.StringIO()
     write_csv(text, list(rows[0]), rows)
     return text.getvalue()
@@ -66,7 +70,8 @@ def as_csv(stats: Stats) -> str:
 
 def as_latex(stats: Stats) -> str:
     tables = [_latex_table(table, provenance(stats)) for table in (table_one(stats), rates(stats))]
-    return "% Needs \\usepackage{adjustbox,booktabs}\n" + "\n".join(tables)
+    comments = [r"Needs \usepackage{adjustbox,booktabs}", *map(one_line, stats.cautions)]
+    return "\n".join([*(f"% {comment}" for comment in comments), *tables])
 
 
 def _latex(text: str) -> str:

@@ -35,19 +35,21 @@ class Observation:
         return self.correct if name == "accuracy" else self.values.get(name)
 
 
+def counted_as_right(result: Result) -> bool | None:
+    # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
+    is_gradable = result.correct is not None or result.gold is not None
+    return False if is_gradable and (result.truncated or result.looping) else result.correct
+
+
 def observe(result: Result, tokens: int, include_truncated: bool) -> Observation:
     values: dict[str, float | None] = {"tokens": tokens}
     if result.graph and (include_truncated or not result.truncated):
         values |= result.graph.metrics.model_dump()
-    correct = result.correct
-    # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
-    if (result.truncated or result.looping) and (correct is not None or result.gold is not None):
-        correct = False
     return Observation(
         model=result.model,
         condition=result.condition,
         problem=result.problem_id,
-        correct=correct,
+        correct=counted_as_right(result),
         values=values,
         truncated=result.truncated,
         looping=result.looping,

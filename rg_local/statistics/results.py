@@ -42,8 +42,10 @@ class Cell(Record):
     problems: int
     accuracy: Interval
     ungraded: int
+    missing: int
+    """A study's attempts that have no trace, and are not in n."""
     accuracy_bounds: tuple[float, float]
-    """With every ungraded attempt counted as wrong, and as right."""
+    """With every ungraded or missing attempt counted as wrong, and as right."""
     means: dict[str, Interval]
     rates: dict[str, float]
     """The shares of the attempts that are cut_off, looping, failed, empty or pending."""

@@ -55,7 +55,7 @@ def stats(
     bootstrap = Bootstrap(draws, seed)
     # The matrices are small, and on a busy machine threads would mostly wait for each other.
     with threadpool_limits(1):
-        table, associations = tabulate(rows, bootstrap), associate(rows, bootstrap)
+        table, associations = tabulate(rows, bootstrap, run._missing()), associate(rows, bootstrap)
         prediction, contrasts = predict(rows, bootstrap), contrast(rows, bootstrap)
     correlations, analysis = correlate(table), run._analysis
     found = Stats(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rg_local.statistics.observations import MEASURES, STRUCTURE
-from rg_local.statistics.results import Cell, Stats, Test
+from rg_local.statistics.results import Cell, Contrast, Stats, Test
 from rg_local.statistics.wording import (
     MISSING,
     NAMES,
@@ -32,6 +32,8 @@ def provenance(stats: Stats) -> str:
     return (
         f"Judge: {judge_name(stats.judge)}, analysis {stats.analysis}, thresholds "
         f"{stats.tau_pos:g} and {stats.tau_neg:g}. Tokens: {length_unit(stats.tokenizer)}."
+        + " The graphs of cut-off traces are included."
+        * stats.include_truncated
     )
 
 
@@ -69,17 +71,19 @@ def _mean(cell: Cell, name: str) -> str:
 def rates(stats: Stats) -> Table:
     return Table(
         "What went wrong",
-        "Percentages of all attempts. A failed trace is one that the judge failed on, and an "
-        "empty one has no reasoning. The bounds count each ungraded answer as wrong, and as right.",
+        "Percentages of the n attempts. A failed trace is one that the judge failed on, an empty "
+        "one has no reasoning, and a missing one was never generated. The bounds count each "
+        "ungraded or missing answer as wrong, and as right.",
         [
             *("Model", "Condition", "Cut off", "Looping", "Failed", "Empty", "Pending"),
-            *("Ungraded", "Accuracy bounds"),
+            *("Ungraded", "Missing", "Accuracy bounds"),
         ],
         [
             [
                 *(label(cell.model), label(cell.condition)),
                 *(number(rate, "accuracy") for rate in cell.rates.values()),
                 number(cell.ungraded / cell.n, "accuracy"),
+                f"{cell.missing} of {cell.n + cell.missing}" if cell.missing else "0",
                 " to ".join(number(end, "accuracy") for end in cell.accuracy_bounds),
             ]
             for cell in stats.table
@@ -151,6 +155,11 @@ def _prediction(stats: Stats) -> Table:
     )
 
 
+def _paired(contrast: Contrast, test: Test, name: str) -> str:
+    fewer = test.value is not None and test.problems < contrast.differences["tokens"].problems
+    return tested(test, name) + (f" (n = {test.problems})" if fewer else "")
+
+
 def _contrasts(stats: Stats) -> Iterator[Table]:
     sides = [[label(c.model), label(c.condition), label(c.baseline)] for c in stats.contrasts]
     header = ["Model", "Condition", "Minus"]
@@ -163,7 +172,7 @@ def _contrasts(stats: Stats) -> Iterator[Table]:
             [
                 *side,
                 str(one.differences["tokens"].problems),
-                *(tested(test, name) for name, test in one.differences.items()),
+                *(_paired(one, test, name) for name, test in one.differences.items()),
             ]
             for side, one in zip(sides, stats.contrasts, strict=True)
         ],
@@ -174,7 +183,7 @@ def _contrasts(stats: Stats) -> Iterator[Table]:
         note,
         [*header, *(NAMES[name] for name in STRUCTURE)],
         [
-            [*side, *(tested(test, name) for name, test in one.adjusted.items())]
+            [*side, *(_paired(one, test, name) for name, test in one.adjusted.items())]
             for side, one in zip(sides, stats.contrasts, strict=True)
             if any(test.p is not None for test in one.adjusted.values())
         ],

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 async def generate_grid(config: StudyConfig, out: Path, judge: Settings, shown: bool) -> Study:
     materials, prompts = gather_materials(config), Prompts(judge.prompts)
+    problems = materials.fingerprint()
     async with AsyncExitStack() as stack:
         # All are checked first, so that a wrong name does not show only after hours.
         targets = []
@@ -57,21 +58,22 @@ async def generate_grid(config: StudyConfig, out: Path, judge: Settings, shown: 
             exemplars = await chooser.choose(need, None if materials.borrowed else target)
             listings = await grid.fill(target, exemplars)
             cells |= {name: store.save_listing(listing) for name, listing in listings.items()}
-            whole = len(materials.problems) * config.repeats
-            missing += sum(whole - len(listing.traces) for listing in listings.values())
+            missing += sum(listing.missing for listing in listings.values())
             records.append(
                 TargetRecord(
                     name=target.name,
                     identity=target.identity,
                     generations=target.key,
+                    max_tokens=target.sampling.max_tokens,
                     exemplars=exemplars,
                 )
             )
     study = Study(
         finished=datetime.now(UTC),
         name=config.name,
-        config=_without_secrets(config.model_dump(mode="json")),
+        config=recorded(config),
         prompt=prompts.hash("problem"),
+        problems=problems,
         targets=records,
         changed_questions=materials.changed,
         cells=cells,
@@ -127,7 +129,7 @@ class _Grid:
                     "and are not the target's own."
                 )
             keys = [trace.key for trace in traces]
-            listing = Listing(traces=keys, broken_rows=[], notes=notes)
+            listing = Listing(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
             listings[f"{CELL}{target.name}/{condition.name}"] = listing
         return listings
 
@@ -143,7 +145,8 @@ def _check_against_earlier(targets: Sequence[TargetModel], earlier: Sequence[Stu
     before = {record.name: record for study in earlier for record in study.targets}
     for target in targets:
         record = before.get(target.name)
-        if record is None or record.generations == target.key:
+        now = target.key, target.sampling.max_tokens
+        if record is None or (record.generations, record.max_tokens) == now:
             continue
         # Such as the judge's server, started on the port that the target's had.
         if target.identity.engine == "server" and record.identity.model != target.identity.model:
@@ -157,6 +160,10 @@ def _check_against_earlier(targets: Sequence[TargetModel], earlier: Sequence[Stu
             "The earlier ones stay in the folder, and count again with the earlier settings.",
             one_line(target.name),
         )
+
+
+def recorded(config: StudyConfig) -> dict[str, Any]:
+    return dict(_without_secrets(config.model_dump(mode="json")))
 
 
 def _without_secrets(value: Any) -> Any:

@@ -31,6 +31,9 @@ class Materials:
     changed: list[ChangedQuestion] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def fingerprint(self) -> str:
+        return digest([[one.model_dump() for one in part] for part in (self.problems, self.pool)])
+
     def open_ended(self, rewrites: Mapping[str, Rewrite]) -> "Materials":
         def is_kept(problem: Problem) -> bool:
             return not problem.wrong_options or rewrites[rewrite_key(problem)].verdict == "kept"

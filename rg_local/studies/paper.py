@@ -34,6 +34,7 @@ def paper_cells() -> list[Cell]:
             problems=0,
             accuracy=Interval(value=accuracy),
             ungraded=0,
+            missing=0,
             accuracy_bounds=(accuracy, accuracy),
             means={"tokens": Interval()}
             | {name: Interval(value=mean) for name, mean in zip(COLUMNS[1:], means, strict=True)},

@@ -36,6 +36,7 @@ class TargetRecord(Record):
     identity: JudgeIdentity
     generations: str
     """The key of its generations."""
+    max_tokens: int
     exemplars: list[Exemplar]
     """In order. A prompt with k shots has the first k that are not its own problem."""
 
@@ -48,6 +49,8 @@ class Study(Record):
     config: dict[str, JsonValue]
     prompt: str
     """The hash of problem.jinja."""
+    problems: str
+    """A hash of the problems and the pool as they were read."""
     targets: list[TargetRecord]
     changed_questions: list[ChangedQuestion]
     cells: dict[str, str]

@@ -1,5 +1,6 @@
 """`study`: from a config to traces, graphs and statistics."""
 
+import contextlib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,9 @@ from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import Store
 from rg_local.studies import helpers
 from rg_local.studies.config import StudyConfig
-from rg_local.studies.grid import generate_grid
+from rg_local.studies.grid import generate_grid, recorded
 from rg_local.studies.loading import load_config
+from rg_local.studies.materials import gather_materials
 from rg_local.studies.record import Study
 from rg_local.studies.turns import take_turn
 from rg_local.tasks import run_blocking
@@ -82,13 +84,18 @@ def _generated(store: Store, config: StudyConfig) -> Study:
         raise RgLocalError(
             f"{store.folder} has no finished generation. Run --stage generate first."
         )
-    grid = {"dataset", "limit", "styles", "shots", "repeats", "sampling", "seed"}
-    now = config.model_dump(mode="json", include=grid)
-    changed = [key for key in sorted(grid) if now[key] != found[-1].config.get(key)]
-    if changed or len(config.targets) != len(found[-1].targets):
+    judging = {"name", "judge", "grader", "rewriter", "analysis", "needs_llm_judge"}
+    now = recorded(config)
+    changed = [key for key in now if key not in judging and now[key] != found[-1].config.get(key)]
+    # The machine that judges need not have the problems.
+    with contextlib.suppress(RgLocalError):
+        if not changed and gather_materials(config).fingerprint() != found[-1].problems:
+            changed = ["the content of its problems"]
+    if changed:
         log.warning(
-            "The traces are judged as they were generated, though the config now differs in %s.",
-            ", ".join(changed or ["targets"]),
+            "The traces are judged as they were generated, though the config now differs in %s. "
+            "To bring them up to date, leave --stage out.",
+            ", ".join(changed),
         )
     return found[-1]
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from rg_local.engines.base import SAMPLING, Engine, Rendered
+from rg_local.engines.chat import SPACED, loses_spaces
 from rg_local.engines.choose import open_llm
 from rg_local.engines.models import find_model
 from rg_local.errors import RgLocalError, TraceError, one_line
@@ -39,12 +40,15 @@ class TargetModel:
         self.name = target.name or self.identity.model.rstrip("/").rpartition("/")[2]
         self.sampling = config.sampling_of(target)
         self.conditions = config.conditions_of(target)
+        # Two servers can report one path, such as /model, and have different weights.
+        label = self.name if self.identity.revision is None else None
         # Not the context: every prompt gets all of max_tokens, so more context changes nothing.
         self.key = digest(
             [
                 self.identity.model_dump(exclude={"context"}),
                 SAMPLING | self.sampling.model_dump(exclude={"max_tokens"}),
                 target.thinking,
+                label,
                 METHOD,
             ]
         )
@@ -66,7 +70,10 @@ class TargetModel:
     async def check(self) -> None:
         """What would fail every prompt."""
         limit, context = self.sampling.max_tokens, self.identity.context
-        if len((await self.render("Hello")).tokens) + limit >= context:
+        rendered = await self.render(SPACED)
+        if SPACED not in rendered.text:
+            raise loses_spaces(self.name)
+        if len(rendered.tokens) + limit >= context:
             raise RgLocalError(
                 f"{self.name} has a context of {context} tokens, which leaves no room for a prompt "
                 f"beside max_tokens ({limit}). Lower `sampling: {{max_tokens: N}}`, or raise its "
@@ -133,6 +140,9 @@ class TargetModel:
     def trace(self, problem: Problem, condition: str, repeat: int, written: Generation) -> Trace:
         markers = self._settings.think_start, self._settings.think_end
         split = split_reasoning(written.text, *markers)
+        # A model that stops by itself with its thinking still open was not cut off. It is read
+        # as one is whose template opened the thinking, so that the two are graded alike.
+        unmarked = split.how == UNMARKED or (split.truncated and not written.cut_off)
         spans, split_by = split_units(split.reasoning)
         return Trace(
             id=f"{self.name}/{condition}/{problem.id}/{repeat}",
@@ -144,8 +154,8 @@ class TargetModel:
             unit_spans=spans,
             split_by=split_by,
             answer=split.answer,
-            parts="unmarked" if split.how == UNMARKED else "separate",
-            truncated=written.cut_off or split.truncated,
+            parts="unmarked" if unmarked else "separate",
+            truncated=written.cut_off,
             gold=problem.answer,
             metadata=problem.metadata | {"repeat": repeat, "prompt_tokens": written.prompt_tokens},
             tokens=written.tokens,

@@ -37,7 +37,13 @@ async def take_turn(
         with theirs:
             child = subprocess.Popen(
                 # -P, or a user's own tokenize.py in this directory would shadow Python's.
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-c",
+                    f"from {__name__} import serve; serve()",
+                    str(theirs.fileno()),
+                ],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=2,
@@ -117,7 +123,8 @@ async def _work(connection: Connection) -> tuple[str, object]:
         return "error", "The model's process failed with the error above. Finished work is saved."
 
 
-def _main() -> None:
+def serve() -> None:
+    """The child's whole life."""
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
     # Outside the terminal's own group, writing to it could otherwise stop this process.
@@ -128,7 +135,3 @@ def _main() -> None:
     log.propagate = False
     with contextlib.suppress(EOFError, ConnectionError):
         connection.send(asyncio.run(_work(connection)))
-
-
-if __name__ == "__main__":
-    _main()

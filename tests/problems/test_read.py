@@ -48,6 +48,8 @@ def test_fields_can_be_named_and_a_repeated_question_counts_once(tmp_path, caplo
         ([{"task": "Q", "answer": "1"}], "the question is missing"),
         ([{"question": "Q", "choices": ["a", "b"], "answer": 1}], "options that the target"),
         ([row | {"id": 1} for row in sums([1, 2])], "share an id"),
+        ([{"question": "Q", "A": "x", "B": "y", "answer": "B"}], "options that the target"),
+        ([{"question": "Q", "answer": 11, "reference": "2001"}], "could each be the answer"),
         ([], "holds no problem"),
     ],
 )
@@ -87,6 +89,7 @@ def test_real_gsm8k():
         ("These are all noble gases except:", "neon", True),
         ("What melts ice?", "All of the above", True),
         ("Consider the following reaction. What is the product?", "water", False),
+        ("What is the major product of the following reaction?", "water", False),
         ("For a suitable choice of gauge, what is the field?", "0", False),
     ],
 )
@@ -99,6 +102,7 @@ def test_questions_that_point_to_their_options(question, answer, needs):
     [
         ("What noble gas is the lightest?", None),
         ("Why is helium the lightest noble gas?", "gave away the answer"),
+        ("Which one of the following noble gases is lightest?", "still points to the options"),
         ("What?", "lost most of the question"),
         ("Which of the options is the lightest noble gas?", "still points to the options"),
     ],

@@ -98,6 +98,28 @@ def test_generation_alone_then_judging_with_the_target_gone(study, target, serve
     assert study(stage="judge", **ZERO).summary().ok == 4
 
 
+def test_judging_alone_and_reading_say_when_the_grid_has_moved_on(study, tmp_path, caplog):
+    study(**ZERO)
+    study(stage="judge", **ZERO)
+    assert "now differs" not in caplog.text
+    write_rows(tmp_path / "test.jsonl", sums(range(1, 6)))
+    assert len(study(stage="judge", **ZERO)) == 4 and "content of its problems" in caplog.text
+    study(stage="generate", **ZERO)
+    assert "newer grid" in rg_local.open_run(tmp_path / "run").cautions()[0]
+
+
+def test_servers_that_report_the_same_path_share_no_traces(study, target):
+    study(stage="generate", targets=[{"model": target.url, "name": n} for n in "ab"], **ZERO)
+    assert len(target.completions) == 8
+
+
+@pytest.mark.parametrize("opening", ["", "<think>"])
+def test_a_model_that_stops_inside_its_thinking_is_graded_whoever_opened_it(opening, study, target):
+    target.target = lambda *given: opening + scripted.solve(*given).replace("</think>", "")
+    [cell] = rg_local.stats(study(**ZERO)).table
+    assert (cell.accuracy.value, cell.rates["cut_off"], cell.means["steps"].n) == (0.75, 0, 4)
+
+
 def test_repeats_differ_and_changed_sampling_is_never_mixed(study, target, caplog):
     study(repeats=2, **ZERO)
     assert len({request["seed"] for request in target.completions}) == 8
@@ -139,6 +161,8 @@ def test_a_failed_attempt_is_missing_not_wrong_and_is_tried_again(study, target)
     target.fault = refuse
     run = study(**ZERO)
     assert len(run) == 3 and "1 of 4 attempts are missing" in run.cautions()[0]
+    [cell] = rg_local.stats(run).table
+    assert (cell.n, cell.missing, cell.accuracy_bounds) == (3, 1, (0.5, 0.75))
     target.fault = lambda path, body: None
     assert len(study(**ZERO)) == 4 and len(target.completions) == 4
 
@@ -148,6 +172,7 @@ def test_a_failed_attempt_is_missing_not_wrong_and_is_tried_again(study, target)
     [
         (lambda prompt: f"^^{prompt}", "doubled BOS"),
         (lambda prompt: "^" + re.sub(r"Solution.*\n", "", prompt), "drops part of the prompt"),
+        (lambda prompt: "^" + prompt.replace(" ", ""), "loses spaces"),
     ],
 )
 def test_a_harmful_chat_template_stops_the_study(template, message, study, target):

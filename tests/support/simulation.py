@@ -15,6 +15,7 @@ from rg_local.statistics.observations import STRUCTURE, Observation
 
 SHAPES = {
     "hump": lambda tokens, steps: 1.5 - 1.2 * (tokens + 0.6) ** 2 + 4 / steps,
+    "slope": lambda tokens, steps: -tokens,
     "cliff": lambda tokens, steps: np.where(tokens > 0.3, -1.5, 1.5) + 0 * steps,
     "product": lambda tokens, steps: 0.5 - tokens * np.log(steps) ** 2 / 3 + np.sin(steps),
 }
@@ -26,6 +27,8 @@ class Design:
     groups: int = 4
     shape: str = "hump"
     ease: float = 0
+    unlike: bool = False
+    """Whether length matters more in one condition, whose graphs also have more edges."""
     effect: float = 0
     """The change in the log-odds of a right answer for one SD of a trace's taste for far edges."""
 
@@ -34,6 +37,7 @@ DESIGNS = {
     "150 problems, 4 groups, a hump": Design(),
     "150 problems, 4 groups, a cliff": Design(shape="cliff"),
     "150 problems, 4 groups, tokens times steps": Design(shape="product"),
+    "150 problems, 6 groups, unlike conditions": Design(groups=6, shape="slope", unlike=True),
     "300 problems, 2 groups, few wrong": Design(problems=300, groups=2, ease=5),
     "25 problems, 4 groups": Design(problems=25),
 }
@@ -50,12 +54,14 @@ def simulate(design, seed):
         steps = np.exp(2 + 0.4 * length + random.normal(0, 0.2, design.problems))
         steps = steps.round().clip(2, 30).astype(int)
         taste = random.normal(size=design.problems)
-        odds = SHAPES[design.shape](length, steps) + problem_ease + 0.5 * model + design.ease
+        weight, far_edges = ((2.5, 1), (0.5, 0.2))[condition] if design.unlike else (1, 1)
+        odds = weight * SHAPES[design.shape](length, steps)
+        odds = odds + problem_ease + 0.5 * model + design.ease
         right = random.random(design.problems) < expit(odds + design.effect * taste)
         for problem, size in enumerate(steps):
             distance = np.arange(size) - np.arange(size)[:, None]
             far = expit(taste[problem] + 0.3 * length[problem] - 0.5 * distance + 0.5)
-            edges = random.random((size, size)) < np.where(distance == 1, 0.9, far)
+            edges = random.random((size, size)) < np.where(distance == 1, 0.9, far * far_edges)
             values = measure(edges.astype(int)).model_dump()
             values["tokens"] = round(np.exp(7.5 + length[problem]))
             names = f"model {model}", f"condition {condition}", f"problem {problem}"

@@ -13,8 +13,10 @@ function drawGraph(steps, graph, select) {
       html("span", { class: "size", style: { width: `${(100 * step.size) / largest}%` } }),
     ),
   );
-  const longest = Math.max(4, ...graph.edges.map((edge) => edge.target - edge.source));
-  const arcs = new Map(graph.edges.map((edge) => [edge, drawArc(edge, longest, select)]));
+  const longest = (side) =>
+    graph.edges.reduce((most, edge) => Math.max(most, supports(edge) === side ? edge.target - edge.source : 0), 3);
+  const [left, right] = [longest(true), longest(false)];
+  const arcs = new Map(graph.edges.map((edge) => [edge, drawArc(edge, supports(edge) ? left : right, select)]));
   // Short arcs come last, so that they lie on top and can be picked.
   const side = (name, wanted) =>
     svg(
@@ -27,11 +29,13 @@ function drawGraph(steps, graph, select) {
     );
   const element = html(
     "div",
-    { class: graph.edges.length > 60 ? "graph dense" : "graph", role: "group", "aria-label": "Steps" },
+    { class: "graph", role: "group", "aria-label": "Steps" },
     side("support", true),
     html("div", { class: "nodes" }, nodes),
     side("contradict", false),
   );
+  element.classList.toggle("dense", graph.edges.length > 60);
+  element.classList.toggle("short", steps.length <= 12);
   element.style.setProperty("--steps", steps.length);
 
   function light({ step, edge }) {
@@ -56,7 +60,7 @@ function drawGraph(steps, graph, select) {
 
 function drawArc(edge, longest, select) {
   const span = edge.target - edge.source;
-  const reach = 128 * (span / longest) ** 0.7;
+  const reach = 128 * (span / longest) ** 0.6;
   const [x, bulge] = supports(edge) ? [100, 100 - reach] : [0, reach];
   const [from, to] = [edge.source + 0.62, edge.target + 0.38];
   const d = `M${x} ${from}C${bulge} ${from} ${bulge} ${to} ${x} ${to}`;

@@ -6,7 +6,7 @@ const percent = (value) => `${Math.round(value * 100)}%`;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 const MEASURES = {
-  tokens: ["Tokens", whole, "The length of the reasoning and the answer"],
+  tokens: [run.countsWords ? "Words" : "Tokens", whole, "The length of the reasoning and the answer"],
   steps: ["Steps", whole, "The number of steps"],
   exploration_density: ["Density", ratio, "Edges over K(K - 1). It falls as steps are added."],
   branching_ratio: ["Branching", ratio, "The share of steps with more than one edge out"],
@@ -34,4 +34,10 @@ const OUTCOME_MARKS = { right: "✓ right", wrong: "✗ wrong", ungraded: "ungra
 
 const outcomeChip = (row) => html("span", { class: `chip ${outcome(row)}` }, OUTCOME_MARKS[outcome(row)]);
 const flagChips = (row) => row.flags.map((flag) => html("span", { class: "chip flag", title: FLAGS[flag][1] }, FLAGS[flag][0]));
+// A study's ids begin with the model and the condition, which are shown beside them anyway.
+function shortId({ id, model, condition }) {
+  const prefix = `${model}/${condition}/`;
+  return (id.startsWith(prefix) && id.slice(prefix.length)) || id;
+}
+
 const origin = (row) => [row.model, row.condition].filter(Boolean).join(", ");

@@ -94,7 +94,7 @@ function traceTable(rows, heading = (name) => html("th", { class: "figure", titl
     html(
       "tr",
       {},
-      html("td", { class: "trace" }, html("a", { href: link({ trace: row.id }), title: row.id }, row.id), html("div", { class: "muted" }, row.question)),
+      html("td", { class: "trace" }, html("a", { href: link({ trace: row.id }), title: row.id }, shortId(row)), html("div", { class: "muted" }, row.question)),
       html("td", { class: "origin" }, html("div", { title: row.model }, row.model), html("div", { class: "muted" }, row.condition)),
       html("td", {}, html("div", { class: "chips" }, outcomeChip(row), flagChips(row))),
       names.map((name) => html("td", { class: "figure" }, shown(name, row[name]))),

@@ -8,7 +8,7 @@ function tracePane(trace, firstStep, onStep) {
   const element = html(
     "article",
     { class: steps ? "pane" : "pane no-graph" },
-    html("header", {}, html("h1", { title: row.id }, row.id), html("span", { class: "muted" }, origin(row)), outcomeChip(row), flagChips(row)),
+    html("header", {}, html("h1", { title: row.id }, shortId(row)), html("span", { class: "muted" }, origin(row)), outcomeChip(row), flagChips(row)),
     steps
       ? [tiles, strip, holder, inspector]
       : html("p", { class: "notice" }, `This trace has no graph: ${trace.reason ?? FLAGS[row.flags[0]][0]}.`),

@@ -19,7 +19,7 @@ async function traceView(at) {
   const others = run.rows.filter((other) => other.problem === row.problem && other !== row);
   const compare = menu(
     "Compare with another trace of this problem",
-    [["", at.versus ? "Stop comparing" : "Compare with…"], ...others.map((one) => [one.id, `${OUTCOME_MARKS[outcome(one)]}: ${origin(one)} (${one.id})`])],
+    [["", at.versus ? "Stop comparing" : "Compare with…"], ...others.map((one) => [one.id, `${OUTCOME_MARKS[outcome(one)]}: ${origin(one)} (${shortId(one)})`])],
     at.versus ?? "",
     (versus) => (location.hash = link({ trace: row.id, versus })),
   );

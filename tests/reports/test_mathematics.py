@@ -1,0 +1,40 @@
+import pytest
+
+from rg_local.reports.mathematics import typeset
+
+
+def formulas(text):
+    pieces = typeset(text)
+    assert "".join(p if isinstance(p, str) else p[0] for p in pieces) == text
+    return [piece[0] for piece in pieces if isinstance(piece, list)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (r"So \(x^2\), $y$, $$z$$ and \[ w \].", [r"\(x^2\)", "$y$", "$$z$$", r"\[ w \]"]),
+        (r"It is \boxed{\frac{1}{2}}.", [r"\boxed{\frac{1}{2}}"]),
+        ("It costs $5 and $10, or $3+$4.", []),
+        ("She pays $2 for each egg and 3$ more.", []),
+        (r"An open \( and then \(x\)", [r"\(x\)"]),
+        (r"\(\frac{1}{\) and \(\unknown x\)", []),
+        (r"\(\href{https://example.org}{x}\)", []),
+        (r"\(\def\a{\a\a}\a\)", []),
+        ("\\(" + "{" * 1400 + "x" + "}" * 1400 + "\\)", []),
+    ],
+    ids=range(9),
+)
+def test_what_is_typeset(text, expected):
+    assert formulas(text) == expected
+
+
+def test_nothing_of_a_formula_is_lost():
+    [[_, _, tree]] = typeset(r"\(50% + 7\)")
+    assert [child[2] for child in tree[2:]] == ["50", "%", "+", "7"]
+    [[_, is_display, tree]] = typeset(r"\[\begin{aligned} a &= b \\ c &= d \end{aligned}\]")
+    assert is_display and str(tree).count("mtr") == 2
+
+
+def test_only_plain_attributes_pass():
+    tree = str(typeset(r"\(\style{position:fixed}{x} \class{a}{y} \hspace{9999em} \color{red} z\)"))
+    assert "'mi'" in tree and not any(f"'{name}'" in tree for name in ("style", "class", "9999em"))

@@ -1,0 +1,236 @@
+"""The report in a real headless Chromium."""
+
+import base64
+import gzip
+import random
+import re
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+import rg_local
+from rg_local.cli.main import main
+from tests.support.hostile import ID, LATEX, MARKUP, TITLE, hostile_run
+from tests.support.paths import write_rows
+from tests.support.scripted import planted, starts_of
+
+expect.set_options(timeout=20_000)
+
+
+def visit(page, path, **address):
+    page.goto(f"{path.as_uri()}#{urlencode(address)}")
+    page.wait_for_selector("main > *")
+
+
+@pytest.fixture
+def report(engine, analyze):
+    chain = {(0, 1): 1, (1, 2): 1}
+    rows = [
+        planted(
+            "long", words=200, problem_id="p", model="big", condition="zero-shot", correct=True
+        ),
+        planted(
+            "short", [3] * 3, chain, problem_id="p", model="big", condition="1-shot", correct=False
+        ),
+        planted("cut", [3] * 4, {}, problem_id="q", model="small", finish_reason="length"),
+        {"id": "empty", "reasoning": "", "model": "small"},
+    ]
+    rows[0]["response"] = "Done."
+    rows[1]["question"] = r"What is \(\frac{1}{2}\) of $x^2$?"
+    return rg_local.report(analyze(rows))
+
+
+def listed(page):
+    return page.locator(".traces tbody a")
+
+
+def test_the_overview_names_the_judge_and_leads_to_what_to_distrust(page, report):
+    visit(page, report)
+    expect(page.locator("main")).to_contain_text("4 traces of 3 problems. Judge: scripted:judge")
+    expect(page.locator("main")).to_contain_text("cannot tell whether structure matters")
+    assert all(page.locator("figure img").evaluate_all("all => all.map(i => i.naturalWidth)"))
+    assert page.locator("figure img").count() == 4
+    page.get_by_role("link", name="1 cut off").click()
+    expect(listed(page)).to_have_text(["cut"])
+
+
+def test_the_list_searches_filters_and_sorts(page, report):
+    visit(page, report, view="traces")
+    page.get_by_role("button", name="Steps").click()
+    expect(listed(page)).to_have_text(["long", "cut", "short", "empty"])
+    page.get_by_role("button", name="Steps").click()
+    expect(listed(page)).to_have_text(["short", "cut", "long", "empty"])
+    page.get_by_label("All models").select_option("big")
+    expect(listed(page)).to_have_text(["short", "long"])
+    page.get_by_label("Right and wrong").select_option("wrong")
+    expect(listed(page)).to_have_text(["short"])
+    listed(page).click()
+    expect(page.locator("h1")).to_have_text("short")
+    page.go_back()
+    expect(listed(page)).to_have_text(["short"])
+
+    visit(page, report, view="traces", condition="zero-shot")
+    expect(listed(page)).to_have_text(["long"])
+    visit(page, report, view="traces")
+    expect(listed(page)).to_have_count(4)
+    page.keyboard.press("/")
+    page.keyboard.type("TOPIC3")
+    expect(listed(page)).to_have_count(0)
+    page.get_by_label("and the whole text").check()
+    expect(listed(page)).to_have_text(["long", "cut"])
+
+
+def steps_with(page, name):
+    return page.locator(f".node.{name}").evaluate_all("all => all.map(n => +n.dataset.step)")
+
+
+def test_a_step_scrolls_to_its_text_and_lights_up_its_neighbours(page, report):
+    visit(page, report, trace="long")
+    assert (steps_with(page, "dead-end"), steps_with(page, "contradicted")) == ([1], [1])
+    expect(page.get_by_text("(s3) long").first).not_to_be_in_viewport()
+    page.locator("[data-step='3']").click()
+    expect(page.get_by_text("(s3) long").first).to_be_in_viewport()
+    assert (steps_with(page, "before"), steps_with(page, "after")) == ([0, 2], [4])
+    assert page.locator(".edge.lit").count() == 3
+    page.reload()
+    expect(page.get_by_text("(s3) long").first).to_be_in_viewport()
+
+
+def test_an_edge_shows_its_votes_and_contradiction_is_dashed(page, report):
+    visit(page, report, trace="long")
+    line = page.locator("[data-edge='1-3'] .line")
+    expect(line).not_to_have_css("stroke-dasharray", "none")
+    expect(page.locator("[data-edge='0-1'] .line")).to_have_css("stroke-dasharray", "none")
+    middle = line.evaluate(
+        "p => p.getPointAtLength(p.getTotalLength() / 2).matrixTransform(p.getScreenCTM())"
+        ".x + ' ' + p.getPointAtLength(p.getTotalLength() / 2).matrixTransform(p.getScreenCTM()).y"
+    )
+    page.mouse.click(*map(float, middle.split()))
+    expect(page.locator(".inspector")).to_contain_text("Step 4 contradicts step 2")
+    expect(page.locator(".inspector")).to_contain_text(
+        "4 votes: 0 support, 0 independent, 4 contradict"
+    )
+
+
+def test_the_keyboard_reaches_steps_edges_and_traces(page, report):
+    visit(page, report, trace="long")
+    for key in ("ArrowDown", "ArrowDown", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".inspector")).to_contain_text("Step 1 supports step 2")
+    page.keyboard.press("Escape")
+    expect(page.locator(".edge.lit")).to_have_count(0)
+    page.keyboard.press("n")
+    expect(page.locator("h1")).to_have_text("short")
+
+
+def test_two_traces_of_a_problem_stand_side_by_side(page, report):
+    visit(page, report, trace="long")
+    compare = page.get_by_label("Compare with another trace")
+    expect(compare.locator("option")).to_have_count(2)
+    compare.select_option("short")
+    expect(page.locator("h1")).to_have_text(["long", "short"])
+    left, right = (pane.bounding_box() for pane in page.locator(".pane").all())
+    assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"] + 1
+
+
+def test_mathematics_is_typeset_and_its_source_is_at_hand(page, report):
+    visit(page, report, trace="short")
+    above, below = (part.bounding_box() for part in page.locator("mfrac > *").all())
+    assert above["y"] < below["y"] and page.locator("msup").count() == 1
+    page.get_by_label("LaTeX source").check()
+    expect(page.locator(".text")).to_contain_text(r"What is \(\frac{1}{2}\) of $x^2$?")
+
+
+def test_a_trace_with_no_graph_and_a_wrong_link_say_so(page, report):
+    visit(page, report, trace="empty")
+    expect(page.locator(".notice")).to_contain_text("the reasoning is empty")
+    page.keyboard.press("ArrowDown")
+    visit(page, report, trace="nothing")
+    expect(page.locator("main")).to_contain_text("not in this report")
+
+
+def test_light_and_dark(page, report):
+    page.emulate_media(color_scheme="dark")
+    visit(page, report)
+    expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 29)")
+    page.get_by_role("button", name="Light / dark").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(page.locator("figure img").first).to_have_css("filter", "none")
+
+
+def test_the_sliders_give_pythons_graph_and_metrics(page, engine, analyze, tmp_path):
+    engine.noise, rng = 0.3, random.Random(0)
+    sizes = [rng.randint(1, 6) for _ in range(30)]
+    pairs = rng.sample([(i, j) for j in range(30) for i in range(j)], 150)
+    edges = {pair: rng.choice([1, 1, 1, -1]) for pair in pairs}
+    row = planted("\U0001f600", sizes, edges, step_starts=starts_of(sizes), id="a")
+    # With ten samples, many weights lie exactly on a threshold.
+    visit(page, rg_local.report(analyze([row], max_samples=10)), trace="a")
+    for node in page.locator(".node").all():
+        expect(node).to_be_in_viewport(ratio=0.99)
+    seen = set()
+    for tau_pos, tau_neg in [(0.4, 0.3), (0.05, 0.05), (0.7, 0.1), (0.3, 0.6), (0.9, 0.8), (1, 1)]:
+        page.locator("[name=support]").fill(str(tau_pos))
+        page.locator("[name=contradict]").fill(str(tau_neg))
+        [result] = rg_local.open_run(tmp_path / "run", tau_pos=tau_pos, tau_neg=tau_neg)
+        graph, extra = result.graph, result.graph.extra_metrics
+        drawn = page.locator(".edge").evaluate_all(
+            "all => all.map(e => e.dataset.edge + e.parentNode.classList[1])"
+        )
+        assert sorted(drawn) == sorted(f"{e.source}-{e.target}{e.relation}" for e in graph.edges)
+        tiles = page.locator(".tiles b").evaluate_all(
+            "all => all.map(b => [b.parentNode.className, +b.dataset.value])"
+        )
+        expected = dict(graph.metrics) | {k: v for k, v in extra if not isinstance(v, list)}
+        assert dict(tiles[1:]) == pytest.approx(expected, abs=1e-12)
+        assert steps_with(page, "dead-end") == extra.dead_end_steps
+        assert steps_with(page, "contradicted") == extra.contradicted_steps
+        seen.add(len(drawn))
+    assert len(seen) == 6
+
+
+def test_hostile_text_stays_text(page, engine, analyze):
+    path = rg_local.report(hostile_run(engine, analyze))
+    visit(page, path)
+    expect(page.locator("main")).to_contain_text(f"@{MARKUP}")
+    listed(page).first.click()
+    expect(page.locator("h1")).to_have_text(ID)
+    expect(page.locator(".node .title")).to_have_text([TITLE] * 5)
+    expect(page.locator(".text")).to_contain_text(f"{MARKUP} {LATEX.split()[0]}")
+    assert page.locator(".pane :is(img, script, [href], [onerror]), math [style]").count() == 0
+    assert page.locator("math").count() == 2 and page.title().startswith("../=SUM")
+
+
+def test_a_large_run_has_linked_files_that_keep_each_problem_together(page, engine, analyze):
+    run = analyze([planted(f"t{n}", [2], {}, problem_id=f"p{n % 3}") for n in range(6)])
+    path = rg_local.report(run, traces_per_file=5)
+    visit(page, path, view="traces")
+    expect(listed(page)).to_have_text(["t0", "t1", "t3", "t4"])
+    page.get_by_role("link", name="2", exact=True).click()
+    expect(listed(page)).to_have_text(["t2", "t5"])
+    rg_local.report(run)
+    assert [file.name for file in path.parent.glob("*.html")] == ["report.html"]
+
+
+def test_no_text_keeps_the_graphs_and_none_of_the_words(page, engine, analyze, tmp_path):
+    row = planted("secret", id="a", question="secret", gold="secret", subject="secret")
+    analyze([row | {"response": r"\boxed{secret}"}])
+    assert main(["report", str(tmp_path / "run"), "--no-text"]) == 0
+    content = (path := tmp_path / "run/report.html").read_text()
+    [block] = re.findall(r'id="trace-\d+">([^<]*)<', content)
+    content += gzip.decompress(base64.b64decode(block)).decode()
+    assert "secret" not in content and "Do s" not in content
+    visit(page, path, trace="a")
+    expect(page.locator(".edge")).to_have_count(6)
+
+
+def test_analyze_ends_with_the_report(page, server, encoder_folder, tmp_path, capsys):
+    path = write_rows(tmp_path / "in.jsonl", [planted(sizes=[2, 2], edges={}, step_starts=[0, 2])])
+    command = ["analyze", str(path), "--judge", server.url, "--encoder", encoder_folder, "--out"]
+    assert main([*command, str(tmp_path / "quiet"), "--no-report"]) == 0
+    assert main([*command, str(tmp_path / "run")]) == 0
+    [report] = tmp_path.glob("*/report.html")
+    assert capsys.readouterr().out.endswith(f"{report}\n")
+    visit(page, report, trace="a")
+    expect(page.locator(".node")).to_have_count(2)
