@@ -52,11 +52,13 @@ class Completion:
     top_p: float
     top_k: int
     seed: int
+    ignore_eos: bool = False
+    """Write all of `max_tokens`, as a benchmark needs."""
 
     @property
     def sampling(self) -> dict[str, Any]:
         """As vLLM takes it. Some models' reasoning markers are special tokens, and must stay."""
-        own = ("max_tokens", "temperature", "top_p", "top_k", "seed")
+        own = ("max_tokens", "temperature", "top_p", "top_k", "seed", "ignore_eos")
         keep = {"skip_special_tokens": False, "spaces_between_special_tokens": False}
         return SAMPLING | keep | {name: getattr(self, name) for name in own}
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from rg_local.engines.base import Completion, JudgeIdentity, Rendered, Reply, Request
 from rg_local.engines.chat import Chat, chat_tokens
+from rg_local.engines.fast_grammars import Compiler
 from rg_local.engines.hf_free import write_freely
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.errors import RgLocalError, TraceError, one_line
@@ -84,7 +85,8 @@ class TransformersEngine:
         for token in tokenizer.added_tokens_decoder.values():
             if token.special:
                 vocabulary.remove(token.content)
-        self._compile = functools.lru_cache(64)(lambda regex: Index(regex, vocabulary))
+        narrowed = Compiler(vocabulary, tokenizer).vocabulary_for
+        self._compile = functools.lru_cache(64)(lambda regex: Index(regex, narrowed(regex)))
         return {}
 
     async def count_tokens(self, prompt: str) -> int:

@@ -24,6 +24,7 @@ def write_freely(model: Any, chat: Chat, request: Completion, stop: threading.Ev
         prompt,
         attention_mask=torch.ones_like(prompt),
         max_new_tokens=request.max_tokens,
+        min_new_tokens=request.max_tokens if request.ignore_eos else 0,
         do_sample=request.temperature > 0,
         stopping_criteria=[lambda *_, **__: torch.tensor([stop.is_set()], device=model.device)],
         **(sampling if request.temperature else {}),

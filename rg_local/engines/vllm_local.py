@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import difflib
+import functools
 import importlib.util
 import itertools
 import os
@@ -11,6 +12,7 @@ import types
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from rg_local.engines import fast_grammars
 from rg_local.engines.base import (
     SAMPLING,
     Completion,
@@ -33,6 +35,7 @@ INSTALL_HINT = "Install it with `pip install '.[vllm]'` in the rg-local checkout
 ENVIRONMENT = {
     # vLLM's default of 5 s is too short for our grammars with a vocabulary of Qwen's size.
     "VLLM_REGEX_COMPILATION_TIMEOUT_S": "600",
+    fast_grammars.SWITCH: "1",
     # Without this, vLLM finds its address by opening a socket towards a public one.
     "VLLM_HOST_IP": "127.0.0.1",
     # A forked child cannot use CUDA once the parent has so much as asked for a GPU.
@@ -81,6 +84,8 @@ class VllmEngine:
         self._thinking_tokens = settings.thinking_tokens
         self._request_ids = itertools.count()
         self._llm: Any = None
+        # A prompt is counted first, and then sent in several rounds.
+        self._tokens = functools.lru_cache(2 * settings.in_flight)(self._tokenize)
         self._warm_up = WarmUp(
             lambda request: self._generate(request, self._tokens(request.prompt))
         )
@@ -138,11 +143,15 @@ class VllmEngine:
             **arguments,
         )
 
-    def _tokens(self, prompt: str) -> list[int]:
-        tokenizer = self._llm.get_tokenizer()
-        if not keeps_spaces(tokenizer):
+    @functools.cached_property
+    def _judges_tokenizer(self) -> Any:
+        """vLLM's own, since it compiles the grammars with that one."""
+        if not keeps_spaces(tokenizer := self._llm.get_tokenizer()):
             raise loses_spaces(self._source.name)
-        return chat_tokens(tokenizer, prompt, self._thinking_tokens > 0)
+        return tokenizer
+
+    def _tokenize(self, prompt: str) -> list[int]:
+        return chat_tokens(self._judges_tokenizer, prompt, self._thinking_tokens > 0)
 
     async def count_tokens(self, prompt: str) -> int:
         return len(self._tokens(prompt))

@@ -52,8 +52,13 @@ async def _sample_candidates(
             draws = range(settings.candidates)
             return await judge.sample(questions[index], f"steps/{index}", draws)
 
-    by_window = await gather(draw(index) for index in range(len(questions)))
-    embeddings = await asyncio.to_thread(encoder.embed, units)
+    # The encoder works while the judge decodes.
+    embedding = asyncio.create_task(asyncio.to_thread(encoder.embed, units))
+    try:
+        by_window = await gather(draw(index) for index in range(len(questions)))
+        embeddings = await embedding
+    finally:
+        embedding.cancel()
     seen = [question.view for question in questions]
     ranges = [range(window.first_unit, window.last_unit + 1) for window in seen]
     candidates = [

@@ -15,6 +15,7 @@ import yaml
 
 import rg_local
 from rg_local.edges.grammar import all_pairs, relations_grammar
+from rg_local.engines.fast_grammars import SWITCH
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
 from rg_local.studies.loading import load_config
 from tests.support import wide_model
@@ -175,6 +176,34 @@ def analyze_largest_grammars(tmp_path, monkeypatch, **settings):
     assert len(many.details()["pairs"]) == 435
 
 
+def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
+    from types import SimpleNamespace
+
+    from transformers import AutoTokenizer
+    from vllm.plugins import load_plugins_by_group
+    from vllm.v1.structured_output.backend_outlines import OutlinesBackend
+
+    tokenizer = AutoTokenizer.from_pretrained(wide)
+    regexes = [starts_grammar(120, 22).regex, relations_grammar(all_pairs(12)).regex, "[CIS]"]
+
+    def compiled():
+        backend = OutlinesBackend(SimpleNamespace(), tokenizer, len(tokenizer))
+        indexes = [backend._compile_index(regex, backend.vocabulary) for regex in regexes]
+        return backend, [index.get_transitions() for index in indexes]
+
+    # So that the patch is undone afterwards.
+    monkeypatch.setattr(OutlinesBackend, "_compile_index", OutlinesBackend._compile_index)
+    plugin = load_plugins_by_group("vllm.general_plugins")["rg_local_fast_grammars"]
+    monkeypatch.setenv(SWITCH, "0")
+    plugin()
+    plain, expected = compiled()
+    monkeypatch.setenv(SWITCH, "1")
+    plugin()
+    patched, found = compiled()
+    assert found == expected and not hasattr(plain, "_rg")
+    assert all(len(patched._rg.vocabulary_for(regex)) < 2000 for regex in regexes)
+
+
 def test_largest_grammars_with_a_wide_vocabulary_in_process(wide, tmp_path, monkeypatch):
     arguments = EAGER | {"reasoning_parser": "qwen3"}
     analyze_largest_grammars(
@@ -183,6 +212,8 @@ def test_largest_grammars_with_a_wide_vocabulary_in_process(wide, tmp_path, monk
 
 
 def test_largest_grammars_with_a_wide_vocabulary_served(wide, tmp_path, monkeypatch):
+    # As on a server that lacks our plugin, where the time-out matters.
+    monkeypatch.setenv(SWITCH, "0")
     arguments = ["--max-model-len", "16384", "--max-num-batched-tokens", "16384"]
     with serve("--model", wide, "--reasoning-parser", "qwen3", *arguments) as url:
         analyze_largest_grammars(tmp_path, monkeypatch, judge=url)
