@@ -1,6 +1,8 @@
 """What all matplotlib figures share: one style, and the same bytes for the same figure."""
 
+import functools
 import io
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +10,8 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
 
 FORMATS = ("svg", "pdf", "png")
 
@@ -35,12 +39,20 @@ _NO_DATE: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationD
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw and render inside it. The user's own matplotlib settings are left as they were."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with matplotlib.style.context(["default", _STYLE]):
         yield
 
 
 def render(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=300, metadata=_NO_DATE.get(kind))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure.savefig(buffer, format=kind, dpi=300, metadata=_NO_DATE.get(kind))
+    if kind != "svg" and any("missing from font" in str(one.message) for one in caught):
+        _warn_of_font()
     return buffer.getvalue()
+
+
+@functools.cache
+def _warn_of_font() -> None:
+    log.warning("The font lacks some characters, which show as boxes. A graph's SVG has them all.")

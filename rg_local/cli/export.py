@@ -23,7 +23,11 @@ HELP = "Write a run's graphs and metrics, in input order, as tables, networks or
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
     add = parser.add_argument
-    add("--format", choices=RUN_FORMATS + GRAPH_FORMATS, default="jsonl", help="Default: jsonl.")
+    add(
+        "--format",
+        choices=RUN_FORMATS + GRAPH_FORMATS,
+        help="Default: the ending of --out, or jsonl.",
+    )
     add(
         "--out",
         metavar="PATH",
@@ -37,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    _settle_output(arguments)
     if arguments.details and arguments.format != "jsonl":
         raise RgLocalError("--details is for --format jsonl.")
     if arguments.table and arguments.format not in ("csv", "parquet"):
@@ -64,9 +69,26 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _settle_output(arguments: argparse.Namespace) -> None:
+    if arguments.out == "/dev/stdout":
+        arguments.out = "-"
+    out = Path(arguments.out or "-").expanduser()
+    ending = out.suffix.lower()[1:]
+    ending = ending if ending in RUN_FORMATS + GRAPH_FORMATS and not out.is_dir() else ""
+    arguments.format = arguments.format or ending or "jsonl"
+    if ending not in ("", arguments.format):
+        raise RgLocalError(f"--out ends in .{ending}, but the format is {arguments.format}.")
+    if out.is_dir() and arguments.format in RUN_FORMATS:
+        raise RgLocalError(f"{out} is a folder. For {arguments.format}, give a file as --out.")
+
+
+def _default_folder(arguments: argparse.Namespace) -> Path:
+    return Path(arguments.folder, "export-no-text" if arguments.no_text else "export")
+
+
 def _export_run(results: Iterator[Result], arguments: argparse.Namespace) -> None:
     kind, table = arguments.format, arguments.table or "traces"
-    default = Path(arguments.folder, "export", f"{table}.parquet") if kind == "parquet" else "-"
+    default = _default_folder(arguments) / f"{table}.parquet" if kind == "parquet" else "-"
     if (out := arguments.out or default) == "-":
         write_run(results, sys.stdout.buffer, kind, table, arguments.details)
         return
@@ -79,11 +101,13 @@ def _export_run(results: Iterator[Result], arguments: argparse.Namespace) -> Non
 
 def _export_graphs(results: Iterator[Result], arguments: argparse.Namespace) -> None:
     kind = arguments.format
-    out = Path(arguments.out or Path(arguments.folder, "export", kind)).expanduser()
+    out = Path(arguments.out or _default_folder(arguments) / kind).expanduser()
     if arguments.out != "-" and (out.suffix.lower() != f".{kind}" or out.is_dir()):
         if not (count := write_graphs(results, out, kind)):
             raise RgLocalError("None of these traces has a graph. The jsonl export says why.")
-        log.info("Wrote %d graphs.", count)
+        log.info("Graphs written: %d", count)
+        if others := len(list(out.glob(f"*.{kind}"))) - count:
+            log.warning("%s also holds files from an earlier export: %d.", out, others)
         print(out)
         return
     graphs = ((result, result.graph) for result in results if result.graph)

@@ -19,7 +19,9 @@ HELP = "Write one HTML file in which to read a run. It needs no network."
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
     add = parser.add_argument
-    add("--out", type=Path, metavar="FILE", help="Default: RUN/report.html.")
+    add(
+        "--out", type=Path, metavar="FILE", help="Default: RUN/report.html, or report-no-text.html."
+    )
     add(
         "--traces-per-file",
         type=int,

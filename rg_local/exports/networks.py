@@ -40,6 +40,7 @@ def as_dot(result: Result, graph: Graph) -> bytes:
     lines = [
         "digraph {",
         f"  label={_quoted(result.id)}; labelloc=t;",
+        f'  tau_pos="{graph.tau_pos}"; tau_neg="{graph.tau_neg}"; analysis="{result.analysis}";',
         '  node [shape=box, style="rounded,filled", fillcolor=white];',
     ]
     for index, step in enumerate(graph.steps):
@@ -47,7 +48,9 @@ def as_dot(result: Result, graph: Graph) -> bytes:
         lines.append(f"  {index} [label={_quoted(f'{index + 1}. {step.title}')}{fill}];")
     for edge in graph.edges:
         supports = edge.relation == "support"
-        look = 'color="#0072b2"' if supports else 'color="#d55e00", style=dashed, arrowhead=tee'
+        # The bar lands on the earlier step, which is the one that is contradicted.
+        against = 'color="#d55e00", style=dashed, dir=back, arrowtail=tee'
+        look = 'color="#0072b2"' if supports else against
         # Not `weight`, which steers Graphviz's layout and may not be negative.
         lines.append(
             f"  {edge.source} -> {edge.target} [relation={edge.relation}, "

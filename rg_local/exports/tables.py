@@ -13,7 +13,8 @@ _SOURCE = {"judge": str, "analysis": str, "tau_pos": float, "tau_neg": float}
 COLUMNS: dict[str, dict[str, type]] = {
     "traces": {
         **dict.fromkeys(("id", "source_id", "problem_id", "model", "condition", "status"), str),
-        **{"reason": str, "correct": bool, "verdict": str, "truncated": bool, "looping": bool},
+        **{"reason": str, "correct": bool, "counted_correct": bool, "verdict": str},
+        **{"truncated": bool, "looping": bool},
         **{"tokens": int, "units": int, "steps": int, "edges": int},
         **{"exploration_density": float, "branching_ratio": float, "convergence_ratio": float},
         **{"linearity": float, "depth": int, "dead_end_share": float, "contradicted_share": float},

@@ -14,13 +14,28 @@ _FORMULA = re.compile(
     rf"|\$\$(?P<dollars>[^$]{{1,{LONGEST}}})\$\$"
     rf"|\\\((?P<inline>(?:(?!\\\().){{1,{LONGEST}}}?)\\\)"
     # Pandoc's rule, under which "$5 and $10" are prices.
-    r"|(?<![\\\w$])\$(?P<dollar>[^\s$](?:[^$\n]{0,400}[^\s$\\])?)\$(?!\d)"
+    r"|(?<![\\\w$])\$(?P<dollar>[^\s$](?:[^$\n]{0,400}[^\s$\\])?)\$(?!\d|<<)"
     r"|(?P<boxed>\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,200}\})",
     re.S,
 )
-_PRICE = re.compile(r"\d[^\\]*\s[a-z]{3}[^\\]*")
+# The text between two prices: "2 for each and 3", or "35+".
+_PRICE = re.compile(r"\d[^\\]*\s[a-z]{3}[^\\]*|[^\\]*[^\\^_][-=+*/(]")
 # A macro can expand without end, and the others would hide text or make a link of it.
 _REFUSED = re.compile(r"\\(?:[gex]?def|let|\w*command|\w*environment|href|url|[hv]?phantom)\b")
+
+# What the library would misread, and the same in a spelling that it reads.
+_RESPELLED = (
+    (r"(?<!\\)%", r"\\%"),  # Models write "50%" and mean no comment.
+    (r"\{aligned\}", "{align*}"),
+    (r"(\\[dt]?binom)\s*(\d)\s*(\w)", r"\1{\2}{\3}"),
+    (r"(\\sqrt)\s*(\d)", r"\1{\2}"),
+    (r"(\\math(?:bb|cal|frak|scr))\s+([A-Za-z])", r"\1{\2}"),
+    (r"\\not\s*=", r"\\neq "),
+    (r"\\not\s*(?:\||\\mid\b)", r"\\nmid "),
+    (r"\\tag\{([^{}]*)\}", r"\\qquad(\1)"),
+)
+_SHOWN_VARIANTS = {None, "normal", "italic", "bold", "bold-italic"}
+_BAR, _LOOSE_SLASH = "\u2015", "\u29f8"
 
 _TAGS = {
     *("mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle", "mpadded"),
@@ -34,7 +49,7 @@ _ATTRIBUTES = {
 _PLAIN_VALUE = re.compile(r"[a-z-]{1,24}|\d(\.\d+)?(em)?")
 
 
-def typeset(text: str) -> list[JsonValue]:
+def typeset(text: str, inline: bool = False) -> list[JsonValue]:
     """Plain pieces, and [source, is_display, tree] for each formula that could be read."""
     pieces: list[JsonValue] = []
     position = 0
@@ -45,7 +60,7 @@ def typeset(text: str) -> list[JsonValue]:
         if tree := _convert(match[kind]):
             pieces += [
                 text[position : match.start()],
-                [match[0], kind in ("display", "dollars"), tree],
+                [match[0], not inline and kind in ("display", "dollars"), tree],
             ]
             position = match.end()
     return [piece for piece in (*pieces, text[position:]) if piece]
@@ -57,8 +72,8 @@ def _convert(latex: str) -> JsonValue:
 
     if _REFUSED.search(latex):
         return None
-    # Models write "50%" and mean no comment. And the library aligns only under this other name.
-    latex = re.sub(r"(?<!\\)%", r"\\%", latex).replace("{aligned}", "{align*}")
+    for pattern, spelling in _RESPELLED:
+        latex = re.sub(pattern, spelling, latex)
     try:
         [row] = convert_to_element(latex)
         return _tree(row)
@@ -69,9 +84,22 @@ def _convert(latex: str) -> JsonValue:
 def _tree(element: Element) -> JsonValue:
     """[tag, attributes, *children], where a child is a tree or text."""
     text = unescape(element.text or "")
-    is_unknown_command = element.tag != "mtext" and re.match(r"\\.", text)
-    if element.tag not in _TAGS or is_unknown_command or "linebreak" in element.attrib:
+    if element.tag == "mtext":
+        if re.search(r"[\\{}$]", re.sub(r"\\[$%&#_]", "", text)):
+            raise ValueError("there is LaTeX inside the text")
+        text = text.replace("\\", "")
+    if (
+        element.tag not in _TAGS
+        or re.match(r"\\.", text)
+        or text == _LOOSE_SLASH
+        or element.get("mathvariant") not in _SHOWN_VARIANTS
+        or element.attrib.keys() & {"linebreak", "columnlines", "rowlines"}
+    ):
         raise ValueError("a browser would not show this as it was meant")
+    if element.tag in ("mover", "munder") and unescape(element[-1].text or "") == _BAR:
+        # Browsers do not stretch that bar, so the style sheet draws a line.
+        side = "top" if element.tag == "mover" else "bottom"
+        return ["menclose", {"notation": side}, _tree(element[0])]
     attributes: JsonValue = {
         name: value
         for name, value in element.items()

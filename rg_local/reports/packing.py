@@ -7,8 +7,6 @@ import json
 from rg_local.reports.mathematics import typeset
 from rg_local.runs.result import Result
 
-LISTED_CHARACTERS = 300
-
 
 def flags(result: Result) -> list[str]:
     """Each is a reason to distrust the trace's numbers. labels.js explains them."""
@@ -23,15 +21,16 @@ def flags(result: Result) -> list[str]:
     return [name for name, holds in found.items() if holds]
 
 
-def list_row(result: Result, correct: bool | None, tokens: int) -> dict[str, object]:
+def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
+    """`question` is a place in the file's list of questions, which many traces share."""
     row: dict[str, object] = {
         "id": result.id,
         "problem": result.problem_id,
         "model": result.model,
         "condition": result.condition,
-        "correct": correct,
+        "correct": result.counted_correct,
         "flags": flags(result),
-        "question": result.question[:LISTED_CHARACTERS],
+        "question": question,
         "tokens": tokens,
     }
     if graph := result.graph:
@@ -52,7 +51,7 @@ def packed(result: Result) -> str:
     if graph := result.graph:
         content |= {
             "steps": [
-                [step.title, step.first_unit, step.last_unit, size]
+                [typeset(step.title, inline=True), step.first_unit, step.last_unit, size]
                 for step, size in zip(graph.steps, graph._sizes, strict=True)
             ],
             "pairs": [

@@ -15,7 +15,6 @@ from rg_local.reports.packing import flags, list_row, packed
 from rg_local.runs.result import without_text
 from rg_local.runs.run import Run, open_run
 from rg_local.statistics.lengths import token_counter
-from rg_local.statistics.observations import counted_as_right
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
 from rg_local.writing import replacing
@@ -39,13 +38,13 @@ def report(
 ) -> Path:
     """Write a run's report, by default to report.html in its folder, and return the path.
 
-    With `text=False` it holds no question, reasoning, answer or title.
+    With `text=False` it is report-no-text.html, with no question, reasoning, answer or title.
     """
     if traces_per_file < 1:
         raise RgLocalError("A file must hold 1 trace or more.")
     path = None if out is None else Path(out).expanduser()
     if path and path.is_dir():
-        path /= "report.html"
+        path /= _name(text)
     run = run if isinstance(run, Run) else open_run(run)
     found = stats(run, tokenizer=tokenizer, include_truncated=include_truncated)
     return write_report(run, found, path, text, traces_per_file, progress)
@@ -59,21 +58,21 @@ def write_report(
     traces_per_file: int = TRACES_PER_FILE,
     shown: bool = True,
 ) -> Path:
-    path = path or run._store.folder / "report.html"
-    problems, ids, flagged = [], [], Counter[str]()
+    path = path or run._store.folder / _name(text)
+    problems, ids, flagged = [], [], []
     for result in run:
         problems.append(result.problem_id)
         ids.append(result.id)
-        flagged.update(flags(result))
+        flagged.append(flags(result))
     parts = divide(problems, traces_per_file)
     paths = [_part_path(path, number) for number in range(len(parts))]
     shared = overview(run, found) | {
         "total": len(ids),
         "problems": len(set(problems)),
-        "flagged": flagged,
         "hasText": text,
         "files": [
-            {"name": p.name, "traces": len(part)} for p, part in zip(paths, parts, strict=True)
+            {"name": p.name, "flagged": Counter(flag for at in part for flag in flagged[at])}
+            for p, part in zip(paths, parts, strict=True)
         ],
     }
     document, count = Document(), token_counter(found.tokenizer)
@@ -82,12 +81,15 @@ def write_report(
             with replacing(paths[number]) as file:
                 file.write(document.head().encode())
                 rows: list[dict[str, object]] = []
+                questions: dict[str, int] = {}
                 for result in run._at({place: ids[place] for place in part}):
                     kept = result if text else without_text(result)
                     file.write(document.block(len(rows), packed(kept)).encode())
-                    rows.append(list_row(kept, counted_as_right(result), count(result)))
+                    question = questions.setdefault(kept.question, len(questions))
+                    rows.append(list_row(kept, question, count(result)))
                     progress.trace_finished()
-                file.write(document.tail(shared | {"file": number, "rows": rows}).encode())
+                own = {"file": number, "rows": rows, "questions": list(questions)}
+                file.write(document.tail(shared | own).encode())
     # Left from an earlier report, they might hold the text that this one leaves out.
     later = (_part_path(path, number) for number in itertools.count(len(parts)))
     for stale in itertools.takewhile(lambda one: one.is_file() and is_report(one), later):
@@ -95,6 +97,11 @@ def write_report(
     if len(parts) > 1:
         log.info("The report has %d files. Keep them in one folder.", len(parts))
     return path
+
+
+def _name(text: bool) -> str:
+    # Apart, or the next `analyze` would put the text back into the file that is about to be shared.
+    return "report.html" if text else "report-no-text.html"
 
 
 def _part_path(first: Path, number: int) -> Path:

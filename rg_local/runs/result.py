@@ -36,6 +36,8 @@ class Result:
     answer: str | None = field(repr=False)
     gold: str | None = field(repr=False)
     metadata: dict[str, JsonValue] = field(repr=False)
+    counted_correct: bool | None = None
+    """`correct` as accuracy counts it: a cut-off and a loop are wrong."""
     looping: bool = False
     """Whether the output ends by repeating one passage."""
     tokens: int | None = None
@@ -59,6 +61,7 @@ class Result:
             "model": self.model,
             "condition": self.condition,
             "truncated": self.truncated,
+            "counted_correct": self.counted_correct,
             "looping": self.looping,
             "tokens": self.tokens,
             "split_by": self.split_by,

@@ -119,6 +119,9 @@ class Run:
         if needs_grade(trace, self._analysis.regrade):
             grade = self._stages.grades.get(grade_key(trace))
             correct = grade.correct if grade else None
+        looping = trace.looping
+        # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
+        spoiled = (trace.truncated or looping) and (correct is not None or trace.gold is not None)
         return Result(
             id=name,
             source_id=trace.id,
@@ -139,6 +142,7 @@ class Run:
             answer=trace.answer,
             gold=trace.gold,
             metadata=trace.metadata,
-            looping=trace.looping,
+            counted_correct=False if spoiled else correct,
+            looping=looping,
             tokens=trace.tokens,
         )

@@ -138,16 +138,13 @@ def table_cautions(cells: Sequence[Cell], judge: str, include_truncated: bool) -
             "A result about its graphs, or the lack of one, need not hold for an LLM judge's."
         )
     if count := total("pending"):
-        yield f"The run is unfinished: {count} traces have not been judged."
+        yield f"The run is unfinished. Traces not yet judged: {count}."
     if count := total("failed") + total("empty"):
-        yield f"{count} traces have no graph. They count in the accuracy, and in no graph metric."
+        yield f"Traces with no graph ({count}) count in the accuracy, and in no graph metric."
     if count := total("cut_off"):
         fate = "are included in" if include_truncated else "are left out of"
-        yield (
-            f"{count} traces were cut off. Where there is a gold answer they count as wrong. "
-            f"They {fate} the graph metrics and the trace-level tests."
-        )
+        yield f"Cut-off traces ({count}) {fate} the graph metrics and the trace-level tests."
     if count := sum(cell.ungraded for cell in cells):
-        yield f"{count} answers have no grade, and are left out of the accuracy. See its bounds."
+        yield f"Answers with no grade ({count}) are left out of the accuracy. See its bounds."
     if len({cell.problems for cell in cells}) > 1:
         yield "The groups differ in their number of problems, so compare rows with care."

@@ -35,12 +35,6 @@ class Observation:
         return self.correct if name == "accuracy" else self.values.get(name)
 
 
-def counted_as_right(result: Result) -> bool | None:
-    # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
-    is_gradable = result.correct is not None or result.gold is not None
-    return False if is_gradable and (result.truncated or result.looping) else result.correct
-
-
 def observe(result: Result, tokens: int, include_truncated: bool) -> Observation:
     values: dict[str, float | None] = {"tokens": tokens}
     if result.graph and (include_truncated or not result.truncated):
@@ -49,7 +43,7 @@ def observe(result: Result, tokens: int, include_truncated: bool) -> Observation
         model=result.model,
         condition=result.condition,
         problem=result.problem_id,
-        correct=counted_as_right(result),
+        correct=result.counted_correct,
         values=values,
         truncated=result.truncated,
         looping=result.looping,

@@ -107,7 +107,7 @@ def test_a_graph_draws_itself_and_saves(run, export, tmp_path):
     assert [node.text for node in picture.findall(".//{*}text")].count(TITLE) == 5
     assert graph._repr_svg_().count("stroke-dasharray") == 2  # One edge, and the legend.
     graph.save(tmp_path / "graph.PDF")
-    export("--format", "png", "--id", ID, "--out", tmp_path / "graph.png")
+    export("--id", ID, "--out", tmp_path / "graph.png")
     assert (tmp_path / "graph.PDF").read_bytes().startswith(b"%PDF")
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(rg_local.RgLocalError, match="ends in"):
@@ -128,6 +128,7 @@ def test_mistakes_are_errors(engine, analyze, export):
     analyze([planted("a"), planted("b")])
     assert "holds one graph" in export("--format", "dot", "--out", "-", code=2)
     assert "No trace has the id c" in export("--id", "c", code=2)
+    assert "ends in .pdf" in export("--format", "svg", "--out", "a.pdf", code=2)
     assert "--table is for" in export("--table", "edges", code=2)
 
 

@@ -36,7 +36,7 @@ def report(engine, analyze):
         planted("cut", [3] * 4, {}, problem_id="q", model="small", finish_reason="length"),
         {"id": "empty", "reasoning": "", "model": "small"},
     ]
-    rows[0]["response"] = "Done."
+    rows[0] |= {"response": "Done.", "question": "Long ago " * 50 + "a heron"}
     rows[1]["question"] = r"What is \(\frac{1}{2}\) of $x^2$?"
     return rg_local.report(analyze(rows))
 
@@ -69,13 +69,16 @@ def test_the_list_searches_filters_and_sorts(page, report):
     expect(page.locator("h1")).to_have_text("short")
     page.go_back()
     expect(listed(page)).to_have_text(["short"])
+    expect(listed(page)).to_be_focused()
 
     visit(page, report, view="traces", condition="zero-shot")
     expect(listed(page)).to_have_text(["long"])
     visit(page, report, view="traces")
     expect(listed(page)).to_have_count(4)
     page.keyboard.press("/")
-    page.keyboard.type("TOPIC3")
+    page.keyboard.type("heron")
+    expect(listed(page)).to_have_text(["long"])
+    page.get_by_label("Search").fill("TOPIC3")
     expect(listed(page)).to_have_count(0)
     page.get_by_label("and the whole text").check()
     expect(listed(page)).to_have_text(["long", "cut"])
@@ -188,6 +191,8 @@ def test_the_sliders_give_pythons_graph_and_metrics(page, engine, analyze, tmp_p
         assert steps_with(page, "contradicted") == extra.contradicted_steps
         seen.add(len(drawn))
     assert len(seen) == 6
+    page.reload()
+    expect(page.locator("[name=support]")).to_have_value("1")
 
 
 def test_hostile_text_stays_text(page, engine, analyze):
@@ -217,7 +222,7 @@ def test_no_text_keeps_the_graphs_and_none_of_the_words(page, engine, analyze, t
     row = planted("secret", id="a", question="secret", gold="secret", subject="secret")
     analyze([row | {"response": r"\boxed{secret}"}])
     assert main(["report", str(tmp_path / "run"), "--no-text"]) == 0
-    content = (path := tmp_path / "run/report.html").read_text()
+    content = (path := tmp_path / "run/report-no-text.html").read_text()
     [block] = re.findall(r'id="trace-\d+">([^<]*)<', content)
     content += gzip.decompress(base64.b64decode(block)).decode()
     assert "secret" not in content and "Do s" not in content

@@ -33,6 +33,21 @@ def test_a_released_run_folder_opens_whole(version, analysis, tmp_path):
     assert holds([result.to_dict(details=True) for result in run], expected)
 
 
+def test_a_released_study_opens_whole(tmp_path):
+    fixture = FIXTURES / "format-1-study"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    run = rg_local.open_run(folder)
+    assert holds([r.to_dict(details=True) for r in run], read_rows(fixture / "export.jsonl"))
+    assert "explanatory-1-shot: 2 of 2 attempts are missing" in " ".join(run.cautions())
+    store = Store(folder)
+    [study] = store.studies()
+    [target], [changed] = study.targets, study.changed_questions
+    assert changed.rewrite.question == "What is 3 plus 10?"
+    assert len(list(store.generations(target.generations).history())) == 3
+    [rewrites] = (folder / "rewrites").iterdir()
+    assert store.rewrites(rewrites.name).get(changed.rewrite.key) == changed.rewrite
+
+
 def test_the_same_settings_still_give_the_same_keys(monkeypatch):
     """Otherwise an upgrade would have every user judge their traces again."""
     stored, _ = Store(FIXTURES / "format-1/run").analysis("first")

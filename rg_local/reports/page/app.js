@@ -44,6 +44,7 @@ fill(
     {},
     html("b", {}, "rg-local"),
     Object.values(tabs),
+    !run.hasText && html("span", { class: "chip flag" }, "text left out"),
     html("span", { class: "gap muted" }, `Judge: ${run.judge}`),
     html("button", { onclick: switchTheme }, "Light / dark"),
   ),

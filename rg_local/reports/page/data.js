@@ -1,7 +1,7 @@
 // The run's data. A trace is unpacked only when it is needed, which lets a large report open at once.
 
 const run = JSON.parse(document.getElementById("index").textContent);
-run.rows.forEach((row, number) => (row.number = number));
+run.rows.forEach((row, number) => Object.assign(row, { number, question: run.questions[row.question] }));
 const rowsById = new Map(run.rows.map((row) => [row.id, row]));
 
 async function unpack(row) {
@@ -12,7 +12,7 @@ async function unpack(row) {
   return {
     ...trace,
     row,
-    steps: trace.steps?.map(([title, first, last, size]) => ({ title, first, last, size })),
+    steps: trace.steps?.map(([pieces, first, last, size]) => ({ pieces, title: plain(pieces), first, last, size })),
     pairs: trace.pairs?.map(([source, target, weight, votes, chances]) => ({ source, target, weight, votes, chances })),
   };
 }
@@ -27,4 +27,4 @@ async function wholeText(row) {
 }
 
 // What the reader has chosen, which holds from one trace to the next.
-const choices = { thresholds: { ...run.thresholds }, asSource: false, listed: run.rows, listAddress: "#view=traces" };
+const choices = { thresholds: { ...run.thresholds }, asSource: false, listed: run.rows, listAddress: "#view=traces", lastRead: null };

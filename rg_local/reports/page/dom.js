@@ -28,8 +28,8 @@ function mathml(node) {
 }
 
 // The pieces of a text, as mathematics.py made them.
-function typeset(pieces, asSource = false) {
-  if (asSource) return plain(pieces);
+function typeset(pieces) {
+  if (choices.asSource) return plain(pieces);
   const isDisplay = (piece) => Array.isArray(piece) && piece[1];
   return pieces.map((piece, at) => {
     if (Array.isArray(piece)) return mathml(["math", { display: piece[1] ? "block" : "inline" }, piece[2]]);

@@ -8,7 +8,7 @@ function drawGraph(steps, graph, select) {
       "button",
       { class: `node ${marks(graph, at)}`, title: step.title, "data-step": at, onclick: () => select({ step: at }) },
       html("span", { class: "number" }, String(at + 1)),
-      html("span", { class: "title" }, step.title),
+      html("span", { class: "title" }, typeset(step.pieces)),
       html("span", { class: "tags" }, markTags(graph, at)),
       html("span", { class: "size", style: { width: `${(100 * step.size) / largest}%` } }),
     ),

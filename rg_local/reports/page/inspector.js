@@ -8,7 +8,7 @@ function inspect(steps, graph, { step, edge }, select) {
     html(
       "span",
       { class: "group" },
-      html("span", { class: "muted" }, label),
+      html("span", { class: "group muted" }, label),
       edges.map((one) =>
         html(
           "button",
@@ -25,12 +25,12 @@ function inspect(steps, graph, { step, edge }, select) {
   const [into, out] = [graph.incoming[step], graph.outgoing[step]];
   const against = (edges) => edges.filter((one) => !supports(one));
   return [
-    html("div", { class: "subject" }, `${step + 1}. ${steps[step].title}`),
+    html("div", { class: "subject" }, `${step + 1}. `, typeset(steps[step].pieces)),
     html(
       "div",
       { class: "groups" },
-      group("Rests on", into.filter(supports), "source"),
-      group("Supports", out.filter(supports), "target"),
+      group([html("span", { class: "key before" }), "Rests on"], into.filter(supports), "source"),
+      group([html("span", { class: "key after" }), "Supports"], out.filter(supports), "target"),
       group("Contradicts", against(into), "source"),
       group("Contradicted by", against(out), "target"),
       into.length + out.length === 0 && html("span", { class: "muted" }, "It has no edges at these thresholds."),

@@ -20,13 +20,13 @@ const MEASURES = {
 const shown = (name, value) => (value == null ? "–" : MEASURES[name][1](value));
 
 const FLAGS = {
-  failed: ["failed", "The judge failed on them, so they have no graph."],
-  pending: ["pending", "They have not been judged yet."],
-  skipped: ["empty", "They have no reasoning, and so no graph."],
-  truncated: ["cut off", "They end before the model had finished."],
-  looping: ["looping", "They end by repeating one passage."],
-  windowed: ["windowed", "The judge saw them in parts, so far edges are less sure."],
-  unconverged: ["unconverged", "The judge's samples still disagreed at the cap."],
+  failed: ["failed", "no graph, because the judge failed."],
+  pending: ["pending", "not judged yet."],
+  skipped: ["empty", "no reasoning, and so no graph."],
+  truncated: ["cut off", "ended before the model had finished, and counted as wrong if there is a gold answer."],
+  looping: ["looping", "ended by repeating one passage, and counted as wrong if there is a gold answer."],
+  windowed: ["windowed", "judged in parts, so far edges are less sure."],
+  unconverged: ["unconverged", "the judge's samples still disagreed at the cap."],
 };
 
 const outcome = (row) => (row.correct == null ? "ungraded" : row.correct ? "right" : "wrong");

@@ -60,7 +60,15 @@ function listView(at) {
     filter("outcome", "Right and wrong", all(outcome)),
     filter("flag", "With or without warnings", all((row) => row.flags), (flag) => FLAGS[flag]?.[0] ?? flag),
   );
-  return { title: "Traces", element: html("div", { class: "page wide" }, fileLinks(), controls, results), onShown: refresh };
+
+  // Coming back from a trace, the reader is put where that trace is.
+  async function onShown() {
+    const place = choices.listAddress === location.hash ? choices.listed.indexOf(choices.lastRead) : -1;
+    limit += Math.max(place, 0);
+    await refresh();
+    results.querySelectorAll("tbody a")[place]?.focus();
+  }
+  return { title: "Traces", element: html("div", { class: "page wide" }, fileLinks(), controls, results), onShown };
 }
 
 async function findRows({ q = "", text, model, condition, outcome: wanted, flag, sort, order }, isStale, onProgress) {
@@ -94,7 +102,7 @@ function traceTable(rows, heading = (name) => html("th", { class: "figure", titl
     html(
       "tr",
       {},
-      html("td", { class: "trace" }, html("a", { href: link({ trace: row.id }), title: row.id }, shortId(row)), html("div", { class: "muted" }, row.question)),
+      html("td", { class: "trace" }, html("a", { href: link({ trace: row.id }), title: row.id }, shortId(row)), html("div", { class: "muted" }, row.question.slice(0, 200))),
       html("td", { class: "origin" }, html("div", { title: row.model }, row.model), html("div", { class: "muted" }, row.condition)),
       html("td", {}, html("div", { class: "chips" }, outcomeChip(row), flagChips(row))),
       names.map((name) => html("td", { class: "figure" }, shown(name, row[name]))),
@@ -103,13 +111,15 @@ function traceTable(rows, heading = (name) => html("th", { class: "figure", titl
   return html("div", { class: "scroll" }, html("table", { class: "traces" }, html("thead", {}, head), html("tbody", {}, rows.map(line))));
 }
 
+const fileAddress = (file) => `./${encodeURIComponent(file.name)}`;
+
 function fileLinks() {
   if (run.files.length === 1) return false;
-  // The filters go along to the other file.
-  const keepFilters = (event) => (event.target.hash = address().view ? location.hash : "#view=traces");
-  const links = run.files.map(({ name }, at) => [
+  // The filters, or the trace that was asked for, go along to the other file.
+  const keepFilters = (event) => (event.target.hash = location.hash || "#view=traces");
+  const links = run.files.map((file, at) => [
     " ",
-    at === run.file ? html("b", {}, String(at + 1)) : html("a", { href: `./${encodeURIComponent(name)}`, onclick: keepFilters }, String(at + 1)),
+    at === run.file ? html("b", {}, String(at + 1)) : html("a", { href: fileAddress(file), onclick: keepFilters }, String(at + 1)),
   ]);
   const about = `This file lists ${whole(run.rows.length)} of the run's ${whole(run.total)} traces, and the overview covers all. Files:`;
   return html("p", { class: "notice" }, about, links);

@@ -6,8 +6,8 @@ function overviewView() {
   const section = (title, ...content) => html("section", {}, html("h2", {}, title), content);
   const bullets = (lines) => lines.length > 0 && html("ul", {}, lines.map((line) => html("li", {}, line)));
   const flagged = Object.keys(FLAGS)
-    .filter((flag) => run.flagged[flag])
-    .map((flag) => [html("a", { href: link({ view: "traces", flag }) }, `${whole(run.flagged[flag])} ${FLAGS[flag][0]}`), `. ${FLAGS[flag][1]}`]);
+    .filter((flag) => run.files.some((file) => file.flagged[flag]))
+    .map((flag) => [flagLink(flag), `: ${FLAGS[flag][1]}`]);
   const clean = "No trace failed, was cut off, was judged in windows or fell short of converging.";
   const figure = ({ name, caption, svg: data }) =>
     html("figure", { class: name }, html("img", { src: `data:image/svg+xml;base64,${data}`, alt: caption }), html("figcaption", {}, caption));
@@ -19,7 +19,7 @@ function overviewView() {
     "div",
     { class: "page" },
     html("h1", {}, run.name),
-    html("p", { class: "muted" }, `${counted(run.total, "trace")} of ${counted(run.problems, "problem")}. Judge: ${run.judge}. Tokens: ${run.lengthUnit}.`),
+    html("p", { class: "muted" }, `${counted(run.total, "trace")} of ${counted(run.problems, "problem")}. Judge: ${run.judge}. Length: ${run.lengthUnit}.`),
     fileLinks(),
     html(
       "div",
@@ -30,7 +30,7 @@ function overviewView() {
     section(
       "Read a trace",
       traceTable(run.rows.slice(0, FIRST_TRACES)),
-      run.rows.length > FIRST_TRACES && html("p", {}, html("a", { href: "#view=traces" }, `All ${whole(run.rows.length)} traces →`)),
+      run.rows.length > FIRST_TRACES && html("p", {}, html("a", { href: "#view=traces" }, `The list of ${whole(run.rows.length)} traces →`)),
     ),
     section(mainTable.title, statisticsTable(mainTable)),
     run.figures.length > 0 && html("div", { class: "figures" }, run.figures.map(figure)),
@@ -38,6 +38,13 @@ function overviewView() {
     section("Judge and settings", html("div", { class: "settings" }, settings)),
   );
   return { title: "Overview", element };
+}
+
+// It leads to this file's list if that has such a trace, and else to the first that does.
+function flagLink(flag) {
+  const count = run.files.reduce((sum, file) => sum + (file.flagged[flag] ?? 0), 0);
+  const other = !run.files[run.file].flagged[flag] && run.files.find((file) => file.flagged[flag]);
+  return html("a", { href: (other ? fileAddress(other) : "") + link({ view: "traces", flag }) }, `${whole(count)} ${FLAGS[flag][0]}`);
 }
 
 function statisticsTable({ header, rows, labels, note }) {

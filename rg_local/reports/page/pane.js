@@ -18,13 +18,13 @@ function tracePane(trace, firstStep, onStep) {
   let selection = { step: steps?.[firstStep] ? firstStep : null };
 
   function write() {
-    const paragraphs = (units) => units.map((unit) => html("p", { dir: "auto" }, typeset(unit, choices.asSource)));
+    const paragraphs = (units) => units.map((unit) => html("p", { dir: "auto" }, typeset(unit)));
     const aside = (title, pieces) => pieces.length > 0 && html("section", { class: "aside" }, html("h2", {}, title), paragraphs([pieces]));
     sections = (steps ?? []).map((step, at) =>
       html(
         "section",
         {},
-        html("h2", { onclick: () => select({ step: at }) }, html("span", {}, `${at + 1}. ${step.title}`), html("span", { class: "tags" })),
+        html("h2", { onclick: () => select({ step: at }) }, html("span", {}, `${at + 1}. `, typeset(step.pieces)), html("span", { class: "tags" })),
         run.hasText
           ? paragraphs(trace.units.slice(step.first, step.last + 1))
           : html("p", { class: "muted" }, `${counted(step.last - step.first + 1, "paragraph")}, left out of this report.`),
@@ -63,6 +63,7 @@ function tracePane(trace, firstStep, onStep) {
     const step = selection.step ?? selection.edge?.target;
     if (step == null) return;
     text.scrollTop = sections[step].offsetTop;
+    text.scrollIntoView({ block: "nearest" });
     drawing.nodes[step].scrollIntoView({ block: "nearest" });
   }
 

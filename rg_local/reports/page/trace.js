@@ -4,9 +4,12 @@ async function traceView(at) {
   const rows = [at.trace, at.versus].filter((id) => id != null).map((id) => rowsById.get(id));
   if (rows.includes(undefined)) {
     const where = run.files.length > 1 ? "this file of the report" : "this report";
-    return { title: "Not found", element: html("p", { class: "page" }, `That trace is not in ${where}.`) };
+    return { title: "Not found", element: html("div", { class: "page" }, html("p", {}, `That trace is not in ${where}.`), fileLinks()) };
   }
   const [row] = rows;
+  choices.lastRead = row;
+  for (const name of ["support", "contradict"]) if (at[name] >= 0.05 && at[name] <= 1) choices.thresholds[name] = Number(at[name]);
+  const wasComparing = document.activeElement.matches(".reading select:focus-visible");
   const traces = await Promise.all(rows.map(unpack));
   const onStep = (step) => remember({ step: step == null ? null : step + 1 });
   const panes = traces.map((trace, side) => (side ? tracePane(trace, null, () => {}) : tracePane(trace, at.step - 1, onStep)));
@@ -54,8 +57,18 @@ async function traceView(at) {
     title: row.id,
     element: html("div", { class: "reading" }, tools, html("div", { class: panes.length > 1 ? "panes two" : "panes" }, panes.map((pane) => pane.element))),
     onKey,
-    onShown: () => panes[0].reveal(),
+    onShown() {
+      panes[0].reveal();
+      rememberThresholds();
+      // An arrow key in the menu opens a comparison, and the next one must reach the menu again.
+      if (wasComparing) compare.focus();
+    },
   };
+}
+
+function rememberThresholds() {
+  const moved = Object.entries(choices.thresholds).map(([name, value]) => [name, value === run.thresholds[name] ? null : value]);
+  remember(Object.fromEntries(moved));
 }
 
 function thresholdSliders(redraw) {
@@ -63,6 +76,8 @@ function thresholdSliders(redraw) {
   const sliders = Object.entries({ support: "Support ≥", contradict: "Contradiction ≥" }).map(([name, label]) => {
     const input = html("input", { type: "range", min: 0.05, max: 1, step: 0.01, name });
     input.addEventListener("input", () => change({ [name]: input.valueAsNumber }));
+    // Not at every move: browsers limit how often the address may change.
+    input.addEventListener("change", rememberThresholds);
     return { name, label, input, output: html("output") };
   });
   function show() {
@@ -77,7 +92,7 @@ function thresholdSliders(redraw) {
     show();
     redraw();
   }
-  reset.addEventListener("click", () => change(run.thresholds));
+  reset.addEventListener("click", () => (change(run.thresholds), rememberThresholds()));
   show();
   return [sliders.map(({ label, input, output }) => html("label", {}, label, input, output)), reset];
 }
