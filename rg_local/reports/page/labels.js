@@ -36,8 +36,8 @@ const outcomeChip = (row) => html("span", { class: `chip ${outcome(row)}` }, OUT
 const flagChips = (row) => row.flags.map((flag) => html("span", { class: "chip flag", title: FLAGS[flag][1] }, FLAGS[flag][0]));
 // A study's ids begin with the model and the condition, which are shown beside them anyway.
 function shortId({ id, model, condition }) {
-  const prefix = `${model}/${condition}/`;
-  return (id.startsWith(prefix) && id.slice(prefix.length)) || id;
+  const prefix = [`${model}/${condition}/`, `${model}/`].find((one) => id.startsWith(one));
+  return id.slice(prefix?.length) || id;
 }
 
 const origin = (row) => [row.model, row.condition].filter(Boolean).join(", ");
