@@ -1,6 +1,7 @@
 """A real vLLM, in process and served. Run these with `scripts/cpu-vllm test`."""
 
 import contextlib
+import importlib
 import json
 import os
 import signal
@@ -181,8 +182,10 @@ def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
 
     from transformers import AutoTokenizer
     from vllm.plugins import load_plugins_by_group
-    from vllm.v1.structured_output.backend_outlines import OutlinesBackend
+    from vllm.v1.structured_output import backend_outlines
 
+    # A new class, because any engine that an earlier test started has patched the old one.
+    OutlinesBackend = importlib.reload(backend_outlines).OutlinesBackend
     tokenizer = AutoTokenizer.from_pretrained(wide)
     regexes = [starts_grammar(120, 22).regex, relations_grammar(all_pairs(12)).regex, "[CIS]"]
 
@@ -191,8 +194,6 @@ def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
         indexes = [backend._compile_index(regex, backend.vocabulary) for regex in regexes]
         return backend, [index.get_transitions() for index in indexes]
 
-    # So that the patch is undone afterwards.
-    monkeypatch.setattr(OutlinesBackend, "_compile_index", OutlinesBackend._compile_index)
     plugin = load_plugins_by_group("vllm.general_plugins")["rg_local_fast_grammars"]
     monkeypatch.setenv(SWITCH, "0")
     plugin()
