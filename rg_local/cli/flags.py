@@ -35,11 +35,15 @@ def add_no_text(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_tokenizer(parser: argparse.ArgumentParser) -> None:
+def add_counting(parser: argparse.ArgumentParser) -> None:
+    """What the statistics count, for every command that shows them."""
     parser.add_argument(
         "--tokenizer",
         metavar="MODEL",
         help="Count tokens with this model's tokenizer. Default: a study's own counts, else words.",
+    )
+    parser.add_argument(
+        "--include-truncated", action="store_true", help="Count the graphs of cut-off traces."
     )
 
 

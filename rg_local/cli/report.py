@@ -4,7 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from rg_local.cli.flags import add_no_text, add_run, add_tokenizer, read_run
+from rg_local.cli.flags import add_counting, add_no_text, add_run, read_run
 from rg_local.errors import RgLocalError
 from rg_local.reports.report import TRACES_PER_FILE, report, write_report
 from rg_local.runs.run import Run
@@ -30,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"A larger run gets several linked files. Default: {TRACES_PER_FILE}.",
     )
     add_no_text(parser)
-    add_tokenizer(parser)
-    add("--include-truncated", action="store_true", help="Count the graphs of cut-off traces.")
+    add_counting(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

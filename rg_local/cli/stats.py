@@ -4,7 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from rg_local.cli.flags import add_run, add_tokenizer, read_run
+from rg_local.cli.flags import add_counting, add_run, read_run
 from rg_local.errors import RgLocalError
 from rg_local.statistics.stats import save, stats
 
@@ -20,8 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FOLDER", help="For tables and figures. Default: RUN/stats.")
     add("--model", action="append", default=[], help="Take only this model. Repeat for several.")
     add("--condition", action="append", default=[], help="The same for conditions.")
-    add_tokenizer(parser)
-    add("--include-truncated", action="store_true", help="Count the graphs of cut-off traces.")
+    add_counting(parser)
     add("--draws", type=int, default=2000, metavar="N", help="Bootstrap draws. Default: 2000.")
     add("--seed", type=int, default=0, metavar="S", help="For draws and folds. Default: 0.")
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,9 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from rg_local.statistics.observations import Codes, Floats
-from rg_local.statistics.results import LEVEL, Interval, Test
+from rg_local.statistics.results import LEVEL, Correlation, Interval, Test
+
+Tested = TypeVar("Tested", Test, Correlation)
 
 FEWEST_FOR_INTERVAL = 5
 FEWEST_FOR_TEST = 10
@@ -76,7 +79,7 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return [None if p is None else float(next(corrected)) for p in p_values]
 
 
-def corrected(tests: Sequence[Test]) -> list[Test]:
+def corrected(tests: Sequence[Tested]) -> list[Tested]:
     """The tests as one family."""
     p_values = holm([test.p for test in tests])
     return [test.model_copy(update={"p_holm": p}) for test, p in zip(tests, p_values, strict=True)]

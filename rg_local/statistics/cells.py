@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from rg_local.statistics.bootstrap import Bootstrap, holm
+from rg_local.statistics.bootstrap import Bootstrap, corrected
 from rg_local.statistics.observations import (
     MEASURES,
     STRUCTURE,
@@ -79,12 +79,8 @@ def _accuracy(rows: Sequence[Observation], bootstrap: Bootstrap) -> Interval:
 
 
 def correlate(cells: Sequence[Cell]) -> dict[str, Correlation]:
-    found = {name: _correlation(cells, name) for name in MEASURES}
-    p_values = holm([correlation.p for correlation in found.values()])
-    return {
-        name: correlation.model_copy(update={"p_holm": p})
-        for (name, correlation), p in zip(found.items(), p_values, strict=True)
-    }
+    found = corrected([_correlation(cells, name) for name in MEASURES])
+    return dict(zip(MEASURES, found, strict=True))
 
 
 def _correlation(cells: Sequence[Cell], name: str) -> Correlation:
