@@ -4,9 +4,17 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    model_validator,
+)
 
 from rg_local.errors import RgLocalError, describe_invalid, one_line
 
@@ -15,6 +23,14 @@ SMALLEST_CONTEXT = 2048
 Threshold = Annotated[float, Field(gt=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
 
+
+def _joined(value: object) -> object:
+    several = isinstance(value, list | tuple) and all(str(url).startswith("http") for url in value)
+    return ",".join(map(str, cast(list[object], value))) if several else value
+
+
+Spec = Annotated[str, BeforeValidator(_joined)]
+"""Names a model. A config may give several servers as a list."""
 
 Role = Literal[
     "id",
@@ -69,8 +85,8 @@ class ReadSettings(BaseModel):
 
 
 class Settings(ReadSettings):
-    judge: str = "auto"
-    """vllm:MODEL, http://HOST:PORT/v1, hf:MODEL, encoder or auto."""
+    judge: Spec = "auto"
+    """vllm:MODEL, http://HOST:PORT/v1 (or several, with commas), hf:MODEL, encoder or auto."""
     revision: str | None = None
     """The judge's hub revision. For a server, a label for the weights that it runs."""
     served_model: str | None = None
@@ -122,7 +138,7 @@ class Settings(ReadSettings):
     """Seconds allowed for comparing two mathematical expressions."""
 
     in_flight: int = Field(16, ge=1)
-    """How many traces, or windows of long traces, the judge works on at once."""
+    """How many traces, or windows of long traces, the judge works on at once, on each server."""
     concurrency: int = Field(128, ge=1)
     """The most requests open to a server at once."""
     timeout: float = Field(1200, gt=0)

@@ -3,10 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+
+worker_number = ContextVar("worker_number", default=0)
+"""Which worker of `map_bounded` this task is, or was started by."""
 
 
 async def gather(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
@@ -31,11 +35,12 @@ async def map_bounded(
     waiting = enumerate(items)
     results: dict[int, T] = {}
 
-    async def work() -> None:
+    async def work(number: int) -> None:
+        worker_number.set(number)
         for index, item in waiting:
             results[index] = await job(item)
 
-    await gather(work() for _ in range(workers))
+    await gather(map(work, range(workers)))
     return [results[index] for index in range(len(results))]
 
 

@@ -96,6 +96,8 @@ class Engine(Protocol):
     identity: JudgeIdentity
     max_in_flight: int | None
     """How many prompts it can keep cached, where that is known."""
+    replicas: int
+    """How many copies of the model share the work. Each gets its own prompts in flight."""
 
     async def start(self) -> dict[str, str]:
         """Get ready to generate. Returns the versions of any software on another machine."""

@@ -1,6 +1,7 @@
 """From a judge's SPEC to an engine."""
 
 import logging
+import re
 from dataclasses import dataclass
 
 from rg_local.engines.base import Engine
@@ -40,9 +41,12 @@ async def open_engine(settings: Settings) -> Engine | None:
 async def open_llm(settings: Settings) -> Engine:
     kind, _, model = settings.judge.partition(":")
     if kind in ("http", "https"):
+        from rg_local.engines.pool import ServerPool
         from rg_local.engines.server import ServerEngine
 
-        return await ServerEngine.connect(settings.judge, settings)
+        if len(urls := server_urls(settings.judge)) > 1:
+            return await ServerPool.connect(urls, settings)
+        return await ServerEngine.connect(urls[0], settings)
     if kind == "vllm" and model:
         return VllmEngine(model, settings)
     if kind == "hf" and model:
@@ -51,6 +55,10 @@ async def open_llm(settings: Settings) -> Engine:
         "The judge must be vllm:MODEL, hf:MODEL, http://HOST:PORT/v1, encoder or auto, "
         f"not {settings.judge!r}."
     )
+
+
+def server_urls(spec: str) -> list[str]:
+    return list(dict.fromkeys(re.split(r"[,\s]+(?=https?://)", spec.rstrip(", \n"))))
 
 
 def first_gpu() -> tuple[str, float] | None:

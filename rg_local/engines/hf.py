@@ -33,6 +33,7 @@ class _Prefix:
 
 class TransformersEngine:
     max_in_flight: int | None = 1
+    replicas = 1
 
     def __init__(self, model: str, settings: Settings) -> None:
         import torch

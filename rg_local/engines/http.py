@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import math
 import os
 import random
 import ssl
+import time
 from typing import Any
 
 import httpx
@@ -16,6 +18,7 @@ log = logging.getLogger(__name__)
 
 KEY_VARIABLE = "VLLM_API_KEY"
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
+WARNING_INTERVAL = 300
 
 
 class NotFound(TraceError):
@@ -39,6 +42,7 @@ class Connection:
             raise RgLocalError(f"{KEY_VARIABLE} holds characters that a key cannot have.")
         self._settings = settings
         self.failures = 0
+        self._warned = -math.inf
         self._open = asyncio.Semaphore(settings.concurrency)
         self._client = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
@@ -56,6 +60,10 @@ class Connection:
     async def post(self, path: str, body: dict[str, Any]) -> Any:
         async with self._open:
             return await self._call(path, body, self._settings.retries, self._settings.timeout)
+
+    async def probe(self, path: str, body: dict[str, Any]) -> Any:
+        """Ahead of our own queue, and at most twice: its cause has had all the retries."""
+        return await self._call(path, body, min(self._settings.retries, 1), self._settings.timeout)
 
     async def _call(self, path: str, body: object, retries: int, timeout: float) -> Any:
         for attempt in range(retries + 1):
@@ -76,9 +84,14 @@ class Connection:
                     pause = max(pause, int(wait))
             self.failures += 1
             if attempt < retries:
-                log.debug("Trying %s again after: %s", path, problem)
+                self._note_retry(problem, body)
                 await asyncio.sleep(min(pause, LONGEST_PAUSE))
         raise TraceError(f"the server failed {retries + 1} time(s), last with: {problem}")
+
+    def _note_retry(self, problem: str, body: object) -> None:
+        if body is not None and time.monotonic() - self._warned > WARNING_INTERVAL:
+            self._warned = time.monotonic()
+            log.warning("Trying the server at %s again, after %s", self.root, problem)
 
     def _read(self, response: httpx.Response) -> Any:
         if response.status_code in (401, 403):

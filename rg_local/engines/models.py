@@ -107,11 +107,17 @@ def _fingerprint(folder: Path) -> str:
     return f"files-{fingerprint.hexdigest()[:24]}"
 
 
-def without_secrets(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-    return {name: value for name, value in arguments.items() if name not in _SECRET_ARGS}
+def without_secrets(values: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    """At any depth, so that it serves for a whole config too."""
+
+    def cleaned(value: JsonValue) -> JsonValue:
+        if isinstance(value, dict):
+            return without_secrets(value)
+        return [cleaned(item) for item in value] if isinstance(value, list) else value
+
+    return {name: cleaned(value) for name, value in values.items() if name not in _SECRET_ARGS}
 
 
 def affecting_results(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
     """An argument that we do not know is taken to matter."""
-    kept = without_secrets(arguments)
-    return {name: value for name, value in kept.items() if name not in _PLACEMENT_ARGS}
+    return {k: value for k, value in arguments.items() if k not in _PLACEMENT_ARGS | _SECRET_ARGS}

@@ -1,5 +1,6 @@
 """The user's own vLLM server."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -41,6 +42,7 @@ TEMPLATE_TOKENS = 128
 
 class ServerEngine:
     max_in_flight: int | None = None
+    replicas = 1
 
     def __init__(self, connection: Connection, model: Model, settings: Settings) -> None:
         context = settings.context or model.max_model_len
@@ -51,11 +53,14 @@ class ServerEngine:
                 f"The server's context is {model.max_model_len} tokens. Lower --context, "
                 "or start the server with a larger --max-model-len."
             )
+        self.url = f"{connection.root}/v1"
         self._connection = connection
         self._model = model
         self._thinking_tokens = settings.thinking_tokens
         self._counts_tokens = True
         self._failures_checked = 0
+        self._probing = asyncio.Lock()
+        self._dead: RgLocalError | None = None
         self._warm_up = WarmUp(self._generate)
         # The id can be an alias such as "judge", which hides a change of model.
         name = model.root or model.id
@@ -118,13 +123,31 @@ class ServerEngine:
                     "The server gave up compiling a grammar. "
                     "Start it with VLLM_REGEX_COMPILATION_TIMEOUT_S=600."
                 ) from None
-            # A trace is at fault only if the server is still there. Otherwise the run stops.
-            await self._check_model()
+            # A trace is at fault only if the server still works. Otherwise the run stops.
+            await self._check_alive()
             raise
         # After any failure, the server that answers may be another one.
         if self._failures_checked != self._connection.failures:
             await self._check_model()
         return reply
+
+    async def _check_alive(self) -> None:
+        """By having it write a token: vLLM's other routes still answer when its engine hangs."""
+        async with self._probing:
+            if self._dead is None:
+                try:
+                    await self._check_model()
+                    body = self._body(Request("Begin.", "[01]", 1, temperature=0, seed=0))
+                    parse(ChatReply, await self._connection.probe("/v1/chat/completions", body))
+                except TraceError as error:
+                    self._dead = RgLocalError(
+                        f"The server at {self.url} fails even the simplest request: {error}. "
+                        "See its log, and restart it. The same command then resumes."
+                    )
+                except RgLocalError as error:
+                    self._dead = error
+            if self._dead:
+                raise self._dead
 
     async def _check_model(self) -> None:
         failures = self._connection.failures
@@ -144,7 +167,7 @@ class ServerEngine:
         await self._warm_up.prepare(requests)
         return await gather(self._generate(request) for request in requests)
 
-    async def _generate(self, request: Request) -> Reply:
+    def _body(self, request: Request) -> dict[str, Any]:
         body = {
             **self._chat(request.prompt),
             **SAMPLING,
@@ -157,7 +180,10 @@ class ServerEngine:
             body["thinking_token_budget"] = self._thinking_tokens
         if request.logprobs:
             body |= {"logprobs": True, "top_logprobs": request.logprobs}
-        completion = await self._post("/v1/chat/completions", body, ChatReply)
+        return body
+
+    async def _generate(self, request: Request) -> Reply:
+        completion = await self._post("/v1/chat/completions", self._body(request), ChatReply)
         choice, usage = completion.choices[0], completion.usage
         tokens = choice.logprobs.content if choice.logprobs else None
         return Reply(

@@ -60,6 +60,7 @@ def vllm_installed() -> bool:
 
 class VllmEngine:
     max_in_flight: int | None = None
+    replicas = 1
 
     def __init__(self, model: str, settings: Settings) -> None:
         if not vllm_installed():

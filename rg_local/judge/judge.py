@@ -15,7 +15,7 @@ from rg_local.judge.prompts import Prompts
 from rg_local.progress import Progress
 from rg_local.records import Usage, digest
 from rg_local.settings import Settings
-from rg_local.tasks import gather
+from rg_local.tasks import gather, worker_number
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -41,7 +41,8 @@ class Judges:
 
     def __init__(self, engine: Engine, prompts: Prompts, settings: Settings) -> None:
         self.engine, self.prompts, self.settings = engine, prompts, settings
-        self.in_flight = min(settings.in_flight, engine.max_in_flight or settings.in_flight)
+        each = min(settings.in_flight, engine.max_in_flight or settings.in_flight)
+        self.in_flight = each * engine.replicas
         self.slots = asyncio.Semaphore(self.in_flight)
 
 
@@ -142,6 +143,8 @@ class Judge:
                 generated_tokens=reply.generated_tokens,
             )
         if fault := next(filter(None, faults), None):
+            # It is this trace's failure only if the engine still gives sound replies at all.
+            await check_constraints(self._engine, self.settings)
             raise TraceError(fault)
         return replies
 
@@ -179,9 +182,15 @@ async def check_constraints(engine: Engine, settings: Settings) -> None:
         temperature=0,
         seed=0,
     )
-    try:
-        fault = _fault((await engine.generate([request]))[0], request.regex)
-    except (TraceError, RuntimeError) as error:
-        fault = one_line(error, 600)
-    if fault:
-        raise RgLocalError(f"The judge failed a test request: {fault}.")
+
+    async def check(replica: int) -> None:
+        worker_number.set(replica)
+        try:
+            fault = _fault((await engine.generate([request]))[0], request.regex)
+        except (TraceError, RuntimeError) as error:
+            fault = one_line(error, 600)
+        if fault:
+            which = f" on server {replica + 1} of {engine.replicas}" * (engine.replicas > 1)
+            raise RgLocalError(f"The judge failed a test request{which}: {fault}.")
+
+    await gather(map(check, range(engine.replicas)))

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from rg_local.problems.sources import Source
-from rg_local.settings import ReadSettings, Settings, load_settings
+from rg_local.settings import ReadSettings, Settings, Spec, load_settings
 
 Style = Literal["zero-shot", "minimal", "concise", "explanatory"]
 
 
 def _short_for(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
 
 
 _ONE_OR_MORE = BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
@@ -40,7 +40,7 @@ class Sampling(_Section):
 class _Model(_Section):
     """What is left out takes the default of the setting of `analyze` with that name."""
 
-    model: str
+    model: Spec
     revision: str | None = None
     served_model: str | None = None
     context: int | None = None

@@ -115,7 +115,7 @@ def _letter_reply(prompt, tokens):
 
 
 class ScriptedEngine:
-    max_in_flight = None
+    max_in_flight, replicas = None, 1
 
     def __init__(self):
         self.set_context(100_000)

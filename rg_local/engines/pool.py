@@ -1,0 +1,94 @@
+"""Several servers with one model, as one engine.
+
+Each worker keeps to one server, and takes a new trace only when it has finished the last. So a
+trace stays with the server that has its prefix cached, and a faster server gets more traces.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Self, TypeVar
+
+from rg_local.engines.base import Completion, Rendered, Reply, Request
+from rg_local.engines.server import ServerEngine
+from rg_local.errors import RgLocalError
+from rg_local.settings import Settings
+from rg_local.tasks import gather, worker_number
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class ServerPool:
+    max_in_flight: int | None = None
+
+    def __init__(self, servers: Sequence[ServerEngine]) -> None:
+        self.identity = servers[0].identity
+        self.replicas = len(servers)
+        self._servers, self._alive = servers, list(servers)
+
+    @classmethod
+    async def connect(cls, urls: Sequence[str], settings: Settings) -> Self:
+        async def reach(url: str) -> ServerEngine | RgLocalError:
+            try:
+                return await ServerEngine.connect(url, settings)
+            except RgLocalError as error:
+                return error
+
+        found = await gather(map(reach, urls))
+        servers = [one for one in found if isinstance(one, ServerEngine)]
+        errors = dict.fromkeys(str(one) for one in found if isinstance(one, RgLocalError))
+        if not servers:
+            raise RgLocalError("\n".join(errors))
+        for error in errors:
+            log.warning("%s\nThe other servers go on without it.", error)
+        pool = cls(servers)
+        if other := next((one for one in servers if one.identity != pool.identity), None):
+            await pool.close()
+            raise RgLocalError(
+                f"The servers differ, so their results cannot be mixed: {_describe(servers[0])}, "
+                f"and {_describe(other)}. Start them alike. If only the folder of the weights "
+                "differs, vouch for them with --revision LABEL."
+            )
+        return pool
+
+    async def _ask(self, call: Callable[[ServerEngine], Awaitable[T]]) -> T:
+        number = worker_number.get()
+        while True:
+            server = self._servers[number % len(self._servers)]
+            if server not in self._alive:
+                server = self._alive[number // len(self._servers) % len(self._alive)]
+            try:
+                return await call(server)
+            except RgLocalError as error:
+                if self._alive == [server]:
+                    raise
+                if server in self._alive:
+                    self._alive.remove(server)
+                    log.warning("%s\nThe other servers take over its work.", error)
+
+    async def start(self) -> dict[str, str]:
+        found = await gather(server.start() for server in self._servers)
+        names = {name for versions in found for name in versions}
+        return {name: ", ".join(sorted({v[name] for v in found if name in v})) for name in names}
+
+    async def count_tokens(self, prompt: str) -> int:
+        return await self._ask(lambda server: server.count_tokens(prompt))
+
+    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        return await self._ask(lambda server: server.generate(requests))
+
+    async def render(self, prompt: str, thinking: bool) -> Rendered:
+        return await self._ask(lambda server: server.render(prompt, thinking))
+
+    async def complete(self, request: Completion) -> Reply:
+        return await self._ask(lambda server: server.complete(request))
+
+    async def close(self) -> None:
+        await gather(server.close() for server in self._servers)
+
+
+def _describe(server: ServerEngine) -> str:
+    identity = server.identity
+    counting = ", without /tokenize" if identity.options else ""
+    return f"{server.url} has {identity.model} with a context of {identity.context}{counting}"
