@@ -24,14 +24,14 @@ class Backlog:
 
 def find_backlog(store: Store, stages: Stages, keys: Sequence[str]) -> Backlog:
     backlog, texts = Backlog(), set()
-    for trace in store.read_traces(keys):
-        clustering = stages.steps.get(trace.text_key)
-        if clustering and clustering.edges_key in stages.edges:
+    for key, trace in store.briefs(keys):
+        edges_key = stages.edges_key(trace.text_key)
+        if edges_key in stages.edges:
             backlog.finished += 1
-        elif trace.units and trace.text_key not in texts:
+        elif trace.has_units and trace.text_key not in texts:
             texts.add(trace.text_key)
-            backlog.keys.append(trace.key)
-            if not clustering and trace.step_starts is None and len(trace.units) > 1:
+            backlog.keys.append(key)
+            if edges_key is None and trace.needs_clustering:
                 backlog.will_cluster = True
     return backlog
 

@@ -87,8 +87,12 @@ class Job:
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 1:
             raise RgLocalError("The limit must be 1 or more.")
-        if self.shard is not None and not 0 <= self.shard[0] < self.shard[1]:
-            raise RgLocalError("Shards count from 0: of 4 shards, the last is 3/4.")
+        check_shard(self.shard)
+
+
+def check_shard(shard: tuple[int, int] | None) -> None:
+    if shard is not None and not 0 <= shard[0] < shard[1]:
+        raise RgLocalError("Shards count from 0: of 4 shards, the last is 3/4.")
 
 
 @dataclass(frozen=True)
@@ -185,4 +189,6 @@ def _launch(job: Job, analysis: Analysis, selection: Selection, remote: dict[str
         shard=job.shard,
         settings=settings | {"engine_args": without_secrets(job.settings.engine_args)},
         versions=library_versions() | remote,
+        plan=selection.plan,
+        unlisted=selection.unlisted,
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
@@ -19,6 +20,14 @@ def digest(value: object) -> str:
     """A 96-bit hash of a JSON value. Run folders are keyed by it, so it must never change."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def code_hash(*folders: str) -> str:
+    """Of the source in these folders of the package, for caches that an upgrade must renew."""
+    package = Path(__file__).parent
+    files = sorted(file for folder in folders for file in (package / folder).rglob("*.*"))
+    sources = (file.read_bytes() for file in files if file.suffix in (".py", ".js", ".css"))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 class Usage(Record):

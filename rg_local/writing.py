@@ -31,7 +31,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 yield file
             return
         target = path.resolve()
-        temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
+        temporary = _temporary(target)
         try:
             with temporary.open("wb") as file:
                 yield file
@@ -40,3 +40,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def create_once(path: Path, content: bytes) -> None:
+    """Of several processes, the first makes the file, and the others leave it as it is."""
+    temporary = _temporary(path)
+    with replacing(temporary) as file:
+        file.write(content)
+    with writing(path):
+        try:
+            os.link(temporary, path)  # Atomic on NFS too, and it fails if the file is there.
+        except OSError:
+            if not path.exists():  # A file system with no hard links.
+                temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def _temporary(beside: Path) -> Path:
+    return beside.with_name(f".{secrets.token_hex(8)}.tmp")

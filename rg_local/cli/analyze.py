@@ -2,11 +2,10 @@
 
 import argparse
 import logging
-import re
 import shlex
 from pathlib import Path
 
-from rg_local.cli.flags import add_settings, read_settings
+from rg_local.cli.flags import add_settings, add_shard, read_settings
 from rg_local.cli.report import add_no_report, closing_report
 from rg_local.pipeline import Job, execute
 from rg_local.settings import Settings
@@ -17,21 +16,20 @@ HELP = "Make a reasoning graph of every trace. The same command resumes."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_work(parser)
+    add_shard(parser)
+
+
+def add_work(parser: argparse.ArgumentParser) -> None:
+    """What `submit analyze` takes too."""
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="Files, folders, hf:DATASET, or -.")
     add("--out", required=True, type=Path, metavar="RUN", help="The run folder.")
     add("--name", help="A name by which to read this analysis later.")
     add("--limit", type=int, metavar="N", help="Take only the first N traces.")
-    add("--shard", type=_shard, metavar="I/N", help="Take part I of N, counting from 0.")
     add("--include-truncated", action="store_true", help="Count cut-off traces in the means.")
     add_no_report(parser)
     add_settings(parser, Settings.model_fields)
-
-
-def _shard(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
-        raise argparse.ArgumentTypeError(f"write I/N, such as 0/4, not {text!r}")
-    return int(match[1]), int(match[2])
 
 
 def run(arguments: argparse.Namespace) -> int:

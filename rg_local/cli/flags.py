@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,21 @@ def read_run(arguments: argparse.Namespace) -> Run:
         tau_pos=arguments.tau_pos,
         tau_neg=arguments.tau_neg,
     )
+
+
+def add_shard(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--shard",
+        type=_shard,
+        metavar="I/N",
+        help="Take part I of N, counting from 0. Shards may write to one folder at the same time.",
+    )
+
+
+def _shard(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise argparse.ArgumentTypeError(f"write I/N, such as 0/4, not {text!r}")
+    return int(match[1]), int(match[2])
 
 
 def add_no_text(parser: argparse.ArgumentParser) -> None:

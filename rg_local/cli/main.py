@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from rg_local.cli import analyze, calibrate, export, preview, report, stats, study
+from rg_local.cli import analyze, calibrate, export, preview, report, stats, status, study
 from rg_local.errors import RgLocalError
 
 
@@ -32,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, module in {
         "analyze": analyze,
         "preview": preview,
+        "status": status,
         "report": report,
         "export": export,
         "study": study,

@@ -7,6 +7,7 @@ from pathlib import Path
 from rg_local.cli.flags import add_counting, add_no_text, add_run, read_run
 from rg_local.errors import RgLocalError
 from rg_local.reports.report import TRACES_PER_FILE, report, write_report
+from rg_local.reports.stamp import Stamp
 from rg_local.runs.run import Run
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
@@ -52,9 +53,13 @@ def add_no_report(parser: argparse.ArgumentParser) -> None:
 
 def closing_report(run: Run, found: Stats | None = None, include_truncated: bool = False) -> None:
     """The results are saved by now, so a report that cannot be written is only a warning."""
+    stamp = Stamp(run, include_truncated)
     try:
-        path = write_report(run, found or stats(run, include_truncated=include_truncated))
+        # On a large run it takes far longer than a resume that finds nothing to do.
+        if not stamp.is_current():
+            write_report(run, found or stats(run, include_truncated=include_truncated))
+            stamp.save()
     except RgLocalError as error:
         log.warning("There is no report. %s", error)
     else:
-        print(f"{'Report':<21}{path}")
+        print(f"{'Report':<21}{stamp.report}")

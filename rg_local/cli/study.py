@@ -3,35 +3,47 @@
 import argparse
 import logging
 from pathlib import Path
+from typing import Any, get_args
 
+from rg_local.cli.flags import add_shard
 from rg_local.cli.report import add_no_report, closing_report
 from rg_local.errors import RgLocalError
 from rg_local.offline import disable_telemetry
 from rg_local.statistics.stats import stats
 from rg_local.studies.dry_run import describe
 from rg_local.studies.loading import PRESETS, load_config
-from rg_local.studies.study import conduct
+from rg_local.studies.study import Share, Stage, conduct
 from rg_local.tasks import run_blocking
 
 log = logging.getLogger(__name__)
 
 HELP = "Have target models solve problems under each prompt style, then judge and compare them."
 
+CONFIG_HELP = f"A YAML or TOML file, or a preset: {', '.join(PRESETS)}."
+
 _KEYS = ("dataset", "exemplars", "borrowed_traces", "limit", "targets", "judge", "seed", "name")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("config", metavar="CONFIG", help=f"A YAML or TOML file, or a preset: {', '.join(PRESETS)}.")
+    add("config", metavar="CONFIG", help=CONFIG_HELP)
     add("--out", type=Path, metavar="RUN", help="The run folder. The same command resumes.")
     add("--dry-run", action="store_true", help="Show the grid, some prompts and a token estimate.")
     add(
         "--stage",
-        choices=["all", "generate", "judge"],
+        choices=get_args(Stage),
         default="all",
-        help="Only generate, or only judge what was generated. Default: all.",
+        help="Only settle the questions and exemplars, only generate, or only judge. Default: all.",
+    )
+    add_shard(parser)
+    add(
+        "--only-target", type=int, metavar="I", help="Generate for target I alone, counting from 0."
     )
     add_no_report(parser)
+    add_overrides(parser)
+
+
+def add_overrides(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("In place of the config's own").add_argument
     add("--dataset", metavar="SOURCE", help="The problems: a known name, a file or hf:DATASET.")
     add("--exemplars", metavar="SOURCE", help="The problems that exemplars are taken from.")
@@ -43,17 +55,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--name", help="A name by which to read this analysis later.")
 
 
+def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {key: value for key in _KEYS if (value := getattr(arguments, key)) is not None}
+
+
 def run(arguments: argparse.Namespace) -> int:
-    given = {key: value for key in _KEYS if (value := getattr(arguments, key)) is not None}
-    config = load_config(arguments.config, given)
+    config = load_config(arguments.config, read_overrides(arguments))
     if arguments.dry_run:
         disable_telemetry()
         print(run_blocking(describe(config)))
         return 0
     if arguments.out is None:
         raise RgLocalError("Give a run folder with --out, or --dry-run.")
-    outcome = conduct(config, arguments.out, arguments.stage, True)
-    if outcome.run is None:
+    share = Share(arguments.stage, arguments.shard, arguments.only_target)
+    outcome = conduct(config, arguments.out, share, True)
+    if share.stage == "prepare":
+        log.info("The questions and the exemplars are settled. The shards can start.")
+    elif (share.shard and share.shard[1] > 1) or share.target is not None:
+        log.info("This part is done. After the last, run the command once more as a whole.")
+    elif outcome.run is None:
         log.info("The traces are saved. To judge them, run this again with --stage judge.")
     else:
         folder = arguments.out.expanduser() / "stats"

@@ -22,10 +22,6 @@ class Grade(Keyed):
         return {"correct": True, "incorrect": False, "no_answer": False}.get(self.verdict)
 
 
-def needs_grade(trace: Trace, regrade: bool) -> bool:
-    return trace.gold is not None and (regrade or trace.correct is None)
-
-
 def answer_text(trace: Trace) -> str | None:
     """Where to look for the answer. Thinking that was cut off is never one."""
     if trace.parts == "separate":

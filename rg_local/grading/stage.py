@@ -3,19 +3,18 @@
 import asyncio
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rg_local.errors import TraceError, one_line
 from rg_local.grading import grader
 from rg_local.grading.math_checker import MathChecker
-from rg_local.grading.record import Grade, grade_key, needs_grade
+from rg_local.grading.record import Grade
 from rg_local.judge.judge import Judge, Judges
 from rg_local.progress import show_progress
 from rg_local.runs.journal import Journal
-from rg_local.runs.store import Store
+from rg_local.runs.store import Failure, Store
 from rg_local.settings import Settings
 from rg_local.tasks import gather, map_bounded
-from rg_local.traces.record import Trace
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +23,6 @@ SAVED_AT_ONCE = 100
 
 Open = list[tuple[str, Grade]]
 """The keys of the traces that wait for the judge, each with its grade so far."""
-
-
-def _ungraded(traces: Iterable[Trace], grades: Journal[Grade], regrade: bool) -> list[str]:
-    wanted = {grade_key(trace): trace.key for trace in traces if needs_grade(trace, regrade)}
-    return [trace for key, trace in wanted.items() if key not in grades]
 
 
 async def grade_by_rule(
@@ -40,7 +34,8 @@ async def grade_by_rule(
     has_judge: bool,
     shown: bool,
 ) -> Open:
-    waiting = _ungraded(store.read_traces(keys), grades, settings.regrade)
+    wanted = {brief.wanted_grade(settings.regrade): key for key, brief in store.briefs(keys)}
+    waiting = [trace for grade, trace in wanted.items() if grade and grade not in grades]
     traces, finished = store.read_traces(waiting), []
     for_judge: Open = []
 
@@ -74,7 +69,8 @@ async def grade_by_judge(
     judges: Judges,
     shown: bool,
 ) -> int:
-    """Returns how many could not be graded. Nothing is saved for them, so a rerun tries again."""
+    """Returns how many could not be graded. They get no grade, so a rerun tries again."""
+    failures = store.failures(grades.folder.name)
 
     async def ask(item: tuple[str, Grade]) -> bool:
         key, found = item
@@ -83,6 +79,7 @@ async def grade_by_judge(
             grades.add([await grader.ask_judge(trace, found, Judge(judges, found.key, progress))])
         except TraceError as error:
             log.warning("Grading trace %s failed: %s", one_line(trace.name), error)
+            failures.add([Failure(key=found.key, reason=str(error))])
             succeeded = False
         else:
             succeeded = True

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from rg_local.metrics.structure import forward_edges
 from rg_local.records import Record
 
 
@@ -22,16 +23,16 @@ class ExtraMetrics(Record):
 
 def follow(adjacency: NDArray[np.int64], sizes: Sequence[int]) -> ExtraMetrics:
     """`sizes` are the steps' lengths. The report's measure.js must give the same."""
-    forward, count = np.triu(adjacency, k=1), len(sizes)
-    reaches_end, depths = np.arange(count) == count - 1, np.zeros(count, dtype=int)
-    for step in reversed(range(count)):
-        if (supported := forward[step] > 0).any():
-            reaches_end[step] = reaches_end[supported].any()
-            depths[step] = depths[supported].max() + 1
-    dead_ends = np.flatnonzero(~reaches_end).tolist()
-    contradicted = np.flatnonzero((forward < 0).any(axis=1)).tolist()
+    edges, count = forward_edges(adjacency), len(sizes)
+    reaches_end, depths = [False] * (count - 1) + [True], [0] * count
+    for source, target, sign in reversed(edges):
+        if sign > 0:
+            reaches_end[source] |= reaches_end[target]
+            depths[source] = max(depths[source], depths[target] + 1)
+    dead_ends = [step for step in range(count) if not reaches_end[step]]
+    contradicted = sorted({source for source, _, sign in edges if sign < 0})
     return ExtraMetrics(
-        depth=int(depths.max()),
+        depth=max(depths),
         dead_end_steps=dead_ends,
         dead_end_share=sum(sizes[step] for step in dead_ends) / sum(sizes),
         contradicted_steps=contradicted,

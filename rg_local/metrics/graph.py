@@ -13,7 +13,7 @@ from rg_local.edges import votes
 from rg_local.edges.record import EdgeEstimate
 from rg_local.errors import RgLocalError
 from rg_local.metrics.flow import ExtraMetrics, follow
-from rg_local.metrics.structure import Metrics, measure
+from rg_local.metrics.structure import Metrics, forward_edges, measure
 from rg_local.records import Record, Usage
 from rg_local.steps.record import Clustering, Step
 from rg_local.writing import replacing
@@ -42,7 +42,6 @@ class Graph:
         tau_neg: float,
     ) -> None:
         self._units = units
-        self._sizes = [sum(len(units[unit]) for unit in step.units) for step in clustering.steps]
         self._clustering = clustering
         self._estimate = estimate
         self._thresholds = tau_pos, tau_neg
@@ -72,18 +71,26 @@ class Graph:
         return self._clustering.steps
 
     @cached_property
-    def weights(self) -> NDArray[np.float64]:
-        """The paper's W, antisymmetric."""
+    def _sizes(self) -> list[int]:
+        return [sum(map(len, self._units[s.first_unit : s.last_unit + 1])) for s in self.steps]
+
+    @cached_property
+    def _forward(self) -> NDArray[np.float64]:
         forward = np.zeros((len(self.steps), len(self.steps)))
         for pair in self._estimate.pairs:
             contradict, _, support = pair.probabilities
             forward[pair.source, pair.target] = round(support - contradict, 12)
-        return forward - forward.T
+        return forward
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        """The paper's W, antisymmetric."""
+        return self._forward - self._forward.T
 
     @cached_property
     def adjacency(self) -> NDArray[np.int64]:
         """The paper's A, antisymmetric. Only the half above the diagonal holds edges."""
-        forward = votes.threshold(np.triu(self.weights), *self._thresholds)
+        forward = votes.threshold(self._forward, *self._thresholds)
         return forward - forward.T
 
     @cached_property
@@ -92,10 +99,10 @@ class Graph:
             Edge(
                 source=source,
                 target=target,
-                relation="support" if self.adjacency[source, target] > 0 else "contradict",
-                weight=float(self.weights[source, target]),
+                relation="support" if sign > 0 else "contradict",
+                weight=self._forward.item(source, target),
             )
-            for source, target in np.argwhere(np.triu(self.adjacency)).tolist()
+            for source, target, sign in forward_edges(self.adjacency)
         ]
 
     @cached_property

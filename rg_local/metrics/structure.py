@@ -15,16 +15,28 @@ class Metrics(Record):
     steps: int
 
 
-def measure(adjacency: NDArray[np.int64]) -> Metrics:
+def forward_edges(adjacency: NDArray[np.int64]) -> list[tuple[int, int, int]]:
+    """Source, target and sign, in order. As a list: on graphs this small, numpy is slower."""
     # Edges run from the earlier step to the later one. Counting the mirrored half as well would
     # double the density and make branching equal convergence.
-    edges = np.triu(adjacency, k=1) != 0
-    steps = len(edges)
-    out_degree, in_degree = edges.sum(axis=1), edges.sum(axis=0)
+    sources, targets = adjacency.nonzero()
+    found = zip(
+        sources.tolist(), targets.tolist(), adjacency[sources, targets].tolist(), strict=True
+    )
+    return [edge for edge in found if edge[0] < edge[1]]
+
+
+def measure(adjacency: NDArray[np.int64]) -> Metrics:
+    edges = forward_edges(adjacency)
+    steps = len(adjacency)
+    out_degree, in_degree = [0] * steps, [0] * steps
+    for source, target, _ in edges:
+        out_degree[source] += 1
+        in_degree[target] += 1
     return Metrics(
-        exploration_density=float(edges.sum()) / (steps * (steps - 1)) if steps > 1 else None,
-        branching_ratio=float(np.mean(out_degree > 1)),
-        convergence_ratio=float(np.mean(in_degree > 1)),
-        linearity=float(np.mean(out_degree + in_degree <= 2)),
+        exploration_density=len(edges) / (steps * (steps - 1)) if steps > 1 else None,
+        branching_ratio=sum(degree > 1 for degree in out_degree) / steps,
+        convergence_ratio=sum(degree > 1 for degree in in_degree) / steps,
+        linearity=sum(a + b <= 2 for a, b in zip(out_degree, in_degree, strict=True)) / steps,
         steps=steps,
     )

@@ -1,15 +1,16 @@
 """Copies the inputs' traces into the run folder."""
 
-import functools
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from rg_local.errors import RgLocalError
 from rg_local.records import digest
-from rg_local.runs.store import Listing, Store
+from rg_local.runs.store import Listing, Reading, Store
 from rg_local.settings import ReadSettings
+from rg_local.traces.files.detect import CUT_SHORT
+from rg_local.traces.fingerprint import fingerprint
 from rg_local.traces.read import PIPE, is_gone, read_traces, source_name
 from rg_local.traces.record import Trace
 from rg_local.traces.report import Report
@@ -31,14 +32,22 @@ class Selection:
     keys: list[str] = field(default_factory=list)
     traces_read: int = 0
     broken_rows: int = 0
+    plan: str | None = None
+    unlisted: str | None = None
+    """These two as in a launch."""
 
     @property
     def full(self) -> bool:
         """The limit counts over all shards, so that they split the same first traces."""
         return self.traces_read == self.limit
 
-    def takes(self, trace: Trace) -> bool:
-        return self.shard is None or int(trace.text_key, 16) % self.shard[1] == self.shard[0]
+    def takes(self, text_key: str) -> bool:
+        return self.shard is None or int(text_key, 16) % self.shard[1] == self.shard[0]
+
+    def note_broken(self, row: str) -> None:
+        self.broken_rows += 1
+        if self.broken_rows <= SHOWN_BROKEN_ROWS:
+            log.warning("%s", row)
 
 
 def ingest(
@@ -51,27 +60,17 @@ def ingest(
     """`before` holds the inputs that the analysis already has."""
     known = dict(before)
 
-    # Cached, because each new input is compared with every earlier one.
-    @functools.cache
-    def text_of(key: str) -> str | None:
-        trace = store.traces.get(key)
-        return trace.text_key if trace and trace.unit_spans else None
-
     for given in inputs:
         source = source_name(given, settings)
         if selection.full or source in selection.listings:
             continue
-        listing, report = Listing(traces=[], broken_rows=[]), Report()
-        items = read_traces(given, settings, report)
-        store.traces.add(_new_traces(items, store, selection, listing))
-        for warning in report.warnings():
-            log.warning("%s", warning)
+        listing = _read(given, store, settings, selection)
         if not listing.traces:
             raise RgLocalError(f"{given} holds no trace that can be read.")
 
         source = source or f"{PIPE}{digest(listing.traces)}"
         earlier = known.get(source)
-        if earlier is None and (old := _same_traces(listing, known, text_of)):
+        if earlier is None and (old := _same_traces(listing, known, store)):
             if is_gone(old) and old not in selection.listings:
                 log.warning("%s takes the place of %s, which had the same traces.", given, old)
                 earlier, selection.listings[old] = known.pop(old), None
@@ -87,6 +86,30 @@ def ingest(
         selection.listings[source] = store.save_listing(known[source])
 
 
+def _read(given: str, store: Store, settings: ReadSettings, selection: Selection) -> Listing:
+    mark = None if selection.limit else fingerprint(given, settings)
+    reading = store.reading(mark) if mark else None
+    listing = store.listing(reading.listing) if reading else None
+    if reading and listing and all(key in store.traces for key in listing.traces):
+        briefs, warnings = store.briefs(listing.traces), reading.warnings
+        selection.keys += (key for key, brief in briefs if selection.takes(brief.text_key))
+        for row in listing.broken_rows:
+            selection.note_broken(row)
+    else:
+        listing, report = Listing(traces=[], broken_rows=[]), Report()
+        items = read_traces(given, settings, report)
+        store.traces.add(_new_traces(items, store, selection, listing))
+        warnings = list(report.warnings())
+        # Not after a read error, which may pass, nor if the file changed meanwhile.
+        cut_short = any(CUT_SHORT in row for row in listing.broken_rows[-1:])
+        if mark and not cut_short and mark == fingerprint(given, settings):
+            reading = Reading(listing=store.save_listing(listing), warnings=warnings)
+            store.save_reading(mark, reading)
+    for warning in warnings:
+        log.warning("%s", warning)
+    return listing
+
+
 def _update(given: str, earlier: Listing, listing: Listing, limited: bool) -> Listing:
     if limited and earlier.traces[: len(listing.traces)] == listing.traces:
         return earlier  # A lower limit takes nothing out of the run.
@@ -100,13 +123,11 @@ def _update(given: str, earlier: Listing, listing: Listing, limited: bool) -> Li
     return listing
 
 
-def _same_traces(
-    listing: Listing, known: dict[str, Listing], text_of: Callable[[str], str | None]
-) -> str | None:
+def _same_traces(listing: Listing, known: dict[str, Listing], store: Store) -> str | None:
     """An earlier input with mostly the same texts: this one before it was moved or copied."""
 
     def texts(keys: Sequence[str]) -> set[str]:
-        return set(filter(None, map(text_of, keys)))
+        return {brief.text_key for _, brief in store.briefs(keys) if brief.has_units}
 
     new = texts(listing.traces[:COMPARED_TRACES]) if known else set()
     for source, other in known.items():
@@ -123,17 +144,15 @@ def _new_traces(
     repeats: Counter[str] = Counter()
     for item in items:
         if isinstance(item, BrokenRow):
-            selection.broken_rows += 1
+            selection.note_broken(str(item))
             listing.broken_rows.append(str(item))
-            if selection.broken_rows <= SHOWN_BROKEN_ROWS:
-                log.warning("%s", item)
             continue
         content = item.content_hash()
         key = digest([content, repeats[content]])
         repeats[content] += 1
         listing.traces.append(key)
         selection.traces_read += 1
-        if selection.takes(item):
+        if selection.takes(item.text_key):
             selection.keys.append(key)
             if key not in store.traces:
                 yield item.model_copy(update={"key": key})

@@ -2,81 +2,162 @@
 
 Each process appends to a JSONL file of its own, which nobody else ever writes, not even a later
 run of the same command. So a crash can damage only the end of a file, and never another record.
+
+A line ends with a brief and a checksum. The brief holds the few facts that a resume needs, so that
+a large run is opened without parsing its records.
 """
 
+import json
 import logging
 import os
-from collections.abc import Iterable, Iterator
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from rg_local.errors import RgLocalError, describe_invalid
 from rg_local.records import Keyed
-from rg_local.writing import writing
+from rg_local.writing import create_once, writing
 
 log = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Keyed)
+Facts = tuple[Any, ...]
+
+# If the facts of any kind of record change, rename this field. Older lines are then parsed whole.
+_BRIEF = b',"brief":'
+_ENDING = b',"crc":"%08x"}\n'
+_ENDING_SIZE = len(_ENDING % 0)
+
+
+class _Entry(NamedTuple):
+    path: str
+    offset: int
+    size: int
+    facts: Facts
 
 
 class Journal(Generic[R]):
-    def __init__(self, folder: Path, kind: type[R], writer: str) -> None:
-        self._kind = kind
+    def __init__(
+        self,
+        folder: Path,
+        kind: type[R],
+        writer: str,
+        facts: Callable[[R], Facts] = lambda record: (),
+        prefer: Callable[[Facts], bool] = lambda facts: True,
+    ) -> None:
+        """Of records with one key, the first that is preferred counts, or else the first."""
+        self.folder = folder
+        self.times: list[int] = []
+        """When each key was written, where that is known, in seconds since 1970."""
+        self._kind, self._facts_of = kind, facts
         self._own_file = folder / f"{writer}.jsonl"
-        self._places: dict[str, tuple[Path, int]] = {}
+        self._entries: dict[str, _Entry] = {}
         self._files = sorted(folder.glob("*.jsonl"))
-        for key, path, offset in self._scan():
+        for key, written, entry in self._scan():
             # If two processes did the same work, every reader takes the same one of the two.
-            self._places.setdefault(key, (path, offset))
+            first = self._entries.setdefault(key, entry)
+            if first is entry and written:
+                self.times.append(written)
+            elif not prefer(first.facts) and prefer(entry.facts):
+                self._entries[key] = entry
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._places
+    def __contains__(self, key: object) -> bool:
+        return key in self._entries
 
     def get(self, key: str) -> R | None:
-        return self._read(*self._places[key]) if key in self._places else None
+        entry = self._entries.get(key)
+        return entry and self._read(entry)
+
+    def facts(self, key: str) -> Facts | None:
+        entry = self._entries.get(key)
+        return entry and entry.facts
 
     def history(self) -> Iterator[R]:
         """Every record, repeated keys included, oldest writer first."""
-        return (self._read(path, offset) for _, path, offset in self._scan())
+        return (self._read(entry) for _, _, entry in self._scan())
+
+    def settled(self, key: str) -> R | None:
+        """A record on which all processes agree for good, for work that builds on it.
+
+        What `get` gives can still change, when an older process finishes the same work later.
+        """
+        path = self.folder / "settled" / f"{key}.json"
+        if not path.exists():
+            if (record := self.get(key)) is None:
+                return None
+            create_once(path, record.model_dump_json().encode())
+        try:
+            return self._kind.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise RgLocalError(f"{path} is damaged. Delete it, and run the same command.") from None
 
     def add(self, records: Iterable[R]) -> None:
         """They are on disk when this returns."""
         path, waiting = self._own_file, iter(records)
         if (first := next(waiting, None)) is None:
             return
+        # Until this write has succeeded: after a full disk, the file may end in half a line.
+        self._own_file = path.with_stem(f"{path.stem}_")
+        name, added = str(path), dict[str, _Entry]()
         with writing(path), path.open("ab") as file:
             for record in chain([first], waiting):
-                self._places.setdefault(record.key, (path, file.tell()))
-                file.write(record.model_dump_json().encode() + b"\n")
+                facts = self._facts_of(record)
+                brief = json.dumps([record.key, int(time.time()), *facts], separators=(",", ":"))
+                line = record.model_dump_json().encode()[:-1] + _BRIEF + brief.encode()
+                line += _ENDING % zlib.crc32(line)
+                added.setdefault(record.key, _Entry(name, file.tell(), len(line), facts))
+                file.write(line)
             file.flush()
             os.fsync(file.fileno())
+        self._own_file = path
+        for key, entry in added.items():
+            self._entries.setdefault(key, entry)
         if path not in self._files:
             self._files.append(path)
 
-    def _scan(self) -> Iterator[tuple[str, Path, int]]:
+    def _scan(self) -> Iterator[tuple[str, int | None, _Entry]]:
         for path in self._files:
-            with path.open("rb") as file:
-                offset = 0
+            name, offset = str(path), 0
+            with path.open("rb", buffering=2**20) as file:
                 for number, line in enumerate(file, 1):
-                    try:
-                        yield from_json(line)["key"], path, offset
-                    except (ValueError, KeyError, TypeError):
-                        # A last line with no end is being written, or was when its writer died.
-                        if line.endswith(b"\n"):
-                            log.warning("Line %d of %s is damaged, and is left out.", number, path)
+                    if brief := _brief(line) or self._parse(line, number, path):
+                        yield brief[0], brief[1], _Entry(name, offset, len(line), tuple(brief[2:]))
                     offset += len(line)
 
-    def _read(self, path: Path, offset: int) -> R:
-        with path.open("rb") as file:
-            file.seek(offset)
-            try:
-                return self._kind.model_validate_json(file.readline())
-            except ValidationError as error:
-                raise RgLocalError(
-                    f"The record at byte {offset} of {path} is damaged "
-                    f"({describe_invalid(error)}). Delete that line and run analyze again."
-                ) from None
+    def _parse(self, line: bytes, number: int, path: Path) -> list[Any] | None:
+        """The brief of a line that has no sound one."""
+        try:
+            record = self._kind.model_validate_json(line)
+        except ValidationError:
+            # A last line with no end is being written, or was when its writer died.
+            if line.endswith(b"\n"):
+                log.warning("Line %d of %s is damaged, and is left out.", number, path)
+            return None
+        if line[-_ENDING_SIZE:].startswith(_ENDING[:8]) and _BRIEF in line:
+            log.warning("Line %d of %s has changed since it was written.", number, path)
+        return [record.key, None, *self._facts_of(record)]
+
+    def _read(self, entry: _Entry) -> R:
+        descriptor = os.open(entry.path, os.O_RDONLY)
+        try:
+            return self._kind.model_validate_json(os.pread(descriptor, entry.size, entry.offset))
+        except ValidationError as error:
+            raise RgLocalError(
+                f"The record at byte {entry.offset} of {entry.path} is damaged "
+                f"({describe_invalid(error)}). Delete that line and run analyze again."
+            ) from None
+        finally:
+            os.close(descriptor)
+
+
+def _brief(line: bytes) -> list[Any] | None:
+    start = line.rfind(_BRIEF)
+    if start < 0 or not line.endswith(_ENDING % zlib.crc32(memoryview(line)[:-_ENDING_SIZE])):
+        return None
+    return list(from_json(line[start + len(_BRIEF) : -_ENDING_SIZE], cache_strings=False))

@@ -1,13 +1,13 @@
 """Reads a run folder back. It needs no judge and writes nothing."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rg_local.errors import RgLocalError
-from rg_local.grading.record import grade_key, needs_grade
 from rg_local.metrics.graph import Graph
 from rg_local.records import Usage
+from rg_local.runs.briefs import TraceBrief
 from rg_local.runs.result import Result, Status
 from rg_local.runs.store import Store
 from rg_local.runs.summary import Summary, summarize
@@ -38,6 +38,8 @@ class Run:
         self, store: Store, analysis: str | None, tau_pos: float | None, tau_neg: float | None
     ) -> None:
         self._store = store
+        # Before anything is read, so that it is never newer than what this object holds.
+        self._state = store.state()
         self._analysis, name = store.analysis(analysis)
         self._label = name or self._analysis.id
         self._thresholds = tau_pos or self._analysis.tau_pos, tau_neg or self._analysis.tau_neg
@@ -58,8 +60,8 @@ class Run:
 
     def __iter__(self) -> Iterator[Result]:
         names = UniqueNames()
-        for trace in self._store.read_traces(self._keys):
-            yield self._result(trace, names.claim(trace))
+        for trace, brief in self._read(self._keys):
+            yield self._result(trace, brief, names.claim(trace))
 
     def summary(self, *, include_truncated: bool = False) -> Summary:
         """Counts, mean metrics and cost. The means leave cut-off traces out unless asked."""
@@ -75,6 +77,8 @@ class Run:
     def cautions(self) -> list[str]:
         """What someone who takes these results for the whole run should know."""
         notes = list(dict.fromkeys(note for listing in self._listings for note in listing.notes))
+        if self._store.has_unfinished_plan():
+            notes.append("A study's grid is not in these results until all of it is generated.")
         if self._store.has_unjudged_study():
             notes.append(
                 "A newer grid was generated, and is not in these results until it is judged."
@@ -98,12 +102,17 @@ class Run:
 
     def _at(self, ids: Mapping[int, str]) -> Iterator[Result]:
         """The results at some places, given the ids that a full pass found for them."""
-        traces = self._store.read_traces(self._keys[place] for place in ids)
-        return map(self._result, traces, ids.values())
+        traces = self._read([self._keys[place] for place in ids])
+        return (self._result(*one, name) for one, name in zip(traces, ids.values(), strict=True))
 
-    def _result(self, trace: Trace, name: str) -> Result:
-        clustering = self._stages.steps.get(trace.text_key)
-        estimate = self._stages.edges.get(clustering.edges_key) if clustering else None
+    def _read(self, keys: Sequence[str]) -> Iterator[tuple[Trace, TraceBrief]]:
+        briefs = (brief for _, brief in self._store.briefs(keys))
+        return zip(self._store.read_traces(keys), briefs, strict=True)
+
+    def _result(self, trace: Trace, brief: TraceBrief, name: str) -> Result:
+        edges_key = self._stages.edges_key(brief.text_key)
+        estimate = self._stages.edges.get(edges_key) if edges_key else None
+        clustering = estimate and self._stages.steps.get(brief.text_key)
         graph = None
         status: Status
         if not trace.units:
@@ -111,13 +120,13 @@ class Run:
         elif clustering and estimate:
             status, reason = "ok", None
             graph = Graph(trace.units, clustering, estimate, *self._thresholds)
-        elif trace.text_key in self._reasons:
-            status, reason = "failed", self._reasons[trace.text_key]
+        elif brief.text_key in self._reasons:
+            status, reason = "failed", self._reasons[brief.text_key]
         else:
             status, reason = "pending", "not analysed yet; run analyze again to resume"
         grade, correct = None, trace.correct
-        if needs_grade(trace, self._analysis.regrade):
-            grade = self._stages.grades.get(grade_key(trace))
+        if grade_key := brief.wanted_grade(self._analysis.regrade):
+            grade = self._stages.grades.get(grade_key)
             correct = grade.correct if grade else None
         looping = trace.looping
         # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.

@@ -1,5 +1,6 @@
 """The run folder. Only this module knows its layout, which docs/run-folder.md describes."""
 
+import io
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,12 +18,13 @@ from rg_local.judge.prompts import Prompts
 from rg_local.problems.record import Rewrite
 from rg_local.records import Keyed, Record, Usage, digest
 from rg_local.runs.analysis import Analysis
+from rg_local.runs.briefs import TraceBrief
 from rg_local.runs.journal import Journal
 from rg_local.spreadsheets import write_csv
 from rg_local.steps.record import Clustering
-from rg_local.studies.record import ChangedQuestion, Generation, Study
+from rg_local.studies.record import ChangedQuestion, Generation, Plan, Study
 from rg_local.traces.record import Trace
-from rg_local.writing import replacing, writing
+from rg_local.writing import create_once, replacing, writing
 
 FORMAT = 1
 MARKER = "rg-local.json"
@@ -47,6 +49,13 @@ class Listing(Record):
     """The attempts of a study's cell that have no trace."""
 
 
+class Reading(Record):
+    """What came of reading one whole file, so that a resume need not read it again."""
+
+    listing: str
+    warnings: list[str]
+
+
 class Launch(Record):
     """One call of `analyze`, or the judging of one call of `study`."""
 
@@ -59,13 +68,17 @@ class Launch(Record):
     shard: tuple[int, int] | None
     settings: dict[str, JsonValue]
     versions: dict[str, str]
+    plan: str | None = None
+    """A study's plan, if this shard began to judge before all of that was generated."""
+    unlisted: str | None = None
+    """The listing of what the shard then took. Only `status` counts it."""
 
 
 class Failure(Keyed):
-    """One failed attempt at a trace, under its text key. A later success outranks it."""
+    """One failed attempt, under the key of what was to be made. A later success outranks it."""
 
     reason: str
-    usage: Usage
+    usage: Usage = Usage()
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,11 @@ class Stages:
     steps: Journal[Clustering]
     edges: Journal[EdgeEstimate]
     failures: Journal[Failure]
+
+    def edges_key(self, text_key: str) -> str | None:
+        """None if the text has no steps yet."""
+        facts = self.steps.facts(text_key)
+        return facts[0] if facts else None
 
 
 class Store:
@@ -108,19 +126,35 @@ class Store:
 
     @cached_property
     def traces(self) -> Journal[Trace]:
-        return Journal(self.folder / "traces", Trace, self._writer)
+        return Journal(self.folder / "traces", Trace, self._writer, TraceBrief.of)
 
     def read_traces(self, keys: Iterable[str]) -> Iterator[Trace]:
         return filter(None, map(self.traces.get, keys))
 
+    def briefs(self, keys: Iterable[str]) -> Iterator[tuple[str, TraceBrief]]:
+        """Of those traces that the run has."""
+        return ((key, TraceBrief(*facts)) for key in keys if (facts := self.traces.facts(key)))
+
     def stages(self, analysis: Analysis) -> Stages:
-        folder, writer = self.folder, self._writer
-        return Stages(
-            grades=self.grades(analysis.grades_key),
-            steps=Journal(folder / "steps" / analysis.steps_key, Clustering, writer),
-            edges=Journal(folder / "edges" / analysis.edges_key, EdgeEstimate, writer),
-            failures=Journal(folder / "failures" / analysis.edges_key, Failure, writer),
+        edges = Journal(self.folder / "edges" / analysis.edges_key, EdgeEstimate, self._writer)
+        steps = Journal(
+            self.folder / "steps" / analysis.steps_key,
+            Clustering,
+            self._writer,
+            facts=lambda clustering: (clustering.edges_key,),
+            # Two processes may cluster one trace differently, and only one of them finish it.
+            prefer=lambda facts: facts[0] in edges,
         )
+        grades, failures = self.grades(analysis.grades_key), self.failures(analysis.edges_key)
+        return Stages(grades, steps, edges, failures)
+
+    def failures(self, key: str) -> Journal[Failure]:
+        """`key` is that of the edges, the grades or the generations."""
+        return Journal(self.folder / "failures" / key, Failure, self._writer)
+
+    def reasons(self, key: str) -> dict[str, str]:
+        """For each failure under that key, the latest reason."""
+        return {failure.key: failure.reason for failure in self.failures(key).history()}
 
     def grades(self, key: str) -> Journal[Grade]:
         return Journal(self.folder / "grades" / key, Grade, self._writer)
@@ -136,13 +170,23 @@ class Store:
         path = self.folder / "studies" / f"{self._writer}.json"
         _write_whole(path, study.model_dump_json(indent=2))
 
+    def save_plan(self, plan: Plan) -> None:
+        if plan != self.plan():
+            _write_whole(self.folder / "plans" / f"{self._writer}.json", plan.model_dump_json())
+
+    def plan(self) -> Plan | None:
+        """That of the latest study."""
+        latest = max(self.folder.glob("plans/*.json"), default=None)
+        return self._read(f"plans/{latest.name}", Plan) if latest else None
+
     def save_questions(self, changed: Sequence[ChangedQuestion]) -> None:
         """A copy for people to read. The study's own record holds the same."""
         path = self.folder / "questions.csv"
         columns = ["id", "verdict", "reason", "by", "original", "question"]
         if changed or path.exists():
-            with writing(path), path.open("w", encoding="utf-8-sig", newline="") as file:
-                write_csv(file, columns, (dict(one) | dict(one.rewrite) for one in changed))
+            write_csv(text := io.StringIO(), columns, (dict(q) | dict(q.rewrite) for q in changed))
+            with replacing(path) as file:
+                file.write(text.getvalue().encode("utf-8-sig"))
 
     def studies(self) -> list[Study]:
         """Oldest first."""
@@ -153,6 +197,10 @@ class Store:
         latest = self.studies()[-1:]
         return any(all(one.inputs != study.cells for one in self.launches()) for study in latest)
 
+    def has_unfinished_plan(self) -> bool:
+        plan = self.plan()
+        return plan is not None and all(study.plan != plan.id for study in self.studies())
+
     def listing(self, name: str) -> Listing:
         return self._read(f"inputs/{name}.json", Listing)
 
@@ -160,6 +208,13 @@ class Store:
         name = digest(listing.model_dump(exclude_defaults=True))
         _write_whole(self.folder / "inputs" / f"{name}.json", listing.model_dump_json())
         return name
+
+    def reading(self, fingerprint: str) -> Reading | None:
+        name = f"readings/{fingerprint}.json"
+        return self._read(name, Reading) if (self.folder / name).exists() else None
+
+    def save_reading(self, fingerprint: str, reading: Reading) -> None:
+        _write_whole(self.folder / "readings" / f"{fingerprint}.json", reading.model_dump_json())
 
     def _save_prompts(self, prompts: Prompts) -> None:
         for name, source in prompts.sources.items():
@@ -207,6 +262,13 @@ class Store:
     def labels(self) -> list[str]:
         return list(dict.fromkeys(launch.name or launch.analysis for launch in self.launches()))
 
+    def state(self) -> str:
+        """A hash that changes whenever a result is added."""
+        journals = sorted(self.folder.glob("traces/*.jsonl"))
+        for stage in ("grades", "steps", "edges", "failures"):
+            journals += sorted(self.folder.glob(f"{stage}/*/*.jsonl"))
+        return digest([[path.name, (s := path.stat()).st_size, s.st_mtime] for path in journals])
+
     def _read(self, name: str, kind: type[R]) -> R:
         try:
             return kind.model_validate_json((self.folder / name).read_bytes())
@@ -220,5 +282,4 @@ class Store:
 def _write_whole(path: Path, text: str) -> None:
     # A name always stands for the same content, and NFS fails the readers of a replaced file.
     if not path.exists():
-        with replacing(path) as file:
-            file.write(text.encode())
+        create_once(path, text.encode())

@@ -11,7 +11,7 @@ from rg_local.statistics import findings
 from rg_local.statistics.lengths import ENGINE, WORDS, token_counter
 from rg_local.statistics.observations import Observation, observe
 from rg_local.statistics.results import Stats
-from rg_local.writing import writing
+from rg_local.writing import replacing, writing
 
 FEWEST_DRAWS = 100
 
@@ -114,5 +114,6 @@ def save(found: Stats, folder: Path) -> None:
         # A figure from an earlier call would pass for one of these results.
         for stale in {f"figure-{n}.{kind}" for n in CAPTIONS for kind in FORMATS} - files.keys():
             (folder / stale).unlink(missing_ok=True)
-        for name, data in files.items():
-            (folder / name).write_bytes(data)
+    for name, data in files.items():
+        with replacing(folder / name) as file:
+            file.write(data)

@@ -12,9 +12,9 @@ from rg_local.runs.analysis import grading_settings
 from rg_local.runs.store import Store
 from rg_local.studies import helpers
 from rg_local.studies.config import Condition, StudyConfig
-from rg_local.studies.generation import Attempt, Missing
+from rg_local.studies.generation import Attempt
 from rg_local.studies.materials import Materials
-from rg_local.studies.record import Exemplar, Generation
+from rg_local.studies.record import Exemplar
 from rg_local.studies.targets import TargetModel
 from rg_local.traces.record import Trace
 
@@ -137,14 +137,15 @@ class Chooser:
         self, problems: Sequence[Problem], target: TargetModel
     ) -> list[tuple[Problem, Trace]]:
         attempts = [self._attempt(problem, target) for problem in problems]
-        written = await target.write(self.store, attempts, self.shown)
-        for one in written.values():
-            if isinstance(one, Missing) and not one.too_long:
-                raise _undecided(f"an attempt at one failed ({one.reason})")
+        for missing in (await target.write(self.store, attempts, self.shown)).values():
+            if not missing.too_long:
+                raise _undecided(f"an attempt at one failed ({missing.reason})")
+        # Shards that start together each write these, and must all show the same ones.
+        written = self.store.generations(target.key)
         return [
             (problem, target.trace(problem, "exemplar", 0, one))
             for problem, attempt in zip(problems, attempts, strict=True)
-            if isinstance(one := written[attempt.key], Generation)
+            if (one := written.settled(attempt.key))
         ]
 
     def _borrowed(self, problems: Sequence[Problem]) -> list[tuple[Problem, Trace]]:
@@ -164,7 +165,7 @@ class Chooser:
             raise _undecided("grading one failed")
         grades, right = store.grades(key), dict[str, Exemplar]()
         for problem, trace in tried:
-            grade = grades.get(grade_key(trace))
+            grade = grades.settled(grade_key(trace))
             if grade.correct if grade else trace.correct:
                 one = Exemplar(problem=problem, reasoning=trace.reasoning, reasoning_by=trace.model)
                 right.setdefault(problem.id, one)

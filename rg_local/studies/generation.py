@@ -2,16 +2,16 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from rg_local.engines.base import Completion, Reply
+from rg_local.engines.base import Completion, Engine, Reply
 from rg_local.engines.choose import open_llm
 from rg_local.errors import RgLocalError, TraceError, one_line
 from rg_local.progress import show_progress
 from rg_local.records import digest
-from rg_local.runs.store import Store
+from rg_local.runs.store import Failure, Store
 from rg_local.settings import Settings
 from rg_local.studies.config import Sampling
 from rg_local.studies.record import Generation
@@ -53,8 +53,9 @@ class Writing:
 
 
 async def generate(job: Writing) -> dict[str, Missing]:
-    """Returns the attempts that failed. Nothing is saved for them, so a rerun tries again."""
-    done, failed = Store(job.folder).generations(job.key), {}
+    """Returns the attempts that failed. They get no generation, so a rerun tries again."""
+    store, failed = Store(job.folder), {}
+    done, failures = store.generations(job.key), store.failures(job.key)
     engine = await open_llm(job.settings)
     sampling = job.sampling.model_dump(exclude={"max_tokens"})
 
@@ -62,25 +63,37 @@ async def generate(job: Writing) -> dict[str, Missing]:
         try:
             tokens = (await engine.render(attempt.prompt, job.thinking)).tokens
             request = Completion(tokens, attempt.max_tokens, seed=attempt.seed, **sampling)
-            done.add([_checked(attempt, request, await engine.complete(request))])
+            if (reply := await engine.complete(request)).stop_reason == "error":
+                await _check_alive(engine, request, job.name)
+                raise TraceError("the engine gave up on the request")
+            done.add([_checked(attempt, request, reply)])
         except TraceError as error:
             log.warning("An attempt of %s failed: %s", one_line(job.name), error)
             failed[attempt.key] = Missing(str(error), too_long=False)
+            failures.add([Failure(key=attempt.key, reason=str(error))])
         progress.trace_finished()
 
     try:
         log.info("Starting %s for %d attempts.", one_line(job.name), len(job.attempts))
         await engine.start()
         with show_progress("Generating", len(job.attempts), job.shown) as progress:
-            await map_bounded(write, job.attempts, engine.max_in_flight or job.settings.in_flight)
+            each = engine.max_in_flight or job.settings.in_flight
+            await map_bounded(write, job.attempts, each * engine.replicas)
     finally:
         await engine.close()
     return failed
 
 
+async def _check_alive(engine: Engine, failed: Completion, name: str) -> None:
+    simplest = replace(failed, tokens=failed.tokens[:1], max_tokens=1)
+    if (await engine.complete(simplest)).stop_reason == "error":
+        raise RgLocalError(
+            f"The engine of {one_line(name)} gives up on even the simplest request. "
+            "See its log, and restart it. The same command then resumes."
+        )
+
+
 def _checked(attempt: Attempt, request: Completion, reply: Reply) -> Generation:
-    if reply.stop_reason == "error":
-        raise TraceError("the engine gave up on the request")
     if reply.prompt_tokens != len(request.tokens):
         raise RgLocalError(
             f"The engine read {reply.prompt_tokens} tokens of a prompt that has "

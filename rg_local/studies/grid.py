@@ -1,172 +1,181 @@
 """The generation stage: a trace for every target, condition, problem and repeat."""
 
-import logging
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from functools import cached_property
+from typing import Self
 
 from rg_local.engines.models import without_secrets
-from rg_local.errors import RgLocalError, one_line
+from rg_local.errors import one_line
 from rg_local.judge.prompts import Prompts
 from rg_local.pipeline import library_versions
+from rg_local.problems.record import Problem
+from rg_local.runs.journal import Journal
 from rg_local.runs.store import CELL, Listing, Store
-from rg_local.settings import Settings
-from rg_local.studies import helpers
-from rg_local.studies.config import StudyConfig
-from rg_local.studies.exemplars import Chooser, Need, write_prompt
-from rg_local.studies.generation import Attempt, Missing
-from rg_local.studies.materials import Materials, gather_materials
-from rg_local.studies.record import Exemplar, Generation, Study, TargetRecord
+from rg_local.studies.config import Condition, StudyConfig
+from rg_local.studies.exemplars import write_prompt
+from rg_local.studies.generation import Attempt
+from rg_local.studies.materials import Materials
+from rg_local.studies.record import Exemplar, Generation, Plan, PlannedTarget, Study, TargetRecord
 from rg_local.studies.targets import TargetModel
-
-log = logging.getLogger(__name__)
-
-
-async def generate_grid(config: StudyConfig, out: Path, judge: Settings, shown: bool) -> Study:
-    materials, prompts = gather_materials(config), Prompts(judge.prompts)
-    problems = materials.fingerprint()
-    async with AsyncExitStack() as stack:
-        # All are checked first, so that a wrong name does not show only after hours.
-        targets = []
-        for one in config.targets:
-            targets.append(target := await TargetModel.open(one, config))
-            stack.push_async_callback(target.close)
-            Need(target.conditions, materials).without_reasoning()
-            await target.check()
-        _check_names(targets)
-        store = Store.create(out)
-        _check_against_earlier(targets, store.studies())
-
-        rewriter = helpers.Role(config, config.rewriter, judge)
-        questions = [*materials.problems, *materials.pool]
-        materials = materials.open_ended(await helpers.rewrite(store, questions, rewriter, shown))
-        store.save_questions(materials.changed)
-        if not materials.problems:
-            raise RgLocalError(f"No question works without its options. See {out}/questions.csv.")
-        for note in materials.notes:
-            log.info("%s", note)
-
-        grader = helpers.Role(config, config.grader, judge)
-        chooser = Chooser(store, config, materials, prompts, grader, shown)
-        grid = _Grid(store, config, materials, prompts, shown)
-        records, cells, missing = [], dict[str, str](), 0
-        for target in targets:
-            need = Need(target.conditions, materials)
-            exemplars = await chooser.choose(need, None if materials.borrowed else target)
-            listings = await grid.fill(target, exemplars)
-            cells |= {name: store.save_listing(listing) for name, listing in listings.items()}
-            missing += sum(listing.missing for listing in listings.values())
-            records.append(
-                TargetRecord(
-                    name=target.name,
-                    identity=target.identity,
-                    generations=target.key,
-                    max_tokens=target.sampling.max_tokens,
-                    exemplars=exemplars,
-                )
-            )
-    study = Study(
-        finished=datetime.now(UTC),
-        name=config.name,
-        config=recorded(config),
-        prompt=prompts.hash("problem"),
-        problems=problems,
-        targets=records,
-        changed_questions=materials.changed,
-        cells=cells,
-        missing=missing,
-        versions=library_versions(),
-    )
-    store.save_study(study, prompts)
-    return study
+from rg_local.traces.record import Trace
 
 
 @dataclass(frozen=True)
-class _Grid:
+class Slot:
+    condition: Condition
+    problem: Problem
+    repeat: int
+    attempt: Attempt
+
+
+@dataclass(frozen=True)
+class Part:
+    """One target's part of the grid. A cell's prompts come together, and share a prefix."""
+
+    target: TargetModel
+    exemplars: list[Exemplar]
+    slots: list[Slot]
+
+    @classmethod
+    def of(
+        cls,
+        target: TargetModel,
+        exemplars: list[Exemplar],
+        problems: Sequence[Problem],
+        config: StudyConfig,
+        prompts: Prompts,
+    ) -> Self:
+        limit = target.sampling.max_tokens
+        slots = [
+            Slot(condition, problem, repeat, Attempt.of(prompt, limit, config.seed, repeat))
+            for condition in target.conditions
+            for problem in problems
+            for prompt in [write_prompt(prompts, problem, condition, exemplars)]
+            for repeat in range(config.repeats)
+        ]
+        return cls(target, exemplars, slots)
+
+    @cached_property
+    def attempts(self) -> list[str]:
+        return list(dict.fromkeys(slot.attempt.key for slot in self.slots))
+
+    def share(self, shard: tuple[int, int] | None) -> list[Slot]:
+        """Dealt out in turn, so that all shards get the same mix of long and short prompts."""
+        index, count = shard or (0, 1)
+        own = set(self.attempts[index::count])
+        return [slot for slot in self.slots if slot.attempt.key in own]
+
+    def traces(self, slots: Sequence[Slot], written: Journal[Generation]) -> Iterator[Trace]:
+        for slot in slots:
+            if generation := written.get(slot.attempt.key):
+                yield self.target.trace(slot.problem, slot.condition.name, slot.repeat, generation)
+
+    def record(self) -> TargetRecord:
+        return TargetRecord(
+            name=self.target.name,
+            identity=self.target.identity,
+            generations=self.target.key,
+            max_tokens=self.target.sampling.max_tokens,
+            exemplars=self.exemplars,
+        )
+
+
+@dataclass(frozen=True)
+class Grid:
     store: Store
     config: StudyConfig
     materials: Materials
     prompts: Prompts
-    shown: bool
+    problems: str
+    """Their hash, as they were read."""
+    parts: list[Part]
 
-    async def fill(self, target: TargetModel, exemplars: Sequence[Exemplar]) -> dict[str, Listing]:
-        """One target's cells, in one turn. A cell's prompts come together, and share a prefix."""
-        config, store, limit = self.config, self.store, target.sampling.max_tokens
-        planned = {
-            condition: [
-                (problem, repeat, Attempt.of(prompt, limit, config.seed, repeat))
-                for problem in self.materials.problems
-                for prompt in [write_prompt(self.prompts, problem, condition, exemplars)]
-                for repeat in range(config.repeats)
-            ]
-            for condition in target.conditions
-        }
-        attempts = [attempt for cell in planned.values() for _, _, attempt in cell]
-        written = await target.write(store, attempts, self.shown)
+    @cached_property
+    def plan(self) -> Plan:
+        targets = [
+            PlannedTarget(name=p.target.name, generations=p.target.key, attempts=p.attempts)
+            for p in self.parts
+        ]
+        return Plan(name=self.config.name, targets=targets)
 
-        listings = {}
-        for condition, cell in planned.items():
-            outcomes = [(problem, repeat, written[one.key]) for problem, repeat, one in cell]
-            traces = [
-                target.trace(problem, condition.name, repeat, one)
-                for problem, repeat, one in outcomes
-                if isinstance(one, Generation)
-            ]
-            store.traces.add(trace for trace in traces if trace.key not in store.traces)
-            notes = list(self.materials.notes)
-            if missing := [one for _, _, one in outcomes if isinstance(one, Missing)]:
-                notes.append(
-                    f"{one_line(target.name)}, {condition.name}: {len(missing)} of {len(cell)} "
-                    f"attempts are missing. For the first, {missing[0].reason}."
-                )
-            if condition.style == "explanatory" and self.materials.borrowed:
-                writers = ", ".join(dict.fromkeys(one.reasoning_by or "" for one in exemplars))
-                notes.append(
-                    f"The explanatory exemplars are borrowed from {one_line(writers)}, "
-                    "and are not the target's own."
-                )
-            keys = [trace.key for trace in traces]
-            listing = Listing(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
-            listings[f"{CELL}{target.name}/{condition.name}"] = listing
-        return listings
+    async def generate(self, part: Part, shard: tuple[int, int] | None, shown: bool) -> int:
+        """In one turn of the target. Returns how many attempts got no trace."""
+        attempts = [slot.attempt for slot in part.share(shard)]
+        return len(await part.target.write(self.store, attempts, shown))
 
+    def trace_keys(self, part: Part, shard: tuple[int, int] | None) -> list[str]:
+        written = self.store.generations(part.target.key)
+        return self._save(part.traces(part.share(shard), written))
 
-def _check_names(targets: Sequence[TargetModel]) -> None:
-    names = [target.name for target in targets]
-    for name in names:
-        if names.count(name) > 1:
-            raise RgLocalError(f"Two targets are called {name}. Give each a `name` of its own.")
+    def collect(self) -> Study | None:
+        """Lists the cells, if every attempt has been made. So the last shard to finish does that.
 
-
-def _check_against_earlier(targets: Sequence[TargetModel], earlier: Sequence[Study]) -> None:
-    before = {record.name: record for study in earlier for record in study.targets}
-    for target in targets:
-        record = before.get(target.name)
-        now = target.key, target.sampling.max_tokens
-        if record is None or (record.generations, record.max_tokens) == now:
-            continue
-        # Such as the judge's server, started on the port that the target's had.
-        if target.identity.engine == "server" and record.identity.model != target.identity.model:
-            raise RgLocalError(
-                f"In this run {target.name} is {record.identity.model}, but its server now has "
-                f"{target.identity.model}. Start the right server, or give the target another "
-                "`name`. To judge what was generated, give --stage judge."
+        A grid is never listed in part, which a slower shard could do after the whole.
+        """
+        store, outcomes = self.store, []
+        for part in self.parts:
+            written, reasons = store.generations(part.target.key), store.reasons(part.target.key)
+            if not all(key in written or key in reasons for key in part.attempts):
+                return None
+            outcomes.append((part, written, reasons))
+        listings = {
+            f"{CELL}{part.target.name}/{condition.name}": self._cell(
+                part, condition, written, reasons
             )
-        log.warning(
-            "The weights, engine or sampling of %s have changed, so it writes its traces anew. "
-            "The earlier ones stay in the folder, and count again with the earlier settings.",
-            one_line(target.name),
+            for part, written, reasons in outcomes
+            for condition in part.target.conditions
+        }
+        study = Study(
+            finished=datetime.now(UTC),
+            name=self.config.name,
+            config=without_secrets(self.config.model_dump(mode="json")),
+            prompt=self.prompts.hash("problem"),
+            problems=self.problems,
+            targets=[part.record() for part in self.parts],
+            changed_questions=self.materials.changed,
+            cells={name: store.save_listing(listing) for name, listing in listings.items()},
+            missing=sum(listing.missing for listing in listings.values()),
+            versions=library_versions(),
+            plan=self.plan.id,
         )
+        # By a new writer, whose name sorts after those of all that it has read.
+        Store(store.folder).save_study(study, self.prompts)
+        return study
 
+    def _cell(
+        self,
+        part: Part,
+        condition: Condition,
+        written: Journal[Generation],
+        reasons: Mapping[str, str],
+    ) -> Listing:
+        slots = [slot for slot in part.slots if slot.condition == condition]
+        notes = list(self.materials.notes)
+        if missing := [slot.attempt.key for slot in slots if slot.attempt.key not in written]:
+            notes.append(
+                f"{one_line(part.target.name)}, {condition.name}: {len(missing)} of {len(slots)} "
+                f"attempts are missing. For the first, {reasons[missing[0]]}."
+            )
+        if condition.style == "explanatory" and self.materials.borrowed:
+            writers = ", ".join(dict.fromkeys(one.reasoning_by or "" for one in part.exemplars))
+            notes.append(
+                f"The explanatory exemplars are borrowed from {one_line(writers)}, "
+                "and are not the target's own."
+            )
+        keys = self._save(part.traces(slots, written))
+        return Listing(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
 
-def recorded(config: StudyConfig) -> dict[str, Any]:
-    return dict(_without_secrets(config.model_dump(mode="json")))
+    def _save(self, traces: Iterator[Trace]) -> list[str]:
+        """Returns their keys. They pass one at a time, since a cell can be gigabytes."""
+        keys: list[str] = []
 
+        def new() -> Iterator[Trace]:
+            for trace in traces:
+                keys.append(trace.key)
+                if trace.key not in self.store.traces:
+                    yield trace
 
-def _without_secrets(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_secrets(item) for key, item in without_secrets(value).items()}
-    return [_without_secrets(item) for item in value] if isinstance(value, list) else value
+        self.store.traces.add(new())
+        return keys

@@ -104,7 +104,7 @@ async def rewrite(
     if rewriter.has_llm and (waiting := [p for k, p in wanted.items() if k not in saved]):
         await take_turn(settings, _rewrite, store.folder, waiting, key, settings, shown)
         saved = store.rewrites(key)
-    return {k: saved.get(k) or open_ended.by_rule(problem) for k, problem in wanted.items()}
+    return {k: saved.settled(k) or open_ended.by_rule(problem) for k, problem in wanted.items()}
 
 
 async def _rewrite(

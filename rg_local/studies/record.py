@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from rg_local.engines.base import JudgeIdentity
 from rg_local.problems.record import Problem, Rewrite
-from rg_local.records import Keyed, Record
+from rg_local.records import Keyed, Record, digest
 
 
 class Generation(Keyed):
@@ -41,6 +41,25 @@ class TargetRecord(Record):
     """In order. A prompt with k shots has the first k that are not its own problem."""
 
 
+class PlannedTarget(Record):
+    name: str
+    generations: str
+    """The key of its generations."""
+    attempts: list[str]
+    """The key of each within them."""
+
+
+class Plan(Record):
+    """All that a study's targets are to write."""
+
+    name: str | None
+    targets: list[PlannedTarget]
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump())
+
+
 class Study(Record):
     """One finished generation stage."""
 
@@ -58,3 +77,4 @@ class Study(Record):
     missing: int
     """Attempts that have no trace."""
     versions: dict[str, str]
+    plan: str | None = None

@@ -13,7 +13,7 @@ from rg_local.engines.models import find_model
 from rg_local.errors import RgLocalError, TraceError, one_line
 from rg_local.problems.record import Problem
 from rg_local.records import digest
-from rg_local.runs.store import Store
+from rg_local.runs.store import Failure, Store
 from rg_local.settings import SMALLEST_CONTEXT, Settings
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.generation import Attempt, Missing, Writing, generate
@@ -100,8 +100,8 @@ class TargetModel:
 
     async def write(
         self, store: Store, attempts: Sequence[Attempt], shown: bool
-    ) -> dict[str, Generation | Missing]:
-        """What became of each attempt, by its key. The model is started only if it has work."""
+    ) -> dict[str, Missing]:
+        """Returns the attempts that got no generation. The model is started only if it has work."""
         done = store.generations(self.key)
         waiting = list({a.key: a for a in attempts if a.key not in done}.values())
 
@@ -118,6 +118,9 @@ class TargetModel:
             if need > context
         }
         if missing:
+            known = store.reasons(self.key)
+            new = {key: one.reason for key, one in missing.items() if known.get(key) != one.reason}
+            store.failures(self.key).add(Failure(key=key, reason=why) for key, why in new.items())
             log.warning(
                 "%s: %d attempts are left out, because their prompt and max_tokens do not fit its "
                 "context of %d tokens. All would fit in %d.",
@@ -134,8 +137,7 @@ class TargetModel:
                 *(self._target.thinking, fitting, shown),
             )
             missing |= await take_turn(settings, generate, job)
-            done = store.generations(self.key)
-        return {a.key: done.get(a.key) or missing[a.key] for a in attempts}
+        return missing
 
     def trace(self, problem: Problem, condition: str, repeat: int, written: Generation) -> Trace:
         markers = self._settings.think_start, self._settings.think_end

@@ -1,0 +1,32 @@
+"""Tells whether a run's report.html already shows what the run holds."""
+
+import contextlib
+
+from rg_local.records import code_hash, digest
+from rg_local.runs.run import Run
+from rg_local.writing import replacing
+
+
+class Stamp:
+    def __init__(self, run: Run, include_truncated: bool) -> None:
+        self.report = run._store.folder / "report.html"
+        self._file = self.report.with_name(".report.stamp")
+        listings = [listing.model_dump() for listing in run._listings]
+        self._content = digest(
+            [run._state, run._analysis.id, run._label, listings, run.cautions(), include_truncated]
+        )
+
+    def _now(self) -> str:
+        """The files count too, since `rg-local report` may have written others in their place."""
+        files = [self.report, *sorted(self.report.parent.glob("report-part-*.html"))]
+        written = [[file.name, file.stat().st_mtime_ns] for file in files]
+        return digest([self._content, written, code_hash(".")])
+
+    def is_current(self) -> bool:
+        with contextlib.suppress(OSError):
+            return self._file.read_bytes() == self._now().encode()
+        return False
+
+    def save(self) -> None:
+        with replacing(self._file) as file:
+            file.write(self._now().encode())

@@ -1,0 +1,1 @@
+"""Runs `analyze` and `study` as Slurm jobs."""

@@ -1,0 +1,88 @@
+"""What must be settled before a study's grid is generated: the questions and the exemplars."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from rg_local.errors import RgLocalError, one_line
+from rg_local.judge.prompts import Prompts
+from rg_local.runs.store import Store
+from rg_local.settings import Settings
+from rg_local.studies import helpers
+from rg_local.studies.config import StudyConfig
+from rg_local.studies.exemplars import Chooser, Need
+from rg_local.studies.grid import Grid, Part
+from rg_local.studies.materials import gather_materials
+from rg_local.studies.record import Study
+from rg_local.studies.targets import TargetModel
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def prepared(
+    config: StudyConfig, out: Path, judge: Settings, shown: bool
+) -> AsyncIterator[Grid]:
+    """It loads no model if the run already has the questions and the exemplars."""
+    materials, prompts = gather_materials(config), Prompts(judge.prompts)
+    problems = materials.fingerprint()
+    async with AsyncExitStack() as stack:
+        # All are checked first, so that a wrong name does not show only after hours.
+        targets = []
+        for one in config.targets:
+            targets.append(target := await TargetModel.open(one, config))
+            stack.push_async_callback(target.close)
+            Need(target.conditions, materials).without_reasoning()
+            await target.check()
+        _check_names(targets)
+        store = Store.create(out)
+        _check_against_earlier(targets, store.studies())
+
+        rewriter = helpers.Role(config, config.rewriter, judge)
+        questions = [*materials.problems, *materials.pool]
+        materials = materials.open_ended(await helpers.rewrite(store, questions, rewriter, shown))
+        store.save_questions(materials.changed)
+        if not materials.problems:
+            raise RgLocalError(f"No question works without its options. See {out}/questions.csv.")
+        for note in materials.notes:
+            log.info("%s", note)
+
+        grader = helpers.Role(config, config.grader, judge)
+        chooser = Chooser(store, config, materials, prompts, grader, shown)
+        parts = []
+        for target in targets:
+            need = Need(target.conditions, materials)
+            exemplars = await chooser.choose(need, None if materials.borrowed else target)
+            parts.append(Part.of(target, exemplars, materials.problems, config, prompts))
+        grid = Grid(store, config, materials, prompts, problems, parts)
+        store.save_plan(grid.plan)
+        yield grid
+
+
+def _check_names(targets: Sequence[TargetModel]) -> None:
+    names = [target.name for target in targets]
+    for name in names:
+        if names.count(name) > 1:
+            raise RgLocalError(f"Two targets are called {name}. Give each a `name` of its own.")
+
+
+def _check_against_earlier(targets: Sequence[TargetModel], earlier: Sequence[Study]) -> None:
+    before = {record.name: record for study in earlier for record in study.targets}
+    for target in targets:
+        record = before.get(target.name)
+        now = target.key, target.sampling.max_tokens
+        if record is None or (record.generations, record.max_tokens) == now:
+            continue
+        # Such as the judge's server, started on the port that the target's had.
+        if target.identity.engine == "server" and record.identity.model != target.identity.model:
+            raise RgLocalError(
+                f"In this run {target.name} is {record.identity.model}, but its server now has "
+                f"{target.identity.model}. Start the right server, or give the target another "
+                "`name`. To judge what was generated, give --stage judge."
+            )
+        log.warning(
+            "The weights, engine or sampling of %s have changed, so it writes its traces anew. "
+            "The earlier ones stay in the folder, and count again with the earlier settings.",
+            one_line(target.name),
+        )

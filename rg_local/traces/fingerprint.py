@@ -1,0 +1,23 @@
+"""Tells whether reading a file again would give the same traces."""
+
+import hashlib
+from pathlib import Path
+
+from rg_local.records import code_hash, digest
+from rg_local.settings import ReadSettings
+from rg_local.traces.read import DATASET, STDIN
+
+
+def fingerprint(given: str, settings: ReadSettings) -> str | None:
+    """None for a folder, a pipe or a dataset, which are always read anew."""
+    path = Path(given).expanduser()
+    if given == STDIN or given.startswith(DATASET) or not path.is_file():
+        return None
+    try:
+        with path.open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None  # Reading it gives the message.
+    values = settings.model_dump(mode="json", include=set(ReadSettings.model_fields))
+    # With the code, so that an upgrade that corrects how files are read takes effect.
+    return digest([given, content, values, code_hash("traces", "units")])
