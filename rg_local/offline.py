@@ -2,8 +2,10 @@
 
 import os
 
+from rg_local.bundles.manifest import active_bundle
 
-def disable_telemetry() -> None:
+
+def disable_telemetry(*, fetching: bool = False) -> None:
     """Call before those libraries are imported: some read their switches only then."""
     for switch in (
         "DO_NOT_TRACK",
@@ -14,3 +16,5 @@ def disable_telemetry() -> None:
     ):
         os.environ[switch] = "1"
     os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+    if not fetching and active_bundle():
+        os.environ["HF_HUB_OFFLINE"] = "1"

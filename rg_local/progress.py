@@ -40,8 +40,21 @@ class _Lines:
 
 @contextmanager
 def show_progress(label: str, total: int, shown: bool, unit: str = "traces") -> Iterator[Progress]:
+    with _bar(label, total, shown, "{n}/{total} " + unit) as bar:
+        yield Progress(bar)
+
+
+def show_bytes(label: str, total: int) -> "tqdm[Never]":
+    return _bar(label, total, True, "{n_fmt}B/{total_fmt}B")
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
+def _bar(label: str, total: int, shown: bool, count: str) -> "tqdm[Never]":
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    bar = tqdm(
+    return tqdm(
         desc=label,
         total=total,
         disable=not (shown and total),
@@ -50,10 +63,9 @@ def show_progress(label: str, total: int, shown: bool, unit: str = "traces") -> 
         miniters=0,
         # Traces finish in bursts, so only the overall rate predicts the time left.
         smoothing=0,
-        bar_format="{desc}: {n}/{total} "
-        + unit
+        unit_scale=True,
+        bar_format="{desc}: "
+        + count
         + (" |{bar:20}|" if live else ",")
         + " {elapsed} so far, {remaining} left{postfix}",
     )
-    with bar:
-        yield Progress(bar)

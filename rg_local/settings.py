@@ -1,6 +1,7 @@
 """Every setting of an analysis. Each is a keyword, a flag and a key of a config file."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +20,8 @@ from pydantic import (
 from rg_local.errors import RgLocalError, describe_invalid, one_line
 
 SMALLEST_CONTEXT = 2048
+SLURM = "slurm"
+"""A section of any config, which only `submit` reads."""
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -168,7 +171,8 @@ class Settings(ReadSettings):
 
 def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     """The defaults, under the config file's values, under the overrides."""
-    from_file = read_config(config) if config else {}
+    from_file = _found_beside(read_config(config), config.parent) if config else {}
+    from_file.pop(SLURM, None)
     values = {**from_file, **overrides}
     for name, value in overrides.items():
         if isinstance(value, dict) and isinstance(from_file.get(name), dict):
@@ -182,6 +186,15 @@ def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings
         return Settings(**values)
     except ValidationError as error:
         raise RgLocalError(f"Invalid setting: {describe_invalid(error)}.") from None
+
+
+def _found_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A ./PATH that the working directory lacks is looked for beside the config."""
+    for name in values.keys() & {"judge", "encoder", "prompts"}:
+        match = re.fullmatch(r"(vllm:|hf:|)(\./.*)", str(values[name]))
+        if match and not Path(match[2]).exists() and (folder / match[2]).exists():
+            values[name] = f"{match[1]}{folder.absolute() / match[2]}"
+    return values
 
 
 def read_config(path: Path) -> dict[str, Any]:

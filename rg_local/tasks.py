@@ -44,6 +44,15 @@ async def map_bounded(
     return [results[index] for index in range(len(results))]
 
 
+def in_threads(job: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+    """For many short waits in a library that blocks."""
+    threads = ThreadPoolExecutor(8)
+    try:
+        return list(threads.map(job, items))
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
 def run_blocking(job: Coroutine[Any, Any, T]) -> T:
     """Like asyncio.run, but it also works where a loop is already running, as in Jupyter."""
     try:

@@ -57,5 +57,11 @@ def create_once(path: Path, content: bytes) -> None:
             temporary.unlink(missing_ok=True)
 
 
+def yaml_text(values: object) -> str:
+    import yaml
+
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+
+
 def _temporary(beside: Path) -> Path:
     return beside.with_name(f".{secrets.token_hex(8)}.tmp")

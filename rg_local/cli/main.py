@@ -11,7 +11,19 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from rg_local.cli import analyze, calibrate, export, preview, report, stats, status, study
+from rg_local.cli import (
+    analyze,
+    bundle,
+    calibrate,
+    doctor,
+    export,
+    preview,
+    report,
+    stats,
+    status,
+    study,
+    submit,
+)
 from rg_local.errors import RgLocalError
 
 
@@ -38,6 +50,9 @@ def _parser() -> argparse.ArgumentParser:
         "study": study,
         "stats": stats,
         "calibrate": calibrate,
+        "bundle": bundle,
+        "doctor": doctor,
+        "submit": submit,
     }.items():
         # No abbreviations: one that works today would break when a flag is added.
         command = commands.add_parser(

@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from rg_local.bundles.manifest import located
 from rg_local.engines.base import Rendered, template_options
 from rg_local.engines.models import ModelSource
 from rg_local.errors import RgLocalError, one_line
@@ -65,7 +66,7 @@ class Chat:
             options["token"] = given["hf_token"]
         own = "tokenizer" in given
         options["revision"] = given.get("tokenizer_revision") if own else source.commit
-        location = given["tokenizer"] if own else source.location
+        location = located(given["tokenizer"]) if own else source.location
         try:
             tokenizer = AutoTokenizer.from_pretrained(location, **options)
             if not keeps_spaces(tokenizer):

@@ -72,7 +72,10 @@ def first_gpu() -> tuple[str, float] | None:
 
 
 def automatic(settings: Settings) -> Settings:
-    gpu = first_gpu()
+    return chosen_for(first_gpu(), settings)
+
+
+def chosen_for(gpu: tuple[str, float] | None, settings: Settings) -> Settings:
     if gpu is None:
         log.warning(
             "No GPU found, so the judge is `encoder`, which is not the paper's method. For an LLM "

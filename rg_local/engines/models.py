@@ -9,10 +9,14 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from rg_local.bundles.manifest import active_bundle, how_to_fetch
 from rg_local.errors import RgLocalError, one_line
 
 DEFAULT_CONTEXT = 32768
 """A model's own limit is often far more than a card has memory for."""
+
+HUB_WAIT = 20
+"""Seconds. A firewall may drop a connection without refusing it."""
 
 # These change where and how fast a model runs, so a run may resume with other values.
 _PLACEMENT_ARGS = frozenset(
@@ -74,18 +78,32 @@ def find_model(name: str, revision: str | None = None) -> ModelSource:
     if name.startswith((".", "/", "~")):
         raise RgLocalError(f"There is no model folder at {name}.")
 
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    if (bundle := active_bundle()) and (model := bundle.model(name, revision)):
+        if not (config_file := bundle.folder / model.folder / "config.json").is_file():
+            raise RgLocalError(f"{config_file} is missing. Copy the bundle again.")
+        # Known by its hub name and commit, so that a run can move between the hub and a bundle.
+        return ModelSource(str(config_file.parent), None, name, model.commit, config_file)
+
+    from huggingface_hub import (
+        get_hf_file_metadata,
+        hf_hub_download,
+        hf_hub_url,
+        try_to_load_from_cache,
+    )
 
     try:
         # The cache comes first: a resumed run keeps its revision, and needs no network.
         config = try_to_load_from_cache(name, "config.json", revision=revision)
         if not isinstance(config, str):
+            # Asked once first, because a download with no network tries again for a minute.
+            get_hf_file_metadata(
+                hf_hub_url(name, "config.json", revision=revision), timeout=HUB_WAIT
+            )
             config = str(hf_hub_download(name, "config.json", revision=revision))
     except Exception as error:
+        cause = f"the bundle {bundle.folder} lacks it." if bundle else one_line(error, 200)
         raise RgLocalError(
-            f"Cannot find the model {name}: {one_line(error, 200)}\nCheck the name. On a machine "
-            f"with no network, fetch it elsewhere with `hf download {name} --local-dir FOLDER` "
-            "and give that folder."
+            f"Cannot find the model {name}: {cause}\nCheck the name. {how_to_fetch(name, revision)}"
         ) from None
     commit = Path(config).parent.name
     return ModelSource(name, commit, name, commit, Path(config))

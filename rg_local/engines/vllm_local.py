@@ -12,6 +12,7 @@ import types
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from rg_local.bundles.manifest import located
 from rg_local.engines import fast_grammars
 from rg_local.engines.base import (
     SAMPLING,
@@ -131,6 +132,8 @@ class VllmEngine:
             hint = f"Did you mean {close[0]}?" if close else "See `vllm serve --help=all`."
             raise RgLocalError(f"vLLM has no engine argument named {name!r}. {hint}")
         arguments = DEFAULT_ARGS | self._arguments
+        if "tokenizer" in arguments:
+            arguments["tokenizer"] = located(arguments["tokenizer"])
         if current_platform.is_cpu():
             # vLLM 0.32 on a CPU crashes when it splits the prompt of a seeded request.
             arguments.setdefault("enable_chunked_prefill", False)

@@ -1,13 +1,14 @@
 """What the logs of a run's latest submission say."""
 
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 
 from rg_local.errors import one_line
 
 FOLDER = "slurm"
-STOPPED = "This task stopped with an error: "
+STOPPED = "This task stopped with exit code "
 """Begins the line that a task writes last, if it fails."""
 TAIL = 8192
 
@@ -22,7 +23,8 @@ def slurm_notes(run: Path) -> list[str]:
             file.seek(max(0, os.fstat(file.fileno()).st_size - TAIL))
             last = file.read().decode(errors="replace").rpartition("Starting with JobEnv")[2]
         if STOPPED in last:
-            failed[one_line(last.rpartition(STOPPED)[2].partition("\n")[0])].append(log)
+            errors = re.findall(r"^error: (.*)", last, re.M) or re.findall(f"{STOPPED}.*", last)
+            failed[one_line(errors[-1])].append(log)
     notes = [f"Slurm's logs are in {latest}"]
     for reason, logs in failed.items():
         notes.append(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from rg_local.bundles.manifest import located
 from rg_local.errors import RgLocalError, one_line
 from rg_local.runs.result import Result
 
@@ -31,7 +32,7 @@ def _load(name: str) -> Callable[[str], list[int]]:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from tokenizers import Tokenizer
 
-    path = Path(name).expanduser()
+    path = Path(located(name)).expanduser()
     try:
         if path.exists():
             file = path / "tokenizer.json" if path.is_dir() else path

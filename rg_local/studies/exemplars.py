@@ -130,8 +130,13 @@ class Chooser:
         return Attempt.of(prompt, limit, self.config.seed, repeat=0)
 
     def _written(self, problems: Sequence[Problem], target: TargetModel) -> list[Problem]:
-        done = self.store.generations(target.key)
-        return list(takewhile(lambda p: self._attempt(p, target).key in done, problems))
+        """Or tried: one that is too long must not have more written on every call."""
+        done, failed = self.store.generations(target.key), self.store.failures(target.key)
+
+        def was_tried(problem: Problem) -> bool:
+            return (key := self._attempt(problem, target).key) in done or key in failed
+
+        return list(takewhile(was_tried, problems))
 
     async def _own(
         self, problems: Sequence[Problem], target: TargetModel

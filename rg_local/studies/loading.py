@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from rg_local.errors import RgLocalError, describe_invalid
 from rg_local.problems.sources import KNOWN
-from rg_local.settings import read_config
+from rg_local.settings import SLURM, read_config
 from rg_local.studies.config import StudyConfig
 from rg_local.traces.read import DATASET
 
@@ -18,7 +18,8 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 
 
 def load_config(given: str | os.PathLike[str], overrides: Mapping[str, Any]) -> StudyConfig:
-    values = _read(os.fspath(given), Path.cwd(), ()) | _anchored(overrides, Path.cwd())
+    values = read_values(given) | _anchored(overrides, Path.cwd())
+    values.pop(SLURM, None)
     for name in values.keys() - StudyConfig.model_fields.keys():
         close = difflib.get_close_matches(name, StudyConfig.model_fields, n=1)
         hint = f"Did you mean {close[0]}?" if close else "docs/study.md lists the keys."
@@ -33,6 +34,10 @@ def load_config(given: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
     for target in config.targets:
         target.settings()
     return config
+
+
+def read_values(given: str | os.PathLike[str]) -> dict[str, Any]:
+    return _read(os.fspath(given), Path.cwd(), ())
 
 
 def _read(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
@@ -52,16 +57,25 @@ def _read(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
 def _anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """With its paths made absolute, so that a config means the same from any directory."""
 
+    def model_folder(name: str) -> str:
+        return os.path.normpath(folder / name) if name.startswith(("./", "../")) else name
+
+    return with_paths(given, lambda name: str(folder / Path(name).expanduser()), model_folder)
+
+
+def with_paths(
+    given: Mapping[str, Any], of_file: Callable[[str], str], of_model: Callable[[str], str]
+) -> dict[str, Any]:
+    """The config, with each file's path and each model's name passed through its function."""
+
     def file(value: Any) -> Any:
         if not isinstance(value, str | os.PathLike):
             return value
         name = os.fspath(value)
-        named = name in KNOWN or name.startswith(DATASET)
-        return name if named else str(folder / Path(name).expanduser())
+        return name if name in KNOWN or name.startswith(DATASET) else of_file(name)
 
     def model_folder(value: Any) -> Any:
-        relative = isinstance(value, str) and value.startswith(("./", "../"))
-        return os.path.normpath(folder / value) if relative else value
+        return of_model(value) if isinstance(value, str) else value
 
     def spec(value: Any) -> Any:
         if isinstance(value, list | tuple):

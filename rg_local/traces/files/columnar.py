@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from rg_local.bundles.manifest import active_bundle
 from rg_local.errors import RgLocalError, TraceError, one_line
 from rg_local.settings import ReadSettings
 from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
@@ -39,9 +40,16 @@ def dataset_rows(
     """A folder from `save_to_disk`, or a name for `load_dataset`."""
     import datasets
 
+    saved = source if isinstance(source, Path) else None
+    if isinstance(source, str) and (bundle := active_bundle()):
+        saved = bundle.dataset(source, settings.dataset_config, settings.split)
+        hint = (
+            f"The bundle {bundle.folder} lacks it. On a machine with a network, run `rg-local "
+            f"bundle CONFIG --out BUNDLE`, for traces with `--input hf:{source}`, and copy that."
+        )
     try:
-        if isinstance(source, Path):
-            found = datasets.load_from_disk(str(source))
+        if saved:
+            found = datasets.load_from_disk(str(saved))
         else:
             found = datasets.load_dataset(source, settings.dataset_config, split=settings.split)
     except Exception as error:

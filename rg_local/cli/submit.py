@@ -1,0 +1,94 @@
+"""`rg-local submit`"""
+
+import argparse
+import logging
+import shlex
+from pathlib import Path
+
+from rg_local.cli import analyze, study
+from rg_local.cli.flags import read_settings
+from rg_local.cli.report import add_no_report
+from rg_local.errors import RgLocalError
+from rg_local.offline import disable_telemetry
+from rg_local.slurm.chain import Chain
+from rg_local.slurm.settings import SlurmSettings, load_slurm
+from rg_local.slurm.submission import Submission
+from rg_local.traces.read import DATASET, check_input, source_name
+from rg_local.workload import Workload
+
+log = logging.getLogger(__name__)
+
+HELP = "Run analyze or study as Slurm job arrays. Submitting again resumes."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(required=True, dest="work", metavar="analyze|study")
+    of_analysis = commands.add_parser("analyze", help=analyze.HELP, allow_abbrev=False)
+    _add_slurm(of_analysis)
+    analyze.add_work(of_analysis)
+    of_study = commands.add_parser("study", help=study.HELP, allow_abbrev=False)
+    _add_slurm(of_study)
+    of_study.add_argument("config", metavar="CONFIG", help=study.CONFIG_HELP)
+    of_study.add_argument("--out", required=True, type=Path, metavar="RUN", help="The run folder.")
+    add_no_report(of_study)
+    study.add_overrides(of_study)
+
+
+def _add_slurm(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("Slurm (or the config's section `slurm`)").add_argument
+    add("--dry-run", action="store_true", help="Print the scripts, and submit nothing.")
+    for name, field in SlurmSettings.model_fields.items():
+        several, text = name in ("sbatch", "setup"), str(field.description)
+        text += " Repeat it for several." if several else ""
+        text += f" Default: {field.default}." if field.default else ""
+        add(
+            "--" + name.replace("_", "-"),
+            action="append" if several else "store",
+            default=argparse.SUPPRESS,
+            metavar="NAME=VALUE" if name == "sbatch" else "VALUE",
+            help=text,
+        )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    disable_telemetry()
+    if arguments.work == "study":
+        workload = Workload.of_study(arguments.config, study.read_overrides(arguments))
+    else:
+        workload = Workload.of_analysis(arguments.config, read_settings(arguments))
+    flags = {k: value for k, value in vars(arguments).items() if k in SlurmSettings.model_fields}
+    if "sbatch" in flags:
+        flags["sbatch"] = dict(option.partition("=")[::2] for option in flags["sbatch"])
+    slurm, out = load_slurm(workload.slurm, flags), arguments.out.expanduser().absolute()
+
+    submission = Submission(workload, slurm, out)
+    chain = Chain(workload, slurm, out, submission.config, report=not arguments.no_report)
+    if workload.study:
+        jobs = chain.of_study(workload.study)
+    else:
+        counting = ["--include-truncated"] * arguments.include_truncated
+        jobs = chain.of_analysis(_inputs(arguments, workload), arguments.name, counting)
+    if arguments.dry_run:
+        print("\n".join(submission.scripts(jobs)), end="")
+        return 0
+    ids = submission.submit(jobs)
+    for job in jobs:
+        size = f"tasks: {len(job.tasks()):<6}GPUs each: {job.gpus}"
+        print(f"{job.name:<14}job {ids[job.name]:<10}{size}")
+    log.info("To follow it: rg-local status %s", shlex.quote(str(arguments.out)))
+    log.info("To stop it: scancel %s", " ".join(ids.values()))
+    return 0
+
+
+def _inputs(arguments: argparse.Namespace, workload: Workload) -> list[str]:
+    if arguments.limit is not None and arguments.limit < 1:
+        raise RgLocalError("The limit must be 1 or more.")
+    found = []
+    for given in arguments.inputs:
+        check_input(given)
+        if source_name(given, workload.judge) is None:
+            raise RgLocalError("A job cannot read a pipe. Save the traces as a file.")
+        found.append(
+            given if given.startswith(DATASET) else str(Path(given).expanduser().absolute())
+        )
+    return found + [f"--limit={arguments.limit}"] * bool(arguments.limit)

@@ -1,0 +1,90 @@
+"""The jobs of an analysis or a study, and which waits for which. It knows nothing of sbatch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rg_local.errors import RgLocalError
+from rg_local.slurm.settings import SlurmSettings
+from rg_local.studies.config import StudyConfig
+from rg_local.studies.materials import gather_materials
+from rg_local.workload import Use, Workload
+
+Command = list[str]
+"""The arguments of one call of rg-local."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    commands: list[Command]
+    """Run in turn, by each task."""
+    gpus: int = 0
+    shards: int | None = None
+    after: Sequence[str] = ()
+
+    def tasks(self) -> list[list[Command]]:
+        if self.shards is None:
+            return [self.commands]
+        shards = (f"--shard={index}/{self.shards}" for index in range(self.shards))
+        return [[[*command, shard] for command in self.commands] for shard in shards]
+
+
+@dataclass(frozen=True)
+class Chain:
+    workload: Workload
+    slurm: SlurmSettings
+    out: Path
+    config: Path
+    report: bool
+
+    def of_analysis(self, work: Command, name: str | None, counting: Command) -> list[Job]:
+        command = ["analyze", *work, f"--out={self.out}", f"--config={self.config}", "--no-report"]
+        gpus = self._gpus([self.workload.use("judge")])
+        judge = Job("analyze", [command + [f"--name={name}"] * bool(name)], gpus, self.slurm.shards)
+        last = Job("report", [self._reading("report", name) + counting], after=[judge.name])
+        return [judge, last] if self.report else [judge]
+
+    def of_study(self, study: StudyConfig) -> list[Job]:
+        use, shards = self.workload.use, self.slurm.shards
+        command = ["study", str(self.config), f"--out={self.out}", "--no-report"]
+        preparing = self._preparing(study)
+        prepare = Job("prepare", [[*command, "--stage=prepare"]], self._gpus(preparing))
+        generate = [
+            Job(
+                f"generate-{place}",
+                [[*command, "--stage=generate", f"--only-target={place}"]],
+                self._gpus([use(f"target {place}")]),
+                shards,
+                after=[prepare.name],
+            )
+            for place in range(len(study.targets))
+        ]
+        gpus, after = self._gpus([use("judge"), use("grader")]), [job.name for job in generate]
+        judge = Job("judge", [[*command, "--stage=judge"]], gpus, shards, after)
+        last = [self._reading(what, study.name) for what in ["stats"] + ["report"] * self.report]
+        return [prepare, *generate, judge, Job("report", last, after=[judge.name])]
+
+    def _reading(self, command: str, name: str | None) -> Command:
+        return [command, str(self.out)] + [f"--analysis={name}"] * bool(name)
+
+    def _preparing(self, study: StudyConfig) -> list[Use]:
+        """The models that settling the questions and the exemplars may load."""
+        materials, roles = gather_materials(study), []
+        if any(problem.wrong_options for problem in [*materials.problems, *materials.pool]):
+            roles.append("rewriter")
+        for place, target in enumerate(study.targets):
+            if any(one.style == "explanatory" for one in study.conditions_of(target)):
+                roles += ["grader"] if materials.borrowed else ["grader", f"target {place}"]
+        return [self.workload.use(role) for role in roles]
+
+    def _gpus(self, uses: Sequence[Use]) -> int:
+        needed, given = max((use.gpus for use in uses), default=0), self.slurm.gpus
+        if given and given < needed:
+            raise RgLocalError(
+                f"A model's engine arguments call for {needed} GPUs, and --gpus gives {given}. "
+                "Leave --gpus out, and each stage asks for its own."
+            )
+        # A judge's sentence encoder can use a GPU even if the judge is a server.
+        runs_a_model = needed or any(use.role == "judge" for use in uses)
+        return given if given is not None and runs_a_model else needed

@@ -1,0 +1,131 @@
+"""Hands a chain of jobs to Slurm, through submitit."""
+
+import logging
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from rg_local.engines.models import find_model, without_secrets
+from rg_local.errors import RgLocalError, one_line
+from rg_local.runs.store import Store
+from rg_local.slurm.chain import Job
+from rg_local.slurm.logs import FOLDER
+from rg_local.slurm.settings import SlurmSettings
+from rg_local.slurm.task import Task
+from rg_local.workload import Workload
+from rg_local.writing import replacing, yaml_text
+
+log = logging.getLogger(__name__)
+
+CPUS_A_GPU, GIB_A_GPU = 4, 32
+
+
+class Submission:
+    def __init__(self, workload: Workload, slurm: SlurmSettings, out: Path) -> None:
+        """It finds what would fail every task, and changes nothing."""
+        try:
+            import submitit
+        except ImportError:
+            raise RgLocalError(
+                "`submit` needs submitit. Install it with `pip install '.[slurm]'` in the rg-local "
+                "checkout."
+            ) from None
+        if any(mark in str(out) for mark in "%\\\n\r\"'"):
+            raise RgLocalError("Slurm cannot log to a path with %, \\ or quotes. Change --out.")
+        workload.require_named_judge()
+        find_model(workload.encoder)
+        for use in workload.uses():
+            if use.model:
+                find_model(use.model, use.revision)
+            elif any(f"//{host}" in use.settings.judge for host in ("127.", "localhost", "[::1]")):
+                log.warning(
+                    "The %s is on loopback, so each task's own node must serve it.", use.role
+                )
+        self._submitit, self._workload, self._slurm, self._out = submitit, workload, slurm, out
+        self.folder = out / FOLDER / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
+        self.config = self.folder / "config.yaml"
+        """The tasks read this copy, so that editing the original cannot split a waiting run."""
+
+    def scripts(self, jobs: Sequence[Job]) -> Iterator[str]:
+        """As they would be submitted, but with names in place of the ids of earlier jobs."""
+        for job in jobs:
+            executor = self._executor(job, {name: name.upper() for name in job.after})
+            if len(job.tasks()) > 1:
+                executor.parameters["map_count"] = len(job.tasks())
+            yield executor._make_submission_file_text(executor._submitit_command_str, "")
+
+    def submit(self, jobs: Sequence[Job]) -> dict[str, str]:
+        """Returns each job's id. Either all are submitted or none is."""
+        if not shutil.which("sbatch"):
+            raise RgLocalError(
+                "There is no sbatch here. Run this on a login node, see the scripts with "
+                "--dry-run, or start `--shard I/N` yourself."
+            )
+        Store.create(self._out)
+        values = self._workload.values()
+        if (kept := without_secrets(values)) != values:
+            log.warning("Keys in the config are not passed on. Export HF_TOKEN or VLLM_API_KEY.")
+        with replacing(self.config) as file:
+            file.write(yaml_text(kept).encode())
+        ids: dict[str, str] = {}
+        try:
+            # Or a submission from inside a job would hand down that job's resources.
+            with self._submitit.helpers.clean_env():
+                for job in jobs:
+                    tasks = self._executor(job, ids).submit_array(list(map(Task, job.tasks())))
+                    ids[job.name] = tasks[0].job_id.partition("_")[0]
+        except BaseException as error:
+            if ids:
+                subprocess.run(["scancel", *ids.values()])
+            shutil.rmtree(self.folder, ignore_errors=True)
+            if not isinstance(error, self._submitit.core.utils.FailedJobError):
+                raise
+            raise RgLocalError(
+                f"Slurm refused the job `{jobs[len(ids)].name}`, so nothing is submitted: "
+                f"{one_line(error)}\n--dry-run shows what it asks for. For the jobs that need no "
+                "GPU, there is --cpu-partition."
+            ) from None
+        return ids
+
+    def _executor(self, job: Job, ids: Mapping[str, str]) -> Any:
+        class Anywhere(self._submitit.SlurmExecutor):  # type: ignore[name-defined,misc]
+            @classmethod
+            def affinity(cls) -> int:
+                return 2  # Its own refuses a machine without Slurm, where a dry run must work.
+
+        slurm = self._slurm
+        options: dict[str, Any] = {name: value or True for name, value in slurm.sbatch.items()}
+        options["requeue"] = True
+        if job.after:
+            # Without the second, they would wait for ever behind a job that failed.
+            options["dependency"] = ":".join(["afterok", *(ids[name] for name in job.after)])
+            options["kill-on-invalid-dep"] = "yes"
+        cpus = slurm.cpus or CPUS_A_GPU * job.gpus or None
+        own_memory = any(name.startswith("mem-per") for name in options)
+        shard = f" --shard=I/{job.shards}" if job.shards else ""
+        notes = [f"# Runs: rg-local {one_line(shlex.join(c), 2000)}{shard}" for c in job.commands]
+        executor = Anywhere(self.folder / job.name, max_num_timeout=slurm.max_timeouts)
+        executor.update_parameters(
+            job_name=f"rg-local-{job.name}",
+            partition=(None if job.gpus else slurm.cpu_partition) or slurm.partition,
+            account=slurm.account,
+            time=slurm.time,
+            gres=":".join(filter(None, ["gpu", slurm.gpu_type, str(job.gpus)]))
+            if job.gpus
+            else None,
+            ntasks_per_node=1,
+            cpus_per_task=cpus,
+            mem=slurm.mem or (f"{GIB_A_GPU * job.gpus}G" if job.gpus and not own_memory else None),
+            array_parallelism=job.shards or 1,
+            stderr_to_stdout=True,
+            wckey=None,
+            additional_parameters=options,
+            setup=[*notes, *slurm.setup],
+            # Since Slurm 22.05, srun does not take this from sbatch.
+            srun_args=[f"--cpus-per-task={cpus}"] if cpus else [],
+        )
+        return executor
