@@ -49,7 +49,7 @@ def show_bytes(label: str, total: int) -> "tqdm[Never]":
 
 
 def size_text(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+    return tqdm.format_sizeof(size, suffix="B")
 
 
 def _bar(label: str, total: int, shown: bool, count: str) -> "tqdm[Never]":

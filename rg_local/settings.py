@@ -200,11 +200,17 @@ def _found_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 def read_config(path: Path) -> dict[str, Any]:
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        def number(self, node: yaml.ScalarNode) -> int | str:
+            """YAML would take a time such as 4:00:00 for the number 14400."""
+            return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
+
+    Loader.add_constructor("tag:yaml.org,2002:int", Loader.number)
     try:
         if path.suffix.lower() == ".toml":
             values = tomllib.loads(path.read_text("utf-8-sig"))
         else:
-            values = yaml.safe_load(path.read_bytes()) or {}
+            values = yaml.load(path.read_bytes(), Loader) or {}
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise RgLocalError(f"Cannot read the config file {path}: {one_line(error)}") from None
     if not isinstance(values, dict):

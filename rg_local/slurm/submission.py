@@ -1,6 +1,7 @@
 """Hands a chain of jobs to Slurm, through submitit."""
 
 import logging
+import re
 import shlex
 import shutil
 import subprocess
@@ -26,7 +27,6 @@ CPUS_A_GPU, GIB_A_GPU = 4, 32
 
 class Submission:
     def __init__(self, workload: Workload, slurm: SlurmSettings, out: Path) -> None:
-        """It finds what would fail every task, and changes nothing."""
         try:
             import submitit
         except ImportError:
@@ -37,18 +37,19 @@ class Submission:
         if any(mark in str(out) for mark in "%\\\n\r\"'"):
             raise RgLocalError("Slurm cannot log to a path with %, \\ or quotes. Change --out.")
         workload.require_named_judge()
-        find_model(workload.encoder)
-        for use in workload.uses():
-            if use.model:
-                find_model(use.model, use.revision)
-            elif any(f"//{host}" in use.settings.judge for host in ("127.", "localhost", "[::1]")):
-                log.warning(
-                    "The %s is on loopback, so each task's own node must serve it.", use.role
-                )
         self._submitit, self._workload, self._slurm, self._out = submitit, workload, slurm, out
         self.folder = out / FOLDER / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
         self.config = self.folder / "config.yaml"
         """The tasks read this copy, so that editing the original cannot split a waiting run."""
+
+    def _check_models(self) -> None:
+        """Now, and not after hours in the queue."""
+        find_model(self._workload.encoder)
+        for use in self._workload.uses():
+            if use.model:
+                find_model(use.model, use.revision)
+            elif re.search(r"//(127\.|localhost|\[::1\])", use.settings.judge):
+                log.warning("The %s is on loopback, so each task's node must serve it.", use.role)
 
     def scripts(self, jobs: Sequence[Job]) -> Iterator[str]:
         """As they would be submitted, but with names in place of the ids of earlier jobs."""
@@ -65,6 +66,7 @@ class Submission:
                 "There is no sbatch here. Run this on a login node, see the scripts with "
                 "--dry-run, or start `--shard I/N` yourself."
             )
+        self._check_models()
         Store.create(self._out)
         values = self._workload.values()
         if (kept := without_secrets(values)) != values:
