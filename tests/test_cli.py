@@ -103,7 +103,9 @@ def test_mistakes_get_a_message_and_exit_code_2(cli, tmp_path, command, message)
     assert message in err
 
 
-@pytest.mark.parametrize("arguments", [["export", "run"], ["preview", "in.jsonl"]])
+@pytest.mark.parametrize(
+    "arguments", [["export", "run"], ["status", "run"], ["preview", "in.jsonl"]]
+)
 def test_reading_imports_no_heavy_library(cli, arguments):
     cli("analyze in.jsonl --out run")
     command = [sys.executable, "-X", "importtime", "-m", "rg_local", *arguments]
@@ -111,6 +113,19 @@ def test_reading_imports_no_heavy_library(cli, arguments):
     names = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "pydantic" in names
     assert not names & {"torch", "transformers", "vllm", "networkx", "huggingface_hub", "httpx"}
+
+
+def test_the_closing_report_is_written_again_only_if_it_would_change(cli, tmp_path):
+    def written(command):
+        cli(command)
+        return (tmp_path / "run/report.html").stat().st_ino
+
+    analyze = "analyze in.jsonl --out run"
+    assert written(analyze) == written(analyze) != written("report run --tau-pos 0.9")
+    for change in ("", " --include-truncated", " --tau-pos 0.8", " --model other"):
+        before = (tmp_path / "run/report.html").read_text()
+        cli(analyze + change)
+        assert (tmp_path / "run/report.html").read_text() != before
 
 
 def test_telemetry_is_switched_off(cli, monkeypatch):

@@ -1,6 +1,7 @@
 """The package works outside the checkout, prompts included."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -30,6 +31,12 @@ def test_an_installed_copy_analyses_a_trace(way, server, tmp_path, encoder_folde
     assert str(site) in run(sys.executable, "-c", "import rg_local; print(rg_local.__file__)")
     assert (site / "rg_local/calibration/labelled.jsonl").exists()
     assert (site / "rg_local/encoder_judge/weights.json").exists()
+    # As `bundle` does where there is no checkout: a wheel of the installed files.
+    repack = "from rg_local.bundles.project import *; print(own_wheel(Path()), SERVING)"
+    again, serving = run(sys.executable, "-c", repack).split()
+    assert os.access(f"{serving}/serve", os.X_OK)
+    shutil.rmtree(site)
+    subprocess.run([*pip, "install", "--no-deps", "--target", site, tmp_path / again], check=True)
     write_rows(tmp_path / "in.jsonl", [planted(step_starts=starts_of(SIZES))])
     flags = ["--out", "run", "--judge", server.url, "--encoder", encoder_folder]
     assert "1 done" in run(site / "bin/rg-local", "analyze", "in.jsonl", *flags)

@@ -8,7 +8,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 
 import httpx
 import pytest
@@ -20,20 +19,14 @@ from rg_local.engines.fast_grammars import SWITCH
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
 from rg_local.studies.loading import load_config
 from tests.support import wide_model
+from tests.support.command import wait_for
+from tests.support.folders import stored, stored_twice
 from tests.support.paths import EXAMPLES, ROOT, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
 
 pytestmark = pytest.mark.vllm
 
 QUICK = {"encoder": SMALL_ENCODER, "candidates": 3, "min_samples": 2, "max_samples": 4}
 EAGER = {"enforce_eager": True, "dtype": "float32"}
-
-
-def wait_for(condition, process=None, seconds=600):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert process is None or process.poll() is None, "the process ended"
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
 
 
 @contextlib.contextmanager
@@ -79,6 +72,18 @@ def check(run, traces):
     assert summary.usage.cached_tokens > 0
 
 
+def survivors(processes, seconds):
+    """It also ends them."""
+    import psutil
+
+    assert processes
+    alive = psutil.wait_procs(processes, timeout=seconds)[1]
+    alive = [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+    for process in alive:
+        process.kill()
+    return alive
+
+
 def test_in_process_from_a_plain_script_and_after_kill_9(short_traces, tmp_path):
     import psutil
 
@@ -92,19 +97,43 @@ def test_in_process_from_a_plain_script_and_after_kill_9(short_traces, tmp_path)
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
 
-    def alive():
-        return [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
-
-    assert children
-    try:
-        wait_for(lambda: not alive(), seconds=60)
-    finally:
-        for child in alive():
-            child.kill()
-
+    assert not survivors(children, seconds=60)
     assert rg_local.open_run(tmp_path / "run").summary().pending
     assert subprocess.check_output([sys.executable, script]) == b"3\n"
     check(rg_local.open_run(tmp_path / "run"), 3)
+    assert not stored_twice(tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["SIGTERM", *(pytest.param(one, marks=pytest.mark.slow) for one in ("Ctrl-C", "engine dies"))],
+)
+def test_a_stop_leaves_no_engine_process_and_fails_no_trace(short_traces, tmp_path, fault):
+    import psutil
+
+    settings = {"judge": f"vllm:{SMALL_JUDGE}", "engine_args": EAGER, "in_flight": 1, **QUICK}
+    (config := tmp_path / "config.yaml").write_text(yaml.safe_dump(settings))
+    run, log = tmp_path / "run", tmp_path / "log"
+    command = [sys.executable, "-m", "rg_local", "analyze", short_traces, "--config", config]
+    # A test run started in the background would hand down an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with log.open("w") as file:
+        process = subprocess.Popen([*command, "--out", run], stderr=file, start_new_session=True)
+    wait_for(lambda: stored(run, "steps"), process)
+    children = psutil.Process(process.pid).children(recursive=True)
+    if fault == "SIGTERM":
+        process.terminate()
+    elif fault == "Ctrl-C":
+        os.killpg(process.pid, signal.SIGINT)  # As a terminal sends it.
+    else:
+        [core] = [child for child in children if "EngineCore" in " ".join(child.cmdline())]
+        core.kill()
+    assert process.wait(120) == (2 if fault == "engine dies" else 130)
+    assert not survivors(children, seconds=10)
+    ours = [line for line in log.read_text().splitlines() if line.startswith(("error:", "Stopped"))]
+    assert len(ours) == 1 and "the same command resumes" in ours[0]
+    summary = rg_local.open_run(run).summary()
+    assert summary.pending and not summary.failed
 
 
 def direct_probabilities(tmp_path, judge, **settings):

@@ -12,8 +12,8 @@ from tests.support import scripted
 class MockServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.models = [{"id": "judge", "root": "org/judge", "max_model_len": 8192}]
         self.chats, self.warm_ups, self.keys = [], [], set()

@@ -1,0 +1,62 @@
+import json
+import re
+
+import pytest
+
+from rg_local import RgLocalError
+from tests.support.mock_server import MockServer, completion
+from tests.support.scripted import planted
+
+ROWS = [planted(f"t{i}") for i in range(12)]
+QUICK = {"candidates": 2, "min_samples": 2, "max_samples": 2, "in_flight": 1, "retries": 1}
+
+
+@pytest.fixture
+def other():
+    mock = MockServer()
+    yield mock
+    mock.stop()
+
+
+def traces_of(server):
+    return set(re.findall(r" (t\d+) ", json.dumps(server.chats)))
+
+
+def export(run):
+    return [result.to_dict(details=True) for result in run]
+
+
+def test_each_trace_stays_on_one_server_and_the_faster_gets_more(analyze, server, other):
+    other.delay = 0.25
+    run = analyze(ROWS, judge=[server.url, other.url], **QUICK)
+    assert not traces_of(server) & traces_of(other)
+    assert len(traces_of(server)) > len(traces_of(other)) > 0
+    assert export(run) == export(analyze(ROWS, "alone", judge=server.url, **QUICK))
+
+
+def test_the_others_take_over_from_a_dead_server(analyze, server, other, caplog):
+    other.fault = lambda path, body: (500, "dead") if len(other.chats) > 5 else None
+    run = analyze(ROWS, judge=f"{server.url}, {other.url}", **QUICK)
+    assert caplog.text.count("take over") == 1
+    assert export(run) == export(analyze(ROWS, "alone", judge=server.url, **QUICK))
+
+
+def test_one_that_is_down_is_passed_over_and_the_last_stops_the_run(analyze, server, other, caplog):
+    other.stop()
+    server.fault = lambda path, body: (500, "dead") if len(server.chats) > 12 else None
+    with pytest.raises(RgLocalError, match=re.escape(server.url)):
+        analyze(ROWS, judge=f"{other.url},{server.url}", **QUICK)
+    assert "go on without it" in caplog.text
+
+
+def test_servers_with_different_models_are_refused(analyze, server, other):
+    other.models[0]["root"] = "org/another"
+    with pytest.raises(RgLocalError, match=r"differ.*org/judge.*org/another"):
+        analyze(ROWS, judge=[server.url, other.url])
+
+
+def test_each_must_enforce_constraints(analyze, server, other):
+    other.fault = lambda path, body: (200, completion("Hi")) if "chat" in path else None
+    with pytest.raises(RgLocalError, match="server 2 of 2"):
+        analyze(ROWS, judge=[server.url, other.url])
+    assert not traces_of(server)
