@@ -118,14 +118,12 @@ def test_reading_imports_no_heavy_library(cli, arguments):
 def test_the_closing_report_is_written_again_only_if_it_would_change(cli, tmp_path):
     def written(command):
         cli(command)
-        return (tmp_path / "run/report.html").stat().st_ino
+        return (tmp_path / "run/report.html").stat().st_mtime_ns
 
     analyze = "analyze in.jsonl --out run"
     assert written(analyze) == written(analyze) != written("report run --tau-pos 0.9")
     for change in ("", " --include-truncated", " --tau-pos 0.8", " --model other"):
-        before = (tmp_path / "run/report.html").read_text()
-        cli(analyze + change)
-        assert (tmp_path / "run/report.html").read_text() != before
+        assert written("status run") != written(analyze + change)
 
 
 def test_telemetry_is_switched_off(cli, monkeypatch):

@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -152,18 +152,20 @@ def plan(
     new = [hub.pin_dataset(*one) for one in contents.datasets if one not in held]
     datasets = manifest.datasets + new
 
-    items = [item for model in models for item in hub.model_items(model)]
+    # First, so that even an unfinished bundle has the script that says so.
+    items = _scripts(contents, scratch)
+    items += (item for model in models for item in hub.model_items(model))
     items += map(hub.dataset_item, datasets)
     for source, path in contents.files.items():
         items += copy_items("Your own files", path, source)
     wheels, versions = resolve(own_wheel(scratch), manifest, sources, scratch)
-    items += [*wheels, *_scripts(contents, scratch)]
+    items += wheels
     pins = {"models": models, "datasets": datasets, "versions": versions}
     replaced = ["wheels", *contents.files.values()]
     return Packing(out, manifest.model_copy(update=pins), items, replaced)
 
 
-def _scripts(contents: Contents, scratch: Path) -> Sequence[Item]:
+def _scripts(contents: Contents, scratch: Path) -> list[Item]:
     group = "Scripts and configs"
     items = [copy_item(group, "install.py", Path(install.__file__))]
     if contents.config is not None:

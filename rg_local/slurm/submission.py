@@ -1,11 +1,13 @@
 """Hands a chain of jobs to Slurm, through submitit."""
 
 import logging
+import os
 import re
 import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -75,8 +77,7 @@ class Submission:
             file.write(yaml_text(kept).encode())
         ids: dict[str, str] = {}
         try:
-            # Or a submission from inside a job would hand down that job's resources.
-            with self._submitit.helpers.clean_env():
+            with _outside_any_job():
                 for job in jobs:
                     tasks = self._executor(job, ids).submit_array(list(map(Task, job.tasks())))
                     ids[job.name] = tasks[0].job_id.partition("_")[0]
@@ -131,3 +132,17 @@ class Submission:
             srun_args=[f"--cpus-per-task={cpus}"] if cpus else [],
         )
         return executor
+
+
+@contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """A submission from inside a job would hand that job's resources down to our `srun`.
+
+    Not submitit's clean_env, which also removes SLURM_CONF, by which sbatch finds the cluster.
+    """
+    names = [name for name in os.environ if re.match(r"(SLURMD?|SRUN)_(?!CONF|JWT)", name)]
+    hidden = {name: os.environ.pop(name) for name in names} if "SLURM_JOB_ID" in os.environ else {}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)

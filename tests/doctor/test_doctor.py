@@ -108,6 +108,7 @@ def test_each_server_is_tried(doctor, server):
 
 
 def test_a_study(doctor, server, tmp_path):
+    server.target = lambda prompt, seed: "Hello"
     write_rows(tmp_path / "sums.jsonl", sums(range(5)))
     config = {"dataset": "sums.jsonl", "targets": server.url, "judge": "encoder"}
     assert "leaves no room" in doctor(config)["failed"]
