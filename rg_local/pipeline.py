@@ -190,5 +190,6 @@ def _launch(job: Job, analysis: Analysis, selection: Selection, remote: dict[str
         settings=settings | {"engine_args": without_secrets(job.settings.engine_args)},
         versions=library_versions() | remote,
         plan=selection.plan,
+        missing=selection.missing,
         unlisted=selection.unlisted,
     )

@@ -72,7 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
     if share.stage == "prepare":
         log.info("The questions and the exemplars are settled. The shards can start.")
     elif (share.shard and share.shard[1] > 1) or share.target is not None:
-        log.info("This part is done. After the last, run the command once more as a whole.")
+        state = "done" if outcome.complete else "done, but for the failures above"
+        log.info("This part is %s. After the last, run the command once more as a whole.", state)
     elif outcome.run is None:
         log.info("The traces are saved. To judge them, run this again with --stage judge.")
     else:

@@ -148,8 +148,10 @@ async def _try_server(settings: Settings, use: Use) -> str:
             await engine.complete(Completion(tokens, 1, temperature=0, top_p=1, top_k=0, seed=0))
         else:
             await check_constraints(engine, settings)
-    except (RgLocalError, TraceError) as error:
-        raise RgLocalError(f"{settings.judge}: {error}") from None
+    except TraceError as error:
+        raise RgLocalError(
+            f"{settings.judge} failed a test request: {error}. See its log."
+        ) from None
     finally:
         await engine.close()
     does = "writes" if use.target else "enforces constraints"

@@ -73,6 +73,7 @@ class Reply:
     generated_tokens: int
     logprobs: Sequence[tuple[str, float]] = ()
     """Of the first token, under the grammar and before any temperature."""
+    server: str | None = None
 
 
 class JudgeIdentity(Record):

@@ -25,17 +25,25 @@ class NotFound(TraceError):
     """The server has no such route or model."""
 
 
+class Unavailable(TraceError):
+    """Every try ended in a time-out, a lost connection or a server's error."""
+
+
+def check_url(url: str) -> None:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise RgLocalError(f"The server's URL is not valid: {error}") from None
+    if parsed.userinfo or parsed.query or not parsed.host:
+        raise RgLocalError(
+            "The server's URL must look like http://HOST:PORT/v1. "
+            f"Put a key in the environment variable {KEY_VARIABLE}, never in the URL."
+        )
+
+
 class Connection:
     def __init__(self, url: str, settings: Settings) -> None:
-        try:
-            parsed = httpx.URL(url)
-        except httpx.InvalidURL as error:
-            raise RgLocalError(f"The server's URL is not valid: {error}") from None
-        if parsed.userinfo or parsed.query or not parsed.host:
-            raise RgLocalError(
-                "The server's URL must look like http://HOST:PORT/v1. "
-                f"Put a key in the environment variable {KEY_VARIABLE}, never in the URL."
-            )
+        check_url(url)
         self.root = url.rstrip("/").removesuffix("/v1")
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
@@ -86,7 +94,12 @@ class Connection:
             if attempt < retries:
                 self._note_retry(problem, body)
                 await asyncio.sleep(min(pause, LONGEST_PAUSE))
-        raise TraceError(f"the server failed {retries + 1} time(s), last with: {problem}")
+        if problem.startswith("HTTP 429"):  # Which says nothing about this request.
+            raise RgLocalError(
+                f"The server at {self.root} keeps turning requests away: {problem}. Lower "
+                "--concurrency, or raise --retries. The same command then resumes."
+            )
+        raise Unavailable(f"the server failed {retries + 1} time(s), last with: {problem}")
 
     def _note_retry(self, problem: str, body: object) -> None:
         if body is not None and time.monotonic() - self._warned > WARNING_INTERVAL:

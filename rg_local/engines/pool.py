@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Self, TypeVar
 
 from rg_local.engines.base import Completion, Rendered, Reply, Request
+from rg_local.engines.http import Unavailable, check_url
 from rg_local.engines.server import ServerEngine
 from rg_local.errors import RgLocalError
 from rg_local.settings import Settings
@@ -35,6 +36,8 @@ class ServerPool:
             except RgLocalError as error:
                 return error
 
+        for url in urls:
+            check_url(url)
         found = await gather(map(reach, urls))
         servers = [one for one in found if isinstance(one, ServerEngine)]
         errors = dict.fromkeys(str(one) for one in found if isinstance(one, RgLocalError))
@@ -53,13 +56,19 @@ class ServerPool:
         return pool
 
     async def _ask(self, call: Callable[[ServerEngine], Awaitable[T]]) -> T:
-        number = worker_number.get()
+        number, second_try = worker_number.get(), False
         while True:
             server = self._servers[number % len(self._servers)]
             if server not in self._alive:
                 server = self._alive[number // len(self._servers) % len(self._alive)]
             try:
                 return await call(server)
+            except Unavailable:
+                # A server that only fails is the quickest of all, and would get every trace.
+                others = [one for one in self._alive if one is not server]
+                if second_try or not others:
+                    raise
+                number, second_try = self._servers.index(others[number % len(others)]), True
             except RgLocalError as error:
                 if self._alive == [server]:
                     raise

@@ -124,21 +124,29 @@ class ServerEngine:
                     "Start it with VLLM_REGEX_COMPILATION_TIMEOUT_S=600."
                 ) from None
             # A trace is at fault only if the server still works. Otherwise the run stops.
-            await self._check_alive()
+            await self._check_alive(path, body, shape)
             raise
         # After any failure, the server that answers may be another one.
         if self._failures_checked != self._connection.failures:
             await self._check_model()
         return reply
 
-    async def _check_alive(self) -> None:
-        """By having it write a token: vLLM's other routes still answer when its engine hangs."""
+    def _simplest(self, path: str, failed: dict[str, Any]) -> dict[str, Any]:
+        if path == "/tokenize":
+            return self._chat("Hello")
+        if path == "/detokenize":
+            return failed | {"tokens": failed["tokens"][:1]}
+        if path == "/v1/completions":
+            return failed | {"prompt": failed["prompt"][:1], "max_tokens": 1}
+        return self._body(Request("Begin.", "[01]", max_tokens=1, temperature=0, seed=0))
+
+    async def _check_alive(self, path: str, failed: dict[str, Any], shape: type[Shape]) -> None:
+        """On the route that failed: vLLM's others still answer when its engine hangs."""
         async with self._probing:
             if self._dead is None:
                 try:
                     await self._check_model()
-                    body = self._body(Request("Begin.", "[01]", 1, temperature=0, seed=0))
-                    parse(ChatReply, await self._connection.probe("/v1/chat/completions", body))
+                    parse(shape, await self._connection.probe(path, self._simplest(path, failed)))
                 except TraceError as error:
                     self._dead = RgLocalError(
                         f"The server at {self.url} fails even the simplest request: {error}. "
@@ -193,6 +201,7 @@ class ServerEngine:
             cached_tokens=usage.cached_tokens,
             generated_tokens=usage.completion_tokens,
             logprobs=[(top.token, top.logprob) for top in tokens[0].top_logprobs] if tokens else (),
+            server=self.url,
         )
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:

@@ -1,6 +1,7 @@
 """Puts questions about one trace to an engine, and checks every reply."""
 
 import asyncio
+import contextlib
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -22,6 +23,7 @@ V = TypeVar("V")
 
 MARKER_TOKENS = 8
 """Room for the tokens that end the thinking and the reply."""
+REPLICA_WAIT = 120
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class Judge:
             )
         if fault := next(filter(None, faults), None):
             # It is this trace's failure only if the engine still gives sound replies at all.
-            await check_constraints(self._engine, self.settings)
+            await check_own_replica(self._engine, self.settings)
             raise TraceError(fault)
         return replies
 
@@ -175,6 +177,20 @@ def _fault(reply: Reply, regex: str) -> str | None:
 
 async def check_constraints(engine: Engine, settings: Settings) -> None:
     """Stop before the first trace, not fail on each, if the engine does not enforce a grammar."""
+    if engine.replicas == 1:
+        return await check_own_replica(engine, settings)
+
+    async def check(replica: int) -> None:
+        worker_number.set(replica)
+        # One that hangs must not keep the others idle. Its replies are checked like any.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(settings.timeout, REPLICA_WAIT)):
+                await check_own_replica(engine, settings)
+
+    await gather(map(check, range(engine.replicas)))
+
+
+async def check_own_replica(engine: Engine, settings: Settings) -> None:
     request = Request(
         prompt="Say hello.",
         regex=r'\{"constrained":[01]\}',
@@ -182,15 +198,10 @@ async def check_constraints(engine: Engine, settings: Settings) -> None:
         temperature=0,
         seed=0,
     )
-
-    async def check(replica: int) -> None:
-        worker_number.set(replica)
-        try:
-            fault = _fault((await engine.generate([request]))[0], request.regex)
-        except (TraceError, RuntimeError) as error:
-            fault = one_line(error, 600)
-        if fault:
-            which = f" on server {replica + 1} of {engine.replicas}" * (engine.replicas > 1)
-            raise RgLocalError(f"The judge failed a test request{which}: {fault}.")
-
-    await gather(map(check, range(engine.replicas)))
+    try:
+        [reply] = await engine.generate([request])
+        fault, where = _fault(reply, request.regex), f" at {reply.server}" if reply.server else ""
+    except (TraceError, RuntimeError) as error:
+        fault, where = one_line(error, 600), ""
+    if fault:
+        raise RgLocalError(f"The judge{where} failed a test request: {fault}.")

@@ -9,7 +9,6 @@ from rg_local.errors import RgLocalError
 from rg_local.records import digest
 from rg_local.runs.store import Listing, Reading, Store
 from rg_local.settings import ReadSettings
-from rg_local.traces.files.detect import CUT_SHORT
 from rg_local.traces.fingerprint import fingerprint
 from rg_local.traces.read import PIPE, is_gone, read_traces, source_name
 from rg_local.traces.record import Trace
@@ -32,9 +31,12 @@ class Selection:
     keys: list[str] = field(default_factory=list)
     traces_read: int = 0
     broken_rows: int = 0
+    ended_on_error: bool = False
+    """Whether the last row that was read is a broken one."""
     plan: str | None = None
+    missing: int = 0
     unlisted: str | None = None
-    """These two as in a launch."""
+    """These three as in a launch."""
 
     @property
     def full(self) -> bool:
@@ -101,8 +103,7 @@ def _read(given: str, store: Store, settings: ReadSettings, selection: Selection
         store.traces.add(_new_traces(items, store, selection, listing))
         warnings = list(report.warnings())
         # Not after a read error, which may pass, nor if the file changed meanwhile.
-        cut_short = any(CUT_SHORT in row for row in listing.broken_rows[-1:])
-        if mark and not cut_short and mark == fingerprint(given, settings):
+        if mark and not selection.ended_on_error and mark == fingerprint(given, settings):
             reading = Reading(listing=store.save_listing(listing), warnings=warnings)
             store.save_reading(mark, reading)
     for warning in warnings:
@@ -143,6 +144,7 @@ def _new_traces(
     """Yields the selected traces that the run lacks, and fills in the listing on the way."""
     repeats: Counter[str] = Counter()
     for item in items:
+        selection.ended_on_error = isinstance(item, BrokenRow)
         if isinstance(item, BrokenRow):
             selection.note_broken(str(item))
             listing.broken_rows.append(str(item))

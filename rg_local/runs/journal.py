@@ -7,6 +7,7 @@ A line ends with a brief and a checksum. The brief holds the few facts that a re
 a large run is opened without parsing its records.
 """
 
+import contextlib
 import json
 import logging
 import os
@@ -131,17 +132,15 @@ class Journal(Generic[R]):
                     offset += len(line)
 
     def _parse(self, line: bytes, number: int, path: Path) -> list[Any] | None:
-        """The brief of a line that has no sound one."""
-        try:
-            record = self._kind.model_validate_json(line)
-        except ValidationError:
-            # A last line with no end is being written, or was when its writer died.
-            if line.endswith(b"\n"):
-                log.warning("Line %d of %s is damaged, and is left out.", number, path)
-            return None
-        if line[-_ENDING_SIZE:].startswith(_ENDING[:8]) and _BRIEF in line:
-            log.warning("Line %d of %s has changed since it was written.", number, path)
-        return [record.key, None, *self._facts_of(record)]
+        """The brief of a line that was written with none. One that fails its checksum is out."""
+        if not (line[-_ENDING_SIZE:].startswith(_ENDING[:8]) and _BRIEF in line):
+            with contextlib.suppress(ValidationError):
+                record = self._kind.model_validate_json(line)
+                return [record.key, None, *self._facts_of(record)]
+        # A last line with no end is being written, or was when its writer died.
+        if line.endswith(b"\n"):
+            log.warning("Line %d of %s is damaged, and is left out.", number, path)
+        return None
 
     def _read(self, entry: _Entry) -> R:
         descriptor = os.open(entry.path, os.O_RDONLY)

@@ -82,18 +82,23 @@ class _Tally:
 
 def status(folder: Path, wanted: str | None) -> Status:
     store = Store(folder.expanduser())
-    analysis, name = store.analysis(wanted) if wanted or store.launches() else (None, None)
+    plan, launches = store.plan(), store.launches()
+    # A study has no analysis until its judging begins.
+    too_early = plan is not None and wanted == plan.name and wanted not in store.labels()
+    has_analysis = not too_early if wanted else bool(launches)
+    analysis, name = store.analysis(wanted) if has_analysis else (None, None)
     listings = list(store.listings(analysis.id, name).values()) if analysis else []
-    plan = store.plan()
-    plan = plan if plan and wanted in (None, plan.name) else None
+    of_plan = [launch for launch in launches if plan and launch.plan == plan.id]
+    if plan and wanted not in (None, plan.name, *(launch.analysis for launch in of_plan)):
+        plan = None
     tallies = list(_generation(store, plan)) if plan else []
 
     expected = 0
     if plan and store.has_unfinished_plan():
-        names = {launch.unlisted for launch in store.launches() if launch.plan == plan.id}
+        names = {plan.earlier, *(launch.unlisted for launch in of_plan)}
         listings = [store.listing(name) for name in names if name]
         expected = sum(tally.done + tally.remaining for tally in tallies)
-    elif plan and store.has_unjudged_study():
+    elif (plan or not wanted) and store.has_unjudged_study():
         listings = [store.listing(name) for name in store.studies()[-1].cells.values()]
     keys = list(dict.fromkeys(key for listing in listings for key in listing.traces))
     if listings and not plan:
@@ -102,7 +107,7 @@ def status(folder: Path, wanted: str | None) -> Status:
     tallies += judging
 
     notes = []
-    if not (plan or analysis):
+    if not (plan or analysis or keys):
         notes.append("No work is planned yet: a model is loading, or exemplars are being written.")
     if len(labels := store.labels()) > 1:
         notes.append(f"The run has several analyses: {one_line(', '.join(labels))}.")

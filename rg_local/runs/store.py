@@ -69,9 +69,11 @@ class Launch(Record):
     settings: dict[str, JsonValue]
     versions: dict[str, str]
     plan: str | None = None
-    """A study's plan, if this shard began to judge before all of that was generated."""
+    """The id of a study's plan."""
+    missing: int = 0
+    """The attempts that its cells lack."""
     unlisted: str | None = None
-    """The listing of what the shard then took. Only `status` counts it."""
+    """The listing of what a shard took before the whole plan was generated, for `status`."""
 
 
 class Failure(Keyed):
@@ -171,8 +173,7 @@ class Store:
         _write_whole(path, study.model_dump_json(indent=2))
 
     def save_plan(self, plan: Plan) -> None:
-        if plan != self.plan():
-            _write_whole(self.folder / "plans" / f"{self._writer}.json", plan.model_dump_json())
+        _write_whole(self.folder / "plans" / f"{self._writer}.json", plan.model_dump_json())
 
     def plan(self) -> Plan | None:
         """That of the latest study."""
@@ -191,7 +192,11 @@ class Store:
     def studies(self) -> list[Study]:
         """Oldest first."""
         paths = sorted(self.folder.glob("studies/*.json"))
-        return [self._read(f"studies/{path.name}", Study) for path in paths]
+        studies: list[Study] = []
+        for study in (self._read(f"studies/{path.name}", Study) for path in paths):
+            if not (studies and _is_stale(study, studies[-1])):
+                studies.append(study)
+        return studies
 
     def has_unjudged_study(self) -> bool:
         latest = self.studies()[-1:]
@@ -211,10 +216,15 @@ class Store:
 
     def reading(self, fingerprint: str) -> Reading | None:
         name = f"readings/{fingerprint}.json"
-        return self._read(name, Reading) if (self.folder / name).exists() else None
+        try:
+            return self._read(name, Reading)
+        except RgLocalError:  # It only saves time, so a damaged one is as good as none.
+            return None
 
     def save_reading(self, fingerprint: str, reading: Reading) -> None:
-        _write_whole(self.folder / "readings" / f"{fingerprint}.json", reading.model_dump_json())
+        if reading != self.reading(fingerprint):
+            with replacing(self.folder / "readings" / f"{fingerprint}.json") as file:
+                file.write(reading.model_dump_json().encode())
 
     def _save_prompts(self, prompts: Prompts) -> None:
         for name, source in prompts.sources.items():
@@ -236,10 +246,14 @@ class Store:
     def listings(self, analysis: str, name: str | None) -> dict[str, Listing]:
         """The inputs given to an analysis, or to it under one name, each as it was last read."""
         latest: dict[str, str | None] = {}
+        grid: Launch | None = None
         for launch in self.launches():
             if launch.analysis == analysis and name in (None, launch.name):
                 # A study gives its whole grid each time, so its cells replace the earlier ones.
                 if any(source.startswith(CELL) for source in launch.inputs):
+                    if grid and _is_stale(launch, grid):
+                        continue
+                    grid = launch
                     latest = {k: v for k, v in latest.items() if not k.startswith(CELL)}
                 latest |= launch.inputs
         return {source: self.listing(saved) for source, saved in latest.items() if saved}
@@ -277,6 +291,11 @@ class Store:
                 f"{self.folder / name} is missing or damaged ({one_line(error, 120)}). "
                 "If the folder was copied, copy it again."
             ) from None
+
+
+def _is_stale(later: Study | Launch, earlier: Study | Launch) -> bool:
+    """A slow shard can list a grid as it was before another shard made good a failed attempt."""
+    return later.plan is not None and later.plan == earlier.plan and later.missing > earlier.missing
 
 
 def _write_whole(path: Path, text: str) -> None:

@@ -100,6 +100,12 @@ class Grid:
         ]
         return Plan(name=self.config.name, targets=targets)
 
+    def save_plan(self) -> None:
+        if (saved := self.store.plan()) is None or saved.id != self.plan.id:
+            keys = [key for part in self.parts for key in self.trace_keys(part, None)]
+            earlier = self.store.save_listing(Listing(traces=keys, broken_rows=[]))
+            self.store.save_plan(self.plan.model_copy(update={"earlier": earlier}))
+
     async def generate(self, part: Part, shard: tuple[int, int] | None, shown: bool) -> int:
         """In one turn of the target. Returns how many attempts got no trace."""
         attempts = [slot.attempt for slot in part.share(shard)]
@@ -140,7 +146,7 @@ class Grid:
             versions=library_versions(),
             plan=self.plan.id,
         )
-        # By a new writer, whose name sorts after those of all that it has read.
+        # By a new writer, so that the grid counts from now, and not from when this shard began.
         Store(store.folder).save_study(study, self.prompts)
         return study
 

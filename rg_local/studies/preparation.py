@@ -56,7 +56,7 @@ async def prepared(
             exemplars = await chooser.choose(need, None if materials.borrowed else target)
             parts.append(Part.of(target, exemplars, materials.problems, config, prompts))
         grid = Grid(store, config, materials, prompts, problems, parts)
-        store.save_plan(grid.plan)
+        grid.save_plan()
         yield grid
 
 

@@ -54,10 +54,12 @@ class Plan(Record):
 
     name: str | None
     targets: list[PlannedTarget]
+    earlier: str | None = None
+    """The listing of those of its traces that the run already had, for `status`."""
 
     @property
     def id(self) -> str:
-        return digest(self.model_dump())
+        return digest(self.model_dump(exclude={"earlier"}))
 
 
 class Study(Record):

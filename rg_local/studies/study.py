@@ -110,16 +110,15 @@ async def _generate(
     """Returns the traces of this share, and how many of its attempts have none."""
     selection, missing = Selection(None, share.shard), 0
     async with prepared(config, out, judge, shown) as grid:
-        if share.stage == "prepare":
-            return selection, missing
+        selection.plan = grid.plan.id
         for place, part in enumerate(grid.parts):
-            if share.target in (None, place):
+            if share.stage != "prepare" and share.target in (None, place):
                 missing += await grid.generate(part, share.shard, shown)
                 selection.keys += grid.trace_keys(part, share.shard)
         if generated := grid.collect():
             selection.listings.update(generated.cells)
+            selection.missing = generated.missing
         elif share.stage == "all":
-            selection.plan = grid.plan.id
             own = Listing(traces=selection.keys, broken_rows=[])
             selection.unlisted = grid.store.save_listing(own)
     return selection, missing
@@ -130,6 +129,7 @@ def _select(
 ) -> tuple[Selection, int]:
     generated = _generated(store, config)
     selection = Selection(None, shard, dict(generated.cells))
+    selection.plan, selection.missing = generated.plan, generated.missing
     keys = (key for name in generated.cells.values() for key in store.listing(name).traces)
     selection.keys += (key for key, brief in store.briefs(keys) if selection.takes(brief.text_key))
     return selection, generated.missing

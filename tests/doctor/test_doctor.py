@@ -103,12 +103,11 @@ def test_each_server_is_tried(doctor, server):
     found = doctor({"judge": [server.url, lax.url, gone.url]})
     lax.stop()
     assert f"{server.url} has org/judge with a context of 8,192, and enforces" in found["ok"]
-    assert f"{lax.url}: The judge failed a test request: the engine ignores" in found["failed"]
+    assert f"The judge at {lax.url} failed a test request: the engine ignores" in found["failed"]
     assert f"No vLLM server answers at {gone.url}" in found["failed"]
 
 
 def test_a_study(doctor, server, tmp_path):
-    server.target = lambda prompt, seed: "Hello"
     write_rows(tmp_path / "sums.jsonl", sums(range(5)))
     config = {"dataset": "sums.jsonl", "targets": server.url, "judge": "encoder"}
     assert "leaves no room" in doctor(config)["failed"]

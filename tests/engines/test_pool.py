@@ -1,5 +1,6 @@
 import json
 import re
+import time
 
 import pytest
 
@@ -57,6 +58,29 @@ def test_servers_with_different_models_are_refused(analyze, server, other):
 
 def test_each_must_enforce_constraints(analyze, server, other):
     other.fault = lambda path, body: (200, completion("Hi")) if "chat" in path else None
-    with pytest.raises(RgLocalError, match="server 2 of 2"):
+    with pytest.raises(RgLocalError, match=re.escape(other.url)):
         analyze(ROWS, judge=[server.url, other.url])
     assert not traces_of(server)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda path, body: (500, "no") if "(s0)" in json.dumps(body) else None,
+        lambda path, body: (429, "no") if "(s0)" in json.dumps(body) else None,
+        lambda path, body: time.sleep(2) if "chat" in path else None,
+    ],
+    ids=["500", "429", "hangs"],
+)
+def test_a_server_that_passes_small_tests_and_fails_real_work_loses_no_trace(
+    analyze, server, other, fault
+):
+    other.fault = fault
+    run = analyze(ROWS[:4], judge=[server.url, other.url], timeout=1, **QUICK)
+    assert run.summary().ok == 4
+
+
+def test_a_password_in_any_url_is_refused(analyze, server, tmp_path):
+    with pytest.raises(RgLocalError, match="never in the URL"):
+        analyze(ROWS, judge=[server.url, server.url.replace("//", "//me:secret@")])
+    assert not (tmp_path / "run").exists()

@@ -154,7 +154,7 @@ def fail_from_trace(server, number, fault):
     ("fault", "message"),
     [
         (lambda: (500, "EngineDeadError"), "fails even the simplest request.*HTTP 500"),
-        (lambda: (429, "slow down"), "fails even the simplest request.*HTTP 429"),
+        (lambda: (429, "slow down"), "keeps turning requests away: HTTP 429"),
         (lambda: time.sleep(5), "fails even the simplest request.*no reply within 2 s"),
         (lambda: (200, "<html>Welcome</html>"), "fails even the simplest request.*not JSON"),
         (lambda: (200, {"choices": []}), "fails even the simplest request.*not vLLM's"),

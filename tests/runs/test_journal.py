@@ -30,12 +30,12 @@ def test_a_record_cut_at_any_byte_is_whole_or_absent(tmp_path, caplog):
     assert not caplog.text
 
 
-def test_a_changed_record_is_named_and_its_brief_is_not_trusted(tmp_path, caplog):
-    journal(tmp_path, "w").add([note("a")])
+def test_a_record_that_fails_its_checksum_is_left_out(tmp_path, caplog):
+    journal(tmp_path, "w").add([note("a"), note("b", "other")])
     path = tmp_path / "w.jsonl"
-    path.write_text(path.read_text().replace("why", "because"))
-    assert journal(tmp_path).facts("a") == (7,)
-    assert "has changed since it was written" in caplog.text
+    path.write_text(path.read_text().replace("why", "who"))
+    assert [record.key for record in journal(tmp_path).history()] == ["b"]
+    assert "Line 1" in caplog.text
 
 
 def test_nothing_is_appended_to_a_line_that_a_full_disk_cut(tmp_path, monkeypatch):
@@ -87,7 +87,7 @@ def test_an_input_is_read_again_only_if_it_or_its_settings_changed(
 
     reads, read = [], ingest.read_traces
     monkeypatch.setattr(ingest, "read_traces", lambda *given: reads.append(1) or read(*given))
-    rows = [planted("a"), {"id": "empty", "response": ""}, {"broken": 1}]
+    rows = [planted("a"), {"broken": 1}, {"id": "empty", "response": ""}]
     analyze(rows)
     caplog.clear()
     assert analyze(rows).summary().broken_rows == 1 and len(reads) == 1
@@ -95,3 +95,7 @@ def test_an_input_is_read_again_only_if_it_or_its_settings_changed(
     assert [result.id for result in analyze([planted("b"), *rows[1:]])] == ["b", "empty"]
     assert {result.model for result in analyze(rows, model="other")} == {"other"}
     assert len(reads) == 3
+    # An error at the end may be one that passes.
+    analyze(rows[:2])
+    analyze(rows[:2])
+    assert len(reads) == 5

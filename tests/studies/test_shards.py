@@ -85,10 +85,34 @@ def test_a_failed_attempt_does_not_hold_up_the_grid(study, tmp_path, target, cap
 
 
 def test_a_dead_target_stops_the_study_and_fails_no_attempt(study, tmp_path, target, capsys):
-    target.fault = lambda path, body: (500, "dead") if path.endswith("completions") else None
+    target.fault = lambda path, body: (500, "dead") if path == "/v1/completions" else None
     with pytest.raises(RgLocalError, match="simplest request"):
         study(styles="zero-shot")
     assert counts(tmp_path / "run", capsys)["generate"] == (0, 0, 4)
+
+
+def test_a_slow_shard_cannot_bring_back_a_failure_that_was_made_good(study, target, tmp_path):
+    target.fault = lambda path, body: (
+        (400, "no")
+        if "max_tokens" in (body or {}) and "2 plus" in target.text_of(body["prompt"])
+        else None
+    )
+    assert len(study(styles="zero-shot")) == 3
+    stale = [*tmp_path.glob("run/studies/*"), *tmp_path.glob("run/launches/*")]
+    target.fault = lambda path, body: None
+    study(styles="zero-shot")
+    for path in stale:
+        path.rename(path.with_stem("9"))  # As if it were written last.
+    assert len(rg_local.open_run(tmp_path / "run")) == 4
+    assert len(study(styles="zero-shot", stage="judge")) == 4
+
+
+def test_the_status_of_an_extended_study_counts_what_it_had(study, tmp_path, capsys):
+    study(styles="zero-shot")
+    study(styles="zero-shot", repeats=2, stage="prepare")
+    assert set(counts(tmp_path / "run", capsys).values()) == {(4, 0, 4)}
+    study(styles="zero-shot", name="next", repeats=3, stage="prepare")
+    assert main(["status", str(tmp_path / "run"), "--analysis", "next"]) == 0
 
 
 def test_seeded_kills_in_every_stage(config, whole, tmp_path, target, server):

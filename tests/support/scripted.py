@@ -78,7 +78,7 @@ def answer(prompt, regex, seed, noise=0.0):
 
 def solve(prompt, seed):
     """A target that adds the last problem's two numbers, and errs if the first divides by 3."""
-    a, b = map(int, re.findall(r"(\d+) plus (\d+)", prompt)[-1])
+    a, b = map(int, [(0, 0), *re.findall(r"(\d+) plus (\d+)", prompt)][-1])
     reasoning = planted(f"sum{a}x{seed % 1000}", words=1)["reasoning"]
     return f"{reasoning}\n</think>\n\nIt is \\boxed{{{a + b + (a % 3 == 0)}}}."
 

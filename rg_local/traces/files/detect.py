@@ -21,8 +21,6 @@ JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 TABLE_SUFFIXES = {".csv", ".tsv"}
 SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".eval", ".parquet", ".txt", ".md"}
 
-CUT_SHORT = "it cannot be read to its end"
-
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*\Z')
 _JSON_IN_PROSE = re.compile(r'\s*\{"[^\n]*\} [a-z][^"\n]*\n')
 _WRAPPERS = {"data", "rows", "traces", "results", "samples", "items", "records"}
@@ -58,7 +56,7 @@ def file_rows(
     except TraceError as error:
         yield BrokenRow("", str(error))
     except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, ZstdError) as error:
-        yield BrokenRow("", f"{CUT_SHORT} ({one_line(error)})")
+        yield BrokenRow("", f"it cannot be read to its end ({one_line(error)})")
 
 
 def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, report: Report) -> Rows:
