@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from urllib.parse import urlparse
 
 import pytest
 
@@ -29,3 +30,11 @@ def test_a_server_leaves_loopback_only_with_a_key(tmp_path, config, arguments, k
     done = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert done.stdout.split()[-2:] == (["--host", host] if host else [])
     assert ("VLLM_API_KEY" in done.stderr) == (host is None) and "secret" not in done.stdout
+
+
+def test_a_job_refuses_a_port_that_another_server_has(server):
+    variables = {"PATH": os.environ["PATH"], "SLURM_JOB_ID": "1"}
+    variables["PORT"] = str(urlparse(server.url).port)
+    command = [ROOT / "serving/serve-nodes", ROOT / "serving/cpu-test.yaml", "--", "echo", "ran"]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "") and "another PORT" in done.stderr

@@ -31,7 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="One more model, such as that of a server. Both can be repeated.",
     )
     add = parser.add_argument_group("The wheels").add_argument
-    add("--platform", help="The cluster's, such as aarch64-manylinux_2_34. Default: any x86-64.")
+    add(
+        "--platform",
+        help="The cluster's, such as aarch64-manylinux_2_34. Default: x86_64-manylinux_2_31, or "
+        "2_28 without vLLM.",
+    )
     add("--python", metavar="X.Y", help="The cluster's Python. Default: this one's version.")
     add(
         "--vllm",
