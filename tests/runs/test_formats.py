@@ -8,8 +8,10 @@ import rg_local
 from rg_local.engines.base import JudgeIdentity
 from rg_local.engines.models import ModelSource
 from rg_local.runs.analysis import Analysis
+from rg_local.runs.briefs import TraceBrief
 from rg_local.runs.store import FORMAT, Store
 from rg_local.settings import Settings
+from tests.runs.test_status import counts
 from tests.support.paths import ROOT, read_rows
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -46,6 +48,21 @@ def test_a_released_study_opens_whole(tmp_path):
     assert len(list(store.generations(target.generations).history())) == 3
     [rewrites] = (folder / "rewrites").iterdir()
     assert store.rewrites(rewrites.name).get(changed.rewrite.key) == changed.rewrite
+
+
+def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
+    fixture = FIXTURES / "format-1-shards"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    run = rg_local.open_run(folder)
+    assert holds([r.to_dict(details=True) for r in run], read_rows(fixture / "export.jsonl"))
+    assert not run.cautions() and set(counts(folder, capsys).values()) == {(6, 0, 0)}
+    store = Store(folder)
+    # A resume trusts the stored briefs, so they must still say what the records do.
+    for trace in store.traces.history():
+        assert store.traces.facts(trace.key) == TraceBrief.of(trace)
+    generations = store.generations(store.studies()[-1].targets[0].generations)
+    settled = [path.stem for path in folder.glob("generations/*/settled/*.json")]
+    assert settled and all(generations.settled(key) == generations.get(key) for key in settled)
 
 
 def test_the_same_settings_still_give_the_same_keys(monkeypatch):
