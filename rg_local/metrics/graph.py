@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,8 +79,8 @@ class Graph:
         forward = np.zeros((len(self.steps), len(self.steps)))
         for pair in self._estimate.pairs:
             contradict, _, support = pair.probabilities
-            forward[pair.source, pair.target] = round(support - contradict, 12)
-        return forward
+            forward[pair.source, pair.target] = support - contradict
+        return forward.round(12)
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
@@ -95,13 +95,18 @@ class Graph:
 
     @cached_property
     def edges(self) -> list[Edge]:
+        return [Edge(**edge) for edge in self._plain_edges()]
+
+    def _plain_edges(self) -> list[dict[str, Any]]:
+        """For exports, where making a record of each only to dump it is slow."""
+        weight = self._forward.item
         return [
-            Edge(
-                source=source,
-                target=target,
-                relation="support" if sign > 0 else "contradict",
-                weight=self._forward.item(source, target),
-            )
+            {
+                "source": source,
+                "target": target,
+                "relation": "support" if sign > 0 else "contradict",
+                "weight": weight(source, target),
+            }
             for source, target, sign in forward_edges(self.adjacency)
         ]
 

@@ -52,7 +52,7 @@ class Result:
             "correct": self.correct,
             "units": len(self.units),
             "steps": [step.model_dump() for step in graph.steps] if graph else [],
-            "edges": [edge.model_dump() for edge in graph.edges] if graph else [],
+            "edges": graph._plain_edges() if graph else [],
             "metrics": graph.metrics.model_dump() if graph else None,
             "extra_metrics": graph.extra_metrics.model_dump() if graph else None,
             "reason": self.reason,
