@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import yaml
 
 from tests.support.command import wait_for
@@ -53,8 +54,12 @@ def pre_empted():
 
 
 def out_of_time():
-    # Slurm warns 90 s before the limit, and that is then past.
-    disturbed(1, lambda task: output("scontrol", "update", "jobid=1", "TimeLimit=2"))
+    def stall(task):
+        """So that it needs more than its time on any machine."""
+        [work] = [p for p in psutil.process_iter() if "rg_local.cli.main" in " ".join(p.cmdline())]
+        work.suspend()
+
+    disturbed(1, stall, "--time", "3")
 
 
 def study():
@@ -87,12 +92,27 @@ def study():
     assert not any(Path("other").glob("slurm/*"))
 
 
-def two_nodes():
-    serve = [ROOT / "serving/serve-nodes", ROOT / "serving/cpu-test.yaml", "--model", SMALL_JUDGE]
-    work = [*RG_LOCAL, "analyze", "traces.jsonl", "--out", "run", "--config", "quick.yaml"]
-    command = [*serve, "--pipeline-parallel-size", "2", "--", *work]
+def serve_on_two_nodes(*arguments):
     Path("job.sh").write_text('#!/bin/sh\nexec "$@"\n')
-    output("sbatch", "--wait", "--partition", "both", "--nodes", "2", "job.sh", *command)
+    job = ["job.sh", ROOT / "serving/serve-nodes", *arguments]
+    output("sbatch", "--partition", "both", "--nodes", "2", *job)
+
+
+def two_nodes():
+    config = yaml.safe_load((ROOT / "serving/cpu-test.yaml").read_text())
+    # In eager mode, vLLM 0.32 on a CPU skips the warm-up that makes a later stage's buffers.
+    del config["enforce-eager"]
+    config |= {"model": SMALL_JUDGE, "compilation-config": {"mode": 2, "backend": "eager"}}
+    config |= {"pipeline-parallel-size": 2, "max-model-len": 2048, "max-num-batched-tokens": 2048}
+    Path("server.yaml").write_text(yaml.safe_dump(config))
+    work = [*RG_LOCAL, "analyze", "traces.jsonl", "--out", "run", "--config", "quick.yaml"]
+    serve_on_two_nodes("server.yaml", "--", *work)
+    wait_for_the_queue()
+
+
+def first_node_ends():
+    serve_on_two_nodes(ROOT / "serving/cpu-test.yaml")
+    wait_for(lambda: not output("squeue", "--noheader"), seconds=90, pause=1)
 
 
 if __name__ == "__main__":

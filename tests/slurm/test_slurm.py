@@ -63,8 +63,8 @@ def test_a_pre_empted_task_is_requeued(tmp_path, grace):
 
 @pytest.mark.slow
 def test_a_task_that_runs_out_of_time_is_requeued(tmp_path):
-    _, logs = check_one_restart("out_of_time", tmp_path, 400)
-    assert "Caught signal SIGUSR2" in logs
+    _, logs = check_one_restart("out_of_time", tmp_path, 30)
+    assert "this job is timed-out" in logs
 
 
 def test_a_studys_chain_stops_at_an_error_and_resumes(tmp_path):
@@ -107,3 +107,11 @@ def test_one_model_served_on_two_nodes(tmp_path):
     logs = play("two_nodes", tmp_path)
     assert "headless multiproc executor" in logs
     assert rg_local.open_run(tmp_path / "run").summary().ok == 1
+
+
+@pytest.mark.slow
+def test_the_other_nodes_are_freed_when_the_first_ones_server_ends(tmp_path):
+    (vllm := tmp_path / "vllm").write_text('#!/bin/sh\n[ $SLURM_NODEID = 0 ] || exec sleep 999\n')
+    vllm.chmod(0o755)
+    logs = play("first_node_ends", tmp_path, PATH=f"{tmp_path}:{os.environ['PATH']}")
+    assert "The server ended" in logs and "task 1: running" in logs
