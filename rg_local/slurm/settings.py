@@ -81,6 +81,8 @@ def load_slurm(section: object, flags: Mapping[str, Any]) -> SlurmSettings:
     if not isinstance(section := section or {}, dict):
         raise RgLocalError("The config's `slurm` must hold settings by name, such as `shards: 8`.")
     values = {str(name).replace("-", "_"): value for name, value in section.items()}
+    # A list whose lines are all commented out is read as null.
+    values = {k: v for k, v in values.items() if v is not None or k not in ("setup", "sbatch")}
     if isinstance(values.get("sbatch"), dict) and "sbatch" in flags:
         flags = {**flags, "sbatch": values["sbatch"] | flags["sbatch"]}
     try:

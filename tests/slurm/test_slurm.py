@@ -111,7 +111,7 @@ def test_one_model_served_on_two_nodes(tmp_path):
 
 @pytest.mark.slow
 def test_the_other_nodes_are_freed_when_the_first_ones_server_ends(tmp_path):
-    (vllm := tmp_path / "vllm").write_text('#!/bin/sh\n[ $SLURM_NODEID = 0 ] || exec sleep 999\n')
+    (vllm := tmp_path / "vllm").write_text("#!/bin/sh\n[ $SLURM_NODEID = 0 ] || exec sleep 999\n")
     vllm.chmod(0o755)
     logs = play("first_node_ends", tmp_path, PATH=f"{tmp_path}:{os.environ['PATH']}")
     assert "The server ended" in logs and "task 1: running" in logs

@@ -57,6 +57,12 @@ def test_flags_outrank_the_configs_section(submit, tmp_path):
     assert job.items() >= wanted.items() and "\nmodule load x\n" in job["text"]
 
 
+def test_a_list_with_nothing_left_in_it_is_empty(submit, tmp_path):
+    (tmp_path / "c.yaml").write_text("slurm:\n  setup:\n  # - module load x\n  sbatch:\n")
+    job = submit("analyze sums.jsonl --judge encoder --config c.yaml --sbatch qos=long")["analyze"]
+    assert job["qos"] == "long" and "module" not in job["text"]
+
+
 def test_a_users_text_is_never_run_by_the_shell(submit):
     jobs = submit("analyze sums.jsonl --judge encoder --name 'a\ntouch gotcha $(b)' --limit 3")
     lines = [line for job in jobs.values() for line in job["text"].splitlines() if "gotcha" in line]
