@@ -164,7 +164,9 @@ def test_a_failed_attempt_is_missing_not_wrong_and_is_tried_again(study, target)
     [cell] = rg_local.stats(run).table
     assert (cell.n, cell.missing, cell.accuracy_bounds) == (3, 1, (0.5, 0.75))
     target.fault = lambda path, body: None
-    assert len(study(**ZERO)) == 4 and len(target.completions) == 4
+    assert len(study(**ZERO)) == 4
+    # One more request, for a single token, made sure that the server was alive.
+    assert sorted(body["max_tokens"] for body in target.completions) == [1, *[2000] * 4]
 
 
 @pytest.mark.parametrize(
