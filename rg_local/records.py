@@ -25,6 +25,10 @@ def digest(value: object) -> str:
 def code_hash(*folders: str) -> str:
     """Of the source in these folders of the package, for caches that an upgrade must renew."""
     package = Path(__file__).parent
+    for folder in folders:
+        # A folder that has moved would hash as empty, and its cache would never be renewed.
+        if not (package / folder).is_dir():
+            raise FileNotFoundError(f"rg_local has no folder {folder!r} to hash.")
     files = sorted(file for folder in folders for file in (package / folder).rglob("*.*"))
     sources = (file.read_bytes() for file in files if file.suffix in (".py", ".js", ".css"))
     return hashlib.sha256(b"".join(sources)).hexdigest()
