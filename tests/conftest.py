@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 import rg_local
-from rg_local.offline import disable_telemetry
+from rg_local.config.offline import disable_telemetry
 from tests.support.mock_server import MockServer
 from tests.support.paths import write_rows
 from tests.support.scripted import ScriptedEngine, WordEncoder
@@ -28,7 +28,7 @@ def engine(monkeypatch):
     async def open_engine(settings):
         return scripted
 
-    monkeypatch.setattr("rg_local.roles.open_engine", open_engine)
+    monkeypatch.setattr("rg_local.judges.choose.open_engine", open_engine)
     return scripted
 
 
@@ -43,7 +43,7 @@ def server(monkeypatch):
 @pytest.fixture
 def analyze(tmp_path, monkeypatch, encoder_folder):
     """Analyses rows with a bag-of-words encoder, into tmp_path/run."""
-    monkeypatch.setattr("rg_local.roles.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.judges.choose.Encoder", WordEncoder)
 
     def run(rows, out="run", file="traces.jsonl", **settings):
         path = write_rows(tmp_path / file, rows)

@@ -16,16 +16,16 @@ from rg_local.calibration.measures import Estimate, Floats, edge_measures
 from rg_local.calibration.results import Calibration
 from rg_local.calibration.scores import score_boundaries, score_edges
 from rg_local.calibration.thresholds import suggest
+from rg_local.config.offline import disable_telemetry
+from rg_local.config.settings import Settings, load_settings
 from rg_local.edges.votes import threshold
-from rg_local.encoder_judge.judge import load_weights
-from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.metrics.graph import Graph
-from rg_local.offline import disable_telemetry
-from rg_local.progress import Progress, show_progress
-from rg_local.roles import ChosenJudge, Roles
+from rg_local.graphs.graph import Graph
+from rg_local.judges.choose import ChosenJudge, Roles
+from rg_local.judges.encoder.judge import load_weights
 from rg_local.runs.analysis import Analysis
-from rg_local.settings import Settings, load_settings
-from rg_local.tasks import map_bounded, run_blocking
+from rg_local.util.concurrency import map_bounded, run_blocking
+from rg_local.util.errors import RgLocalError, TraceError, one_line
+from rg_local.util.progress import Progress, show_progress
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from rg_local.calibration.agreement import (
 )
 from rg_local.calibration.measures import Estimate, chain
 from rg_local.calibration.results import Comparison
-from rg_local.errors import RgLocalError
-from rg_local.records import digest
 from rg_local.runs.run import Run
+from rg_local.util.errors import RgLocalError
+from rg_local.util.records import digest
 
 
 def compare(one: Run, other: Run) -> Comparison:

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from rg_local.errors import RgLocalError, TraceError, describe_invalid, one_line
-from rg_local.records import digest
-from rg_local.settings import ReadSettings
+from rg_local.config.settings import ReadSettings
 from rg_local.steps.scoring import target_steps
 from rg_local.traces.files.detect import file_rows
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace
-from rg_local.traces.report import Report
 from rg_local.traces.rows import BrokenRow
 from rg_local.traces.values import clean
+from rg_local.util.errors import RgLocalError, TraceError, describe_invalid, one_line
+from rg_local.util.records import digest
 
 
 class Link(BaseModel):
@@ -63,7 +63,7 @@ def read_labels(path: Path) -> list[Labelled]:
     if not path.is_file():
         raise RgLocalError(f"There is no file {path}.")
     found: list[Labelled] = []
-    for row in file_rows(path, ReadSettings(), Report()):
+    for row in file_rows(path, ReadSettings(), ReadLog()):
         try:
             if isinstance(row, BrokenRow):
                 raise TraceError(row.problem)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.metrics.structure import measure
-from rg_local.records import Record
+from rg_local.graphs.structure import measure
+from rg_local.util.records import Record
 
 Floats = NDArray[np.float64]
 Edges = NDArray[np.int64]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rg_local.calibration.measures import Estimate
 from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
-from rg_local.errors import one_line
-from rg_local.records import Record
 from rg_local.runs.analysis import Analysis
+from rg_local.util.errors import one_line
+from rg_local.util.records import Record
 
 
 class Calibration(Record):

@@ -13,7 +13,7 @@ from rg_local.calibration.measures import (
     chain,
     edge_measures,
 )
-from rg_local.records import Record
+from rg_local.util.records import Record
 
 Verdict = Literal["better", "not shown to be better", "no better", "not comparable"]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rg_local.calibration.measures import Edges, Estimate, Floats, edge_measures, f1_parts
 from rg_local.edges.votes import threshold
-from rg_local.records import Record
+from rg_local.util.records import Record
 
 GRID = [step / 20 for step in range(1, 21)]
 FEWEST_TRACES = 4

@@ -5,10 +5,10 @@ import logging
 import shlex
 from pathlib import Path
 
+from rg_local.analysis.analyze import Job, execute
 from rg_local.cli.flags import add_settings, add_shard, read_settings
 from rg_local.cli.report import add_no_report, closing_report
-from rg_local.pipeline import Job, execute
-from rg_local.settings import Settings
+from rg_local.config.settings import Settings
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 from rg_local.cli.study import add_overrides, read_overrides
-from rg_local.errors import RgLocalError
-from rg_local.offline import disable_telemetry
-from rg_local.workload import Workload
+from rg_local.cluster.workload import Workload
+from rg_local.config.offline import disable_telemetry
+from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     # Here, because they would slow the start of every other command.
-    from rg_local.bundles.bundle import plan, start_manifest
-    from rg_local.bundles.contents import Contents
-    from rg_local.bundles.wheels import Sources
+    from rg_local.cluster.bundles.bundle import plan, start_manifest
+    from rg_local.cluster.bundles.contents import Contents
+    from rg_local.cluster.bundles.wheels import Sources
 
     disable_telemetry(fetching=True)
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")

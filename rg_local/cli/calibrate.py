@@ -7,10 +7,10 @@ from rg_local.calibration.calibrate import calibrate_with
 from rg_local.calibration.compare import compare
 from rg_local.calibration.results import Calibration, Comparison
 from rg_local.cli.flags import add_settings, read_settings
-from rg_local.errors import RgLocalError
+from rg_local.config.settings import ReadSettings, Settings
 from rg_local.runs.analysis import GRADE_SETTINGS
 from rg_local.runs.run import open_run
-from rg_local.settings import ReadSettings, Settings
+from rg_local.util.errors import RgLocalError
 
 HELP = "Score a judge against labelled links, or see how far the judges of two runs agree."
 

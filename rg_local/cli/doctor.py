@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 from rg_local.cli.study import add_overrides, read_overrides
-from rg_local.errors import RgLocalError, printable
-from rg_local.workload import Workload
+from rg_local.cluster.workload import Workload
+from rg_local.util.errors import RgLocalError, printable
 
 HELP = "Check the GPUs, models, versions, bundle, disk and servers that a config needs."
 
@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     # Here, because they would slow the start of every other command.
-    from rg_local.doctor.doctor import examine
-    from rg_local.doctor.machine import Card
+    from rg_local.cluster.doctor.doctor import examine
+    from rg_local.cluster.doctor.machine import Card
 
     memory, count = arguments.gpu_memory, 8 if arguments.gpus is None else arguments.gpus
     if (memory is not None or arguments.gpus is not None) and not (memory and memory > 0 < count):

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rg_local.cli.flags import add_no_text, add_run, read_run
-from rg_local.errors import RgLocalError, one_line
 from rg_local.exports.files import GRAPH_FORMATS, RUN_FORMATS, graph_as, write_graphs, write_run
-from rg_local.exports.tables import COLUMNS
-from rg_local.runs.result import Result, without_text
-from rg_local.writing import replacing
+from rg_local.results.result import Result, without_text
+from rg_local.results.tables import COLUMNS
+from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.files import replacing
 
 log = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ from rg_local.cli import (
     study,
     submit,
 )
-from rg_local.errors import RgLocalError
+from rg_local.util.errors import RgLocalError
 
 
 class _Messages(logging.Handler):

@@ -6,15 +6,15 @@ import logging
 from collections import Counter
 from typing import get_args
 
+from rg_local.analysis.ingest import SHOWN_BROKEN_ROWS
 from rg_local.cli.flags import add_settings, read_settings
-from rg_local.errors import RgLocalError, one_line
-from rg_local.offline import disable_telemetry
-from rg_local.runs.ingest import SHOWN_BROKEN_ROWS
-from rg_local.settings import ReadSettings, Role
+from rg_local.config.offline import disable_telemetry
+from rg_local.config.settings import FieldName, ReadSettings
 from rg_local.traces.read import read_traces
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace, UniqueNames
-from rg_local.traces.report import Report
 from rg_local.traces.rows import BrokenRow
+from rg_local.util.errors import RgLocalError, one_line
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     disable_telemetry()
-    report, names, first = Report(), UniqueNames(), None
+    read_log, names, first = ReadLog(), UniqueNames(), None
     counts: Counter[str] = Counter()
     sizes: Counter[int] = Counter()
-    for item in read_traces(arguments.input, read_settings(arguments), report):
+    for item in read_traces(arguments.input, read_settings(arguments), read_log):
         if isinstance(item, BrokenRow):
             counts["broken rows"] += 1
             if counts["broken rows"] <= SHOWN_BROKEN_ROWS:
@@ -50,8 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(json.dumps(_record(item, name)))
 
     if first and not arguments.json:
-        print(_overview(report, counts, sizes, first))
-    for warning in report.warnings():
+        print(_overview(read_log, counts, sizes, first))
+    for warning in read_log.warnings():
         log.warning("%s", one_line(warning, 1000))
     if counts["broken rows"] > SHOWN_BROKEN_ROWS:
         log.warning("%d rows in all could not be read.", counts["broken rows"])
@@ -65,14 +65,14 @@ def _record(trace: Trace, name: str) -> dict[str, object]:
     return {"id": name, "units": len(trace.unit_spans)} | {k: getattr(trace, k) for k in shown}
 
 
-def _overview(report: Report, counts: Counter[str], sizes: Counter[int], first: Trace) -> str:
+def _overview(read_log: ReadLog, counts: Counter[str], sizes: Counter[int], first: Trace) -> str:
     traces = sizes.total()
     mean = sum(size * count for size, count in sizes.items()) / traces
-    roles = [role for role in get_args(Role) if role in report.fields]
+    roles = [role for role in get_args(FieldName) if role in read_log.fields]
     sections = {
-        "Format": [f"{', '.join(sorted(report.formats))}: {', '.join(sorted(report.layouts))}"],
-        "Fields": [f"{role} <- {', '.join(sorted(report.fields[role]))}" for role in roles],
-        "Reasoning": [f"{how}: {count}" for how, count in report.markers.most_common()],
+        "Format": [f"{', '.join(sorted(read_log.formats))}: {', '.join(sorted(read_log.layouts))}"],
+        "Fields": [f"{role} <- {', '.join(sorted(read_log.fields[role]))}" for role in roles],
+        "Reasoning": [f"{how}: {count}" for how, count in read_log.markers.most_common()],
         "Traces": [str(traces), *(f"{count} {what}" for what, count in counts.items() if count)],
         "Units": [f"{min(sizes)} to {max(sizes)} a trace, {mean:.1f} on average"],
         "First trace": [

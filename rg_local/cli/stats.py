@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 
 from rg_local.cli.flags import add_counting, add_run, read_run
-from rg_local.errors import RgLocalError
 from rg_local.statistics.stats import save, stats
+from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 

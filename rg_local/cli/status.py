@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from rg_local.errors import one_line
 from rg_local.runs.status import PAUSE, StageStatus, Status, status
 from rg_local.slurm.logs import slurm_notes
+from rg_local.util.errors import one_line
 
 HELP = "Show what is done, failed and remaining in each stage of a run, and the time left."
 

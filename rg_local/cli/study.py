@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 from rg_local.cli.flags import add_shard
 from rg_local.cli.report import add_no_report, closing_report
-from rg_local.errors import RgLocalError
-from rg_local.offline import disable_telemetry
+from rg_local.config.offline import disable_telemetry
 from rg_local.statistics.stats import stats
 from rg_local.studies.dry_run import describe
 from rg_local.studies.loading import PRESETS, load_config
 from rg_local.studies.study import Share, Stage, conduct
-from rg_local.tasks import run_blocking
+from rg_local.util.concurrency import run_blocking
+from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 

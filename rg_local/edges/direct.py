@@ -2,11 +2,11 @@
 
 from rg_local.edges.planning import Scene, plan
 from rg_local.edges.record import EdgeEstimate, Pair, StepWindow
-from rg_local.judge.grammar import Grammar
-from rg_local.judge.judge import Judge, Question
+from rg_local.prompting.grammar import Grammar
+from rg_local.prompting.session import Judge, Question
 from rg_local.steps.record import Clustering
-from rg_local.tasks import gather
 from rg_local.traces.record import Trace
+from rg_local.util.concurrency import gather
 
 LETTERS = "CIS"
 """Contradict, independent and support, in the order in which probabilities are stored."""

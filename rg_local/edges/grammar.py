@@ -3,7 +3,7 @@
 import json
 import re
 
-from rg_local.judge.grammar import Grammar
+from rg_local.prompting.grammar import Grammar
 
 Pairs = dict[int, range]
 """The pairs in question: for each later step, the earlier steps that it is compared with."""

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from rg_local.edges import windows
 from rg_local.edges.record import StepWindow
-from rg_local.judge.fitting import shorten
-from rg_local.judge.judge import Judge, Question
+from rg_local.prompting.fitting import shorten
+from rg_local.prompting.session import Judge, Question
 from rg_local.steps.record import Step
 from rg_local.traces.record import Trace
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from rg_local.records import Keyed, Record, Usage
+from rg_local.util.records import Keyed, Record, Usage
 
 
 class Pair(Record):

@@ -6,10 +6,10 @@ from rg_local.edges import votes
 from rg_local.edges.grammar import Relations, all_pairs, relations_grammar
 from rg_local.edges.planning import Scene, plan
 from rg_local.edges.record import EdgeEstimate, Pair, StepWindow
-from rg_local.judge.judge import Judge, Question
+from rg_local.prompting.session import Judge, Question
 from rg_local.steps.record import Clustering
-from rg_local.tasks import gather
 from rg_local.traces.record import Trace
+from rg_local.util.concurrency import gather
 
 
 async def sample_edges(trace: Trace, clustering: Clustering, judge: Judge) -> EdgeEstimate:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from rg_local.edges.grammar import Pairs, all_pairs
-from rg_local.judge.fitting import fair_share, shorten
+from rg_local.prompting.fitting import fair_share, shorten
 
 MOST_STEPS_AT_ONCE = 60
 """A grammar's compile time grows with its pairs. This keeps it far inside the time-out."""

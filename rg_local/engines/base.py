@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 from pydantic import JsonValue
 
-from rg_local.records import Record
+from rg_local.util.records import Record
 
 SAMPLING: dict[str, Any] = {
     "top_p": 1.0,
@@ -76,7 +76,7 @@ class Reply:
     server: str | None = None
 
 
-class JudgeIdentity(Record):
+class ModelIdentity(Record):
     """What about an engine can change a result. Its address and its speed are not part of it."""
 
     engine: str
@@ -94,7 +94,7 @@ class JudgeIdentity(Record):
 class Engine(Protocol):
     """Making an engine is cheap and loads no weights, so a finished run never starts one."""
 
-    identity: JudgeIdentity
+    identity: ModelIdentity
     max_in_flight: int | None
     """How many prompts it can keep cached, where that is known."""
     replicas: int

@@ -6,10 +6,10 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from rg_local.bundles.manifest import located
+from rg_local.config.bundle_manifest import located
 from rg_local.engines.base import Rendered, template_options
 from rg_local.engines.models import ModelSource
-from rg_local.errors import RgLocalError, one_line
+from rg_local.util.errors import RgLocalError, one_line
 
 SPACED = "one two\n\nthree"
 

@@ -4,11 +4,11 @@ import logging
 import re
 from dataclasses import dataclass
 
+from rg_local.config.settings import Settings
 from rg_local.engines.base import Engine
 from rg_local.engines.hf import TransformersEngine
 from rg_local.engines.vllm_local import INSTALL_HINT, VllmEngine, vllm_installed
-from rg_local.errors import RgLocalError
-from rg_local.settings import Settings
+from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 

@@ -10,13 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rg_local.engines.base import Completion, JudgeIdentity, Rendered, Reply, Request
+from rg_local.config.settings import Settings
+from rg_local.engines.base import Completion, ModelIdentity, Rendered, Reply, Request
 from rg_local.engines.chat import Chat, chat_tokens
 from rg_local.engines.fast_grammars import Compiler
 from rg_local.engines.hf_free import write_freely
 from rg_local.engines.models import affecting_results, find_model
-from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.settings import Settings
+from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class TransformersEngine:
         self._closing = threading.Event()
         # One thread owns the model and the tokenizer; the event loop stays free.
         self._thread = ThreadPoolExecutor(1)
-        self.identity = JudgeIdentity(
+        self.identity = ModelIdentity(
             engine="transformers",
             model=self._source.name,
             revision=self._source.revision,

@@ -11,8 +11,8 @@ from typing import Any
 
 import httpx
 
-from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.settings import Settings
+from rg_local.config.settings import Settings
+from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from rg_local.bundles.manifest import active_bundle, how_to_fetch
-from rg_local.errors import RgLocalError, one_line
+from rg_local.config.bundle_manifest import active_bundle, how_to_fetch
+from rg_local.util.errors import RgLocalError, one_line
 
 DEFAULT_CONTEXT = 32768
 """A model's own limit is often far more than a card has memory for."""

@@ -8,12 +8,12 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Self, TypeVar
 
+from rg_local.config.settings import Settings
 from rg_local.engines.base import Completion, Rendered, Reply, Request
 from rg_local.engines.http import Unavailable, check_url
 from rg_local.engines.server import ServerEngine
-from rg_local.errors import RgLocalError
-from rg_local.settings import Settings
-from rg_local.tasks import gather, worker_number
+from rg_local.util.concurrency import gather, worker_number
+from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any, Self
 
+from rg_local.config.settings import Settings
 from rg_local.engines.base import (
     SAMPLING,
     Completion,
-    JudgeIdentity,
+    ModelIdentity,
     Rendered,
     Reply,
     Request,
@@ -30,9 +31,8 @@ from rg_local.engines.server_replies import (
     parse,
 )
 from rg_local.engines.warm_up import WarmUp
-from rg_local.errors import RgLocalError, TraceError
-from rg_local.settings import Settings
-from rg_local.tasks import gather
+from rg_local.util.concurrency import gather
+from rg_local.util.errors import RgLocalError, TraceError
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class ServerEngine:
         if settings.revision and name.startswith("/"):
             # The user vouches for the weights, so they may lie in another folder on each node.
             name = PurePosixPath(name).name
-        self.identity = JudgeIdentity(
+        self.identity = ModelIdentity(
             engine="server",
             model=name,
             revision=settings.revision,

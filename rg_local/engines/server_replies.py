@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from rg_local.errors import TraceError, describe_invalid
+from rg_local.util.errors import TraceError, describe_invalid
 
 
 class Model(BaseModel):

@@ -12,12 +12,13 @@ import types
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rg_local.bundles.manifest import located
+from rg_local.config.bundle_manifest import located
+from rg_local.config.settings import SMALLEST_CONTEXT, Settings
 from rg_local.engines import fast_grammars
 from rg_local.engines.base import (
     SAMPLING,
     Completion,
-    JudgeIdentity,
+    ModelIdentity,
     Rendered,
     Reply,
     Request,
@@ -27,9 +28,8 @@ from rg_local.engines.base import (
 from rg_local.engines.chat import Chat, chat_tokens, keeps_spaces, loses_spaces
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.engines.warm_up import WarmUp
-from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.settings import SMALLEST_CONTEXT, Settings
-from rg_local.tasks import gather
+from rg_local.util.concurrency import gather
+from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 INSTALL_HINT = "Install it with `pip install '.[vllm]'` in the rg-local checkout"
 
@@ -91,7 +91,7 @@ class VllmEngine:
         self._warm_up = WarmUp(
             lambda request: self._generate(request, self._tokens(request.prompt))
         )
-        self.identity = JudgeIdentity(
+        self.identity = ModelIdentity(
             engine="vllm",
             model=self._source.name,
             revision=self._source.revision,

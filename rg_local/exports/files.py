@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from rg_local.exports import networks, tables
-from rg_local.metrics.graph import Graph
-from rg_local.records import digest
-from rg_local.runs.result import Result
-from rg_local.spreadsheets import write_csv
-from rg_local.writing import replacing
+from rg_local.exports import networks
+from rg_local.graphs.graph import Graph
+from rg_local.results import tables
+from rg_local.results.result import Result
+from rg_local.util.files import replacing
+from rg_local.util.records import digest
+from rg_local.util.safe_csv import write_csv
 
 RUN_FORMATS = ("jsonl", "csv", "parquet")
 GRAPH_FORMATS = ("graphml", "dot", "svg", "png", "pdf")
@@ -36,7 +37,7 @@ def write_run(
 def graph_as(result: Result, graph: Graph, kind: str) -> bytes:
     if kind in ("graphml", "dot"):
         return (networks.as_graphml if kind == "graphml" else networks.as_dot)(result, graph)
-    from rg_local.exports.picture import draw
+    from rg_local.graphs.picture import draw
 
     return draw(graph, kind)
 

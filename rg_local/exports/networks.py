@@ -3,9 +3,9 @@
 import io
 import textwrap
 
-from rg_local.errors import one_line, printable
-from rg_local.metrics.graph import Graph
-from rg_local.runs.result import Result
+from rg_local.graphs.graph import Graph
+from rg_local.results.result import Result
+from rg_local.util.errors import one_line, printable
 
 
 def as_graphml(result: Result, graph: Graph) -> bytes:

@@ -5,9 +5,9 @@ import json
 from rg_local.grading import extract, rules, words
 from rg_local.grading.math_checker import MathChecker
 from rg_local.grading.record import Grade, Method, Verdict, answer_text, grade_key
-from rg_local.judge.fitting import shorten
-from rg_local.judge.grammar import Grammar
-from rg_local.judge.judge import Judge, NoRoom, Question
+from rg_local.prompting.fitting import shorten
+from rg_local.prompting.grammar import Grammar
+from rg_local.prompting.session import Judge, NoRoom, Question
 from rg_local.traces.record import Trace
 
 _VERDICTS: dict[str, Verdict] = {

@@ -6,8 +6,8 @@ import json
 import sys
 from pathlib import Path
 
-from rg_local.errors import RgLocalError
 from rg_local.grading.record import Verdict
+from rg_local.util.errors import RgLocalError
 
 WORKER = Path(__file__).with_name("math_worker.py")
 

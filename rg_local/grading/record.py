@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from rg_local.records import Keyed, Usage, digest
 from rg_local.traces.record import Trace
+from rg_local.util.records import Keyed, Usage, digest
 
 Verdict = Literal["correct", "incorrect", "no_answer", "timed_out", "ungradable"]
 Method = Literal["choice", "number", "quantity", "text", "math", "judge"]

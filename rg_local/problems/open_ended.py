@@ -3,10 +3,10 @@
 import json
 import re
 
-from rg_local.judge.grammar import Grammar
-from rg_local.judge.judge import Judge, NoRoom, Question
 from rg_local.problems.record import Problem, Rewrite, plain
-from rg_local.records import digest
+from rg_local.prompting.grammar import Grammar
+from rg_local.prompting.session import Judge, NoRoom, Question
+from rg_local.util.records import digest
 
 _POINTS_TO_OPTIONS = re.compile(
     r"\bwhich\s+(?:(?:ones?|two|three)\s+)?(?:of|among)\s+(?:the\s+following|these|those)\b"

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rg_local.errors import RgLocalError, TraceError, one_line
+from rg_local.config.settings import ReadSettings, load_settings
 from rg_local.grading.extract import gold_answer, last_boxed
 from rg_local.problems.record import Problem, plain
 from rg_local.problems.sources import GPQA, GPQA_ACCESS, KNOWN, FieldRole, Source, resolve
-from rg_local.records import digest
-from rg_local.settings import ReadSettings, load_settings
 from rg_local.traces import values
 from rg_local.traces.convert import read_gold
 from rg_local.traces.fields import MISSING, NAMES, key_for, lookup
 from rg_local.traces.files import columnar
 from rg_local.traces.files.detect import file_rows
 from rg_local.traces.read import DATASET
-from rg_local.traces.report import Report
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.rows import BrokenRow, Row
+from rg_local.util.errors import RgLocalError, TraceError, one_line
+from rg_local.util.records import digest
 
 log = logging.getLogger(__name__)
 
@@ -38,16 +38,16 @@ _LAST_LINE = re.compile(r"\s*####[^\n]*\Z")
 
 def read_problems(given: Source) -> list[Problem]:
     """All of them or an error: a study of a part that nobody chose would mislead."""
-    source, report, problems = resolve(given), Report(), []
-    for row in _rows(source, report):
-        report.place = ", ".join(filter(None, [one_line(given.source), one_line(row.place)]))
+    source, read_log, problems = resolve(given), ReadLog(), []
+    for row in _rows(source, read_log):
+        read_log.place = ", ".join(filter(None, [one_line(given.source), one_line(row.place)]))
         try:
             if isinstance(row, BrokenRow):
                 raise TraceError(row.problem)
-            problems.append(_problem(values.clean(row.data), source.fields, report))
+            problems.append(_problem(values.clean(row.data), source.fields, read_log))
         except TraceError as error:
-            raise RgLocalError(f"{report.place}: {one_line(error, 600)}.") from None
-    for warning in report.warnings():
+            raise RgLocalError(f"{read_log.place}: {one_line(error, 600)}.") from None
+    for warning in read_log.warnings():
         log.warning("%s", warning)
     if not problems:
         raise RgLocalError(f"{given.source} holds no problem.")
@@ -76,7 +76,7 @@ def reading(source: Source) -> ReadSettings:
     return load_settings(None, source.model_dump(exclude={"source"}) | {"fields": fields})
 
 
-def _rows(source: Source, report: Report) -> Iterator[Row | BrokenRow]:
+def _rows(source: Source, read_log: ReadLog) -> Iterator[Row | BrokenRow]:
     path, settings = Path(source.source), reading(source)
     if source.source.startswith(DATASET):
         name = source.source.removeprefix(DATASET)
@@ -85,7 +85,7 @@ def _rows(source: Source, report: Report) -> Iterator[Row | BrokenRow]:
     elif columnar.is_saved_dataset(path):
         yield from columnar.dataset_rows(path, settings)
     elif path.is_file():
-        yield from file_rows(path, settings, report)
+        yield from file_rows(path, settings, read_log)
     else:
         raise RgLocalError(
             f"There is no file {source.source}. A dataset is a file, hf:NAME, or one of "
@@ -113,12 +113,12 @@ def _text(value: object) -> str:
     return str(value).strip() if isinstance(value, str | int | float) else ""
 
 
-def _problem(row: object, named: Mapping[FieldRole, str], report: Report) -> Problem:
+def _problem(row: object, named: Mapping[FieldRole, str], read_log: ReadLog) -> Problem:
     if not isinstance(row, dict):
         raise TraceError("a row must be an object with named fields")
     question = _text(_field(row, "question", named))
     solution = _text(_field(row, "solution", named))
-    gold = read_gold(_field(row, "answer", named), report) or ""
+    gold = read_gold(_field(row, "answer", named), read_log) or ""
     if not gold and (last_boxed(solution) or _LAST_LINE.search(solution)):
         gold = solution
     for role, value in (("question", question), ("answer", gold)):

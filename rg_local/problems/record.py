@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from rg_local.records import Keyed, Record
+from rg_local.util.records import Keyed, Record
 
 
 class Problem(Record):

@@ -5,7 +5,7 @@ import gzip
 import json
 
 from rg_local.reports.mathematics import typeset
-from rg_local.runs.result import Result
+from rg_local.results.result import Result
 
 
 def flags(result: Result) -> list[str]:

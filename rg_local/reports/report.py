@@ -7,17 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from rg_local.errors import RgLocalError
-from rg_local.progress import show_progress
 from rg_local.reports.document import Document, is_report
 from rg_local.reports.overview import overview
 from rg_local.reports.packing import flags, list_row, packed
-from rg_local.runs.result import without_text
+from rg_local.results.result import without_text
 from rg_local.runs.run import Run, open_run
 from rg_local.statistics.lengths import token_counter
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
-from rg_local.writing import replacing
+from rg_local.util.errors import RgLocalError
+from rg_local.util.files import replacing
+from rg_local.util.progress import show_progress
 
 log = logging.getLogger(__name__)
 

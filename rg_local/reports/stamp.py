@@ -2,9 +2,9 @@
 
 import contextlib
 
-from rg_local.records import code_hash, digest
 from rg_local.runs.run import Run
-from rg_local.writing import replacing
+from rg_local.util.files import replacing
+from rg_local.util.records import code_hash, digest
 
 
 class Stamp:

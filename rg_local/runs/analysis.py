@@ -5,11 +5,11 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from rg_local.engines.base import SAMPLING, JudgeIdentity
+from rg_local.config.settings import Settings
+from rg_local.engines.base import SAMPLING, ModelIdentity
 from rg_local.engines.models import ModelSource
-from rg_local.judge.prompts import Prompts
-from rg_local.records import Record, digest
-from rg_local.settings import Settings
+from rg_local.prompting.prompts import Prompts
+from rg_local.util.records import Record, digest
 
 METHODS = {"steps": 1, "edges": 1, "grades": 1, "encoder": 1}
 """Raise a stage's number when a change of code changes its results.
@@ -24,7 +24,7 @@ GRADE_SETTINGS = {"tolerance", "grade_timeout"}
 class Grader(Record):
     """A model that grades in the judge's place."""
 
-    identity: JudgeIdentity
+    identity: ModelIdentity
     thinking_tokens: int
 
 
@@ -39,7 +39,7 @@ class Analysis(Record):
     grades_key: str
     steps_key: str
     edges_key: str
-    judge: JudgeIdentity
+    judge: ModelIdentity
     sampling: dict[str, JsonValue]
     grades: dict[str, JsonValue]
     regrade: bool
@@ -52,7 +52,7 @@ class Analysis(Record):
     def of(
         cls,
         settings: Settings,
-        judge: JudgeIdentity,
+        judge: ModelIdentity,
         prompts: Prompts,
         encoder: ModelSource,
         grader: Grader | None = None,

@@ -21,9 +21,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from rg_local.errors import RgLocalError, describe_invalid
-from rg_local.records import Keyed
-from rg_local.writing import create_once, writing
+from rg_local.util.errors import RgLocalError, describe_invalid
+from rg_local.util.files import create_once, writing
+from rg_local.util.records import Keyed
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from rg_local.errors import RgLocalError
-from rg_local.metrics.graph import Graph
-from rg_local.records import Usage
+from rg_local.graphs.graph import Graph
+from rg_local.results.result import Result, Status
+from rg_local.results.summary import Summary, summarize
 from rg_local.runs.briefs import TraceBrief
-from rg_local.runs.result import Result, Status
 from rg_local.runs.store import Store
-from rg_local.runs.summary import Summary, summarize
 from rg_local.traces.record import Trace, UniqueNames
+from rg_local.util.errors import RgLocalError
+from rg_local.util.records import Usage
 
 
 def open_run(

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rg_local.errors import one_line
-from rg_local.records import Record
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.store import Listing, Store
-from rg_local.studies.record import Plan
+from rg_local.runs.study_records import Plan
+from rg_local.util.errors import one_line
+from rg_local.util.records import Record
 
 PAUSE = 30 * 60
 """Seconds without a result, after which the work is taken to have stopped."""

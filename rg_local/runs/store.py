@@ -12,19 +12,19 @@ from typing import Self, TypeVar
 from pydantic import JsonValue, ValidationError
 
 from rg_local.edges.record import EdgeEstimate
-from rg_local.errors import RgLocalError, one_line
 from rg_local.grading.record import Grade
-from rg_local.judge.prompts import Prompts
 from rg_local.problems.record import Rewrite
-from rg_local.records import Keyed, Record, Usage, digest
+from rg_local.prompting.prompts import Prompts
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.briefs import TraceBrief
 from rg_local.runs.journal import Journal
-from rg_local.spreadsheets import write_csv
+from rg_local.runs.study_records import ChangedQuestion, Generation, Plan, Study
 from rg_local.steps.record import Clustering
-from rg_local.studies.record import ChangedQuestion, Generation, Plan, Study
 from rg_local.traces.record import Trace
-from rg_local.writing import create_once, replacing, writing
+from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.files import create_once, replacing, writing
+from rg_local.util.records import Keyed, Record, Usage, digest
+from rg_local.util.safe_csv import write_csv
 
 FORMAT = 1
 MARKER = "rg-local.json"

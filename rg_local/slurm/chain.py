@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rg_local.errors import RgLocalError
+from rg_local.cluster.workload import Use, Workload
 from rg_local.slurm.settings import SlurmSettings
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.materials import gather_materials
-from rg_local.workload import Use, Workload
+from rg_local.util.errors import RgLocalError
 
 Command = list[str]
 """The arguments of one call of rg-local."""

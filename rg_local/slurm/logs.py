@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from rg_local.errors import one_line
+from rg_local.util.errors import one_line
 
 FOLDER = "slurm"
 STOPPED = "This task stopped with exit code "

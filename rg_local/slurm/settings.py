@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from rg_local.errors import RgLocalError, describe_invalid
+from rg_local.util.errors import RgLocalError, describe_invalid
 
 Line = Annotated[str, Field(pattern=r"^[^\r\n]*$")]
 SHORTEST = 3

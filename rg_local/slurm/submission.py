@@ -12,15 +12,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from rg_local.cluster.workload import Workload
 from rg_local.engines.models import find_model, without_secrets
-from rg_local.errors import RgLocalError, one_line
 from rg_local.runs.store import Store
 from rg_local.slurm.chain import Job
 from rg_local.slurm.logs import FOLDER
 from rg_local.slurm.settings import SlurmSettings
 from rg_local.slurm.task import Task
-from rg_local.workload import Workload
-from rg_local.writing import replacing, yaml_text
+from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.files import replacing, yaml_text
 
 log = logging.getLogger(__name__)
 

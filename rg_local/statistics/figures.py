@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from rg_local.drawing import COLOURS, render, styled
 from rg_local.statistics.observations import STRUCTURE
 from rg_local.statistics.results import Cell, Interval, Stats
 from rg_local.statistics.wording import NAMES, judge_name, label, length_unit
+from rg_local.util.plotting import COLOURS, render, styled
 
 MOST_GROUPS = 60
 """Beyond this, no figure could be read."""

@@ -3,10 +3,10 @@
 import io
 import re
 
-from rg_local.errors import one_line
-from rg_local.spreadsheets import write_csv
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import Table, all_tables, provenance, rates, table_one
+from rg_local.util.errors import one_line
+from rg_local.util.safe_csv import write_csv
 
 _SOURCE = {"judge", "analysis", "tau_pos", "tau_neg", "tokenizer", "include_truncated"}
 _LATEX = {

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from rg_local.bundles.manifest import located
-from rg_local.errors import RgLocalError, one_line
-from rg_local.runs.result import Result
+from rg_local.config.bundle_manifest import located
+from rg_local.results.result import Result
+from rg_local.util.errors import RgLocalError, one_line
 
 ENGINE, WORDS = "engine", "words"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.runs.result import Result
+from rg_local.results.result import Result
 
 STRUCTURE = ("exploration_density", "branching_ratio", "convergence_ratio", "linearity")
 LENGTH = ("steps", "tokens")

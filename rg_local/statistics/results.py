@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from rg_local.records import Record
+from rg_local.util.records import Record
 
 LEVEL = 0.05
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from rg_local.errors import RgLocalError, one_line
-from rg_local.offline import disable_telemetry
+from rg_local.config.offline import disable_telemetry
 from rg_local.runs.run import Run, open_run
 from rg_local.statistics import findings
 from rg_local.statistics.lengths import ENGINE, WORDS, token_counter
 from rg_local.statistics.observations import Observation, observe
 from rg_local.statistics.results import Stats
-from rg_local.writing import replacing, writing
+from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.files import replacing, writing
 
 FEWEST_DRAWS = 100
 
@@ -98,9 +98,9 @@ def _chosen(rows: list[Observation], field: str, wanted: Sequence[str]) -> list[
 
 
 def save(found: Stats, folder: Path) -> None:
-    from rg_local.drawing import FORMATS
     from rg_local.statistics.figures import CAPTIONS, draw_all
     from rg_local.statistics.formats import as_csv, as_latex, as_markdown
+    from rg_local.util.plotting import FORMATS
 
     files = {
         "stats.json": found.model_dump_json(indent=2).encode(),

@@ -1,7 +1,7 @@
 """How names and numbers read in every table, figure and finding."""
 
-from rg_local.errors import one_line
 from rg_local.statistics.results import Interval, Test
+from rg_local.util.errors import one_line
 
 NAMES = {
     "accuracy": "Accuracy",

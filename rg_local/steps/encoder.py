@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rg_local.engines.models import ModelSource
-from rg_local.errors import RgLocalError, one_line
 from rg_local.steps.scoring import Embeddings
+from rg_local.util.errors import RgLocalError, one_line
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import json
 
-from rg_local.judge.grammar import Grammar
+from rg_local.prompting.grammar import Grammar
 
 TITLE_CHARACTERS = 60
 # What JSON would have to escape, and what stands for half of a character.

@@ -1,6 +1,6 @@
 """The stored result of clustering one trace."""
 
-from rg_local.records import Keyed, Record, Usage, digest
+from rg_local.util.records import Keyed, Record, Usage, digest
 
 
 class Step(Record):

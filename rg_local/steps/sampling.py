@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 
-from rg_local.judge.fitting import shorten
-from rg_local.judge.judge import Judge, Question
+from rg_local.prompting.fitting import shorten
+from rg_local.prompting.session import Judge, Question
 from rg_local.steps import scoring, windows
 from rg_local.steps.encoder import Encoder
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
 from rg_local.steps.record import Candidate, Clustering, Step, UnitWindow
-from rg_local.tasks import gather
 from rg_local.traces.record import Trace
+from rg_local.util.concurrency import gather
 
 
 async def cluster(trace: Trace, judge: Judge, encoder: Encoder) -> Clustering:

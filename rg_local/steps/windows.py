@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from rg_local.judge.fitting import shorten
+from rg_local.prompting.fitting import shorten
 
 LABEL = len("[1000] \n\n")
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
+from rg_local.config.settings import ReadSettings, Settings, Spec, load_settings
 from rg_local.problems.sources import Source
-from rg_local.settings import ReadSettings, Settings, Spec, load_settings
 
 Style = Literal["zero-shot", "minimal", "concise", "explanatory"]
 

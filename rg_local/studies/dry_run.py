@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rg_local.engines.base import Rendered
-from rg_local.errors import RgLocalError, one_line, printable
-from rg_local.judge.prompts import Prompts
 from rg_local.problems.open_ended import by_rule, needs_options, rewrite_key
+from rg_local.prompting.prompts import Prompts
 from rg_local.runs.store import Store
+from rg_local.runs.study_records import Exemplar
 from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.tables import Table
-from rg_local.studies import helpers
+from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.exemplars import Chooser, Need, write_prompt
 from rg_local.studies.materials import Materials, gather_materials
-from rg_local.studies.record import Exemplar
 from rg_local.studies.targets import TargetModel
+from rg_local.util.errors import RgLocalError, one_line, printable
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class _Plan:
         if not self._materials.borrowed:
             return [e.model_copy(update={"reasoning": UNWRITTEN}) for e in need.without_reasoning()]
         with tempfile.TemporaryDirectory() as folder:
-            grader = helpers.Role(self._config, None, self._rules)
+            grader = helper_models.Role(self._config, None, self._rules)
             store = Store.create(Path(folder))
             chooser = Chooser(store, self._config, self._materials, self._prompts, grader, False)
             return await chooser.choose(need, None)

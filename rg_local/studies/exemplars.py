@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from rg_local.errors import RgLocalError
 from rg_local.grading.record import grade_key
-from rg_local.judge.prompts import Prompts
 from rg_local.problems.record import Problem, plain
+from rg_local.prompting.prompts import Prompts
 from rg_local.runs.analysis import grading_settings
 from rg_local.runs.store import Store
-from rg_local.studies import helpers
+from rg_local.runs.study_records import Exemplar
+from rg_local.studies import helper_models
 from rg_local.studies.config import Condition, StudyConfig
 from rg_local.studies.generation import Attempt
 from rg_local.studies.materials import Materials
-from rg_local.studies.record import Exemplar
 from rg_local.studies.targets import TargetModel
 from rg_local.traces.record import Trace
+from rg_local.util.errors import RgLocalError
 
 TRIES_FOR_EACH = 4
 """Each further round of attempts costs a loading of the target, and perhaps of the grader."""
@@ -97,7 +97,7 @@ class Chooser:
     config: StudyConfig
     materials: Materials
     prompts: Prompts
-    grader: helpers.Role
+    grader: helper_models.Role
     shown: bool
 
     async def choose(self, need: Need, target: TargetModel | None) -> list[Exemplar]:
@@ -166,7 +166,9 @@ class Chooser:
         store.traces.add(trace for _, trace in tried if trace.key not in store.traces)
         rules = grading_settings(grader.settings, self.prompts, grader.has_llm)
         key = await grader.key("exemplars", rules)
-        if await helpers.grade(store, [trace.key for _, trace in tried], key, grader, self.shown):
+        if await helper_models.grade(
+            store, [trace.key for _, trace in tried], key, grader, self.shown
+        ):
             raise _undecided("grading one failed")
         grades, right = store.grades(key), dict[str, Exemplar]()
         for problem, trace in tried:

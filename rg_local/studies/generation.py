@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from rg_local.config.settings import Settings
 from rg_local.engines.base import Completion, Engine, Reply
 from rg_local.engines.choose import open_llm
-from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.progress import show_progress
-from rg_local.records import digest
 from rg_local.runs.store import Failure, Store
-from rg_local.settings import Settings
+from rg_local.runs.study_records import Generation
 from rg_local.studies.config import Sampling
-from rg_local.studies.record import Generation
-from rg_local.tasks import map_bounded
 from rg_local.traces.values import clean
+from rg_local.util.concurrency import map_bounded
+from rg_local.util.errors import RgLocalError, TraceError, one_line
+from rg_local.util.progress import show_progress
+from rg_local.util.records import digest
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Missing:
 
 
 @dataclass(frozen=True)
-class Writing:
+class GenerationJob:
     folder: Path
     key: str
     name: str
@@ -52,7 +52,7 @@ class Writing:
     shown: bool
 
 
-async def generate(job: Writing) -> dict[str, Missing]:
+async def generate(job: GenerationJob) -> dict[str, Missing]:
     """Returns the attempts that failed. They get no generation, so a rerun tries again."""
     store, failed = Store(job.folder), {}
     done, failures = store.generations(job.key), store.failures(job.key)

@@ -6,20 +6,27 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
+from rg_local.analysis.analyze import library_versions
 from rg_local.engines.models import without_secrets
-from rg_local.errors import one_line
-from rg_local.judge.prompts import Prompts
-from rg_local.pipeline import library_versions
 from rg_local.problems.record import Problem
+from rg_local.prompting.prompts import Prompts
 from rg_local.runs.journal import Journal
 from rg_local.runs.store import CELL, Listing, Store
+from rg_local.runs.study_records import (
+    Exemplar,
+    Generation,
+    Plan,
+    PlannedTarget,
+    Study,
+    TargetRecord,
+)
 from rg_local.studies.config import Condition, StudyConfig
 from rg_local.studies.exemplars import write_prompt
 from rg_local.studies.generation import Attempt
 from rg_local.studies.materials import Materials
-from rg_local.studies.record import Exemplar, Generation, Plan, PlannedTarget, Study, TargetRecord
 from rg_local.studies.targets import TargetModel
 from rg_local.traces.record import Trace
+from rg_local.util.errors import one_line
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from rg_local.errors import RgLocalError
+from rg_local.config.settings import ReadSettings
 from rg_local.problems.open_ended import discusses_options, rewrite_key
 from rg_local.problems.read import distinct, make_problem, read_problems
 from rg_local.problems.record import Problem, Rewrite, plain
 from rg_local.problems.sources import GPQA_REQUEST, KNOWN, Source
-from rg_local.records import digest
-from rg_local.settings import ReadSettings
+from rg_local.runs.study_records import ChangedQuestion
 from rg_local.studies.config import StudyConfig
-from rg_local.studies.record import ChangedQuestion
 from rg_local.traces.read import read_traces
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace
-from rg_local.traces.report import Report
+from rg_local.util.errors import RgLocalError
+from rg_local.util.records import digest
 
 log = logging.getLogger(__name__)
 
@@ -96,13 +96,13 @@ def gather_materials(config: StudyConfig) -> Materials:
 
 
 def _read_borrowed(source: str) -> dict[str, list[Trace]]:
-    traces, report = defaultdict(list), Report()
-    for item in read_traces(source, ReadSettings(), report):
+    traces, read_log = defaultdict(list), ReadLog()
+    for item in read_traces(source, ReadSettings(), read_log):
         if not isinstance(item, Trace):
             raise RgLocalError(f"The borrowed traces cannot be read: {item}.")
         if item.question:
             traces[plain(item.question)].append(item)
-    for warning in report.warnings():
+    for warning in read_log.warnings():
         log.warning("%s", warning)
     if not traces:
         raise RgLocalError(f"{source} has no trace with a question. See `rg-local preview`.")

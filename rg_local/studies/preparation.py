@@ -5,17 +5,17 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from rg_local.errors import RgLocalError, one_line
-from rg_local.judge.prompts import Prompts
+from rg_local.config.settings import Settings
+from rg_local.prompting.prompts import Prompts
 from rg_local.runs.store import Store
-from rg_local.settings import Settings
-from rg_local.studies import helpers
+from rg_local.runs.study_records import Study
+from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.exemplars import Chooser, Need
 from rg_local.studies.grid import Grid, Part
 from rg_local.studies.materials import gather_materials
-from rg_local.studies.record import Study
 from rg_local.studies.targets import TargetModel
+from rg_local.util.errors import RgLocalError, one_line
 
 log = logging.getLogger(__name__)
 
@@ -39,16 +39,18 @@ async def prepared(
         store = Store.create(out)
         _check_against_earlier(targets, store.studies())
 
-        rewriter = helpers.Role(config, config.rewriter, judge)
+        rewriter = helper_models.Role(config, config.rewriter, judge)
         questions = [*materials.problems, *materials.pool]
-        materials = materials.open_ended(await helpers.rewrite(store, questions, rewriter, shown))
+        materials = materials.open_ended(
+            await helper_models.rewrite(store, questions, rewriter, shown)
+        )
         store.save_questions(materials.changed)
         if not materials.problems:
             raise RgLocalError(f"No question works without its options. See {out}/questions.csv.")
         for note in materials.notes:
             log.info("%s", note)
 
-        grader = helpers.Role(config, config.grader, judge)
+        grader = helper_models.Role(config, config.grader, judge)
         chooser = Chooser(store, config, materials, prompts, grader, shown)
         parts = []
         for target in targets:

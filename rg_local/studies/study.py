@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from rg_local.analysis.analyze import Job, StrPath, check_shard, judge_selected
+from rg_local.analysis.ingest import Selection
+from rg_local.config.offline import disable_telemetry
+from rg_local.config.settings import Settings
 from rg_local.engines.models import without_secrets
-from rg_local.errors import RgLocalError
-from rg_local.offline import disable_telemetry
-from rg_local.pipeline import Job, StrPath, check_shard, judge_selected
-from rg_local.roles import ChosenJudge
+from rg_local.judges.choose import ChosenJudge
 from rg_local.runs.analysis import Analysis
-from rg_local.runs.ingest import Selection
 from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import Listing, Store
-from rg_local.settings import Settings
-from rg_local.studies import helpers
+from rg_local.runs.study_records import Study
+from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.loading import load_config
 from rg_local.studies.materials import gather_materials
+from rg_local.studies.model_process import in_model_process
 from rg_local.studies.preparation import prepared
-from rg_local.studies.record import Study
-from rg_local.studies.turns import take_turn
-from rg_local.tasks import run_blocking
+from rg_local.util.concurrency import run_blocking
+from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 
@@ -80,13 +80,13 @@ def conduct(config: StudyConfig, out: Path, share: Share, shown: bool) -> Outcom
 
 
 async def _conduct(config: StudyConfig, out: Path, share: Share, shown: bool) -> Outcome:
-    judge = helpers.judge_settings(config)
+    judge = helper_models.judge_settings(config)
     if share.stage in ("prepare", "generate"):
         return Outcome(None, not (await _generate(config, out, judge, share, shown))[1])
 
     # Before the targets' hours are spent, see that the judge and the grader can be found.
     await (await ChosenJudge.open(judge)).close()
-    grader = helpers.Role(config, config.grader, judge)
+    grader = helper_models.Role(config, config.grader, judge)
     job = Job(out, judge, config.name, None, share.shard, shown, await grader.own_model())
     if share.stage == "all":
         selection, missing = await _generate(config, out, judge, share, shown)
@@ -97,9 +97,11 @@ async def _conduct(config: StudyConfig, out: Path, share: Share, shown: bool) ->
     cells = [store.listing(name) for name in selection.listings.values() if name]
     if cells and not any(cell.traces for cell in cells):
         raise RgLocalError("No trace was generated, for the reasons above, so none is judged.")
-    analysis, complete = await take_turn(judge, _judge, job, selection)
+    analysis, complete = await in_model_process(judge, _judge, job, selection)
     keys = selection.keys
-    ungraded = job.grader and await helpers.grade(store, keys, analysis.grades_key, grader, shown)
+    ungraded = job.grader and await helper_models.grade(
+        store, keys, analysis.grades_key, grader, shown
+    )
     run = open_run(out, analysis=config.name or analysis.id)
     return Outcome(run, complete and not ungraded and not missing)
 

@@ -6,23 +6,23 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Self
 
+from rg_local.config.settings import SMALLEST_CONTEXT, Settings
 from rg_local.engines.base import SAMPLING, Engine, Rendered
 from rg_local.engines.chat import SPACED, loses_spaces
 from rg_local.engines.choose import open_llm
 from rg_local.engines.models import find_model
-from rg_local.errors import RgLocalError, TraceError, one_line
 from rg_local.problems.record import Problem
-from rg_local.records import digest
 from rg_local.runs.store import Failure, Store
-from rg_local.settings import SMALLEST_CONTEXT, Settings
+from rg_local.runs.study_records import Generation
 from rg_local.studies.config import StudyConfig, Target
-from rg_local.studies.generation import Attempt, Missing, Writing, generate
-from rg_local.studies.record import Generation
-from rg_local.studies.turns import take_turn
-from rg_local.tasks import map_bounded
+from rg_local.studies.generation import Attempt, GenerationJob, Missing, generate
+from rg_local.studies.model_process import in_model_process
 from rg_local.traces.reasoning import UNMARKED, split_reasoning
 from rg_local.traces.record import Trace
-from rg_local.units.split import split_units
+from rg_local.traces.units import split_units
+from rg_local.util.concurrency import map_bounded
+from rg_local.util.errors import RgLocalError, TraceError, one_line
+from rg_local.util.records import digest
 
 log = logging.getLogger(__name__)
 
@@ -132,11 +132,11 @@ class TargetModel:
                 # A model's whole context may need more memory than the card has.
                 needed = max(SMALLEST_CONTEXT, *(needs[attempt.key] for attempt in fitting))
                 settings = settings.model_copy(update={"context": min(needed, context)})
-            job = Writing(
+            job = GenerationJob(
                 *(store.folder, self.key, self.name, settings, self.sampling),
                 *(self._target.thinking, fitting, shown),
             )
-            missing |= await take_turn(settings, generate, job)
+            missing |= await in_model_process(settings, generate, job)
         return missing
 
     def trace(self, problem: Problem, condition: str, repeat: int, written: Generation) -> Trace:

@@ -5,47 +5,47 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from rg_local.errors import TraceError, one_line
-from rg_local.records import digest
-from rg_local.settings import ReadSettings, Role
+from rg_local.config.settings import FieldName, ReadSettings
 from rg_local.traces import values
 from rg_local.traces.fields import MISSING, key_for, lookup
 from rg_local.traces.layouts import Layout, recognise
 from rg_local.traces.outputs import Output, as_text, read_outputs, read_question
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.reasoning import UNMARKED, Split, split_reasoning
 from rg_local.traces.record import Parts, Trace
-from rg_local.traces.report import Report
-from rg_local.units.split import split_units
+from rg_local.traces.units import split_units
+from rg_local.util.errors import TraceError, one_line
+from rg_local.util.records import digest
 
 # "true" is from a field named `truncated`.
 _CUT_OFF = ("length", "max_tokens", "model_length", "max_output_tokens", "true")
 
 
-def row_traces(data: object, model: str, settings: ReadSettings, report: Report) -> list[Trace]:
+def row_traces(data: object, model: str, settings: ReadSettings, read_log: ReadLog) -> list[Trace]:
     """One trace for each of the row's responses. `model` is the name to fall back on."""
     if not isinstance(data, dict):
         raise TraceError("a row must be an object with named fields")
     row = values.clean(data)
-    layout = recognise(row, settings.fields, report)
-    found = _find(row, layout, settings, report)
-    traces = list(_traces(row, layout, found, model, settings, report))
-    report.layouts.add(layout.name)
+    layout = recognise(row, settings.fields, read_log)
+    found = _find(row, layout, settings, read_log)
+    traces = list(_traces(row, layout, found, model, settings, read_log))
+    read_log.layouts.add(layout.name)
     for role in found:
-        report.fields.setdefault(role, set()).add(layout.paths[role])
+        read_log.fields.setdefault(role, set()).add(layout.paths[role])
     return traces
 
 
 def _find(
-    row: dict[str, Any], layout: Layout, settings: ReadSettings, report: Report
-) -> dict[Role, object]:
-    found: dict[Role, object] = {}
+    row: dict[str, Any], layout: Layout, settings: ReadSettings, read_log: ReadLog
+) -> dict[FieldName, object]:
+    found: dict[FieldName, object] = {}
     for role, path in layout.paths.items():
         if (value := lookup(row, path, MISSING)) is not MISSING:
             found[role] = _attached(value, row) if layout.name == "Inspect" else value
         elif role in settings.fields and role in ("response", "reasoning"):
             raise TraceError(f"there is no field `{path}`; the row has {one_line(', '.join(row))}")
         elif role in settings.fields:
-            report.warn(f"There is no field `{path}` to read as the {role}")
+            read_log.warn(f"There is no field `{path}` to read as the {role}")
     if not found.keys() & {"response", "reasoning"}:
         raise TraceError(
             "no field holds the model's output; name it with --field response=NAME. "
@@ -66,17 +66,17 @@ def _attached(value: Any, row: dict[str, Any]) -> Any:
 def _traces(
     row: dict[str, Any],
     layout: Layout,
-    found: dict[Role, object],
+    found: dict[FieldName, object],
     model: str,
     settings: ReadSettings,
-    report: Report,
+    read_log: ReadLog,
 ) -> Iterator[Trace]:
-    outputs = read_outputs(_listed(found.get("response")), report)
+    outputs = read_outputs(_listed(found.get("response")), read_log)
     same_field = layout.paths.get("question") == layout.paths.get("response")
-    question = read_question(_listed(found.get("question")), same_field, report).strip()
+    question = read_question(_listed(found.get("question")), same_field, read_log).strip()
     metadata = _metadata(row, layout)
 
-    def label(role: Role) -> str | None:
+    def label(role: FieldName) -> str | None:
         return (as_text(found.get(role), role) or "").strip() or None
 
     thoughts = _listed(found.get("reasoning"))
@@ -96,7 +96,7 @@ def _traces(
     for index, (output, thought, correct, finish_reason) in enumerate(own):
         reasoning = as_text(thought, "reasoning") if output.reasoning is None else output.reasoning
         output = Output(output.text, reasoning, output.finish_reason or finish_reason)
-        split, parts = _split(output, "response" in found, settings, report)
+        split, parts = _split(output, "response" in found, settings, read_log)
         if layout.name == "Inspect" and isinstance(correct, str):
             correct = {"C": True, "I": False}.get(correct, correct)
         spans, split_by = split_units(split.reasoning)
@@ -114,21 +114,21 @@ def _traces(
             answer=split.answer,
             parts=parts,
             truncated=split.truncated,
-            gold=read_gold(found.get("gold"), report),
+            gold=read_gold(found.get("gold"), read_log),
             correct=values.read_correct(correct),
             metadata=metadata,
         )
         if output.text or output.reasoning:
-            report.markers[split.how] += 1
+            read_log.markers[split.how] += 1
         else:
-            report.warn("A row has no output, and counts as an attempt with no answer")
+            read_log.warn("A row has no output, and counts as an attempt with no answer")
         if split_by != "paragraphs":
-            report.warn(f"A long trace has no blank lines, so it is split into {split_by}")
+            read_log.warn(f"A long trace has no blank lines, so it is split into {split_by}")
         if split.dropped:
-            report.warn("Text before or between the reasoning blocks is left out")
+            read_log.warn("Text before or between the reasoning blocks is left out")
 
 
-def _one_each(value: object, role: Role, responses: int) -> list[object]:
+def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
     if isinstance(value, list) and len(value) == responses:
         return value
     if value is not None and responses > 1:
@@ -145,7 +145,7 @@ def _listed(value: object) -> object:
 
 
 def _split(
-    output: Output, has_response: bool, settings: ReadSettings, report: Report
+    output: Output, has_response: bool, settings: ReadSettings, read_log: ReadLog
 ) -> tuple[Split, Parts]:
     markers = settings.think_start, settings.think_end
     split = split_reasoning(output.text or "", *markers)
@@ -157,7 +157,7 @@ def _split(
         and inside not in output.reasoning
         and "reasoning" not in settings.fields
     ):
-        report.warn(
+        read_log.warn(
             "The response's own reasoning block is read, not a reasoning field that differs. "
             "For the field, give --field reasoning=NAME"
         )
@@ -179,16 +179,18 @@ def _split(
     return split, parts
 
 
-def read_gold(value: object, report: Report) -> str | None:
+def read_gold(value: object, read_log: ReadLog) -> str | None:
     value = _listed(value)
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, list | dict):
-        report.warn("A gold answer is a list or an object, so it is not used. See --field gold=A.B")
+        read_log.warn(
+            "A gold answer is a list or an object, so it is not used. See --field gold=A.B"
+        )
         return None
     gold = "" if value is None else str(value).strip()
-    if report.semicolons and re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", gold):
-        report.warn(
+    if read_log.semicolons and re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", gold):
+        read_log.warn(
             "A gold answer such as 1,234 or 1.234 is read the English way, with a decimal point. "
             "If this table means the other, write it without a thousands mark and with a point"
         )

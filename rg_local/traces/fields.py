@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from rg_local.settings import Role
+from rg_local.config.settings import FieldName
 
-Paths = dict[Role, str]
+Paths = dict[FieldName, str]
 
 # In order of preference. "answer" and "solution" are missing because they can be either side's.
-NAMES: dict[Role, tuple[str, ...]] = {
+NAMES: dict[FieldName, tuple[str, ...]] = {
     "id": ("id", "trace_id", "uuid", "unique_id", "custom_id", "sample_id", "question_id", "idx"),
     "problem_id": ("problem_id",),
     "question": ("question", "problem", "prompt", "query", "instruction", "input"),
@@ -78,7 +78,7 @@ def lookup(value: object, path: str, default: object = None) -> object:
             return value
 
 
-def usual_fields(row: Mapping[str, object], role: Role) -> list[str]:
+def usual_fields(row: Mapping[str, object], role: FieldName) -> list[str]:
     """The row's fields with a usual name for this role: best first, and empty ones last."""
     keys = {normal(key): key for key in reversed(list(row))}
     found = [keys[name] for name in NAMES[role] if name in keys]

@@ -3,9 +3,9 @@
 import hashlib
 from pathlib import Path
 
-from rg_local.records import code_hash, digest
-from rg_local.settings import ReadSettings
+from rg_local.config.settings import ReadSettings
 from rg_local.traces.read import DATASET, STDIN
+from rg_local.util.records import code_hash, digest
 
 
 def fingerprint(given: str, settings: ReadSettings) -> str | None:
@@ -20,4 +20,4 @@ def fingerprint(given: str, settings: ReadSettings) -> str | None:
         return None  # Reading it gives the message.
     values = settings.model_dump(mode="json", include=set(ReadSettings.model_fields))
     # With the code, so that an upgrade that corrects how files are read takes effect.
-    return digest([given, content, values, code_hash("traces", "units")])
+    return digest([given, content, values, code_hash("traces")])

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rg_local.errors import TraceError, one_line
 from rg_local.traces.fields import NAMES, Paths, key_for, lookup, normal, usual_fields
-from rg_local.traces.report import Report
+from rg_local.traces.read_log import ReadLog
+from rg_local.util.errors import TraceError, one_line
 
 Data = dict[str, Any]
 
@@ -22,28 +22,28 @@ class Layout:
     """The fields worth keeping as metadata. None keeps every field that has no role."""
 
 
-def recognise(row: Data, chosen: Paths, report: Report) -> Layout:
+def recognise(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     """`chosen` is the user's own choice of fields, which outranks ours."""
     if "resps" in row and "doc" in row:
-        layout = _lm_eval(row, chosen, report)
+        layout = _lm_eval(row, chosen, read_log)
     elif {"epoch", "input", "target", "output"} <= row.keys() and isinstance(row["output"], dict):
-        layout = _inspect(row, chosen, report)
+        layout = _inspect(row, chosen, read_log)
     elif "custom_id" in row and {"response", "error"} & row.keys() and _is_batch(row):
-        layout = _batch(row, chosen, report)
+        layout = _batch(row, chosen, read_log)
     else:
-        layout = _plain(row, chosen, report)
+        layout = _plain(row, chosen, read_log)
     paths = {role: path for role, path in (layout.paths | chosen).items() if path}
     return Layout(layout.name, paths, layout.kept)
 
 
-def _lm_eval(row: Data, chosen: Paths, report: Report) -> Layout:
+def _lm_eval(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     if isinstance(lookup(row, "resps.0.0"), list):
         raise TraceError("this task scored choices by likelihood, so it has no generated text")
     paths: Paths = {"id": "doc_id", "response": "resps.0", "gold": "target"}
     asked = usual_fields(row["doc"], "question") if isinstance(row["doc"], dict) else []
     paths["question"] = f"doc.{asked[0]}" if asked else "arguments.gen_args_0.arg_0"
     if not _thinks(row["resps"]):
-        report.warn(
+        read_log.warn(
             "A response has no think tags. If the harness ran with `think_end_token`, it removed "
             "the reasoning before logging, and what is left is only the answer"
         )
@@ -51,14 +51,14 @@ def _lm_eval(row: Data, chosen: Paths, report: Report) -> Layout:
     # With repeats, the one score belongs to a vote over them, not to any one response.
     if metric and lookup(row, "resps.0.1") is None and "correct" not in chosen:
         paths["correct"] = metric
-        report.warn(
+        read_log.warn(
             f"Correctness is the harness's `{metric}`, which often misses the answers of "
             "reasoning models. --regrade grades them anew"
         )
     return Layout("lm-evaluation-harness", paths, ("filter", "doc_hash"))
 
 
-def _inspect(row: Data, chosen: Paths, report: Report) -> Layout:
+def _inspect(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     if row.get("error") and not row["output"].get("choices"):
         raise TraceError(f"the sample failed: {one_line(lookup(row, 'error.message'), 200)}")
     paths: Paths = {"id": "id", "question": "input", "response": "output.choices", "gold": "target"}
@@ -69,9 +69,9 @@ def _inspect(row: Data, chosen: Paths, report: Report) -> Layout:
         if lookup(row, path) in ("C", "I", "N", 0, 1):
             paths["correct"] = path
         else:
-            report.warn(f"`{path}` is neither right nor wrong, so it is not used")
+            read_log.warn(f"`{path}` is neither right nor wrong, so it is not used")
         if len(scorers) > 1:
-            report.warn(
+            read_log.warn(
                 "Of several scorers, the first counts. See --field correct=scores.NAME.value"
             )
     return Layout("Inspect", paths, ("epoch", "metadata"))
@@ -82,17 +82,17 @@ def _is_batch(row: Data) -> bool:
     return "status_code" in response if isinstance(response, dict) else bool(row.get("error"))
 
 
-def _batch(row: Data, chosen: Paths, report: Report) -> Layout:
+def _batch(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     if row.get("error") or lookup(row, "response.status_code") != 200:
         cause = row.get("error") or lookup(row, "response.body")
         raise TraceError(f"the request failed: {one_line(cause, 200)}")
     # Any usual fields that were joined on, such as the question, count too.
-    paths = _plain(row, chosen, report).paths
+    paths = _plain(row, chosen, read_log).paths
     paths |= {"id": "custom_id", "response": "response.body.choices"}
     return Layout("batch output", {"model": "response.body.model", **paths})
 
 
-def _plain(row: Data, chosen: Paths, report: Report) -> Layout:
+def _plain(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     taken = {key_for(row, path) for path in chosen.values()}
     free = {key: value for key, value in row.items() if key not in taken}
     paths: Paths = {}
@@ -104,7 +104,7 @@ def _plain(row: Data, chosen: Paths, report: Report) -> Layout:
             paths[role] = found[0]
             rivals = [k for k in found[1:] if free[k] not in (None, "") and normal(k) not in _CHATS]
             if rivals and role in ("question", "response", "reasoning", "gold", "correct"):
-                report.warn(
+                read_log.warn(
                     f"`{found[0]}` is read as the {role}, not `{rivals[0]}`. "
                     f"If that is wrong, give --field {role}=NAME"
                 )
@@ -124,11 +124,11 @@ def _plain(row: Data, chosen: Paths, report: Report) -> Layout:
     chat = next((key for key in free if normal(key) in _CHATS and free[key]), None)
     if chat:
         paths.setdefault("question", chat)
-    _place_answer(free, paths, {role for role, path in (paths | chosen).items() if path}, report)
+    _place_answer(free, paths, {role for role, path in (paths | chosen).items() if path}, read_log)
     return Layout(name, paths)
 
 
-def _place_answer(row: Data, paths: Paths, filled: set[str], report: Report) -> None:
+def _place_answer(row: Data, paths: Paths, filled: set[str], read_log: ReadLog) -> None:
     """`answer` is the gold in some files and the model's in others. It takes the side left free."""
 
     def first(*names: str) -> str | None:
@@ -140,7 +140,7 @@ def _place_answer(row: Data, paths: Paths, filled: set[str], report: Report) -> 
     if thinking and "response" not in filled:
         paths["response"], filled = thinking, filled | {"response"}
     elif thinking and "response" in paths and not _thinks(row.get(paths["response"])):
-        report.warn(
+        read_log.warn(
             f"`{thinking}` has reasoning markers, so it is the response, not `{paths['response']}`"
         )
         paths["response"] = thinking
@@ -154,7 +154,7 @@ def _place_answer(row: Data, paths: Paths, filled: set[str], report: Report) -> 
             label = first("label")
             rival = label or (solution if str(row[free[0]]) not in str(row[free[-1]]) else None)
             if rival and rival != free[0] and not first("generations"):
-                report.warn(
+                read_log.warn(
                     f"`{free[0]}` is read as the gold answer. If it is the model's own, "
                     f"give --field gold={rival}"
                 )
@@ -167,7 +167,7 @@ def _place_answer(row: Data, paths: Paths, filled: set[str], report: Report) -> 
         )
         if "reasoning" not in filled:
             raise TraceError(f"no field is clearly the model's output. {doubt}")
-        report.warn(f"{doubt}. Until then it is only metadata")
+        read_log.warn(f"{doubt}. Until then it is only metadata")
 
 
 def _thinks(value: object) -> bool:

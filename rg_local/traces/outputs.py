@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from rg_local.errors import TraceError
 from rg_local.traces.fields import lookup
-from rg_local.traces.report import Report
+from rg_local.traces.read_log import ReadLog
+from rg_local.util.errors import TraceError
 
 _USER = ("user", "human")
 _ASSISTANT = ("assistant", "gpt", "model", "bot")
@@ -18,7 +18,7 @@ class Output:
     finish_reason: object = None
 
 
-def read_outputs(value: object, report: Report) -> list[Output]:
+def read_outputs(value: object, read_log: ReadLog) -> list[Output]:
     if _is_conversation(value):
         assert isinstance(value, list)
         replies = [message for message in value if _role(message) in _ASSISTANT]
@@ -26,21 +26,21 @@ def read_outputs(value: object, report: Report) -> list[Output]:
             raise TraceError("the conversation has no assistant turn")
         if thoughts := [m for m in replies if lookup(m, "channel") == "analysis"]:
             final = [m for m in replies if lookup(m, "channel") == "final"]
-            reasoning = "\n\n".join(_message(m, report).text or "" for m in thoughts)
-            return [Output(_message(final[-1], report).text if final else None, reasoning)]
+            reasoning = "\n\n".join(_message(m, read_log).text or "" for m in thoughts)
+            return [Output(_message(final[-1], read_log).text if final else None, reasoning)]
         if len(replies) > 1:
-            report.warn("Of several assistant turns, only the last is read")
-        return [_message(replies[-1], report)]
+            read_log.warn("Of several assistant turns, only the last is read")
+        return [_message(replies[-1], read_log)]
     if isinstance(value, dict) and "choices" in value:
-        return read_outputs(value["choices"], report)
+        return read_outputs(value["choices"], read_log)
     if value == []:
         raise TraceError("the list of responses is empty")
     if isinstance(value, list) and not isinstance(lookup(value, "0.type"), str):
-        return [_output(item, report) for item in value]
-    return [_output(value, report)]
+        return [_output(item, read_log) for item in value]
+    return [_output(value, read_log)]
 
 
-def read_question(value: object, holds_reply: bool, report: Report) -> str:
+def read_question(value: object, holds_reply: bool, read_log: ReadLog) -> str:
     """Text, or the user's last turn. If the reply is among the turns, the last one before it."""
     if not _is_conversation(value):
         return as_text(value, "question") or ""
@@ -49,7 +49,7 @@ def read_question(value: object, holds_reply: bool, report: Report) -> str:
     while holds_reply and turns and _role(turns[-1]) not in _ASSISTANT:
         turns.pop()
     asked = [message for message in turns if _role(message) in _USER]
-    return (_message(asked[-1], report).text or "") if asked else ""
+    return (_message(asked[-1], read_log).text or "") if asked else ""
 
 
 def as_text(value: object, role: str) -> str | None:
@@ -66,17 +66,17 @@ def _is_conversation(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(map(_role, value))
 
 
-def _output(item: object, report: Report) -> Output:
+def _output(item: object, read_log: ReadLog) -> Output:
     if isinstance(item, list):
-        return _message({"content": item}, report)
+        return _message({"content": item}, read_log)
     if not isinstance(item, dict):
         return Output(as_text(item, "response"))
-    message = _message(item.get("message", item), report)
+    message = _message(item.get("message", item), read_log)
     finish_reason = item.get("finish_reason") or item.get("stop_reason")
     return Output(message.text, message.reasoning, finish_reason)
 
 
-def _message(message: object, report: Report) -> Output:
+def _message(message: object, read_log: ReadLog) -> Output:
     def first(*names: str) -> object:
         present = [v for name in names if (v := lookup(message, name)) is not None]
         return next(filter(None, present), present[0] if present else None)
@@ -92,12 +92,12 @@ def _message(message: object, report: Report) -> Output:
     for block in content:
         kind = lookup(block, "type")
         if kind == "redacted_thinking" or lookup(block, "redacted"):
-            report.warn("Some reasoning is redacted, and so is missing")
+            read_log.warn("Some reasoning is redacted, and so is missing")
             thoughts.append("")
         elif kind in ("reasoning", "thinking"):
             thoughts.append(_block_text(block))
             if not thoughts[-1] and lookup(block, "summary"):
-                report.warn("Some reasoning is there only as a summary, which is not read")
+                read_log.warn("Some reasoning is there only as a summary, which is not read")
         elif text := _block_text(block):
             texts.append(text)
     return Output("\n\n".join(texts) or None, "\n\n".join(thoughts) if thoughts else None)

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.settings import ReadSettings
+from rg_local.config.settings import ReadSettings
 from rg_local.traces.convert import row_traces
 from rg_local.traces.files import columnar
 from rg_local.traces.files.detect import SUFFIXES, file_rows, suffix_of
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.reasoning import CLOSING_ONLY, UNMARKED
 from rg_local.traces.record import Trace
-from rg_local.traces.report import Report
 from rg_local.traces.rows import BrokenRow, Row
 from rg_local.traces.values import clean
+from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 STDIN, DATASET, PIPE = "-", "hf:", "pipe:"
 
@@ -62,14 +62,14 @@ def is_gone(source: str) -> bool:
 
 
 def read_traces(
-    given: str, settings: ReadSettings, report: Report
+    given: str, settings: ReadSettings, read_log: ReadLog
 ) -> Generator[Trace | BrokenRow, None, None]:
     check_input(given)
-    for file in _files(given, settings, report):
-        report.place = label = clean(one_line(file.label))
-        harness_filter, markers_before = None, report.markers.copy()
+    for file in _files(given, settings, read_log):
+        read_log.place = label = clean(one_line(file.label))
+        harness_filter, markers_before = None, read_log.markers.copy()
         for row in file.rows:
-            report.place = place = f"{label}, {one_line(row.place)}" if row.place else label
+            read_log.place = place = f"{label}, {one_line(row.place)}" if row.place else label
             if isinstance(row, BrokenRow):
                 yield BrokenRow(place, row.problem)
                 continue
@@ -78,57 +78,59 @@ def read_traces(
                 # The harness logs every response once for each of a task's answer filters.
                 harness_filter = harness_filter or data["filter"]
                 if data["filter"] != harness_filter:
-                    report.warn("Rows that repeat a response under another filter are left out")
+                    read_log.warn("Rows that repeat a response under another filter are left out")
                     continue
             if isinstance(data, dict) and not row.place:
                 data = data | {"id": file.text_id}
             try:
-                yield from row_traces(data, clean(file.model), settings, report)
+                yield from row_traces(data, clean(file.model), settings, read_log)
             except TraceError as error:
                 yield BrokenRow(place, one_line(error, 600))
-        markers, report.place = report.markers - markers_before, label
+        markers, read_log.place = read_log.markers - markers_before, label
         if markers[CLOSING_ONLY] and markers[UNMARKED] and not settings.unmarked_is_truncated:
-            report.warn(
+            read_log.warn(
                 "Some responses have only a closing marker, and some have none. If the prompt "
                 "opened the thinking, those with none were cut off: give --unmarked-is-truncated"
             )
 
 
-def _files(given: str, settings: ReadSettings, report: Report) -> Iterator[_File]:
+def _files(given: str, settings: ReadSettings, read_log: ReadLog) -> Iterator[_File]:
     path = Path(given).expanduser()
     if given == STDIN:
-        yield from _piped(sys.stdin.buffer, "standard input", settings, report)
+        yield from _piped(sys.stdin.buffer, "standard input", settings, read_log)
     elif given.startswith(DATASET) or columnar.is_saved_dataset(path):
-        report.formats.add("Hugging Face dataset")
+        read_log.formats.add("Hugging Face dataset")
         source = given.removeprefix(DATASET) if given.startswith(DATASET) else path
         yield _File(given, Path(source).resolve().name, columnar.dataset_rows(source, settings))
     elif path.is_dir():
-        for file in _folder(path, report):
+        for file in _folder(path, read_log):
             name = _bare(file.relative_to(path))
             # One text file is one trace, so there it is the folder that stands for the model.
             is_text = suffix_of(file) in (".txt", ".md")
             model = file.resolve().parent.name if is_text else name
-            yield _File(str(file), model, file_rows(file, settings, report), name)
+            yield _File(str(file), model, file_rows(file, settings, read_log), name)
     elif path.is_file():
         name = _bare(Path(path.name))
-        yield _File(given, name, file_rows(path, settings, report), name)
+        yield _File(given, name, file_rows(path, settings, read_log), name)
     else:
         with path.open("rb") as pipe:
-            yield from _piped(pipe, given, settings, report)
+            yield from _piped(pipe, given, settings, read_log)
 
 
-def _piped(pipe: BinaryIO, label: str, settings: ReadSettings, report: Report) -> Iterator[_File]:
+def _piped(
+    pipe: BinaryIO, label: str, settings: ReadSettings, read_log: ReadLog
+) -> Iterator[_File]:
     """Copied to disk first, because telling the format means going back to the start."""
     with tempfile.NamedTemporaryFile() as copy:
         shutil.copyfileobj(pipe, copy)
         copy.flush()
-        yield _File(label, "stdin", file_rows(Path(copy.name), settings, report))
+        yield _File(label, "stdin", file_rows(Path(copy.name), settings, read_log))
 
 
-def _folder(folder: Path, report: Report) -> Iterator[Path]:
-    report.place = one_line(folder)
+def _folder(folder: Path, read_log: ReadLog) -> Iterator[Path]:
+    read_log.place = one_line(folder)
     if (folder / "rg-local.json").exists():
-        report.warn("A run folder is not an input, and is passed over")
+        read_log.warn("A run folder is not an input, and is passed over")
         return
     for path in sorted(folder.iterdir()):
         name = path.name
@@ -137,12 +139,12 @@ def _folder(folder: Path, report: Report) -> Iterator[Path]:
         if path.is_dir() and not (
             path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
         ):
-            yield from _folder(path, report)
+            yield from _folder(path, read_log)
         elif _readable(path) and not _NOT_TRACES.fullmatch(name):
             yield path
         else:
-            report.place = one_line(path)
-            report.warn("A file that does not look like traces is passed over")
+            read_log.place = one_line(path)
+            read_log.warn("A file that does not look like traces is passed over")
 
 
 def _readable(path: Path) -> bool:

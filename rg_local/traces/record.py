@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from rg_local.records import Keyed, digest
 from rg_local.traces.loops import ends_in_loop
-from rg_local.units.split import SplitBy
+from rg_local.traces.units import SplitBy
+from rg_local.util.records import Keyed, digest
 
 Parts = Literal["separate", "unmarked", "reasoning_only"]
 """Whether a row told its reasoning from its answer, ran them together, or had no answer part."""

@@ -11,8 +11,8 @@ import warnings
 from itertools import pairwise
 from typing import Any
 
-from rg_local.errors import TraceError, one_line
 from rg_local.traces.rows import MAX_DEPTH, TOO_DEEP
+from rg_local.util.errors import TraceError, one_line
 
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "correct"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "incorrect", "wrong"}

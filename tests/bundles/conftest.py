@@ -77,7 +77,7 @@ def index(tmp_path, monkeypatch):
         "rg_local-1.0.dist-info/entry_points.txt": "[console_scripts]\nrg-local=rg_local:main"
     }
     monkeypatch.setattr(
-        "rg_local.bundles.bundle.own_wheel",
+        "rg_local.cluster.bundles.bundle.own_wheel",
         lambda scratch: wheel(scratch, "rg_local", metadata=metadata, files=script),
     )
     server = Index(folder)

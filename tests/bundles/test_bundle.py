@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rg_local.bundles.hub import needed_files
 from rg_local.cli.main import main
+from rg_local.cluster.bundles.hub import needed_files
+from rg_local.config.settings import load_settings
 from rg_local.engines.models import find_model
-from rg_local.settings import load_settings
 from rg_local.studies.loading import load_config
 from rg_local.studies.materials import gather_materials
 from tests.bundles.conftest import wheel

@@ -6,7 +6,7 @@ import rg_local
 from rg_local import RgLocalError
 from rg_local.calibration.labels import read_labels
 from rg_local.cli.main import main
-from rg_local.errors import TraceError
+from rg_local.util.errors import TraceError
 from tests.support.paths import write_rows
 from tests.support.scripted import EDGES, WordEncoder, planted
 
@@ -23,7 +23,7 @@ def labelled(name, edges=EDGES):
 
 @pytest.fixture
 def calibrate(engine, tmp_path, monkeypatch, encoder_folder):
-    monkeypatch.setattr("rg_local.roles.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.judges.choose.Encoder", WordEncoder)
 
     def run(rows, **settings):
         path = write_rows(tmp_path / "labels.jsonl", rows)

@@ -3,11 +3,11 @@ import json
 import pytest
 import yaml
 
-from rg_local.bundles.manifest import Manifest
 from rg_local.cli.main import main
-from rg_local.doctor.check import ok
-from rg_local.doctor.machine import Card
-from rg_local.doctor.memory import footprint
+from rg_local.cluster.doctor.check import ok
+from rg_local.cluster.doctor.machine import Card
+from rg_local.cluster.doctor.memory import footprint
+from rg_local.config.bundle_manifest import Manifest
 from tests.support.mock_server import MockServer, completion
 from tests.support.paths import write_rows
 from tests.support.problems import sums
@@ -36,8 +36,10 @@ def doctor(tmp_path, monkeypatch, capsys):
     """Gives the details of the checks by outcome."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("rg_local.engines.vllm_local.vllm_installed", lambda: True)
-    monkeypatch.setattr("rg_local.doctor.models.vllm_is_for_cpu", lambda: False)
-    monkeypatch.setattr("rg_local.doctor.machine.find_cards", lambda: ([], ok("GPUs", "None.")))
+    monkeypatch.setattr("rg_local.cluster.doctor.models.vllm_is_for_cpu", lambda: False)
+    monkeypatch.setattr(
+        "rg_local.cluster.doctor.machine.find_cards", lambda: ([], ok("GPUs", "None."))
+    )
     encoder = str(model(tmp_path / "encoder", 0.1))
 
     def run(config, *flags):
@@ -85,7 +87,7 @@ def test_whether_a_model_and_its_context_fit(doctor, tmp_path, settings, flags, 
 
 def test_a_card_that_someone_else_holds(doctor, tmp_path, monkeypatch):
     found = [Card("A", 80 * 2**30, 30 * 2**30)], ok("GPUs", "A")
-    monkeypatch.setattr("rg_local.doctor.machine.find_cards", lambda: found)
+    monkeypatch.setattr("rg_local.cluster.doctor.machine.find_cards", lambda: found)
     assert "Only 30.0 GiB" in doctor({"judge": f"vllm:{model(tmp_path / 'j', 10)}"})["failed"]
 
 

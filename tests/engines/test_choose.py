@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from rg_local import RgLocalError
+from rg_local.config.settings import Settings
 from rg_local.engines import choose, vllm_local
 from rg_local.engines.models import find_model
-from rg_local.settings import Settings
 
 
 def automatic(monkeypatch, gib, vllm=True):

@@ -7,7 +7,7 @@ from rg_local.edges.grammar import all_pairs, relations_grammar
 from rg_local.engines.fast_grammars import Compiler, alphabet_of
 from rg_local.grading.grader import VERDICT_GRAMMAR
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
-from tests.judge.test_grammars import TOKENS, VOCABULARY
+from tests.prompting.test_grammars import TOKENS, VOCABULARY
 
 
 def tokenizer(spell):

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 import rg_local
+from rg_local.config.settings import Settings
 from rg_local.engines import hf
 from rg_local.engines.base import Request
 from rg_local.engines.chat import chat_tokens
-from rg_local.settings import Settings
 from tests.support.paths import EXAMPLES, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
 
 WORDS = Request("Name some animals.", "[A-Za-z, ]{5,40}[.]", 50, temperature=1.0, seed=0)

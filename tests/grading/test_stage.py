@@ -1,4 +1,4 @@
-from rg_local.errors import TraceError
+from rg_local.util.errors import TraceError
 from tests.support.scripted import kind_of
 
 

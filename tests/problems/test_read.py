@@ -1,10 +1,10 @@
 import pytest
 
-from rg_local.errors import RgLocalError
 from rg_local.problems.open_ended import _flaw, needs_options
 from rg_local.problems.read import read_problems
 from rg_local.problems.record import Problem
 from rg_local.problems.sources import KNOWN, Source
+from rg_local.util.errors import RgLocalError
 from tests.support.paths import real_data, write_rows
 from tests.support.problems import gpqa_row, sums, write_table
 

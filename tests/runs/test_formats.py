@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 import rg_local
-from rg_local.engines.base import JudgeIdentity
+from rg_local.config.settings import Settings
+from rg_local.engines.base import ModelIdentity
 from rg_local.engines.models import ModelSource
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.briefs import TraceBrief
 from rg_local.runs.store import FORMAT, Store
-from rg_local.settings import Settings
 from tests.runs.test_status import counts
 from tests.support.paths import ROOT, read_rows
 
@@ -75,6 +75,6 @@ def test_the_same_settings_still_give_the_same_keys(monkeypatch):
         hash = staticmethod(hashes.get)
 
     monkeypatch.setattr("rg_local.runs.analysis.METHODS", {"steps": 1, "edges": 1, "grades": 1})
-    judge = JudgeIdentity(engine="scripted", model="judge", revision=None, context=2048, options={})
+    judge = ModelIdentity(engine="scripted", model="judge", revision=None, context=2048, options={})
     encoder = ModelSource("", None, "encoder", stored.steps["encoder_revision"], ROOT)
     assert Analysis.of(Settings(candidates=2), judge, StoredPrompts, encoder) == stored

@@ -83,7 +83,7 @@ def test_a_finished_graph_outranks_an_older_writers_unfinished_steps(engine, ana
 def test_an_input_is_read_again_only_if_it_or_its_settings_changed(
     engine, analyze, monkeypatch, caplog
 ):
-    from rg_local.runs import ingest
+    from rg_local.analysis import ingest
 
     reads, read = [], ingest.read_traces
     monkeypatch.setattr(ingest, "read_traces", lambda *given: reads.append(1) or read(*given))

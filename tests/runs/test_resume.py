@@ -8,9 +8,9 @@ import pytest
 
 import rg_local
 from rg_local import RgLocalError
-from rg_local.errors import TraceError
+from rg_local.config.settings import ReadSettings, Settings
 from rg_local.runs import analysis
-from rg_local.settings import ReadSettings, Settings
+from rg_local.util.errors import TraceError
 from tests.support.paths import write_rows
 from tests.support.scripted import SIZES, kind_of, planted, starts_of
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from rg_local.cli.main import main
-from rg_local.errors import RgLocalError, TraceError
 from rg_local.runs.status import seconds_left
+from rg_local.util.errors import RgLocalError, TraceError
 from tests.support.paths import ROOT
 from tests.support.scripted import kind_of, planted
 

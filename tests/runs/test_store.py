@@ -5,7 +5,7 @@ import pytest
 
 import rg_local
 from rg_local import RgLocalError
-from rg_local.records import digest
+from rg_local.util.records import digest
 from tests.support.scripted import planted
 
 

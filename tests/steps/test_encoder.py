@@ -6,7 +6,7 @@ import pytest
 from rg_local.engines.models import find_model
 from rg_local.steps import scoring
 from rg_local.steps.encoder import Encoder
-from rg_local.units.split import split_units
+from rg_local.traces.units import split_units
 from tests.support.paths import EXAMPLES, SMALL_ENCODER, read_rows, real_data
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rg_local.records import code_hash
+from rg_local.util.records import code_hash
 from tests.support.folders import stored
 from tests.support.scripted import planted
 

@@ -11,7 +11,7 @@ from tests.support.paths import ROOT
 _MAIN = f"""
 import sys
 sys.path.append({str(ROOT)!r})
-from rg_local import roles
+from rg_local.judges import choose as roles
 from rg_local.cli.main import main
 from rg_local.engines import http
 from tests.support.scripted import WordEncoder

@@ -1,22 +1,24 @@
-from rg_local.settings import ReadSettings
+from rg_local.config.settings import ReadSettings
 from rg_local.traces.convert import row_traces
 from rg_local.traces.read import read_traces
-from rg_local.traces.report import Report
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.rows import BrokenRow
 
 
 def read(path, **settings):
     """The traces, the broken rows' messages, and the warnings as one text."""
-    report = Report()
-    items = list(read_traces(str(path), ReadSettings(**settings), report))
+    read_log = ReadLog()
+    items = list(read_traces(str(path), ReadSettings(**settings), read_log))
     broken = [str(item) for item in items if isinstance(item, BrokenRow)]
     traces = [item for item in items if not isinstance(item, BrokenRow)]
-    return traces, broken, "\n".join(report.warnings())
+    return traces, broken, "\n".join(read_log.warnings())
 
 
 def convert(row, **settings):
-    report = Report()
-    return row_traces(row, "file", ReadSettings(**settings), report), "\n".join(report.warnings())
+    read_log = ReadLog()
+    return row_traces(row, "file", ReadSettings(**settings), read_log), "\n".join(
+        read_log.warnings()
+    )
 
 
 def trace_of(row, **settings):

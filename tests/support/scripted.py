@@ -12,7 +12,7 @@ import zlib
 
 import numpy as np
 
-from rg_local.engines.base import JudgeIdentity, Reply
+from rg_local.engines.base import ModelIdentity, Reply
 from rg_local.steps.scoring import Embeddings
 
 SIZES = [4, 5, 3, 4, 5]
@@ -126,7 +126,7 @@ class ScriptedEngine:
         self.intercept = None
 
     def set_context(self, context):
-        self.identity = JudgeIdentity(
+        self.identity = ModelIdentity(
             engine="scripted", model="judge", revision=None, context=context, options={}
         )
 

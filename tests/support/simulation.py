@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from rg_local.metrics.structure import measure
+from rg_local.graphs.structure import measure
 from rg_local.statistics.associations import associate
 from rg_local.statistics.bootstrap import Bootstrap
 from rg_local.statistics.observations import STRUCTURE, Observation

@@ -9,11 +9,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rg_local import RgLocalError
-from rg_local.errors import TraceError
 from rg_local.traces.fields import KNOWN_NAMES
 from rg_local.traces.files import json_rows
 from rg_local.traces.record import Trace
 from rg_local.traces.rows import MAX_ROW
+from rg_local.util.errors import TraceError
 from tests.support.paths import real_data, write_rows
 from tests.support.reading import convert, read
 from tests.traces.test_layouts import inspect_sample

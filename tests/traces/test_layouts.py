@@ -1,6 +1,6 @@
 import pytest
 
-from rg_local.errors import TraceError
+from rg_local.util.errors import TraceError
 from tests.support.paths import write_rows
 from tests.support.reading import convert, read, trace_of
 

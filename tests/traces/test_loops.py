@@ -1,9 +1,9 @@
 import pytest
 
-from rg_local.settings import ReadSettings
+from rg_local.config.settings import ReadSettings
 from rg_local.traces.loops import ends_in_loop
 from rg_local.traces.read import read_traces
-from rg_local.traces.report import Report
+from rg_local.traces.read_log import ReadLog
 from tests.support.paths import real_data
 
 ROUND = "Wait, perhaps I should check the sum again. It is 12, but that cannot be right.\n\n"
@@ -30,6 +30,6 @@ def test_loops(text, loops):
 
 
 def test_no_finished_real_trace_is_taken_for_a_loop():
-    traces = list(read_traces(str(real_data("traces")), ReadSettings(), Report()))
+    traces = list(read_traces(str(real_data("traces")), ReadSettings(), ReadLog()))
     assert len(traces) > 1200
     assert [trace.name for trace in traces if trace.looping and not trace.truncated] == []

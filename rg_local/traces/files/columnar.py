@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from rg_local.bundles.manifest import active_bundle
-from rg_local.errors import RgLocalError, TraceError, one_line
-from rg_local.settings import ReadSettings
+from rg_local.config.bundle_manifest import active_bundle
+from rg_local.config.settings import ReadSettings
 from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
+from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 BATCH = 64
 HINT = (

@@ -8,14 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TextIO
 
-from rg_local.errors import TraceError, one_line
-from rg_local.settings import ReadSettings
+from rg_local.config.settings import ReadSettings
 from rg_local.traces.fields import KNOWN_NAMES, normal
 from rg_local.traces.files import columnar, inspect_log, tables
 from rg_local.traces.files.json_rows import JsonStream
 from rg_local.traces.files.text import UNDECODABLE, WRONG_ENCODING, open_text
-from rg_local.traces.report import Report
+from rg_local.traces.read_log import ReadLog
 from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
+from rg_local.util.errors import TraceError, one_line
 
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 TABLE_SUFFIXES = {".csv", ".tsv"}
@@ -33,11 +33,11 @@ def suffix_of(path: Path) -> str:
 
 
 def file_rows(
-    path: Path, settings: ReadSettings, report: Report
+    path: Path, settings: ReadSettings, read_log: ReadLog
 ) -> Generator[Row | BrokenRow, None, None]:
     from backports.zstd import ZstdError, zipfile
 
-    report.semicolons = False
+    read_log.semicolons = False
     try:
         with ExitStack() as stack:
             file: Any = stack.enter_context(path.open("rb"))
@@ -45,32 +45,32 @@ def file_rows(
                 file = stack.enter_context(gzip.open(file))
             magic = file.peek(4)[:4]
             if magic == b"PAR1":
-                report.formats.add("Parquet")
+                read_log.formats.add("Parquet")
                 yield from columnar.parquet_rows(file)
             elif magic == b"PK\x03\x04":
-                report.formats.add("Inspect archive")
+                read_log.formats.add("Inspect archive")
                 yield from inspect_log.archive_samples(file)
             else:
                 text = stack.enter_context(open_text(file, settings.encoding))
-                yield from _text_rows(text, suffix_of(path), settings, report)
+                yield from _text_rows(text, suffix_of(path), settings, read_log)
     except TraceError as error:
         yield BrokenRow("", str(error))
     except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, ZstdError) as error:
         yield BrokenRow("", f"it cannot be read to its end ({one_line(error)})")
 
 
-def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, report: Report) -> Rows:
+def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, read_log: ReadLog) -> Rows:
     beginning = file.read(2**16)
     file.seek(0)
     if not beginning.strip():
         return
     if inspect_log.BEGINNING.match(beginning):
-        report.formats.add("JSON")
+        read_log.formats.add("JSON")
         yield from inspect_log.json_samples(JsonStream(file))
     elif suffix in JSON_SUFFIXES or (
         _JSON.match(beginning) and not _JSON_IN_PROSE.match(beginning)
     ):
-        report.formats.add("JSON array" if beginning.lstrip()[0] == "[" else "JSONL")
+        read_log.formats.add("JSON array" if beginning.lstrip()[0] == "[" else "JSONL")
         yield from _unwrapped(JsonStream(file).rows())
     else:
         named = {normal(path.split(".")[0]) for path in settings.fields.values() if path}
@@ -82,13 +82,13 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, report: Report
             and "think>" not in "".join(beginning.split("\n")[: header.row])
         )
         if suffix in TABLE_SUFFIXES or looks_like_table:
-            report.formats.add(f"table, delimited by {header.delimiter!r}")
-            report.semicolons = header.delimiter == ";"
+            read_log.formats.add(f"table, delimited by {header.delimiter!r}")
+            read_log.semicolons = header.delimiter == ";"
             if header.row:
-                report.warn("Lines above the header were passed over")
+                read_log.warn("Lines above the header were passed over")
             yield from tables.table_rows(file, header)
         else:
-            report.formats.add("text")
+            read_log.formats.add("text")
             yield _one_trace(file.read(MAX_ROW + 1))
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from rg_local.errors import TraceError
 from rg_local.traces.fields import lookup
 from rg_local.traces.files.json_rows import JsonStream
 from rg_local.traces.files.text import open_text
 from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
+from rg_local.util.errors import TraceError
 
 BEGINNING = re.compile(r'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":\s*\{')
 

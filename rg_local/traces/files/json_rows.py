@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from rg_local.errors import TraceError
 from rg_local.traces.files.text import UNDECODABLE, WRONG_ENCODING
 from rg_local.traces.rows import MAX_ROW, TOO_DEEP, TOO_LARGE, BrokenRow, Row
+from rg_local.util.errors import TraceError
 
 CHUNK = 2**16
 

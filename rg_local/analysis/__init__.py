@@ -1,0 +1,1 @@
+"""The stages that turn inputs into a run folder of graphs. Start at `analyze.py`."""

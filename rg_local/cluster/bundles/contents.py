@@ -1,0 +1,86 @@
+"""What a workload needs in a bundle, and its config with the paths that it has there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rg_local.cluster.workload import Workload
+from rg_local.config.settings import SLURM
+from rg_local.engines.models import without_secrets
+from rg_local.problems.sources import KNOWN, Source, resolve
+from rg_local.studies.config import StudyConfig
+from rg_local.studies.loading import with_paths
+from rg_local.traces.read import DATASET, STDIN, check_input
+from rg_local.util.errors import RgLocalError
+
+
+@dataclass
+class Contents:
+    name: str
+    """The config's. Its files get a folder of their own, where no other config's replace them."""
+    models: list[tuple[str, str | None]] = field(default_factory=list)
+    datasets: list[tuple[str, str | None, str | None]] = field(default_factory=list)
+    files: dict[Path, str] = field(default_factory=dict)
+    config: dict[str, Any] | None = None
+
+    @property
+    def folder(self) -> str:
+        return f"{self.name}-files"
+
+    def add_model(self, name: str, revision: str | None) -> None:
+        if Path(name).expanduser().is_dir():
+            self._file(name)
+        elif (name, revision) not in self.models:
+            self.models.append((name, revision))
+
+    def add_inputs(self, inputs: Sequence[str], config: str | None, split: str | None) -> None:
+        for given in inputs:
+            if given == STDIN:
+                raise RgLocalError("Standard input cannot be bundled. Save it as a file.")
+            if not given.startswith(DATASET):
+                self._file(given)
+            elif (one := (given.removeprefix(DATASET), config, split)) not in self.datasets:
+                self.datasets.append(one)
+
+    def add_workload(self, workload: Workload) -> None:
+        for use in workload.uses():
+            if use.model:
+                self.add_model(use.model, use.revision)
+            if (tokenizer := use.settings.engine_args.get("tokenizer")) and use.model:
+                self.add_model(str(tokenizer), None)
+        self.add_model(workload.encoder, None)
+        values = without_secrets(workload.values())
+        if workload.study:
+            for source in map(resolve, _sources(workload.study)):
+                self.add_inputs([source.source], source.dataset_config, source.split)
+            self.config = with_paths(values, self._file, self._model_folder)
+        else:
+            # As a study's config would hold them.
+            moved = with_paths(
+                {"judge": values["judge"], "analysis": values}, self._file, self._model_folder
+            )
+            self.config = moved["analysis"] | {"judge": moved["judge"]}
+        self.config |= {SLURM: workload.slurm} if workload.slurm else {}
+
+    def _model_folder(self, name: str) -> str:
+        return self._file(name) if Path(name).expanduser().is_dir() else name
+
+    def _file(self, given: str) -> str:
+        """It keeps its name, which can be what its traces' model is called."""
+        check_input(given)
+        path = Path(given).expanduser().absolute()
+        path = path.resolve() if path.name in ("", "..") else path
+        if path not in self.files:
+            clash = any(other.name.lower() == path.name.lower() for other in self.files)
+            self.files[path] = f"{self.folder}/{f'{len(self.files)}/' * clash}{path.name}"
+        return f"./{self.files[path]}"
+
+
+def _sources(study: StudyConfig) -> list[Source]:
+    sources = [study.dataset, *filter(None, [study.exemplars])]
+    if study.borrowed_traces:
+        sources.append(Source(source=study.borrowed_traces))
+    elif not study.exemplars and (known := KNOWN.get(study.dataset.source)) and known.exemplars:
+        sources.append(Source(source=known.exemplars))
+    return sources

@@ -1,0 +1,158 @@
+"""`doctor`: every check that applies to a workload. It loads no weights."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from rg_local.cluster.doctor import machine
+from rg_local.cluster.doctor.check import Check, failed, ok
+from rg_local.cluster.doctor.machine import Card
+from rg_local.cluster.doctor.models import check_model, check_weights
+from rg_local.cluster.workload import Use, Workload
+from rg_local.config.bundle_manifest import active_bundle
+from rg_local.config.offline import disable_telemetry
+from rg_local.config.settings import Settings
+from rg_local.engines.base import Completion
+from rg_local.engines.choose import chosen_for, open_llm, server_urls
+from rg_local.engines.models import find_model
+from rg_local.engines.vllm_local import vllm_installed
+from rg_local.prompting.prompts import Prompts
+from rg_local.prompting.session import check_constraints
+from rg_local.studies import helper_models
+from rg_local.studies.config import Helper, StudyConfig, Target
+from rg_local.studies.exemplars import Need
+from rg_local.studies.materials import gather_materials
+from rg_local.studies.targets import TargetModel
+from rg_local.util.concurrency import run_blocking
+from rg_local.util.errors import RgLocalError, TraceError
+
+QUESTION_TOKENS = 2048
+"""Allowed for the questions and short solutions of a prompt."""
+BYTES_A_TOKEN, BYTES_A_GRAPH = 10, 50_000
+"""A text is stored twice, as a generation and as a trace."""
+PATIENCE = {"retries": 1, "timeout": 120}
+
+
+def examine(
+    workload: Workload, out: Path, assumed: Sequence[Card], checksums: bool
+) -> Iterator[Check]:
+    """`assumed` are the cards of another machine, which are checked against in place of ours."""
+    try:
+        bundle = active_bundle()
+    except RgLocalError as error:
+        yield failed("Bundle", error)
+        return
+    disable_telemetry()
+    if bundle:
+        yield machine.check_bundle(bundle, checksums)
+        yield from machine.check_kernels()
+    cards, found = (assumed, None) if assumed else machine.find_cards()
+    yield found or ok("GPUs", f"Not checked. {len(cards)} of {cards[0].name} are assumed.")
+    if workload.judge.judge == "auto":
+        try:
+            card = (cards[0].name, cards[0].total / 2**30) if cards else None
+            workload = replace(workload, judge=chosen_for(card, workload.judge))
+        except RgLocalError as error:
+            yield failed("Judge", error)
+    yield from machine.check_versions(any(use.on_vllm for use in workload.uses()))
+
+    sizes: list[int] = []
+    if workload.study:
+        yield from _guarded("Problems", partial(_check_problems, workload.study, sizes))
+    for use in workload.uses():
+        yield from _guarded(use.role.capitalize(), partial(_check_use, use, workload, cards))
+    yield from _guarded(
+        "Encoder", lambda: [check_weights("Encoder", find_model(workload.encoder))[1]]
+    )
+    yield machine.check_disk(out, sum(sizes) or None)
+
+
+def _guarded(name: str, checks: Callable[[], Iterable[Check]]) -> Iterator[Check]:
+    """Our errors already name their fix."""
+    try:
+        yield from checks()
+    except (RgLocalError, TraceError, OSError) as error:
+        yield failed(name, error)
+
+
+def _check_problems(study: StudyConfig, sizes: list[int]) -> Iterator[Check]:
+    """Adds to `sizes` the most that each target's results can take on disk."""
+    materials, attempts = gather_materials(study), 0
+    for target in study.targets:
+        conditions = study.conditions_of(target)
+        Need(conditions, materials).without_reasoning()
+        attempts += (count := len(conditions) * len(materials.problems) * study.repeats)
+        sizes.append(count * (BYTES_A_TOKEN * study.sampling_of(target).max_tokens + BYTES_A_GRAPH))
+    yield ok("Problems", f"{len(materials.problems):,}, which make {attempts:,} attempts.")
+
+
+def _check_use(use: Use, workload: Workload, cards: Sequence[Card]) -> Iterator[Check]:
+    name, study, spec = use.role.capitalize(), workload.study, use.settings.judge
+    if use.role == "judge":
+        Prompts(use.settings.prompts)
+        if study and spec == "encoder":
+            helper_models.judge_settings(study.model_copy(update={"judge": Helper(model=spec)}))
+    if spec == "encoder":
+        yield ok(name, "encoder, which needs no LLM and is not the paper's method.")
+    elif use.is_served:
+        urls = server_urls(spec)
+        checks = [
+            c for url in urls for c in _guarded(name, partial(_check_server, use, url, study))
+        ]
+        yield from checks
+        if len(urls) > 1 and all(check.outcome == "ok" for check in checks):
+            run_blocking(helper_models.identify(use.settings))  # Which refuses servers that differ.
+    elif spec != "auto":
+        if use.model:
+            longest = _longest(use.target, study) if use.target and study else None
+            yield from check_model(use, cards, longest)
+        # Without vLLM, the check of the versions has said all that there is to say.
+        if not use.on_vllm or vllm_installed():
+            run_blocking(_try_target(use.target, study) if use.target and study else _open(use))
+
+
+def _longest(target: Target, study: StudyConfig) -> int:
+    limit = study.sampling_of(target).max_tokens
+    shots = [one.shots for one in study.conditions_of(target) if one.style == "explanatory"]
+    return QUESTION_TOKENS + limit + max(shots, default=0) * (study.exemplar_max_tokens or limit)
+
+
+def _check_server(use: Use, url: str, study: StudyConfig | None) -> Iterator[Check]:
+    name = use.role.capitalize()
+    if use.target and study:
+        run_blocking(_try_target(use.target.model_copy(update={"model": url, **PATIENCE}), study))
+    found = run_blocking(
+        _try_server(use.settings.model_copy(update={"judge": url, **PATIENCE}), use)
+    )
+    yield ok(name, f"{url} {found}")
+
+
+async def _open(use: Use) -> None:
+    await helper_models.identify(use.settings)
+
+
+async def _try_target(target: Target, study: StudyConfig) -> None:
+    model = await TargetModel.open(target, study)
+    try:
+        await model.check()
+    finally:
+        await model.close()
+
+
+async def _try_server(settings: Settings, use: Use) -> str:
+    engine = await open_llm(settings)
+    try:
+        if use.target:
+            tokens = (await engine.render("Hello", use.target.thinking)).tokens
+            await engine.complete(Completion(tokens, 1, temperature=0, top_p=1, top_k=0, seed=0))
+        else:
+            await check_constraints(engine, settings)
+    except TraceError as error:
+        raise RgLocalError(
+            f"{settings.judge} failed a test request: {error}. See its log."
+        ) from None
+    finally:
+        await engine.close()
+    does = "writes" if use.target else "enforces constraints"
+    return f"has {engine.identity.model} with a context of {engine.identity.context:,}, and {does}."

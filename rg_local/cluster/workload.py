@@ -1,0 +1,115 @@
+"""What an analysis or a study will use, for the commands that prepare for one."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from rg_local.config.settings import SLURM, Settings, load_settings, read_config
+from rg_local.judges.choose import SCORING_ENCODER
+from rg_local.judges.encoder.judge import ENCODER
+from rg_local.studies.config import StudyConfig, Target
+from rg_local.studies.loading import PRESETS, load_config, read_values
+from rg_local.util.errors import RgLocalError
+
+
+@dataclass(frozen=True)
+class Use:
+    """One language model in one role."""
+
+    role: str
+    settings: Settings
+    target: Target | None = None
+
+    @property
+    def is_served(self) -> bool:
+        return self.settings.judge.startswith(("http://", "https://"))
+
+    @property
+    def model(self) -> str | None:
+        """Its hub name or folder, if it is loaded in process."""
+        kind, _, name = self.settings.judge.partition(":")
+        return name if kind in ("vllm", "hf") else None
+
+    @property
+    def on_vllm(self) -> bool:
+        return self.settings.judge.startswith("vllm:")
+
+    @property
+    def revision(self) -> str | None:
+        return str(self.settings.engine_args.get("revision", self.settings.revision) or "") or None
+
+    def parallel(self, kind: str) -> int:
+        size = self.settings.engine_args.get(f"{kind}_parallel_size", 1)
+        if not isinstance(size, int) or size < 1:
+            raise RgLocalError(f"{kind}_parallel_size must be 1 or more, not {size!r}.")
+        return size
+
+    @property
+    def gpus(self) -> int:
+        return math.prod(map(self.parallel, ("tensor", "pipeline", "data"))) if self.model else 0
+
+
+@dataclass(frozen=True)
+class Workload:
+    judge: Settings
+    study: StudyConfig | None
+    slurm: Any
+    """The config's section of that name, unchecked."""
+
+    @classmethod
+    def of_analysis(cls, config: Path | None, settings: Settings) -> Self:
+        return cls(settings, None, read_config(config).get(SLURM) if config else None)
+
+    @classmethod
+    def of_study(cls, given: str, overrides: Mapping[str, Any]) -> Self:
+        study = load_config(given, overrides)
+        return cls(study.settings_of(study.judge), study, read_values(given).get(SLURM))
+
+    @classmethod
+    def load(cls, given: str | None, overrides: Mapping[str, Any]) -> Self:
+        """From a config of either kind."""
+        path = Path(given).expanduser() if given else None
+        is_file = path is not None and path.is_file()
+        if given and not is_file and given not in PRESETS:
+            raise RgLocalError(f"There is no file {given}. The presets are {', '.join(PRESETS)}.")
+        keys = read_config(path).keys() if path and is_file else set()
+        if given and (not is_file or keys & {"dataset", "targets", "extends"}):
+            return cls.of_study(given, overrides)
+        if others := overrides.keys() - {"judge"}:
+            raise RgLocalError(f"`{min(others)}` is for a study. Give the study's config too.")
+        return cls.of_analysis(path, load_settings(path, overrides))
+
+    @property
+    def encoder(self) -> str:
+        return self.judge.encoder or (ENCODER if self.judge.judge == "encoder" else SCORING_ENCODER)
+
+    def uses(self) -> list[Use]:
+        uses = []
+        if study := self.study:
+            uses += [Use(f"target {i}", t.settings(), t) for i, t in enumerate(study.targets)]
+            helpers = {"rewriter": study.rewriter, "grader": study.grader}
+            uses += [Use(role, study.settings_of(one)) for role, one in helpers.items() if one]
+        return [*uses, Use("judge", self.judge)]
+
+    def use(self, role: str) -> Use:
+        """The judge stands in for a helper that the config does not name."""
+        return next((use for use in self.uses() if use.role == role), self.uses()[-1])
+
+    def require_named_judge(self) -> None:
+        if self.judge.judge == "auto":
+            raise RgLocalError(
+                "`auto` chooses a judge by this machine's GPU, which is not the cluster's. Name "
+                "one, such as --judge vllm:Qwen/Qwen3-32B-FP8 for 80 GB cards, or --judge encoder."
+            )
+        for use in self.uses():
+            if not (use.model or use.is_served or use.settings.judge == "encoder"):
+                raise RgLocalError(
+                    f"The {use.role} must be vllm:MODEL, hf:MODEL, http://HOST:PORT/v1 or encoder, "
+                    f"not {use.settings.judge!r}."
+                )
+
+    def values(self) -> dict[str, Any]:
+        """A config that gives this workload."""
+        return (self.study or self.judge).model_dump(mode="json", exclude_unset=True)

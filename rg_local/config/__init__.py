@@ -1,0 +1,1 @@
+"""Settings, model specs, and what keeps a run offline."""

@@ -1,0 +1,220 @@
+"""Every setting of an analysis. Each is a keyword, a flag and a key of a config file."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    model_validator,
+)
+
+from rg_local.util.errors import RgLocalError, describe_invalid, one_line
+
+SMALLEST_CONTEXT = 2048
+SLURM = "slurm"
+"""A section of any config, which only `submit` reads."""
+
+Threshold = Annotated[float, Field(gt=0, le=1)]
+NonNegative = Annotated[float, Field(ge=0)]
+
+
+def _joined(value: object) -> object:
+    several = isinstance(value, list | tuple) and all(str(url).startswith("http") for url in value)
+    return ",".join(map(str, cast(list[object], value))) if several else value
+
+
+Spec = Annotated[str, BeforeValidator(_joined)]
+"""Names a model. A config may give several servers as a list."""
+
+FieldName = Literal[
+    "id",
+    "problem_id",
+    "question",
+    "response",
+    "reasoning",
+    "gold",
+    "correct",
+    "model",
+    "condition",
+    "step_starts",
+    "finish_reason",
+]
+
+
+class ReadSettings(BaseModel):
+    """How inputs are read. `preview` takes these alone."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    fields: dict[FieldName, str] = {}
+    """Which field holds what, such as response=output.text. An empty value turns a role off."""
+    think_start: str | None = Field(None, min_length=1)
+    """Your own marker for where the reasoning begins."""
+    think_end: str | None = Field(None, min_length=1)
+    """Your own marker for where the reasoning ends."""
+    unmarked_is_truncated: bool = False
+    """Take a response with no markers as cut off, as it is if the prompt opened the thinking."""
+    model: str | None = None
+    """The model that wrote the traces, for rows that do not say. Default: the file's name."""
+    condition: str | None = None
+    """The prompting condition, for rows that do not say."""
+    encoding: str | None = None
+    """The encoding of text that is not UTF-8, UTF-16 or UTF-32, such as cp1252."""
+    dataset_config: str | None = None
+    """The configuration of a Hugging Face dataset."""
+    split: str | None = None
+    """The split of a Hugging Face dataset that has several."""
+
+    @model_validator(mode="after")
+    def _readable(self) -> Self:
+        if self.think_start and self.think_end in (None, self.think_start):
+            raise ValueError("think_start needs a think_end that differs from it")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"there is no text encoding named {self.encoding}") from None
+        return self
+
+
+class Settings(ReadSettings):
+    judge: Spec = "auto"
+    """vllm:MODEL, http://HOST:PORT/v1 (or several, with commas), hf:MODEL, encoder or auto."""
+    revision: str | None = None
+    """The judge's hub revision. For a server, a label for the weights that it runs."""
+    served_model: str | None = None
+    """Which of a server's models is the judge, if it has several."""
+    context: int | None = Field(None, ge=SMALLEST_CONTEXT)
+    """The judge's context in tokens. Default: a server's own, else the model's, up to 32768."""
+    thinking_tokens: int = Field(0, ge=0)
+    """How long the judge may think before each reply. 0 turns thinking off."""
+    engine_args: dict[str, JsonValue] = {}
+    """Passed to vLLM, or to transformers' from_pretrained."""
+    prompts: Path | None = None
+    """A folder with your own versions of any of the prompts, such as edges.jinja."""
+    seed: int = 0
+    """Every sample's seed derives from this and from the trace's text."""
+    temperatures: tuple[Annotated[float, Field(ge=0, le=2)], ...] = Field(
+        (0.3, 0.5, 0.7), min_length=1
+    )
+    """The judge's temperatures, used in turn."""
+
+    candidates: int = Field(8, ge=1)
+    """B, the number of clusterings sampled for each trace."""
+    weights: tuple[NonNegative, NonNegative, NonNegative] = (0.4, 0.4, 0.2)
+    """The weights of coherence, separation and length. They sum to 1."""
+    min_target_steps: int = Field(3, ge=1)
+    """The lower bound on the target number of steps."""
+    max_target_steps: int = Field(30, ge=1)
+    """The upper bound on the target number of steps."""
+    encoder: str | None = None
+    """The sentence encoder. Default: all-mpnet-base-v2; all-MiniLM-L6-v2 for the encoder judge."""
+
+    edge_method: Literal["sampled", "direct"] = "sampled"
+    """sampled draws whole matrices, as the paper does. direct reads each pair's probabilities."""
+    min_samples: int = Field(4, ge=1)
+    """Adjacency matrices drawn before the stopping rule is first checked."""
+    max_samples: int = Field(16, ge=1)
+    """The cap on adjacency matrices."""
+    epsilon: NonNegative = 0.05
+    """Sampling stops when no pair's standard error is above this."""
+    tau_pos: Threshold = 0.4
+    """A pair is a support edge when its weight is at least this."""
+    tau_neg: Threshold = 0.3
+    """A pair is a contradict edge when its weight is at most minus this."""
+
+    regrade: bool = False
+    """Grade every row that has a gold answer, even if the file says whether it is correct."""
+    tolerance: NonNegative = 0.01
+    """The relative error allowed in a quantity with a unit. Plain numbers must be exact."""
+    grade_timeout: float = Field(10, gt=0)
+    """Seconds allowed for comparing two mathematical expressions."""
+
+    in_flight: int = Field(16, ge=1)
+    """How many traces, or windows of long traces, the judge works on at once, on each server."""
+    concurrency: int = Field(128, ge=1)
+    """The most requests open to a server at once."""
+    timeout: float = Field(1200, gt=0)
+    """Seconds to wait for one reply from a server."""
+    retries: int = Field(6, ge=0)
+    """Further tries after a time-out, a lost connection, or HTTP 429 or 5xx."""
+    encoder_device: str | None = None
+    """Where the encoder runs, such as cpu or cuda:1. Default: the GPU, if there is one."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if abs(sum(self.weights) - 1) > 1e-6:
+            raise ValueError("weights must sum to 1")
+        if self.min_samples > self.max_samples:
+            raise ValueError(
+                f"min_samples ({self.min_samples}) is above max_samples ({self.max_samples}); "
+                "set both"
+            )
+        if self.edge_method == "direct" and self.thinking_tokens:
+            raise ValueError(
+                "direct edges are read from the first token, so the judge cannot think"
+            )
+        if self.min_target_steps > self.max_target_steps:
+            raise ValueError("min_target_steps is above max_target_steps; set both")
+        return self
+
+
+def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
+    """The defaults, under the config file's values, under the overrides."""
+    from_file = _found_beside(read_config(config), config.parent) if config else {}
+    from_file.pop(SLURM, None)
+    values = {**from_file, **overrides}
+    for name, value in overrides.items():
+        if isinstance(value, dict) and isinstance(from_file.get(name), dict):
+            values[name] = from_file[name] | value
+    for name in values:
+        if name not in Settings.model_fields:
+            close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+            hint = f"Did you mean {close[0]}?" if close else "See rg-local analyze --help."
+            raise RgLocalError(f"There is no setting named {name!r}. {hint}")
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        raise RgLocalError(f"Invalid setting: {describe_invalid(error)}.") from None
+
+
+def _found_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A ./PATH that the working directory lacks is looked for beside the config."""
+    for name in values.keys() & {"judge", "encoder", "prompts"}:
+        match = re.fullmatch(r"(vllm:|hf:|)(\./.*)", str(values[name]))
+        if match and not Path(match[2]).exists() and (folder / match[2]).exists():
+            values[name] = f"{match[1]}{folder.absolute() / match[2]}"
+    return values
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def number(self, node: yaml.ScalarNode) -> int | str:
+            """YAML would take a time such as 4:00:00 for the number 14400."""
+            return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
+
+    Loader.add_constructor("tag:yaml.org,2002:int", Loader.number)
+    try:
+        if path.suffix.lower() == ".toml":
+            values = tomllib.loads(path.read_text("utf-8-sig"))
+        else:
+            values = yaml.load(path.read_bytes(), Loader) or {}
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise RgLocalError(f"Cannot read the config file {path}: {one_line(error)}") from None
+    if not isinstance(values, dict):
+        raise RgLocalError(
+            f"{path} must hold settings by name: `seed: 1` in YAML, or `seed = 1` in a .toml file."
+        )
+    return {str(name).replace("-", "_"): value for name, value in values.items()}

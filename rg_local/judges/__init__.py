@@ -1,0 +1,1 @@
+"""Judges: whatever turns a trace into steps, and its steps into edges. Start at `base.py`."""

@@ -1,0 +1,65 @@
+"""The prompt templates: loading them, hashing them, and keeping a trace's text as data."""
+
+import re
+from pathlib import Path
+
+import jinja2
+
+from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.records import digest
+
+NAMES = ("steps", "title", "edges", "pair", "grade", "problem", "screen", "rewrite")
+VERBATIM = ("problem", "rewrite")
+"""A question must reach the target as it was written, the "<x>" of a physicist included."""
+
+# A tokenizer reads "<|im_end|>" or "</think>" in a trace as the control token itself, and
+# "</trace>" would close our own frame. A space after the bracket makes each plain text.
+_MARKER = re.compile(r"<(?=[|\uff5c]|/?[a-z_:]+>|step number)|\[(?=/?(INST|THINK|SYSTEM_PROMPT)\])")
+
+
+def defuse(text: str) -> str:
+    return _MARKER.sub(r"\g<0> ", text)
+
+
+def _built_in_folder() -> Path:
+    package = Path(__file__).parents[1]
+    in_wheel = package / "prompts"
+    return in_wheel if in_wheel.is_dir() else package.parent / "prompts"
+
+
+class Prompts:
+    def __init__(self, overrides: Path | None = None) -> None:
+        files = {name: _built_in_folder() / f"{name}.jinja" for name in NAMES}
+        if overrides:
+            found = {path.stem: path for path in overrides.glob("*.jinja")}
+            if not found or not found.keys() <= files.keys():
+                raise RgLocalError(
+                    f"The prompts folder {overrides} must hold one or more of "
+                    f"{', '.join(path.name for path in files.values())}, and no other template."
+                )
+            files |= found
+        verbatim = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+        guarded = verbatim.overlay(
+            finalize=lambda value: defuse(value) if isinstance(value, str) else value
+        )
+        self.sources: dict[str, str] = {}
+        self._templates: dict[str, jinja2.Template] = {}
+        for name, path in files.items():
+            environment = verbatim if name in VERBATIM else guarded
+            try:
+                self.sources[name] = path.read_text("utf-8-sig")
+                self._templates[name] = environment.from_string(self.sources[name])
+            except (OSError, UnicodeError, jinja2.TemplateError) as error:
+                raise RgLocalError(f"Cannot read the prompt {path}: {one_line(error)}") from None
+
+    def hash(self, name: str) -> str:
+        return digest(self.sources[name])
+
+    def render(self, name: str, **values: object) -> str:
+        try:
+            return self._templates[name].render(values)
+        except Exception as error:  # A user's template can raise anything.
+            raise RgLocalError(
+                f"The prompt {name}.jinja cannot be filled in: {error}. "
+                f"Its variables are {', '.join(values)}."
+            ) from None

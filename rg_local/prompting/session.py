@@ -1,0 +1,207 @@
+"""Puts questions about one trace to an engine, and checks every reply."""
+
+import asyncio
+import contextlib
+import math
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from rg_local.config.settings import Settings
+from rg_local.engines.base import Engine, Reply, Request
+from rg_local.prompting.grammar import Grammar
+from rg_local.prompting.prompts import Prompts
+from rg_local.util.concurrency import gather, worker_number
+from rg_local.util.errors import RgLocalError, TraceError, one_line
+from rg_local.util.progress import Progress
+from rg_local.util.records import Usage, digest
+
+T = TypeVar("T")
+V = TypeVar("V")
+
+MARKER_TOKENS = 8
+"""Room for the tokens that end the thinking and the reply."""
+REPLICA_WAIT = 120
+
+
+@dataclass(frozen=True)
+class Question(Generic[T, V]):
+    prompt: str
+    grammar: Grammar[T]
+    view: V
+    """The asker's own note of what the prompt shows."""
+
+
+class NoRoom(TraceError):
+    """Even the smallest form of a question does not fit the judge's context."""
+
+
+class Judges:
+    """What all the work on one engine shares."""
+
+    def __init__(self, engine: Engine, prompts: Prompts, settings: Settings) -> None:
+        self.engine, self.prompts, self.settings = engine, prompts, settings
+        each = min(settings.in_flight, engine.max_in_flight or settings.in_flight)
+        self.in_flight = each * engine.replicas
+        self.slots = asyncio.Semaphore(self.in_flight)
+
+
+class Judge:
+    """The judge's work on one stage of one trace. It adds up what that costs."""
+
+    def __init__(self, shared: Judges, text_key: str, progress: Progress) -> None:
+        self.prompts = shared.prompts
+        self.settings = shared.settings
+        self.context = shared.engine.identity.context
+        self.usage = Usage()
+        self._engine = shared.engine
+        self._text_key = text_key
+        self._progress = progress
+        self._slots = shared.slots
+        # A long trace's many windows must not take every slot from the other traces.
+        self._own_slots = asyncio.Semaphore(max(1, shared.in_flight // 2))
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        """Hold one through all rounds on a prompt, so that its prefix stays in the cache."""
+        async with self._own_slots, self._slots:
+            yield
+
+    async def fit(
+        self, whole: Question[T, V] | None, parts: Callable[[int], list[Question[T, V]]], size: int
+    ) -> list[Question[T, V]]:
+        """The whole question if it fits the context, else `parts(room)` with a room that fits.
+
+        `size` is the number of characters of the trace in the whole question. Planning in
+        characters and checking in tokens spares a server one request for every unit.
+        """
+        questions, room = [whole] if whole else parts(size), size
+        while True:
+            loads = await gather(self._load(question) for question in questions)
+            if max(loads) <= 1:
+                return questions
+            worst = questions[loads.index(max(loads))]
+            room = int(0.97 * min(room, len(worst.prompt)) / max(loads))
+            if room < 300:
+                raise NoRoom(
+                    f"the judge's context of {self.context} tokens leaves no room for this trace "
+                    "beside the prompt and the reply; raise --context or lower --thinking-tokens"
+                )
+            questions = parts(room)
+
+    async def sample(self, question: Question[T, V], name: str, draws: range) -> list[T]:
+        """The given draws of one question, as one batch on one shared prefix."""
+        temperatures = self.settings.temperatures
+        requests = [
+            self._request(question, temperatures[draw % len(temperatures)], f"{name}/{draw}")
+            for draw in draws
+        ]
+        return await self._ask(requests, question.grammar)
+
+    async def most_likely(self, question: Question[T, V]) -> T:
+        return (await self._ask([self._request(question, 0, "greedy")], question.grammar))[0]
+
+    async def letter_chances(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
+        """For each prompt, the probability that the reply is each of the letters."""
+        requests = [
+            Request(prompt, f"[{letters}]", max_tokens=1, temperature=0, seed=0, logprobs=10)
+            for prompt in prompts
+        ]
+        return [_letter_chances(reply, letters) for reply in await self._replies(requests)]
+
+    def _max_tokens(self, grammar: Grammar[T]) -> int:
+        return grammar.longest + self.settings.thinking_tokens + MARKER_TOKENS
+
+    async def _load(self, question: Question[T, V]) -> float:
+        """The share of the context that the prompt and the longest possible reply take."""
+        prompt_tokens = await self._engine.count_tokens(question.prompt)
+        return (prompt_tokens + self._max_tokens(question.grammar)) / self.context
+
+    def _request(self, question: Question[T, V], temperature: float, name: str) -> Request:
+        return Request(
+            prompt=question.prompt,
+            regex=question.grammar.regex,
+            max_tokens=self._max_tokens(question.grammar),
+            temperature=temperature,
+            # Hashed, because with seed + i the runs with nearby seeds would share samples.
+            seed=int(digest([self.settings.seed, self._text_key, name])[:15], 16),
+        )
+
+    async def _ask(self, requests: Sequence[Request], grammar: Grammar[T]) -> list[T]:
+        return [grammar.read(reply.text) for reply in await self._replies(requests)]
+
+    async def _replies(self, requests: Sequence[Request]) -> list[Reply]:
+        replies = await self._engine.generate(requests)
+        self._progress.replied(len(replies))
+        faults = [_fault(reply, r.regex) for reply, r in zip(replies, requests, strict=True)]
+        for reply, fault in zip(replies, faults, strict=True):
+            self.usage += Usage(
+                requests=1,
+                invalid_replies=fault is not None,
+                prompt_tokens=reply.prompt_tokens,
+                cached_tokens=reply.cached_tokens,
+                generated_tokens=reply.generated_tokens,
+            )
+        if fault := next(filter(None, faults), None):
+            # It is this trace's failure only if the engine still gives sound replies at all.
+            await check_own_replica(self._engine, self.settings)
+            raise TraceError(fault)
+        return replies
+
+
+def _letter_chances(reply: Reply, letters: str) -> list[float]:
+    # A vocabulary can spell one letter with two tokens. Masked tokens come to 0.
+    chances = [sum(math.exp(p) for token, p in reply.logprobs if token == x) for x in letters]
+    if not sum(chances) > 0:
+        raise TraceError("the engine gave no log-probabilities, which --edge-method direct needs")
+    return [chance / sum(chances) for chance in chances]
+
+
+def _fault(reply: Reply, regex: str) -> str | None:
+    if reply.stop_reason == "error":
+        return (
+            "the engine gave up on a request, most likely because compiling its grammar timed "
+            "out; start vLLM with VLLM_REGEX_COMPILATION_TIMEOUT_S=600"
+        )
+    if re.fullmatch(regex, reply.text):
+        return None
+    cut = ", or cuts replies short" if reply.stop_reason == "length" else ""
+    return (
+        f"the engine ignores the output constraint{cut}: it replied {one_line(reply.text, 80)!r}. "
+        "It must be vLLM 0.32 or later, with nothing in between that drops `structured_outputs`. "
+        "A judge that always thinks needs --thinking-tokens"
+    )
+
+
+async def check_constraints(engine: Engine, settings: Settings) -> None:
+    """Stop before the first trace, not fail on each, if the engine does not enforce a grammar."""
+    if engine.replicas == 1:
+        return await check_own_replica(engine, settings)
+
+    async def check(replica: int) -> None:
+        worker_number.set(replica)
+        # One that hangs must not keep the others idle. Its replies are checked like any.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(settings.timeout, REPLICA_WAIT)):
+                await check_own_replica(engine, settings)
+
+    await gather(map(check, range(engine.replicas)))
+
+
+async def check_own_replica(engine: Engine, settings: Settings) -> None:
+    request = Request(
+        prompt="Say hello.",
+        regex=r'\{"constrained":[01]\}',
+        max_tokens=32 + settings.thinking_tokens + MARKER_TOKENS,
+        temperature=0,
+        seed=0,
+    )
+    try:
+        [reply] = await engine.generate([request])
+        fault, where = _fault(reply, request.regex), f" at {reply.server}" if reply.server else ""
+    except (TraceError, RuntimeError) as error:
+        fault, where = one_line(error, 600), ""
+    if fault:
+        raise RgLocalError(f"The judge{where} failed a test request: {fault}.")

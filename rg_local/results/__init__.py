@@ -1,0 +1,1 @@
+"""One trace's result, the table of measures, and the rows and summaries made from them."""

@@ -1,0 +1,124 @@
+"""A run in a few lines: counts, mean metrics and cost."""
+
+from collections import Counter
+from collections.abc import Iterable
+from statistics import fmean
+
+from rg_local.graphs.structure import Metrics
+from rg_local.results.result import Result
+from rg_local.util.errors import one_line
+from rg_local.util.records import Record, Usage
+
+
+class Mean(Record):
+    value: float | None
+    n: int
+    undefined: int
+    """Graphs left out because the metric is undefined for them."""
+
+
+class Summary(Record):
+    analysis: str
+    judge: str
+    ok: int = 0
+    skipped: int = 0
+    failed: int = 0
+    pending: int = 0
+    not_selected: int = 0
+    """Traces of the inputs that belong to shards that have not been run."""
+    broken_rows: int = 0
+    windowed: int = 0
+    unconverged: int = 0
+    truncated_left_out: int = 0
+    right: int = 0
+    wrong: int = 0
+    verdicts: dict[str, int] = {}
+    """Of the answers that we graded."""
+    means: dict[str, Mean] = {}
+    usage: Usage = Usage()
+
+    def __str__(self) -> str:
+        counts = f"{self.ok} done, {self.skipped} skipped, {self.failed} failed"
+        caveat = ", not the paper's method" if self.judge == "encoder" else ""
+        lines = [
+            ("Judge", f"{one_line(self.judge)}{caveat} (analysis {self.analysis})"),
+            ("Traces", counts + (f", {self.pending} pending" if self.pending else "")),
+        ]
+        notes = [
+            (self.broken_rows, "input rows could not be read"),
+            (self.not_selected, "more belong to shards that have not been run"),
+            (self.windowed, "judged in windows, being too long for the judge"),
+            (self.unconverged, "reached the sample cap without converging"),
+            (self.truncated_left_out, "cut off, and left out of the means"),
+        ]
+        lines += [("", f"{count} {note}") for count, note in notes if count]
+        if self.right or self.wrong or self.verdicts:
+            unknown = self.ok + self.skipped + self.failed + self.pending - self.right - self.wrong
+            lines.append(("Answers", f"{self.right} right, {self.wrong} wrong, {unknown} unknown"))
+        if self.verdicts:
+            graded = (f"{n} {verdict.replace('_', ' ')}" for verdict, n in self.verdicts.items())
+            lines.append(("", f"graded here: {', '.join(graded)}"))
+        for name, mean in self.means.items():
+            value = "undefined" if mean.value is None else f"{mean.value:.3f}"
+            left_out = f", {mean.undefined} undefined" if mean.undefined else ""
+            lines.append(
+                (name.replace("_", " ").capitalize(), f"{value} (mean of {mean.n}{left_out})")
+            )
+        cost = [
+            ("Judge replies", f"{self.usage.requests:,}, {self.usage.invalid_replies} invalid"),
+            ("Prompt tokens", _prompt_tokens(self.usage)),
+            ("Generated tokens", f"{self.usage.generated_tokens:,}"),
+        ]
+        lines += cost if self.usage.requests else []
+        return "\n".join(f"{label:<21}{text}" for label, text in lines)
+
+
+def _prompt_tokens(usage: Usage) -> str:
+    total, cached = usage.prompt_tokens, usage.cached_tokens
+    if cached is None:
+        return f"{total:,} (cached: unknown; serve with --enable-prompt-tokens-details)"
+    return f"{total - cached:,} computed, {cached:,} cached ({cached / max(total, 1):.0%})"
+
+
+def summarize(results: Iterable[Result], start: Summary, include_truncated: bool) -> Summary:
+    counts: Counter[str] = Counter()
+    values: dict[str, list[float | None]] = {name: [] for name in Metrics.model_fields}
+    verdicts: Counter[str] = Counter()
+    usage, paid_for = start.usage, set()
+
+    def pay(key: str, cost: Usage) -> None:
+        """Traces with the same text share one result, which was paid for once."""
+        nonlocal usage
+        if cost.requests and key not in paid_for:
+            paid_for.add(key)
+            usage += cost
+
+    for result in results:
+        counts[result.status] += 1
+        counts["right"] += result.correct is True
+        counts["wrong"] += result.correct is False
+        if grade := result.grade:
+            verdicts[grade.verdict] += 1
+            pay(grade.key, grade.usage)
+        if (graph := result.graph) is None:
+            continue
+        counts["windowed"] += graph.windowed
+        counts["unconverged"] += graph.converged is False
+        pay(graph.key, graph.usage)
+        if result.truncated and not include_truncated:
+            counts["truncated_left_out"] += 1
+        else:
+            for name, value in graph.metrics:
+                values[name].append(value)
+    means = {name: _mean(column) for name, column in values.items()}
+    found = {"verdicts": dict(verdicts.most_common()), "means": means, "usage": usage}
+    return start.model_copy(update={**counts, **found})
+
+
+def _mean(values: list[float | None]) -> Mean:
+    defined = [value for value in values if value is not None]
+    return Mean(
+        value=fmean(defined) if defined else None,
+        n=len(defined),
+        undefined=len(values) - len(defined),
+    )

@@ -1,1 +1,0 @@
-"""From a trace's reasoning to its units."""

@@ -1,0 +1,67 @@
+"""Writes files so that a failure is a clear error, and nobody ever reads half of one."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rg_local.util.errors import RgLocalError
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise RgLocalError(
+            f"Cannot write {path}: {error.strerror or error}. Check the free space and the "
+            "permissions. Finished work is safe, and the same command resumes."
+        ) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A reader sees the old file or all of the new one, on NFS too."""
+    with writing(path):
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must stay what it is.
+            with path.open("wb") as file:
+                yield file
+            return
+        target = path.resolve()
+        temporary = _temporary(target)
+        try:
+            with temporary.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def create_once(path: Path, content: bytes) -> None:
+    """Of several processes, the first makes the file, and the others leave it as it is."""
+    temporary = _temporary(path)
+    with replacing(temporary) as file:
+        file.write(content)
+    with writing(path):
+        try:
+            os.link(temporary, path)  # Atomic on NFS too, and it fails if the file is there.
+        except OSError:
+            if not path.exists():  # A file system with no hard links.
+                temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def yaml_text(values: object) -> str:
+    import yaml
+
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+
+
+def _temporary(beside: Path) -> Path:
+    return beside.with_name(f".{secrets.token_hex(8)}.tmp")
