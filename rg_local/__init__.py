@@ -1,18 +1,26 @@
 """Turns long chains of thought into graphs of steps, and measures them.
 
-The names in `__all__` are the public interface. The modules below are internal.
+Start with `graph` for a string, or `analyze` for a file or a table. The names in `__all__` are the
+public interface, and the modules below are internal.
 """
 
-from rg_local.analysis.analyze import analyze
-from rg_local.calibration.calibrate import calibrate
-from rg_local.calibration.compare import compare
-from rg_local.graphs.graph import Graph
-from rg_local.reports.report import report
-from rg_local.results.result import Result
-from rg_local.runs.run import Run, open_run
-from rg_local.statistics.stats import stats
-from rg_local.studies.study import study
-from rg_local.util.errors import RgLocalError
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rg_local.analysis.analyze import analyze
+    from rg_local.analysis.texts import graph
+    from rg_local.calibration.calibrate import calibrate
+    from rg_local.calibration.compare import compare
+    from rg_local.exports.export import export
+    from rg_local.graphs.graph import Graph
+    from rg_local.judges.loaded import load_judge
+    from rg_local.reports.report import report
+    from rg_local.results.result import Result
+    from rg_local.runs.run import Run, open_run
+    from rg_local.statistics.stats import stats
+    from rg_local.studies.study import study
+    from rg_local.util.errors import RgLocalError
 
 __all__ = [
     "Graph",
@@ -22,8 +30,42 @@ __all__ = [
     "analyze",
     "calibrate",
     "compare",
+    "export",
+    "graph",
+    "load_judge",
     "open_run",
     "report",
     "stats",
     "study",
 ]
+
+# Each name is imported on first use. vLLM imports this package in all of its processes, for a
+# small plugin, and must not pay for the rest or fail with it.
+_MODULES = {
+    "Graph": "graphs.graph",
+    "Result": "results.result",
+    "RgLocalError": "util.errors",
+    "Run": "runs.run",
+    "analyze": "analysis.analyze",
+    "calibrate": "calibration.calibrate",
+    "compare": "calibration.compare",
+    "export": "exports.export",
+    "graph": "analysis.texts",
+    "load_judge": "judges.loaded",
+    "open_run": "runs.run",
+    "report": "reports.report",
+    "stats": "statistics.stats",
+    "study": "studies.study",
+}
+
+if not TYPE_CHECKING:  # A type checker would otherwise accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        globals()[name] = value
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -3,6 +3,7 @@ from hypothesis import settings
 
 import rg_local
 from rg_local.config.offline import disable_telemetry
+from rg_local.config.spec import ModelSpec
 from tests.support.mock_server import MockServer
 from tests.support.paths import write_rows
 from tests.support.scripted import ScriptedEngine, WordEncoder
@@ -25,10 +26,15 @@ def encoder_folder(tmp_path):
 def engine(monkeypatch):
     scripted = ScriptedEngine()
 
+    def choose_scripted(gpu, settings):
+        return settings.model_copy(update={"judge": ModelSpec.parse("hf:scripted")})
+
     async def open_engine(settings):
         return scripted
 
-    monkeypatch.setattr("rg_local.judges.choose.open_engine", open_engine)
+    monkeypatch.setattr("rg_local.judges.llm.open_engine", open_engine)
+    monkeypatch.setattr("rg_local.judges.auto.first_gpu", lambda: None)
+    monkeypatch.setattr("rg_local.judges.auto.chosen_for", choose_scripted)
     return scripted
 
 
@@ -43,7 +49,8 @@ def server(monkeypatch):
 @pytest.fixture
 def analyze(tmp_path, monkeypatch, encoder_folder):
     """Analyses rows with a bag-of-words encoder, into tmp_path/run."""
-    monkeypatch.setattr("rg_local.judges.choose.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.judges.encoder.judge.Encoder", WordEncoder)
 
     def run(rows, out="run", file="traces.jsonl", **settings):
         path = write_rows(tmp_path / file, rows)

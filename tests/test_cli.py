@@ -13,7 +13,7 @@ from tests.support.scripted import WordEncoder, planted
 @pytest.fixture
 def cli(engine, tmp_path, monkeypatch, capsys, encoder_folder):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rg_local.judges.choose.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
     write_rows(tmp_path / "in.jsonl", [planted(correct=True), {"id": "e", "reasoning": ""}])
 
     def run(command):

@@ -1,54 +1,61 @@
-"""`analyze`: from input files to a run folder of graphs."""
+"""`analyze`: from inputs to a run folder of graphs. The numbered comments are its stages."""
 
-import contextlib
-import importlib.metadata
 import logging
-import os
-import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rg_local.analysis.grades import grade_by_judge, grade_by_rule
-from rg_local.analysis.graphs import find_backlog, judge_all
-from rg_local.analysis.ingest import Selection, ingest
-from rg_local.config.offline import disable_telemetry
-from rg_local.config.settings import Settings, load_settings
+from rg_local.analysis.grades import OpenAnswers, grade_by_llm, grade_by_rule
+from rg_local.analysis.graphs import find_backlog, make_graphs
+from rg_local.analysis.ingest import ingest
 from rg_local.engines.models import without_secrets
-from rg_local.judges.choose import ChosenJudge
-from rg_local.prompting.session import Judges
-from rg_local.runs.analysis import Analysis, Grader
+from rg_local.judges.base import Judge
+from rg_local.judges.loaded import JudgeChoice
+from rg_local.runs.analysis import Analysis
+from rg_local.runs.inputs import inputs_of
+from rg_local.runs.records import Launch, Selection, Shard, check_shard
 from rg_local.runs.run import Run, open_run
-from rg_local.runs.store import Launch, Store
+from rg_local.runs.store import Store
+from rg_local.traces.in_memory import Input, as_inputs
 from rg_local.traces.read import check_input
-from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
+from rg_local.util.files import StrPath, TemporaryFolder
+from rg_local.util.versions import library_versions
 
 log = logging.getLogger(__name__)
 
-StrPath = str | os.PathLike[str]
 
-LIBRARIES = (
-    "rg-local",
-    "math-verify",
-    "numpy",
-    "outlines",
-    "outlines-core",
-    "pint",
-    "sentence-transformers",
-    "sympy",
-    "tokenizers",
-    "torch",
-    "transformers",
-    "vllm",
-)
+@dataclass(frozen=True)
+class Job:
+    """Where one call writes and which part of the work it does. None of this changes a result."""
+
+    out: Path
+    name: str | None = None
+    limit: int | None = None
+    shard: Shard = None
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and self.limit < 1:
+            raise RgLocalError("The limit must be 1 or more.")
+        check_shard(self.shard)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The run after one call, and what the command's exit code needs."""
+
+    run: Run
+    complete: bool
+    """Whether every row was read and every trace of this call succeeded."""
 
 
 def analyze(
-    inputs: StrPath | Sequence[StrPath],
-    out: StrPath,
+    inputs: Any,
+    out: StrPath | None = None,
     *,
     config: StrPath | None = None,
     name: str | None = None,
@@ -57,105 +64,80 @@ def analyze(
     progress: bool = True,
     **settings: Any,
 ) -> Run:
-    """Make a graph of every trace in `inputs`, in the run folder `out`. Call it again to resume.
+    """Make a graph of every trace in `inputs`, and grade those that have a gold answer.
 
-    Further keywords are settings, such as `judge="vllm:Qwen/Qwen3-8B"` or `seed=1`, and outrank
-    the `config` file. A trace that fails gets the status "failed" and raises nothing.
+    `inputs` is a path, a list of paths, a list of dicts, a DataFrame or a Hugging Face Dataset.
+    With `out`, the results stay in that run folder, and calling again resumes. Without it, they
+    last as long as the returned `Run`.
+
+    Further keywords are settings, such as `seed=1`, and outrank the `config` file. `judge` is a
+    spec such as "vllm:Qwen/Qwen3-8B", a judge from `load_judge`, or your own judge object.
+    A trace that fails gets the status "failed" and raises nothing.
     """
-    job = Job(
-        out=Path(out),
-        settings=load_settings(Path(config) if config else None, settings),
-        name=name,
-        limit=limit,
-        shard=shard,
-        progress=progress,
-    )
-    return execute([inputs] if isinstance(inputs, str | os.PathLike) else inputs, job).run
+    choice = JudgeChoice.of(config, settings)
+    sources = as_inputs(inputs, choice.settings)
+    if out is not None:
+        return run_job(sources, Job(Path(out), name, limit, shard, progress), choice).run
+    temporary = TemporaryFolder()
+    run = run_job(sources, Job(temporary.path, name, limit, shard, progress), choice).run
+    run.temporary = temporary
+    return run
 
 
-@dataclass(frozen=True)
-class Job:
-    out: Path
-    settings: Settings
-    name: str | None
-    limit: int | None
-    shard: tuple[int, int] | None
-    progress: bool
-    grader: Grader | None = None
-    """If there is one, the answers that no rule decides are left for it."""
-
-    def __post_init__(self) -> None:
-        if self.limit is not None and self.limit < 1:
-            raise RgLocalError("The limit must be 1 or more.")
-        check_shard(self.shard)
-
-
-def check_shard(shard: tuple[int, int] | None) -> None:
-    if shard is not None and not 0 <= shard[0] < shard[1]:
-        raise RgLocalError("Shards count from 0: of 4 shards, the last is 3/4.")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    run: Run
-    complete: bool
-    """Whether every row was read and every trace of this call succeeded."""
-
-
-def execute(inputs: Sequence[StrPath], job: Job) -> Outcome:
+def run_job(inputs: Sequence[Input], job: Job, choice: JudgeChoice) -> Outcome:
+    """Check the inputs, and analyse them with the chosen judge."""
     if not inputs:
-        raise RgLocalError("Give at least one input.")
-    sources = [os.fspath(given) for given in inputs]
-    for source in sources:
-        check_input(source)
-
-    def select(store: Store, analysis: Analysis) -> Selection:
-        selection = Selection(job.limit, job.shard)
-        ingest(sources, store, job.settings, selection, store.listings(analysis.id, job.name))
-        return selection
-
-    disable_telemetry()
-    analysis, complete = run_blocking(judge_selected(job, select))
+        raise RgLocalError("Give at least one input, with at least one row.")
+    for given in inputs:
+        check_input(given)
+    analysis, complete = choice.run(partial(_analyze, inputs, job))
     return Outcome(open_run(job.out, analysis=job.name or analysis.id), complete)
 
 
-async def judge_selected(
-    job: Job, select: Callable[[Store, Analysis], Selection]
-) -> tuple[Analysis, bool]:
-    """Grades and judges the traces that `select` names. Says whether all of that succeeded."""
-    settings = job.settings
-    judge = await ChosenJudge.open(settings)
-    try:
-        analysis = Analysis.of(
-            settings, judge.identity, judge.prompts, judge.encoder_source, job.grader
-        )
-        store = Store.create(job.out.expanduser())
-        selection = select(store, analysis)
-        stages = store.stages(analysis)
-        backlog = find_backlog(store, stages, selection.keys)
-        _announce(store, analysis, backlog.finished)
+async def _analyze(inputs: Sequence[Input], job: Job, judge: Judge) -> tuple[Analysis, bool]:
+    analysis = Analysis.of(judge)
+    store = Store.create(job.out.expanduser())
 
-        free_text = await grade_by_rule(
+    # 1. Read the inputs into the run folder.
+    earlier = inputs_of(store, analysis.id, job.name)
+    selection = ingest(inputs, store, judge.settings, earlier, job.limit, job.shard)
+
+    failed = await grade_and_judge(store, selection, analysis, judge, job)
+    return analysis, not failed and not selection.broken_rows
+
+
+async def grade_and_judge(
+    store: Store, selection: Selection, analysis: Analysis, judge: Judge, job: Job
+) -> int:
+    """Run the stages after reading, which a study shares. Returns the number of failures."""
+    journals = store.journals(analysis)
+    backlog = find_backlog(store, journals, selection.keys)
+    _announce(store, analysis, backlog.finished)
+
+    # 2. Grade the answers that rules can decide. A study's own grader does all of its grading.
+    open_answers: OpenAnswers = []
+    if not analysis.has_own_grader:
+        open_answers = await grade_by_rule(
             store,
             selection.keys,
-            stages.grades,
-            settings,
-            has_judge=judge.engine is not None or job.grader is not None,
+            journals.grades,
+            judge.settings,
+            has_llm=judge.llm is not None,
             shown=job.progress,
         )
-        free_text = [] if job.grader else free_text
-        versions = await judge.start(backlog.will_cluster) if backlog.keys or free_text else {}
-        # Only now, so that a judge that cannot start does not become the latest analysis.
-        store.save_launch(_launch(job, analysis, selection, versions), analysis, judge.prompts)
 
-        failed = 0
-        if judge.engine:
-            graders = Judges(judge.engine, judge.prompts, settings)
-            failed += await grade_by_judge(store, free_text, stages.grades, graders, job.progress)
-        failed += await judge_all(store, backlog, stages, judge.roles(settings), job.progress)
-    finally:
-        await judge.close()
-    return analysis, not failed and not selection.broken_rows
+    # 3. Start the judge, if it has work. The call is recorded only after that, so that a judge
+    # that cannot start does not become the run's latest analysis.
+    versions = await judge.start(backlog.will_cluster) if backlog.keys or open_answers else {}
+    store.save_launch(_launch(job, judge, analysis, selection, versions), analysis, judge.prompts)
+
+    # 4. Have the judge's LLM grade the remaining answers.
+    failed = 0
+    if judge.llm:
+        failed += await grade_by_llm(store, open_answers, journals.grades, judge.llm, job.progress)
+
+    # 5. Find each trace's steps, and then its edges.
+    return failed + await make_graphs(store, backlog, journals, judge, job.progress)
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:
@@ -170,26 +152,18 @@ def _announce(store: Store, analysis: Analysis, finished: int) -> None:
         log.info("%d traces are already done.", finished)
 
 
-def library_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for library in LIBRARIES:
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            versions[library] = importlib.metadata.version(library)
-    return versions
-
-
-def _launch(job: Job, analysis: Analysis, selection: Selection, remote: dict[str, str]) -> Launch:
-    settings = job.settings.model_dump(mode="json")
+def _launch(
+    job: Job, judge: Judge, analysis: Analysis, selection: Selection, remote: dict[str, str]
+) -> Launch:
+    settings = judge.settings.model_dump(mode="json")
     return Launch(
         started=datetime.now(UTC),
         analysis=analysis.id,
         name=job.name,
-        inputs=selection.listings,
+        inputs=selection.inputs,
         limit=job.limit,
         shard=job.shard,
-        settings=settings | {"engine_args": without_secrets(job.settings.engine_args)},
+        settings=settings | {"engine_args": without_secrets(judge.settings.engine_args)},
         versions=library_versions() | remote,
-        plan=selection.plan,
-        missing=selection.missing,
-        unlisted=selection.unlisted,
+        **selection.study.model_dump(),
     )

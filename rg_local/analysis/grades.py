@@ -9,9 +9,10 @@ from rg_local.config.settings import Settings
 from rg_local.grading import grader
 from rg_local.grading.math_checker import MathChecker
 from rg_local.grading.record import Grade
-from rg_local.prompting.session import Judge, Judges
+from rg_local.prompting.session import LlmClient, Session
 from rg_local.runs.journal import Journal
-from rg_local.runs.store import Failure, Store
+from rg_local.runs.records import Failure
+from rg_local.runs.store import Store
 from rg_local.util.concurrency import gather, map_bounded
 from rg_local.util.errors import TraceError, one_line
 from rg_local.util.progress import show_progress
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 SAVED_AT_ONCE = 100
 """Most grades take far less time than a write to disk."""
 
-Open = list[tuple[str, Grade]]
+OpenAnswers = list[tuple[str, Grade]]
 """The keys of the traces that wait for the judge, each with its grade so far."""
 
 
@@ -31,20 +32,21 @@ async def grade_by_rule(
     grades: Journal[Grade],
     settings: Settings,
     *,
-    has_judge: bool,
+    has_llm: bool,
     shown: bool,
-) -> Open:
-    wanted = {brief.wanted_grade(settings.regrade): key for key, brief in store.briefs(keys)}
+) -> OpenAnswers:
+    """Save the grades that rules can decide, and return the answers that are left for an LLM."""
+    wanted = {index.wanted_grade(settings.regrade): key for key, index in store.index(keys)}
     waiting = [trace for grade, trace in wanted.items() if grade and grade not in grades]
     traces, finished = store.read_traces(waiting), []
-    for_judge: Open = []
+    for_judge: OpenAnswers = []
 
     async def work() -> None:
         checker = MathChecker(settings.grade_timeout)
         try:
             for trace in traces:
                 found = await grader.grade(trace, checker, settings.tolerance)
-                if has_judge and grader.is_for_judge(found):
+                if has_llm and grader.is_for_judge(found):
                     for_judge.append((trace.key, found))
                 else:
                     finished.append(found)
@@ -62,21 +64,21 @@ async def grade_by_rule(
     return for_judge
 
 
-async def grade_by_judge(
+async def grade_by_llm(
     store: Store,
-    waiting: Open,
+    waiting: OpenAnswers,
     grades: Journal[Grade],
-    judges: Judges,
+    llm: LlmClient,
     shown: bool,
 ) -> int:
-    """Returns how many could not be graded. They get no grade, so a rerun tries again."""
+    """Have an LLM grade the answers, and return how many failed. A rerun tries those again."""
     failures = store.failures(grades.folder.name)
 
     async def ask(item: tuple[str, Grade]) -> bool:
         key, found = item
         [trace] = store.read_traces([key])
         try:
-            grades.add([await grader.ask_judge(trace, found, Judge(judges, found.key, progress))])
+            grades.add([await grader.ask_judge(trace, found, Session(llm, found.key, progress))])
         except TraceError as error:
             log.warning("Grading trace %s failed: %s", one_line(trace.name), error)
             failures.add([Failure(key=found.key, reason=str(error))])
@@ -87,4 +89,4 @@ async def grade_by_judge(
         return succeeded
 
     with show_progress("Grading by judge", len(waiting), shown) as progress:
-        return (await map_bounded(ask, waiting, judges.in_flight)).count(False)
+        return (await map_bounded(ask, waiting, llm.in_flight)).count(False)

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -16,14 +16,12 @@ from rg_local.calibration.measures import Estimate, Floats, edge_measures
 from rg_local.calibration.results import Calibration
 from rg_local.calibration.scores import score_boundaries, score_edges
 from rg_local.calibration.thresholds import suggest
-from rg_local.config.offline import disable_telemetry
-from rg_local.config.settings import Settings, load_settings
 from rg_local.edges.votes import threshold
 from rg_local.graphs.graph import Graph
-from rg_local.judges.choose import ChosenJudge, Roles
-from rg_local.judges.encoder.judge import load_weights
+from rg_local.judges.base import Judge
+from rg_local.judges.loaded import JudgeChoice
 from rg_local.runs.analysis import Analysis
-from rg_local.util.concurrency import map_bounded, run_blocking
+from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import Progress, show_progress
 
@@ -43,14 +41,14 @@ def calibrate(
 
     Further keywords are settings, as for `analyze`.
     """
-    chosen = load_settings(Path(config) if config else None, settings)
-    return calibrate_with(Path(labels).expanduser() if labels else None, chosen, progress)
+    choice = JudgeChoice.of(config, settings)
+    return calibrate_with(Path(labels).expanduser() if labels else None, choice, progress)
 
 
-def calibrate_with(labels: Path | None, settings: Settings, progress: bool) -> Calibration:
-    disable_telemetry()
+def calibrate_with(labels: Path | None, choice: JudgeChoice, progress: bool) -> Calibration:
+    """Score the chosen judge against a labels file, or with None against the shipped one."""
     labelled = read_labels(labels or _shipped_labels())
-    result = run_blocking(_calibrate(labelled, settings, progress))
+    result = choice.run(partial(_calibrate, labelled, progress))
     if labels is None:
         note = "These are the shipped examples: model-written and model-labelled."
         return result.model_copy(update={"cautions": [note, *result.cautions]})
@@ -72,42 +70,42 @@ class _Judged:
     windowed: bool
 
 
-async def _calibrate(labelled: list[Labelled], settings: Settings, shown: bool) -> Calibration:
-    judge = await ChosenJudge.open(settings)
-    try:
-        await judge.start(will_cluster=any(one.boundaries is not None for one in labelled))
-        seeds = [settings.seed, settings.seed + 1] if judge.engine else [settings.seed]
-        roles = [judge.roles(settings.model_copy(update={"seed": seed})) for seed in seeds]
+async def _calibrate(labelled: list[Labelled], shown: bool, judge: Judge) -> Calibration:
+    await judge.start(will_cluster=any(one.boundaries is not None for one in labelled))
+    reseeded = judge.with_settings(
+        judge.settings.model_copy(update={"seed": judge.settings.seed + 1})
+    )
 
-        async def attempt(one: Labelled) -> _Judged | None:
-            result = None
-            try:
-                result = await _judge(one, roles, settings, progress)
-            except TraceError as error:
-                log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
-            progress.trace_finished()
-            return result
+    async def attempt(one: Labelled) -> _Judged | None:
+        result = None
+        try:
+            result = await _judge(one, judge, reseeded, progress)
+        except TraceError as error:
+            log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
+        progress.trace_finished()
+        return result
 
-        with show_progress("Judging", len(labelled), shown) as progress:
-            judged = list(filter(None, await map_bounded(attempt, labelled, roles[0].in_flight)))
-    finally:
-        await judge.close()
+    with show_progress("Judging", len(labelled), shown) as progress:
+        judged = list(filter(None, await map_bounded(attempt, labelled, judge.in_flight)))
     if not judged:
         raise RgLocalError("The judge failed on every trace; the reasons are above.")
-    return _score(judged, len(labelled), judge, settings)
+    return _score(judged, len(labelled), judge)
 
 
-async def _judge(
-    one: Labelled, roles: Sequence[Roles], settings: Settings, progress: Progress
-) -> _Judged:
+async def _judge(one: Labelled, judge: Judge, reseeded: Judge, progress: Progress) -> _Judged:
+    def each_seed(stage: str) -> list[Judge]:
+        return [judge, reseeded] if stage in judge.seeded_stages else [judge]
+
     # Edges are scored on fixed steps, so that the figures of different judges can be compared.
     even = one.trace.with_steps(one.even_starts)
-    steps = await roles[0].steps(even, progress)
+    steps = await judge.steps(even, progress)
     graphs = [
         Graph(even.units, steps, await seeded.edges(even, steps, progress), 1, 1)
-        for seeded in roles[: 1 if settings.edge_method == "direct" else None]
+        for seeded in each_seed("edges")
     ]
-    own = [] if one.boundaries is None else [await r.steps(one.trace, progress) for r in roles]
+    own = []
+    if one.boundaries is not None:
+        own = [await seeded.steps(one.trace, progress) for seeded in each_seed("steps")]
     return _Judged(
         labelled=one,
         weights=[np.triu(graph.weights) for graph in graphs],
@@ -116,9 +114,8 @@ async def _judge(
     )
 
 
-def _score(
-    judged: list[_Judged], total: int, judge: ChosenJudge, settings: Settings
-) -> Calibration:
+def _score(judged: list[_Judged], total: int, judge: Judge) -> Calibration:
+    settings = judge.settings
     taus = settings.tau_pos, settings.tau_neg
     true = [j.labelled.true_edges(j.labelled.even_starts) for j in judged]
     found = [threshold(j.weights[0], *taus) for j in judged]
@@ -137,8 +134,8 @@ def _score(
 
     return Calibration(
         judge=judge.identity.label,
-        analysis=Analysis.of(settings, judge.identity, judge.prompts, judge.encoder_source),
-        edge_method=settings.edge_method if judge.engine else None,
+        analysis=Analysis.of(judge),
+        edge_method=judge.edge_method,
         tau_pos=settings.tau_pos,
         tau_neg=settings.tau_neg,
         traces=len(judged),
@@ -157,9 +154,8 @@ def _score(
     )
 
 
-def _cautions(judged: list[_Judged], total: int, judge: ChosenJudge) -> list[str]:
-    fitted = set() if judge.engine else set(load_weights().fitted_on)
-    seen = sum(j.labelled.trace.text_key in fitted for j in judged)
+def _cautions(judged: list[_Judged], total: int, judge: Judge) -> list[str]:
+    seen = sum(j.labelled.trace.text_key in judge.fitted_on for j in judged)
     counts = [
         (total - len(judged), "failed, and are left out"),
         (sum(j.windowed for j in judged), "were judged in windows"),
@@ -168,7 +164,7 @@ def _cautions(judged: list[_Judged], total: int, judge: ChosenJudge) -> list[str
     cautions = [f"{count} of the traces {what}." for count, what in counts if count]
     if len(judged) < FEW_TRACES:
         cautions.append(f"With fewer than {FEW_TRACES} traces, the intervals are too narrow.")
-    return cautions + judge.cautions
+    return cautions + judge.cautions()
 
 
 def _sketch(judged: _Judged, seed: int, taus: tuple[float, float]) -> Sketch:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rg_local.graphs.structure import measure
+from rg_local.results.measures import names_in
 from rg_local.util.records import Record
 
 Floats = NDArray[np.float64]
@@ -14,7 +15,7 @@ Edges = NDArray[np.int64]
 """Relations above the diagonal, and zeros elsewhere."""
 
 RESAMPLES = 2000
-METRICS = ("exploration_density", "branching_ratio", "convergence_ratio", "linearity")
+METRICS = names_in("paper")
 
 
 class Estimate(Record):

@@ -7,10 +7,10 @@ from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
 from rg_local.runs.analysis import Analysis
 from rg_local.util.errors import one_line
-from rg_local.util.records import Record
+from rg_local.util.records import Printed
 
 
-class Calibration(Record):
+class Calibration(Printed):
     judge: str
     analysis: Analysis
     """The judge's revision, its settings and its prompts' hashes."""
@@ -80,7 +80,7 @@ class Calibration(Record):
         return notes
 
 
-class Comparison(Record):
+class Comparison(Printed):
     judges: list[str]
     traces: int
     unmatched: int

@@ -5,10 +5,11 @@ import logging
 import shlex
 from pathlib import Path
 
-from rg_local.analysis.analyze import Job, execute
+from rg_local.analysis.analyze import Job, run_job
 from rg_local.cli.flags import add_settings, add_shard, read_settings
 from rg_local.cli.report import add_no_report, closing_report
 from rg_local.config.settings import Settings
+from rg_local.judges.loaded import JudgeChoice
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +34,8 @@ def add_work(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    job = Job(
-        out=arguments.out,
-        settings=read_settings(arguments),
-        name=arguments.name,
-        limit=arguments.limit,
-        shard=arguments.shard,
-        progress=True,
-    )
-    outcome = execute(arguments.inputs, job)
+    job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard)
+    outcome = run_job(arguments.inputs, job, JudgeChoice(read_settings(arguments)))
     summary = outcome.run.summary(include_truncated=arguments.include_truncated)
     print(summary, flush=True)
     # Each shard would write its own, of a run that the others are still adding to.

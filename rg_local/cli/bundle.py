@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     for model in arguments.model:
         name, _, revision = (model, "", "") if Path(model).is_dir() else model.partition("@")
         contents.add_model(name, revision or None)
-    contents.add_inputs(arguments.input, workload.judge.dataset_config, workload.judge.split)
+    contents.add_inputs(arguments.input, workload.settings.dataset_config, workload.settings.split)
 
     needs_vllm = any(use.on_vllm or use.is_served for use in uses)
     manifest = start_manifest(out, arguments.platform, arguments.python, arguments.vllm, needs_vllm)

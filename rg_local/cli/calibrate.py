@@ -8,6 +8,7 @@ from rg_local.calibration.compare import compare
 from rg_local.calibration.results import Calibration, Comparison
 from rg_local.cli.flags import add_settings, read_settings
 from rg_local.config.settings import ReadSettings, Settings
+from rg_local.judges.loaded import JudgeChoice
 from rg_local.runs.analysis import GRADE_SETTINGS
 from rg_local.runs.run import open_run
 from rg_local.util.errors import RgLocalError
@@ -46,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     elif len(inputs) > 2 or arguments.analyses or any(path.is_dir() for path in inputs):
         raise RgLocalError("Give one file of labelled traces, or two run folders.")
     else:
-        result = calibrate_with(inputs[0] if inputs else None, read_settings(arguments), True)
+        result = calibrate_with(
+            inputs[0] if inputs else None, JudgeChoice(read_settings(arguments)), True
+        )
     print(result.model_dump_json() if arguments.json else result)
     return 1 if isinstance(result, Calibration) and result.failed else 0

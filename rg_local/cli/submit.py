@@ -86,7 +86,7 @@ def _inputs(arguments: argparse.Namespace, workload: Workload) -> list[str]:
     found = []
     for given in arguments.inputs:
         check_input(given)
-        if source_name(given, workload.judge) is None:
+        if source_name(given, workload.settings) is None:
             raise RgLocalError("A job cannot read a pipe. Save the traces as a file.")
         found.append(
             given if given.startswith(DATASET) else str(Path(given).expanduser().absolute())

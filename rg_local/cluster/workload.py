@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from rg_local.config.settings import SLURM, Settings, load_settings, read_config
-from rg_local.judges.choose import SCORING_ENCODER
-from rg_local.judges.encoder.judge import ENCODER
+from rg_local.config.settings import SLURM, EngineSettings, Settings, load_settings, read_config
+from rg_local.judges.base import SupportModel
+from rg_local.judges.choose import judge_class
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.loading import PRESETS, load_config, read_values
 from rg_local.util.errors import RgLocalError
@@ -16,29 +16,26 @@ from rg_local.util.errors import RgLocalError
 
 @dataclass(frozen=True)
 class Use:
-    """One language model in one role."""
+    """One model in one role: a target, the rewriter, the grader or the judge."""
 
     role: str
-    settings: Settings
+    settings: EngineSettings
     target: Target | None = None
 
     @property
     def is_served(self) -> bool:
-        return self.settings.judge.startswith(("http://", "https://"))
+        """Whether it runs on the user's own servers."""
+        return bool(self.settings.spec.urls)
 
     @property
     def model(self) -> str | None:
-        """Its hub name or folder, if it is loaded in process."""
-        kind, _, name = self.settings.judge.partition(":")
-        return name if kind in ("vllm", "hf") else None
+        """Its hub name or folder, if it is an LLM that is loaded in process."""
+        return self.settings.spec.name or None
 
     @property
     def on_vllm(self) -> bool:
-        return self.settings.judge.startswith("vllm:")
-
-    @property
-    def revision(self) -> str | None:
-        return str(self.settings.engine_args.get("revision", self.settings.revision) or "") or None
+        """Whether it is loaded in process by vLLM."""
+        return self.settings.spec.kind == "vllm"
 
     def parallel(self, kind: str) -> int:
         size = self.settings.engine_args.get(f"{kind}_parallel_size", 1)
@@ -53,7 +50,8 @@ class Use:
 
 @dataclass(frozen=True)
 class Workload:
-    judge: Settings
+    settings: Settings
+    """Those of the analysis, which name the judge."""
     study: StudyConfig | None
     slurm: Any
     """The config's section of that name, unchecked."""
@@ -65,7 +63,7 @@ class Workload:
     @classmethod
     def of_study(cls, given: str, overrides: Mapping[str, Any]) -> Self:
         study = load_config(given, overrides)
-        return cls(study.settings_of(study.judge), study, read_values(given).get(SLURM))
+        return cls(study.judge_settings(), study, read_values(given).get(SLURM))
 
     @classmethod
     def load(cls, given: str | None, overrides: Mapping[str, Any]) -> Self:
@@ -81,35 +79,33 @@ class Workload:
             raise RgLocalError(f"`{min(others)}` is for a study. Give the study's config too.")
         return cls.of_analysis(path, load_settings(path, overrides))
 
-    @property
-    def encoder(self) -> str:
-        return self.judge.encoder or (ENCODER if self.judge.judge == "encoder" else SCORING_ENCODER)
+    def support_models(self) -> list[SupportModel]:
+        """The small models that the judge loads itself, such as a sentence encoder."""
+        return judge_class(self.settings.judge).support_models(self.settings)
 
     def uses(self) -> list[Use]:
         uses = []
         if study := self.study:
-            uses += [Use(f"target {i}", t.settings(), t) for i, t in enumerate(study.targets)]
+            uses += [
+                Use(f"target {i}", t.engine_settings(), t) for i, t in enumerate(study.targets)
+            ]
             helpers = {"rewriter": study.rewriter, "grader": study.grader}
-            uses += [Use(role, study.settings_of(one)) for role, one in helpers.items() if one]
-        return [*uses, Use("judge", self.judge)]
+            for role, helper in helpers.items():
+                if helper:
+                    uses.append(Use(role, study.engine_settings_of(helper)))
+        return [*uses, Use("judge", self.settings.engine_settings())]
 
     def use(self, role: str) -> Use:
         """The judge stands in for a helper that the config does not name."""
         return next((use for use in self.uses() if use.role == role), self.uses()[-1])
 
     def require_named_judge(self) -> None:
-        if self.judge.judge == "auto":
+        if self.settings.judge.is_auto:
             raise RgLocalError(
                 "`auto` chooses a judge by this machine's GPU, which is not the cluster's. Name "
                 "one, such as --judge vllm:Qwen/Qwen3-32B-FP8 for 80 GB cards, or --judge encoder."
             )
-        for use in self.uses():
-            if not (use.model or use.is_served or use.settings.judge == "encoder"):
-                raise RgLocalError(
-                    f"The {use.role} must be vllm:MODEL, hf:MODEL, http://HOST:PORT/v1 or encoder, "
-                    f"not {use.settings.judge!r}."
-                )
 
     def values(self) -> dict[str, Any]:
         """A config that gives this workload."""
-        return (self.study or self.judge).model_dump(mode="json", exclude_unset=True)
+        return (self.study or self.settings).model_dump(mode="json", exclude_unset=True)

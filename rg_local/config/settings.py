@@ -1,15 +1,14 @@
 """Every setting of an analysis. Each is a keyword, a flag and a key of a config file."""
 
 import difflib
-import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
@@ -17,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from rg_local.config.spec import ModelSpec, Spec, with_model_name
 from rg_local.util.errors import RgLocalError, describe_invalid, one_line
 
 SMALLEST_CONTEXT = 2048
@@ -26,14 +26,6 @@ SLURM = "slurm"
 Threshold = Annotated[float, Field(gt=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
 
-
-def _joined(value: object) -> object:
-    several = isinstance(value, list | tuple) and all(str(url).startswith("http") for url in value)
-    return ",".join(map(str, cast(list[object], value))) if several else value
-
-
-Spec = Annotated[str, BeforeValidator(_joined)]
-"""Names a model. A config may give several servers as a list."""
 
 FieldName = Literal[
     "id",
@@ -87,8 +79,37 @@ class ReadSettings(BaseModel):
         return self
 
 
+@dataclass(frozen=True)
+class EngineSettings:
+    """How to run one LLM, whether it is a judge, a grader, a rewriter or a study's target.
+
+    The other fields mean what the settings of the same names do.
+    """
+
+    spec: ModelSpec
+    revision: str | None
+    served_model: str | None
+    context: int | None
+    thinking_tokens: int
+    engine_args: dict[str, JsonValue]
+    in_flight: int
+    concurrency: int
+    timeout: float
+    retries: int
+
+    @property
+    def wanted_revision(self) -> str | None:
+        """The hub revision to load. One among the engine arguments outranks the setting."""
+        return str(self.engine_args.get("revision", self.revision) or "") or None
+
+
+ENGINE_SETTINGS = frozenset(EngineSettings.__dataclass_fields__) - {"spec"}
+
+
 class Settings(ReadSettings):
-    judge: Spec = "auto"
+    """All settings of an analysis. A field's docstring is the help of its flag."""
+
+    judge: Spec = ModelSpec.parse("auto")
     """vllm:MODEL, http://HOST:PORT/v1 (or several, with commas), hf:MODEL, encoder or auto."""
     revision: str | None = None
     """The judge's hub revision. For a server, a label for the weights that it runs."""
@@ -168,15 +189,24 @@ class Settings(ReadSettings):
             raise ValueError("min_target_steps is above max_target_steps; set both")
         return self
 
+    def engine_settings(self, spec: ModelSpec | None = None) -> EngineSettings:
+        """The settings that an engine needs, for the judge or else for the model given."""
+        options = {name: getattr(self, name) for name in ENGINE_SETTINGS}
+        return EngineSettings(spec=spec or self.judge, **options)
 
-def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
-    """The defaults, under the config file's values, under the overrides."""
+
+def load_settings(
+    config: Path | None, overrides: Mapping[str, Any], base: Settings | None = None
+) -> Settings:
+    """Merge settings. Overrides outrank the config file, which outranks `base` or the defaults."""
     from_file = _found_beside(read_config(config), config.parent) if config else {}
     from_file.pop(SLURM, None)
-    values = {**from_file, **overrides}
-    for name, value in overrides.items():
-        if isinstance(value, dict) and isinstance(from_file.get(name), dict):
-            values[name] = from_file[name] | value
+    values = {name: getattr(base, name) for name in base.model_fields_set} if base else {}
+    for layer in (from_file, overrides):
+        for name, value in layer.items():
+            if isinstance(value, dict) and isinstance(values.get(name), dict):
+                value = values[name] | value
+            values[name] = value
     for name in values:
         if name not in Settings.model_fields:
             close = difflib.get_close_matches(name, Settings.model_fields, n=1)
@@ -190,10 +220,14 @@ def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings
 
 def _found_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A ./PATH that the working directory lacks is looked for beside the config."""
+
+    def located(path: str) -> str:
+        is_beside = path.startswith("./") and not Path(path).exists() and (folder / path).exists()
+        return str(folder.absolute() / path) if is_beside else path
+
     for name in values.keys() & {"judge", "encoder", "prompts"}:
-        match = re.fullmatch(r"(vllm:|hf:|)(\./.*)", str(values[name]))
-        if match and not Path(match[2]).exists() and (folder / match[2]).exists():
-            values[name] = f"{match[1]}{folder.absolute() / match[2]}"
+        if isinstance(text := values[name], str):
+            values[name] = with_model_name(text, located) if name == "judge" else located(text)
     return values
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from rg_local.edges import windows
 from rg_local.edges.record import StepWindow
 from rg_local.prompting.fitting import shorten
-from rg_local.prompting.session import Judge, Question
+from rg_local.prompting.session import Question, Session
 from rg_local.steps.record import Step
 from rg_local.traces.record import Trace
 
@@ -48,7 +48,10 @@ class Scene:
 
 
 async def plan(
-    trace: Trace, steps: Sequence[Step], judge: Judge, ask: Callable[[Scene], Question[T, Scene]]
+    trace: Trace,
+    steps: Sequence[Step],
+    session: Session,
+    ask: Callable[[Scene], Question[T, Scene]],
 ) -> list[Question[T, Scene]]:
     """Questions that fit the judge's context, and whose scenes cover every pair once."""
     if len(steps) < 2:
@@ -57,7 +60,7 @@ async def plan(
     titles = [step.title for step in steps]
     size = len(trace.question) + sum(map(len, texts + titles)) + windows.FRAME * len(steps)
     # The longest reply about n steps has about 2n^2 bytes. Give it a quarter of the context.
-    most = min(windows.MOST_STEPS_AT_ONCE, math.isqrt(judge.context // 8))
+    most = min(windows.MOST_STEPS_AT_ONCE, math.isqrt(session.context // 8))
 
     def question(problem: str, view: windows.View) -> Question[T, Scene]:
         return ask(Scene(view, problem, problem != trace.question, len(steps)))
@@ -70,4 +73,4 @@ async def plan(
     whole = None
     if len(steps) <= windows.MOST_STEPS_AT_ONCE:
         whole = question(trace.question, windows.whole_view(texts, titles))
-    return await judge.fit(whole, parts, size)
+    return await session.fit(whole, parts, size)

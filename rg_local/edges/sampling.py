@@ -6,16 +6,16 @@ from rg_local.edges import votes
 from rg_local.edges.grammar import Relations, all_pairs, relations_grammar
 from rg_local.edges.planning import Scene, plan
 from rg_local.edges.record import EdgeEstimate, Pair, StepWindow
-from rg_local.prompting.session import Judge, Question
+from rg_local.prompting.session import Question, Session
 from rg_local.steps.record import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
 
 
-async def sample_edges(trace: Trace, clustering: Clustering, judge: Judge) -> EdgeEstimate:
+async def sample_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
     def ask(scene: Scene) -> Question[Relations, Scene]:
         pairs = scene.view.pairs
-        prompt = judge.prompts.render(
+        prompt = session.prompts.render(
             "edges",
             **scene.template_values(),
             all_pairs=pairs == all_pairs(scene.total_steps),
@@ -26,25 +26,25 @@ async def sample_edges(trace: Trace, clustering: Clustering, judge: Judge) -> Ed
         )
         return Question(prompt, relations_grammar(pairs), scene)
 
-    questions = await plan(trace, clustering.steps, judge, ask)
+    questions = await plan(trace, clustering.steps, session, ask)
     results = await gather(
-        _sample_window(question, f"edges/{index}", judge)
+        _sample_window(question, f"edges/{index}", session)
         for index, question in enumerate(questions)
     )
-    return EdgeEstimate.of(clustering.edges_key, results, judge.usage)
+    return EdgeEstimate.of(clustering.edges_key, results, session.usage)
 
 
 async def _sample_window(
-    question: Question[Relations, Scene], name: str, judge: Judge
+    question: Question[Relations, Scene], name: str, session: Session
 ) -> tuple[list[Pair], StepWindow]:
-    settings, pairs = judge.settings, question.view.pairs
+    settings, pairs = session.settings, question.view.pairs
     counts = np.zeros((len(pairs), 3), dtype=np.int64)
     drawn = 0
-    async with judge.slot():
+    async with session.slot():
         while more := votes.next_batch(
             counts, settings.epsilon, settings.min_samples, settings.max_samples
         ):
-            for relations in await judge.sample(question, name, range(drawn, drawn + more)):
+            for relations in await session.sample(question, name, range(drawn, drawn + more)):
                 counts[np.arange(len(pairs)), [relations.get(pair, 0) + 1 for pair in pairs]] += 1
             drawn += more
 

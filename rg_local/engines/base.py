@@ -77,7 +77,10 @@ class Reply:
 
 
 class ModelIdentity(Record):
-    """What about an engine can change a result. Its address and its speed are not part of it."""
+    """Everything about a model that can change a result, and so not its address or its speed.
+
+    Cache keys hash these fields, so adding one would have users redo finished work.
+    """
 
     engine: str
     model: str
@@ -88,7 +91,8 @@ class ModelIdentity(Record):
 
     @property
     def label(self) -> str:
-        return "encoder" if self.engine == "encoder" else f"{self.engine}:{self.model}"
+        """The name in outputs, such as `vllm:Qwen/Qwen3-8B` or `encoder`."""
+        return self.model if self.engine == self.model else f"{self.engine}:{self.model}"
 
 
 class Engine(Protocol):
@@ -106,14 +110,17 @@ class Engine(Protocol):
     async def count_tokens(self, prompt: str) -> int:
         """The prompt's length, chat template included."""
 
-    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        """Raises TraceError if these requests failed, and RgLocalError if any other would too."""
+    async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
+        """Answer each request under its grammar.
+
+        Raises TraceError if these requests failed, and RgLocalError if any other would too.
+        """
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:
         """Works before `start`, so that a prompt that does not fit costs no loading."""
 
-    async def complete(self, request: Completion) -> Reply:
-        """Raises as `generate` does."""
+    async def generate(self, request: Completion) -> Reply:
+        """Have a target write freely. Raises as `ask_constrained` does."""
 
     async def close(self) -> None: ...
 

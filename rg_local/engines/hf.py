@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rg_local.config.settings import Settings
+from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, ModelIdentity, Rendered, Reply, Request
 from rg_local.engines.chat import Chat, chat_tokens
 from rg_local.engines.fast_grammars import Compiler
@@ -35,7 +35,7 @@ class TransformersEngine:
     max_in_flight: int | None = 1
     replicas = 1
 
-    def __init__(self, model: str, settings: Settings) -> None:
+    def __init__(self, settings: EngineSettings) -> None:
         import torch
 
         if settings.thinking_tokens:
@@ -43,7 +43,8 @@ class TransformersEngine:
                 "A thinking judge needs vLLM. With hf:, leave --thinking-tokens out."
             )
         arguments: dict[str, Any] = dict(settings.engine_args)
-        self._source = find_model(model, arguments.pop("revision", settings.revision))
+        arguments.pop("revision", None)
+        self._source = find_model(settings.spec.name, settings.wanted_revision)
         self._device = arguments.pop("device", "cuda" if torch.cuda.is_available() else "cpu")
         arguments.setdefault("dtype", "float32" if self._device == "cpu" else "auto")
         self._arguments = arguments
@@ -97,10 +98,10 @@ class TransformersEngine:
     async def render(self, prompt: str, thinking: bool) -> Rendered:
         return await self._in_thread(lambda: self._chat.render(prompt, thinking))
 
-    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        return await self._in_thread(lambda: self._generate(requests))
+    async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
+        return await self._in_thread(lambda: self._ask(requests))
 
-    async def complete(self, request: Completion) -> Reply:
+    async def generate(self, request: Completion) -> Reply:
         return await self._in_thread(
             lambda: write_freely(self._model, self._chat, request, self._closing)
         )
@@ -113,7 +114,7 @@ class TransformersEngine:
         except torch.OutOfMemoryError:
             raise TraceError("the model ran out of memory; lower --context, or use vLLM") from None
 
-    def _generate(self, requests: Sequence[Request]) -> list[Reply]:
+    def _ask(self, requests: Sequence[Request]) -> list[Reply]:
         import torch
 
         groups = [list(group) for _, group in itertools.groupby(requests, lambda r: r.prompt)]

@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from rg_local.config.settings import Settings
+from rg_local.config.settings import EngineSettings
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def check_url(url: str) -> None:
 
 
 class Connection:
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, settings: EngineSettings) -> None:
         check_url(url)
         self.root = url.rstrip("/").removesuffix("/v1")
         self._key = os.environ.get(KEY_VARIABLE, "").strip()

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Self, TypeVar
 
-from rg_local.config.settings import Settings
+from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, Rendered, Reply, Request
 from rg_local.engines.http import Unavailable, check_url
 from rg_local.engines.server import ServerEngine
@@ -29,7 +29,7 @@ class ServerPool:
         self._servers, self._alive = servers, list(servers)
 
     @classmethod
-    async def connect(cls, urls: Sequence[str], settings: Settings) -> Self:
+    async def connect(cls, urls: Sequence[str], settings: EngineSettings) -> Self:
         async def reach(url: str) -> ServerEngine | RgLocalError:
             try:
                 return await ServerEngine.connect(url, settings)
@@ -84,14 +84,14 @@ class ServerPool:
     async def count_tokens(self, prompt: str) -> int:
         return await self._ask(lambda server: server.count_tokens(prompt))
 
-    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        return await self._ask(lambda server: server.generate(requests))
+    async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
+        return await self._ask(lambda server: server.ask_constrained(requests))
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:
         return await self._ask(lambda server: server.render(prompt, thinking))
 
-    async def complete(self, request: Completion) -> Reply:
-        return await self._ask(lambda server: server.complete(request))
+    async def generate(self, request: Completion) -> Reply:
+        return await self._ask(lambda server: server.generate(request))
 
     async def close(self) -> None:
         await gather(server.close() for server in self._servers)

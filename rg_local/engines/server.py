@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any, Self
 
-from rg_local.config.settings import Settings
+from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import (
     SAMPLING,
     Completion,
@@ -44,7 +44,7 @@ class ServerEngine:
     max_in_flight: int | None = None
     replicas = 1
 
-    def __init__(self, connection: Connection, model: Model, settings: Settings) -> None:
+    def __init__(self, connection: Connection, model: Model, settings: EngineSettings) -> None:
         context = settings.context or model.max_model_len
         if context is None:
             raise RgLocalError("The server does not state its context. Give it with --context.")
@@ -61,7 +61,7 @@ class ServerEngine:
         self._failures_checked = 0
         self._probing = asyncio.Lock()
         self._dead: RgLocalError | None = None
-        self._warm_up = WarmUp(self._generate)
+        self._warm_up = WarmUp(self._ask)
         # The id can be an alias such as "judge", which hides a change of model.
         name = model.root or model.id
         if settings.revision and name.startswith("/"):
@@ -76,7 +76,7 @@ class ServerEngine:
         )
 
     @classmethod
-    async def connect(cls, url: str, settings: Settings) -> Self:
+    async def connect(cls, url: str, settings: EngineSettings) -> Self:
         if settings.engine_args:
             raise RgLocalError("A server takes no engine arguments. Give them when you start it.")
         connection = Connection(url, settings)
@@ -171,9 +171,9 @@ class ServerEngine:
             return len(prompt.encode()) + TEMPLATE_TOKENS
         return (await self._post("/tokenize", self._chat(prompt), Count)).count
 
-    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+    async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         await self._warm_up.prepare(requests)
-        return await gather(self._generate(request) for request in requests)
+        return await gather(self._ask(request) for request in requests)
 
     def _body(self, request: Request) -> dict[str, Any]:
         body = {
@@ -190,7 +190,7 @@ class ServerEngine:
             body |= {"logprobs": True, "top_logprobs": request.logprobs}
         return body
 
-    async def _generate(self, request: Request) -> Reply:
+    async def _ask(self, request: Request) -> Reply:
         completion = await self._post("/v1/chat/completions", self._body(request), ChatReply)
         choice, usage = completion.choices[0], completion.usage
         tokens = choice.logprobs.content if choice.logprobs else None
@@ -212,7 +212,7 @@ class ServerEngine:
         text = await self._post("/detokenize", {"model": self._model.id, "tokens": tokens}, Text)
         return Rendered(text.prompt, tokens)
 
-    async def complete(self, request: Completion) -> Reply:
+    async def generate(self, request: Completion) -> Reply:
         # Not the chat route, where a reasoning parser would take the output apart.
         body = {"model": self._model.id, "prompt": request.tokens, **request.sampling}
         reply = await self._post("/v1/completions", body, TextReply)
@@ -238,7 +238,7 @@ async def _models(connection: Connection) -> list[Model]:
         ) from None
 
 
-def _choose(models: list[Model], settings: Settings) -> Model:
+def _choose(models: list[Model], settings: EngineSettings) -> Model:
     names = ", ".join(model.id for model in models)
     if settings.served_model:
         for model in models:

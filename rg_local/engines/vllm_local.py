@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rg_local.config.bundle_manifest import located
-from rg_local.config.settings import SMALLEST_CONTEXT, Settings
+from rg_local.config.settings import SMALLEST_CONTEXT, EngineSettings
 from rg_local.engines import fast_grammars
 from rg_local.engines.base import (
     SAMPLING,
@@ -63,7 +63,8 @@ class VllmEngine:
     max_in_flight: int | None = None
     replicas = 1
 
-    def __init__(self, model: str, settings: Settings) -> None:
+    def __init__(self, settings: EngineSettings) -> None:
+        model = settings.spec.name
         if not vllm_installed():
             raise RgLocalError(f"vLLM is not installed. {INSTALL_HINT}, or use --judge hf:{model}.")
         arguments: dict[str, Any] = dict(settings.engine_args)
@@ -80,7 +81,8 @@ class VllmEngine:
             raise RgLocalError(
                 f"Give the context once, with --context, as {SMALLEST_CONTEXT} tokens or more."
             )
-        self._source = find_model(model, arguments.pop("revision", settings.revision))
+        arguments.pop("revision", None)
+        self._source = find_model(model, settings.wanted_revision)
         self._arguments = arguments
         self._chat = Chat(self._source, arguments)
         self._thinking_tokens = settings.thinking_tokens
@@ -88,9 +90,7 @@ class VllmEngine:
         self._llm: Any = None
         # A prompt is counted first, and then sent in several rounds.
         self._tokens = functools.lru_cache(2 * settings.in_flight)(self._tokenize)
-        self._warm_up = WarmUp(
-            lambda request: self._generate(request, self._tokens(request.prompt))
-        )
+        self._warm_up = WarmUp(lambda request: self._ask(request, self._tokens(request.prompt)))
         self.identity = ModelIdentity(
             engine="vllm",
             model=self._source.name,
@@ -160,14 +160,14 @@ class VllmEngine:
     async def count_tokens(self, prompt: str) -> int:
         return len(self._tokens(prompt))
 
-    async def generate(self, requests: Sequence[Request]) -> list[Reply]:
+    async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         await self._warm_up.prepare(requests)
         # One request a sample, not n > 1: each has its own temperature and seed, and vLLM's
         # count of cached tokens overstates the reuse within a request.
         tokens = {prompt: self._tokens(prompt) for prompt in {r.prompt for r in requests}}
-        return await gather(self._generate(request, tokens[request.prompt]) for request in requests)
+        return await gather(self._ask(request, tokens[request.prompt]) for request in requests)
 
-    async def _generate(self, request: Request, tokens: list[int]) -> Reply:
+    async def _ask(self, request: Request, tokens: list[int]) -> Reply:
         from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
 
         parameters = SamplingParams(
@@ -199,7 +199,7 @@ class VllmEngine:
     async def render(self, prompt: str, thinking: bool) -> Rendered:
         return self._chat.render(prompt, thinking)
 
-    async def complete(self, request: Completion) -> Reply:
+    async def generate(self, request: Completion) -> Reply:
         from vllm.sampling_params import RequestOutputKind, SamplingParams
 
         parameters = SamplingParams(

@@ -4,46 +4,63 @@ import io
 import json
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from rg_local.exports import networks
 from rg_local.graphs.graph import Graph
-from rg_local.results import tables
 from rg_local.results.result import Result
+from rg_local.results.tables import Columns
 from rg_local.util.files import replacing
 from rg_local.util.records import digest
 from rg_local.util.safe_csv import write_csv
 
 RUN_FORMATS = ("jsonl", "csv", "parquet")
 GRAPH_FORMATS = ("graphml", "dot", "svg", "png", "pdf")
+ROWS_A_BATCH = 10_000
 
 
-def write_run(
-    results: Iterable[Result], file: BinaryIO, kind: str, table: str, details: bool
+def write_jsonl(results: Iterable[Result], file: BinaryIO, details: bool) -> None:
+    """Write one JSON object for each trace."""
+    file.writelines(f"{json.dumps(r.to_dict(details=details))}\n".encode() for r in results)
+
+
+def write_table(
+    rows: Iterable[dict[str, Any]], columns: Columns, file: BinaryIO, kind: str
 ) -> None:
+    """Write rows as csv or parquet."""
     if kind == "parquet":
-        tables.write_parquet(file, table, tables.rows_of(results, table))
-    elif kind == "jsonl":
-        file.writelines(f"{json.dumps(r.to_dict(details=details))}\n".encode() for r in results)
-    else:
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        try:
-            write_csv(text, list(tables.COLUMNS[table]), tables.rows_of(results, table))
-        finally:
-            text.detach()
+        _write_parquet(rows, columns, file)
+        return
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    try:
+        write_csv(text, list(columns), rows)
+    finally:
+        text.detach()
+
+
+def _write_parquet(rows: Iterable[dict[str, Any]], columns: Columns, file: BinaryIO) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    kinds = {str: "string", bool: "bool", int: "int64", float: "float64"}
+    schema = pyarrow.schema([(name, kinds[kind]) for name, kind in columns.items()])
+    kept = ({name: row.get(name) for name in columns} for row in rows)
+    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+        while batch := list(islice(kept, ROWS_A_BATCH)):
+            writer.write_table(pyarrow.Table.from_pylist(batch, schema))
 
 
 def graph_as(result: Result, graph: Graph, kind: str) -> bytes:
+    """The content of one graph's file, in one of `GRAPH_FORMATS`."""
     if kind in ("graphml", "dot"):
         return (networks.as_graphml if kind == "graphml" else networks.as_dot)(result, graph)
-    from rg_local.graphs.picture import draw
-
-    return draw(graph, kind)
+    return graph.draw(kind)
 
 
 def write_graphs(results: Iterable[Result], folder: Path, kind: str) -> int:
-    """Returns how many files it wrote."""
+    """Write a file for each result that has a graph, and return how many."""
     count = 0
     for result in results:
         if result.graph:
@@ -54,6 +71,6 @@ def write_graphs(results: Iterable[Result], folder: Path, kind: str) -> int:
 
 
 def file_name(trace_id: str) -> str:
-    """An id can be anything, such as "../a". No two get one name, even where case is ignored."""
+    """A safe file name for an id such as "../a". No two ids share one, even ignoring case."""
     name = re.sub(r"[^a-z0-9_-]+", "_", trace_id.lower())[:100].strip("_-")
     return name if name and name == trace_id else f"{name or 'trace'}.{digest(trace_id)[:10]}"

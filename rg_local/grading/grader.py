@@ -7,7 +7,7 @@ from rg_local.grading.math_checker import MathChecker
 from rg_local.grading.record import Grade, Method, Verdict, answer_text, grade_key
 from rg_local.prompting.fitting import shorten
 from rg_local.prompting.grammar import Grammar
-from rg_local.prompting.session import Judge, NoRoom, Question
+from rg_local.prompting.session import NoRoom, Question, Session
 from rg_local.traces.record import Trace
 
 _VERDICTS: dict[str, Verdict] = {
@@ -77,24 +77,24 @@ def is_for_judge(found: Grade) -> bool:
     return found.verdict == "ungradable" and found.extracted is not None
 
 
-async def ask_judge(trace: Trace, found: Grade, judge: Judge) -> Grade:
+async def ask_judge(trace: Trace, found: Grade, session: Session) -> Grade:
     gold = extract.gold_answer(trace.gold or "")
 
     def ask(room: int) -> Question[Verdict, None]:
-        prompt = judge.prompts.render(
+        prompt = session.prompts.render(
             "grade",
             question=shorten(trace.question, room),
             gold=gold,
             answer=found.extracted,
-            tolerance=f"{judge.settings.tolerance * 100:g}%",
+            tolerance=f"{session.settings.tolerance * 100:g}%",
         )
         return Question(prompt, VERDICT_GRAMMAR, None)
 
     size = len(trace.question)
-    async with judge.slot():
+    async with session.slot():
         try:
-            [question] = await judge.fit(ask(size), lambda room: [ask(room)], size)
+            [question] = await session.fit(ask(size), lambda room: [ask(room)], size)
         except NoRoom:
             return found
-        verdict = await judge.most_likely(question)
-    return found.model_copy(update={"verdict": verdict, "method": "judge", "usage": judge.usage})
+        verdict = await session.most_likely(question)
+    return found.model_copy(update={"verdict": verdict, "method": "judge", "usage": session.usage})

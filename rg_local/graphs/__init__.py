@@ -1,1 +1,1 @@
-"""From edge estimates to a graph and its metrics."""
+"""From edge estimates to a graph, its metrics and its picture. Start at `graph.py`."""

@@ -1,7 +1,7 @@
 """Draws one graph: steps in reading order, support to their left, contradiction to the right."""
 
 import textwrap
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -9,11 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Arc, Patch, Rectangle
 
+from rg_local.graphs.parts import Edge
 from rg_local.util.errors import one_line
 from rg_local.util.plotting import COLOURS, render, styled
-
-if TYPE_CHECKING:
-    from rg_local.graphs.graph import Edge, Graph
 
 # In inches.
 ROW, BOX, LEGEND = 0.3, 2.9, 0.45
@@ -21,20 +19,23 @@ TALLEST = 100
 SUPPORT, CONTRADICT, DEAD_END = COLOURS[0], COLOURS[1], "#e3e3e3"
 
 
-def draw(graph: "Graph", kind: str) -> bytes:
+def draw(
+    titles: Sequence[str], edges: Sequence[Edge], dead_ends: Sequence[int], kind: str
+) -> bytes:
+    """Render a graph in the format svg, png or pdf."""
     # In SVG the text stays text, so the viewer's fonts can show any script.
     with styled(), matplotlib.rc_context({"svg.fonttype": "none"}):
-        return render(_figure(graph), kind)
+        return render(_figure(titles, edges, dead_ends), kind)
 
 
-def _reach(edge: "Edge") -> float:
+def _reach(edge: Edge) -> float:
     return float(0.2 * (edge.target - edge.source) ** 0.62)
 
 
-def _figure(graph: "Graph") -> Figure:
-    count, extra = len(graph.steps), graph.extra_metrics
+def _figure(titles: Sequence[str], edges: Sequence[Edge], dead_ends: Sequence[int]) -> Figure:
+    count = len(titles)
     left, right = (
-        max((_reach(e) for e in graph.edges if e.relation == relation), default=0) + 0.1
+        max((_reach(e) for e in edges if e.relation == relation), default=0) + 0.1
         for relation in ("support", "contradict")
     )
     height = min(count * ROW, TALLEST)
@@ -43,12 +44,12 @@ def _figure(graph: "Graph") -> Figure:
     axes = figure.add_axes((0, LEGEND / (height + LEGEND), 1, height / (height + LEGEND)))
     axes.set(xlim=(-left, BOX + right), ylim=(count - 0.5, -0.5))
     axes.set_axis_off()
-    for edge in graph.edges:
+    for edge in edges:
         _arc(axes, edge)
-    for index, step in enumerate(graph.steps):
-        fill = DEAD_END if index in extra.dead_end_steps else "white"
+    for index, title in enumerate(titles):
+        fill = DEAD_END if index in dead_ends else "white"
         axes.add_patch(Rectangle((0, index - 0.43), BOX, 0.86, fc=fill, ec="#777777", lw=0.6))
-        title = textwrap.fill(one_line(step.title), 46, max_lines=2, placeholder="...")
+        title = textwrap.fill(one_line(title), 46, max_lines=2, placeholder="...")
         axes.text(0.24, index, str(index + 1), ha="right", va="center", size=7, weight="bold")
         axes.text(0.32, index, title, va="center", size=6.5, linespacing=1.0)
     figure.legend(
@@ -66,7 +67,7 @@ def _figure(graph: "Graph") -> Figure:
     return figure
 
 
-def _arc(axes: Axes, edge: "Edge") -> None:
+def _arc(axes: Axes, edge: Edge) -> None:
     supports, sure = edge.relation == "support", abs(edge.weight)
     axes.add_patch(
         Arc(

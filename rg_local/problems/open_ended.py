@@ -5,7 +5,7 @@ import re
 
 from rg_local.problems.record import Problem, Rewrite, plain
 from rg_local.prompting.grammar import Grammar
-from rg_local.prompting.session import Judge, NoRoom, Question
+from rg_local.prompting.session import NoRoom, Question, Session
 from rg_local.util.records import digest
 
 _POINTS_TO_OPTIONS = re.compile(
@@ -60,7 +60,7 @@ def _verdicts(*allowed: str) -> Grammar[str]:
     )
 
 
-async def by_judge(problem: Problem, judge: Judge, name: str) -> Rewrite:
+async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
     def left_out(reason: str) -> Rewrite:
         return Rewrite(key=rewrite_key(problem), verdict="left_out", reason=reason, by=name)
 
@@ -68,20 +68,20 @@ async def by_judge(problem: Problem, judge: Judge, name: str) -> Rewrite:
         raise NoRoom("the question does not fit the rewriter's context; raise its `context`")
 
     async def ask(template: str, grammar: Grammar[str]) -> str:
-        prompt = judge.prompts.render(
+        prompt = session.prompts.render(
             template,
             question=problem.question,
             answer=problem.answer,
             wrong_options=problem.wrong_options,
             may_keep=may_keep,
         )
-        [question] = await judge.fit(Question(prompt, grammar, None), no_parts, len(prompt))
-        return await judge.most_likely(question)
+        [question] = await session.fit(Question(prompt, grammar, None), no_parts, len(prompt))
+        return await session.most_likely(question)
 
     if _NAMES_OPTIONS.search(problem.answer):
         return left_out("its answer only refers to other options").model_copy(update={"by": "rule"})
     may_keep = not _POINTS_TO_OPTIONS.search(problem.question)
-    async with judge.slot():
+    async with session.slot():
         verdict = await ask("screen", _verdicts(*["keep"] * may_keep, "rewrite", "drop"))
         if verdict == "keep":
             return Rewrite(key=rewrite_key(problem), verdict="kept", by=name)
@@ -89,9 +89,9 @@ async def by_judge(problem: Problem, judge: Judge, name: str) -> Rewrite:
             return left_out("it cannot be asked without its options")
         # Plain text and not JSON, in which a model's "\nu" would be a line break and a "u".
         longest = len(problem.question.encode()) + 400
-        before = judge.usage.generated_tokens
+        before = session.usage.generated_tokens
         text = await ask("rewrite", Grammar(r"[^\x00]+", longest, str.strip))
-    if judge.usage.generated_tokens - before >= longest + judge.settings.thinking_tokens:
+    if session.usage.generated_tokens - before >= longest + session.thinking_tokens:
         return left_out("the rewriting ran on without an end")
     text = text.removeprefix("<question>").removesuffix("</question>").strip()
     if may_keep and plain(text) == plain(problem.question):

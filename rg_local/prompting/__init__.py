@@ -1,1 +1,1 @@
-"""Asking an engine: prompts, seeds, and making text fit its context."""
+"""Prompts an LLM under a grammar: templates, seeds, and fitting text into its context."""

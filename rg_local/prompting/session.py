@@ -2,14 +2,15 @@
 
 import asyncio
 import contextlib
+import copy
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
-from rg_local.config.settings import Settings
+from rg_local.config.settings import EngineSettings, Settings
 from rg_local.engines.base import Engine, Reply, Request
 from rg_local.prompting.grammar import Grammar
 from rg_local.prompting.prompts import Prompts
@@ -38,30 +39,49 @@ class NoRoom(TraceError):
     """Even the smallest form of a question does not fit the judge's context."""
 
 
-class Judges:
-    """What all the work on one engine shares."""
+class LlmClient:
+    """One engine with its prompts and settings, which all sessions on it share."""
 
-    def __init__(self, engine: Engine, prompts: Prompts, settings: Settings) -> None:
-        self.engine, self.prompts, self.settings = engine, prompts, settings
-        each = min(settings.in_flight, engine.max_in_flight or settings.in_flight)
-        self.in_flight = each * engine.replicas
+    def __init__(
+        self, engine: Engine, engine_settings: EngineSettings, prompts: Prompts, settings: Settings
+    ) -> None:
+        self.engine = engine
+        self.engine_settings = engine_settings
+        self.prompts = prompts
+        self.settings = settings
+        wanted = engine_settings.in_flight
+        self.in_flight = min(wanted, engine.max_in_flight or wanted) * engine.replicas
         self.slots = asyncio.Semaphore(self.in_flight)
 
+    def with_settings(self, settings: Settings) -> Self:
+        """A client with other sampling settings, which shares this one's limit on open prompts."""
+        other = copy.copy(self)
+        other.settings = settings
+        return other
 
-class Judge:
-    """The judge's work on one stage of one trace. It adds up what that costs."""
+    async def start(self) -> dict[str, str]:
+        """Start the engine and check that it enforces grammars. Returns a server's versions."""
+        versions = await self.engine.start()
+        await check_constraints(self.engine, self.engine_settings)
+        return versions
 
-    def __init__(self, shared: Judges, text_key: str, progress: Progress) -> None:
-        self.prompts = shared.prompts
-        self.settings = shared.settings
-        self.context = shared.engine.identity.context
+
+class Session:
+    """The requests for one stage of one trace. It seeds them, checks them and adds up the cost."""
+
+    def __init__(self, client: LlmClient, text_key: str, progress: Progress) -> None:
+        self.prompts = client.prompts
+        self.settings = client.settings
+        self.thinking_tokens = client.engine_settings.thinking_tokens
+        self.context = client.engine.identity.context
         self.usage = Usage()
-        self._engine = shared.engine
+        self._engine = client.engine
+        self._engine_settings = client.engine_settings
         self._text_key = text_key
         self._progress = progress
-        self._slots = shared.slots
+        self._slots = client.slots
         # A long trace's many windows must not take every slot from the other traces.
-        self._own_slots = asyncio.Semaphore(max(1, shared.in_flight // 2))
+        self._own_slots = asyncio.Semaphore(max(1, client.in_flight // 2))
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -112,7 +132,7 @@ class Judge:
         return [_letter_chances(reply, letters) for reply in await self._replies(requests)]
 
     def _max_tokens(self, grammar: Grammar[T]) -> int:
-        return grammar.longest + self.settings.thinking_tokens + MARKER_TOKENS
+        return grammar.longest + self.thinking_tokens + MARKER_TOKENS
 
     async def _load(self, question: Question[T, V]) -> float:
         """The share of the context that the prompt and the longest possible reply take."""
@@ -133,7 +153,7 @@ class Judge:
         return [grammar.read(reply.text) for reply in await self._replies(requests)]
 
     async def _replies(self, requests: Sequence[Request]) -> list[Reply]:
-        replies = await self._engine.generate(requests)
+        replies = await self._engine.ask_constrained(requests)
         self._progress.replied(len(replies))
         faults = [_fault(reply, r.regex) for reply, r in zip(replies, requests, strict=True)]
         for reply, fault in zip(replies, faults, strict=True):
@@ -146,7 +166,7 @@ class Judge:
             )
         if fault := next(filter(None, faults), None):
             # It is this trace's failure only if the engine still gives sound replies at all.
-            await check_own_replica(self._engine, self.settings)
+            await check_own_replica(self._engine, self._engine_settings)
             raise TraceError(fault)
         return replies
 
@@ -175,7 +195,7 @@ def _fault(reply: Reply, regex: str) -> str | None:
     )
 
 
-async def check_constraints(engine: Engine, settings: Settings) -> None:
+async def check_constraints(engine: Engine, settings: EngineSettings) -> None:
     """Stop before the first trace, not fail on each, if the engine does not enforce a grammar."""
     if engine.replicas == 1:
         return await check_own_replica(engine, settings)
@@ -190,7 +210,7 @@ async def check_constraints(engine: Engine, settings: Settings) -> None:
     await gather(map(check, range(engine.replicas)))
 
 
-async def check_own_replica(engine: Engine, settings: Settings) -> None:
+async def check_own_replica(engine: Engine, settings: EngineSettings) -> None:
     request = Request(
         prompt="Say hello.",
         regex=r'\{"constrained":[01]\}',
@@ -199,7 +219,7 @@ async def check_own_replica(engine: Engine, settings: Settings) -> None:
         seed=0,
     )
     try:
-        [reply] = await engine.generate([request])
+        [reply] = await engine.ask_constrained([request])
         fault, where = _fault(reply, request.regex), f" at {reply.server}" if reply.server else ""
     except (TraceError, RuntimeError) as error:
         fault, where = one_line(error, 600), ""

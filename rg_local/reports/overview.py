@@ -15,20 +15,25 @@ from rg_local.statistics.wording import judge_name, length_unit
 def overview(run: Run, stats: Stats) -> dict[str, object]:
     from rg_local.statistics.figures import CAPTIONS, draw_all
 
-    analysis = run._analysis
+    analysis = run.analysis
     settings = {
         "Judge": analysis.judge.model_dump() | {"analysis": analysis.id},
         "Sampling": analysis.sampling,
         "Steps": analysis.steps,
         "Edges": analysis.edges | {"tau_pos": stats.tau_pos, "tau_neg": stats.tau_neg},
+        **{name.capitalize(): values for name, values in analysis.further_stages.items()},
         "Grading": analysis.grades,
     }
     return {
-        "name": run._store.folder.name,
-        "judge": judge_name(stats.judge),
+        "name": run.folder.name,
+        "judge": judge_name(stats),
         "lengthUnit": length_unit(stats.tokenizer),
         "countsWords": stats.tokenizer == WORDS,
         "thresholds": {"support": stats.tau_pos, "contradict": stats.tau_neg},
+        "measures": [
+            [one.name, one.short_label or one.label, one.shown_as, one.description]
+            for one in run.measures
+        ],
         "findings": stats.findings,
         "cautions": stats.cautions,
         "tables": [dataclasses.asdict(table) for table in all_tables(stats)],

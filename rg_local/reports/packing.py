@@ -23,7 +23,7 @@ def flags(result: Result) -> list[str]:
 
 def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
     """`question` is a place in the file's list of questions, which many traces share."""
-    row: dict[str, object] = {
+    return {
         "id": result.id,
         "problem": result.problem_id,
         "model": result.model,
@@ -31,12 +31,8 @@ def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
         "correct": result.counted_correct,
         "flags": flags(result),
         "question": question,
-        "tokens": tokens,
+        "values": {"tokens": tokens, **result.measures},
     }
-    if graph := result.graph:
-        row |= graph.metrics.model_dump()
-        row |= graph.extra_metrics.model_dump(exclude={"dead_end_steps", "contradicted_steps"})
-    return row
 
 
 def packed(result: Result) -> str:
@@ -52,7 +48,7 @@ def packed(result: Result) -> str:
         content |= {
             "steps": [
                 [typeset(step.title, inline=True), step.first_unit, step.last_unit, size]
-                for step, size in zip(graph.steps, graph._sizes, strict=True)
+                for step, size in zip(graph.steps, graph.step_sizes, strict=True)
             ],
             "pairs": [
                 [
@@ -60,7 +56,7 @@ def packed(result: Result) -> str:
                     pair.votes,
                     None if pair.votes else [round(p, 3) for p in pair.probabilities],
                 ]
-                for pair in graph._estimate.pairs
+                for pair in graph.estimate.pairs
                 # The page's thresholds go no lower, so the others can never be edges.
                 if abs(graph.weights[pair.source, pair.target])
                 >= 0.99 * min(0.05, graph.tau_pos, graph.tau_neg)

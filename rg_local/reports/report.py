@@ -2,21 +2,21 @@
 
 import itertools
 import logging
-import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rg_local.reports.document import Document, is_report
 from rg_local.reports.overview import overview
 from rg_local.reports.packing import flags, list_row, packed
+from rg_local.results.measures import MeasureFunction
 from rg_local.results.result import without_text
-from rg_local.runs.run import Run, open_run
+from rg_local.runs.run import Run, as_run
 from rg_local.statistics.lengths import token_counter
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
 from rg_local.util.errors import RgLocalError
-from rg_local.util.files import replacing
+from rg_local.util.files import StrPath, replacing
 from rg_local.util.progress import show_progress
 
 log = logging.getLogger(__name__)
@@ -27,25 +27,27 @@ QUICK = 100
 
 
 def report(
-    run: Run | str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
+    run: Run | StrPath,
+    out: StrPath | None = None,
     *,
     text: bool = True,
     traces_per_file: int = TRACES_PER_FILE,
     tokenizer: str | None = None,
     include_truncated: bool = False,
     progress: bool = True,
+    measures: Mapping[str, MeasureFunction] | None = None,
 ) -> Path:
     """Write a run's report, by default to report.html in its folder, and return the path.
 
     With `text=False` it is report-no-text.html, with no question, reasoning, answer or title.
+    `measures` adds your own, as for `Run.to_pandas`.
     """
     if traces_per_file < 1:
         raise RgLocalError("A file must hold 1 trace or more.")
-    path = None if out is None else Path(out).expanduser()
-    if path and path.is_dir():
+    run = as_run(run, measures)
+    path = run.default_output(_name(text)) if out is None else Path(out).expanduser()
+    if path.is_dir():
         path /= _name(text)
-    run = run if isinstance(run, Run) else open_run(run)
     found = stats(run, tokenizer=tokenizer, include_truncated=include_truncated)
     return write_report(run, found, path, text, traces_per_file, progress)
 
@@ -58,7 +60,7 @@ def write_report(
     traces_per_file: int = TRACES_PER_FILE,
     shown: bool = True,
 ) -> Path:
-    path = path or run._store.folder / _name(text)
+    path = path or run.folder / _name(text)
     problems, ids, flagged = [], [], []
     for result in run:
         problems.append(result.problem_id)
@@ -82,7 +84,7 @@ def write_report(
                 file.write(document.head().encode())
                 rows: list[dict[str, object]] = []
                 questions: dict[str, int] = {}
-                for result in run._at({place: ids[place] for place in part}):
+                for result in run.at_positions({place: ids[place] for place in part}):
                     kept = result if text else without_text(result)
                     file.write(document.block(len(rows), packed(kept)).encode())
                     question = questions.setdefault(kept.question, len(questions))

@@ -9,12 +9,9 @@ from rg_local.util.records import code_hash, digest
 
 class Stamp:
     def __init__(self, run: Run, include_truncated: bool) -> None:
-        self.report = run._store.folder / "report.html"
+        self.report = run.folder / "report.html"
         self._file = self.report.with_name(".report.stamp")
-        listings = [listing.model_dump() for listing in run._listings]
-        self._content = digest(
-            [run._state, run._analysis.id, run._label, listings, run.cautions(), include_truncated]
-        )
+        self._content = [run.fingerprint(), include_truncated]
 
     def _now(self) -> str:
         """The files count too, since `rg-local report` may have written others in their place."""

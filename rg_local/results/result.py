@@ -1,18 +1,24 @@
 """One trace of a run, with whatever the analysis made of it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from pydantic import JsonValue
 
 from rg_local.grading.record import Grade
 from rg_local.graphs.graph import Graph
+from rg_local.util.records import Keyed
 
 Status = Literal["ok", "skipped", "failed", "pending"]
+Values = dict[str, float | None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """One trace with its graph and its grade. Get one by iterating over a `Run`, or by id."""
+
     id: str
     """Unique in the run."""
     source_id: str | None
@@ -42,19 +48,33 @@ class Result:
     """Whether the output ends by repeating one passage."""
     tokens: int | None = None
     """How many the engine generated, for a study's traces."""
+    stages: Mapping[str, Keyed] = field(default_factory=dict, repr=False)
+    """The record of each finished stage beyond the edges, by the stage's name."""
+    evaluate: "Callable[[Result], Values] | None" = field(default=None, repr=False, compare=False)
+    """Computes `measures`. It comes from the run, which knows the user's own measures too."""
+
+    @cached_property
+    def measures(self) -> Values:
+        """The value of every measure, by name. It is empty without a graph."""
+        return self.evaluate(self) if self.graph and self.evaluate else {}
 
     def to_dict(self, *, details: bool = False) -> dict[str, object]:
         """The record that `rg-local export` prints."""
         graph = self.graph
+        metrics = extra_metrics = None
+        if graph:
+            metrics = graph.metrics.model_dump()
+            further = {name: v for name, v in self.measures.items() if name not in metrics}
+            extra_metrics = graph.extra_metrics.model_dump() | further
         record: dict[str, object] = {
             "id": self.id,
             "status": self.status,
             "correct": self.correct,
             "units": len(self.units),
-            "steps": [step.model_dump() for step in graph.steps] if graph else [],
-            "edges": graph._plain_edges() if graph else [],
-            "metrics": graph.metrics.model_dump() if graph else None,
-            "extra_metrics": graph.extra_metrics.model_dump() if graph else None,
+            "steps": [step.model_dump() for step in graph.clustering.steps] if graph else [],
+            "edges": graph.edge_dicts() if graph else [],
+            "metrics": metrics,
+            "extra_metrics": extra_metrics,
             "reason": self.reason,
             "source_id": self.source_id,
             "problem_id": self.problem_id,
@@ -78,16 +98,19 @@ class Result:
 
 
 def without_text(result: Result) -> Result:
-    """With all its numbers, and nothing from which a question or an answer could be read."""
+    """A copy with all numbers, and nothing from which a question or an answer could be read."""
     return replace(
         result,
         # A failure's reason can quote the judge, which quotes the trace.
         reason="the judge failed" if result.status == "failed" else result.reason,
-        graph=result.graph and result.graph._without_text(),
+        graph=result.graph and result.graph.without_text(),
         grade=result.grade and result.grade.model_copy(update={"extracted": None}),
         question="",
         units=[""] * len(result.units),
         answer=None,
         gold=None,
         metadata={},
+        stages={},
+        # A measure may need the text, so it is computed on the original.
+        evaluate=lambda _: result.measures,
     )

@@ -7,19 +7,24 @@ from statistics import fmean
 from rg_local.graphs.structure import Metrics
 from rg_local.results.result import Result
 from rg_local.util.errors import one_line
-from rg_local.util.records import Record, Usage
+from rg_local.util.records import Printed, Record, Usage
 
 
 class Mean(Record):
+    """The mean of one metric over n graphs."""
+
     value: float | None
     n: int
     undefined: int
     """Graphs left out because the metric is undefined for them."""
 
 
-class Summary(Record):
+class Summary(Printed):
+    """A run's counts, mean metrics and cost. It prints as the end of `rg-local analyze` does."""
+
     analysis: str
     judge: str
+    llm_judge: bool
     ok: int = 0
     skipped: int = 0
     failed: int = 0
@@ -39,7 +44,7 @@ class Summary(Record):
 
     def __str__(self) -> str:
         counts = f"{self.ok} done, {self.skipped} skipped, {self.failed} failed"
-        caveat = ", not the paper's method" if self.judge == "encoder" else ""
+        caveat = "" if self.llm_judge else ", not the paper's method"
         lines = [
             ("Judge", f"{one_line(self.judge)}{caveat} (analysis {self.analysis})"),
             ("Traces", counts + (f", {self.pending} pending" if self.pending else "")),
@@ -81,6 +86,7 @@ def _prompt_tokens(usage: Usage) -> str:
 
 
 def summarize(results: Iterable[Result], start: Summary, include_truncated: bool) -> Summary:
+    """Fill in `start`, which holds what the results themselves cannot tell."""
     counts: Counter[str] = Counter()
     values: dict[str, list[float | None]] = {name: [] for name in Metrics.model_fields}
     verdicts: Counter[str] = Counter()

@@ -1,1 +1,1 @@
-"""The run folder: writing it, reading it back, and summing it up."""
+"""The run folder. `store.py` writes it, and `run.py` reads its results back."""

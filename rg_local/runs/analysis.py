@@ -6,18 +6,15 @@ from typing import Self
 from pydantic import JsonValue
 
 from rg_local.config.settings import Settings
-from rg_local.engines.base import SAMPLING, ModelIdentity
-from rg_local.engines.models import ModelSource
+from rg_local.engines.base import ModelIdentity
+from rg_local.judges.base import Judge
 from rg_local.prompting.prompts import Prompts
+from rg_local.runs.stages import EDGES, STAGES
 from rg_local.util.records import Record, digest
 
-METHODS = {"steps": 1, "edges": 1, "grades": 1, "encoder": 1}
-"""Raise a stage's number when a change of code changes its results.
-Earlier results then stay readable, and are not mixed with new ones."""
+GRADING_METHOD = 1
+"""Raise it when a change of code changes a grade. Old and new grades then stay apart."""
 
-SAMPLING_SETTINGS = {"seed", "temperatures", "thinking_tokens"}
-STEP_SETTINGS = {"candidates", "weights", "min_target_steps", "max_target_steps"}
-EDGE_SETTINGS = {"min_samples", "max_samples", "epsilon"}
 GRADE_SETTINGS = {"tolerance", "grade_timeout"}
 
 
@@ -29,12 +26,15 @@ class Grader(Record):
 
 
 def grading_settings(settings: Settings, prompts: Prompts, by_judge: bool) -> dict[str, JsonValue]:
+    """The settings that decide a grade. `by_judge` says whether an LLM grades what no rule can."""
     values = settings.model_dump(mode="json", include=GRADE_SETTINGS)
-    values |= {"method": METHODS["grades"], "by_judge": by_judge}
+    values |= {"method": GRADING_METHOD, "by_judge": by_judge}
     return values | ({"prompt": prompts.hash("grade")} if by_judge else {})
 
 
 class Analysis(Record):
+    """The settings that decide a run's results, and each stage's cache key, which hashes them."""
+
     id: str
     grades_key: str
     steps_key: str
@@ -47,62 +47,69 @@ class Analysis(Record):
     edges: dict[str, JsonValue]
     tau_pos: float
     tau_neg: float
+    further_stages: dict[str, dict[str, JsonValue]] = {}
+    """The settings of each stage in `STAGES` other than the edges."""
 
     @classmethod
-    def of(
-        cls,
-        settings: Settings,
-        judge: ModelIdentity,
-        prompts: Prompts,
-        encoder: ModelSource,
-        grader: Grader | None = None,
-    ) -> Self:
-        llm = judge.engine != "encoder"
+    def of(cls, judge: Judge, grader: Grader | None = None) -> Self:
+        """The analysis that this judge makes under its settings."""
+        settings, identity = judge.settings, judge.identity.model_dump()
+        judged = judge.stage_settings()
+        steps_key = digest([identity, judged.sampling, judged.steps])
+        further = {stage.name: stage.settings(judge) for stage in STAGES}
+        edges = further.pop(EDGES.name)
+        edges_key = digest([steps_key, edges])
 
-        def values(names: set[str]) -> dict[str, JsonValue]:
-            return settings.model_dump(mode="json", include=names)
-
-        sampling = values(SAMPLING_SETTINGS) | SAMPLING if llm else {}
-        steps = values(STEP_SETTINGS if llm else {"min_target_steps", "max_target_steps"})
-        steps |= {"encoder": encoder.name, "encoder_revision": encoder.revision}
-        grades = grading_settings(settings, prompts, by_judge=llm or grader is not None)
-        edges: dict[str, JsonValue] = {"method": METHODS["edges" if llm else "encoder"]}
-        steps["method"] = METHODS["steps" if llm else "encoder"]
-        if llm:
-            steps |= {"prompt": prompts.hash("steps"), "title_prompt": prompts.hash("title")}
-            if settings.edge_method == "direct":
-                edges |= {"edge_method": "direct", "prompt": prompts.hash("pair")}
-            else:
-                edges |= values(EDGE_SETTINGS) | {"prompt": prompts.hash("edges")}
+        by_llm = judge.llm is not None or grader is not None
+        grades = grading_settings(settings, judge.prompts, by_judge=by_llm)
         if grader:
             grades["grader"] = grader.model_dump()
-        own = [] if grader else [judge.model_dump(), settings.thinking_tokens]
-        grades_key = digest([*own, grades])
-        steps_key = digest([judge.model_dump(), sampling, steps])
-        edges_key = digest([steps_key, edges])
+            grades_key = digest([grades])
+        else:
+            grades_key = digest([identity, settings.thinking_tokens, grades])
+
+        parts = [edges_key, settings.tau_pos, settings.tau_neg, grades_key, settings.regrade]
         return cls(
-            id=digest(
-                [edges_key, settings.tau_pos, settings.tau_neg, grades_key, settings.regrade]
-            )[:12],
+            id=digest([*parts, further] if further else parts)[:12],
             grades_key=grades_key,
-            grades=grades,
-            regrade=settings.regrade,
             steps_key=steps_key,
             edges_key=edges_key,
-            judge=judge,
-            sampling=sampling,
-            steps=steps,
+            judge=judge.identity,
+            sampling=judged.sampling,
+            grades=grades,
+            regrade=settings.regrade,
+            steps=judged.steps,
             edges=edges,
             tau_pos=settings.tau_pos,
             tau_neg=settings.tau_neg,
+            further_stages=further,
         )
+
+    @property
+    def stage_keys(self) -> dict[str, str]:
+        """The cache key of each stage that builds on the steps, by the stage's name."""
+        return {EDGES.name: self.edges_key} | {
+            name: digest([self.steps_key, name, settings])
+            for name, settings in self.further_stages.items()
+        }
 
     @property
     def label(self) -> str:
         """The judge as every output names it."""
         return self.judge.label + (", direct edges" if "edge_method" in self.edges else "")
 
+    @property
+    def llm_judge(self) -> bool:
+        """Whether the judge is a prompted LLM, as in the paper. No other has sampling settings."""
+        return bool(self.sampling)
+
+    @property
+    def has_own_grader(self) -> bool:
+        """Whether a model other than the judge does the grading."""
+        return "grader" in self.grades
+
     def differences(self, other: "Analysis") -> list[str]:
+        """The names of the settings in which two analyses differ."""
         keys = {"id", "grades_key", "steps_key", "edges_key"}
         return list(_differences(self.model_dump(exclude=keys), other.model_dump(exclude=keys)))
 

@@ -3,8 +3,8 @@
 Each process appends to a JSONL file of its own, which nobody else ever writes, not even a later
 run of the same command. So a crash can damage only the end of a file, and never another record.
 
-A line ends with a brief and a checksum. The brief holds the few facts that a resume needs, so that
-a large run is opened without parsing its records.
+A line ends with index fields and a checksum. The index fields are the few values that a resume
+needs, so that a large run is opened without parsing its records.
 """
 
 import contextlib
@@ -28,10 +28,10 @@ from rg_local.util.records import Keyed
 log = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Keyed)
-Facts = tuple[Any, ...]
+IndexFields = tuple[Any, ...]
 
-# If the facts of any kind of record change, rename this field. Older lines are then parsed whole.
-_BRIEF = b',"brief":'
+# If any record's index fields change, rename this JSON key. Older lines are then parsed whole.
+_INDEX = b',"brief":'
 _ENDING = b',"crc":"%08x"}\n'
 _ENDING_SIZE = len(_ENDING % 0)
 
@@ -40,23 +40,25 @@ class _Entry(NamedTuple):
     path: str
     offset: int
     size: int
-    facts: Facts
+    fields: IndexFields
 
 
 class Journal(Generic[R]):
+    """The records in one folder, by key. Only their positions are held in memory."""
+
     def __init__(
         self,
         folder: Path,
         kind: type[R],
         writer: str,
-        facts: Callable[[R], Facts] = lambda record: (),
-        prefer: Callable[[Facts], bool] = lambda facts: True,
+        index_of: Callable[[R], IndexFields] = lambda record: (),
+        prefer: Callable[[IndexFields], bool] = lambda fields: True,
     ) -> None:
-        """Of records with one key, the first that is preferred counts, or else the first."""
+        """Of several records with one key, the first that `prefer` accepts counts, if any does."""
         self.folder = folder
         self.times: list[int] = []
         """When each key was written, where that is known, in seconds since 1970."""
-        self._kind, self._facts_of = kind, facts
+        self._kind, self._index_of = kind, index_of
         self._own_file = folder / f"{writer}.jsonl"
         self._entries: dict[str, _Entry] = {}
         self._files = sorted(folder.glob("*.jsonl"))
@@ -65,26 +67,28 @@ class Journal(Generic[R]):
             first = self._entries.setdefault(key, entry)
             if first is entry and written:
                 self.times.append(written)
-            elif not prefer(first.facts) and prefer(entry.facts):
+            elif not prefer(first.fields) and prefer(entry.fields):
                 self._entries[key] = entry
 
     def __contains__(self, key: object) -> bool:
         return key in self._entries
 
     def get(self, key: str) -> R | None:
+        """Read the record with this key from disk."""
         entry = self._entries.get(key)
         return entry and self._read(entry)
 
-    def facts(self, key: str) -> Facts | None:
+    def index_fields(self, key: str) -> IndexFields | None:
+        """The index fields of the record with this key, without reading the record."""
         entry = self._entries.get(key)
-        return entry and entry.facts
+        return entry and entry.fields
 
     def history(self) -> Iterator[R]:
         """Every record, repeated keys included, oldest writer first."""
         return (self._read(entry) for _, _, entry in self._scan())
 
-    def settled(self, key: str) -> R | None:
-        """A record on which all processes agree for good, for work that builds on it.
+    def agreed(self, key: str) -> R | None:
+        """The record that all processes will use for this key, for work that builds on it.
 
         What `get` gives can still change, when an older process finishes the same work later.
         """
@@ -99,7 +103,7 @@ class Journal(Generic[R]):
             raise RgLocalError(f"{path} is damaged. Delete it, and run the same command.") from None
 
     def add(self, records: Iterable[R]) -> None:
-        """They are on disk when this returns."""
+        """Append the records. They are on disk when this returns."""
         path, waiting = self._own_file, iter(records)
         if (first := next(waiting, None)) is None:
             return
@@ -108,11 +112,11 @@ class Journal(Generic[R]):
         name, added = str(path), dict[str, _Entry]()
         with writing(path), path.open("ab") as file:
             for record in chain([first], waiting):
-                facts = self._facts_of(record)
-                brief = json.dumps([record.key, int(time.time()), *facts], separators=(",", ":"))
-                line = record.model_dump_json().encode()[:-1] + _BRIEF + brief.encode()
+                fields = self._index_of(record)
+                index = json.dumps([record.key, int(time.time()), *fields], separators=(",", ":"))
+                line = record.model_dump_json().encode()[:-1] + _INDEX + index.encode()
                 line += _ENDING % zlib.crc32(line)
-                added.setdefault(record.key, _Entry(name, file.tell(), len(line), facts))
+                added.setdefault(record.key, _Entry(name, file.tell(), len(line), fields))
                 file.write(line)
             file.flush()
             os.fsync(file.fileno())
@@ -127,16 +131,16 @@ class Journal(Generic[R]):
             name, offset = str(path), 0
             with path.open("rb", buffering=2**20) as file:
                 for number, line in enumerate(file, 1):
-                    if brief := _brief(line) or self._parse(line, number, path):
-                        yield brief[0], brief[1], _Entry(name, offset, len(line), tuple(brief[2:]))
+                    if index := _stored_index(line) or self._parse(line, number, path):
+                        yield index[0], index[1], _Entry(name, offset, len(line), tuple(index[2:]))
                     offset += len(line)
 
     def _parse(self, line: bytes, number: int, path: Path) -> list[Any] | None:
-        """The brief of a line that was written with none. One that fails its checksum is out."""
-        if not (line[-_ENDING_SIZE:].startswith(_ENDING[:8]) and _BRIEF in line):
+        """The index of a line that was written without one, or None if the line is damaged."""
+        if not (line[-_ENDING_SIZE:].startswith(_ENDING[:8]) and _INDEX in line):
             with contextlib.suppress(ValidationError):
                 record = self._kind.model_validate_json(line)
-                return [record.key, None, *self._facts_of(record)]
+                return [record.key, None, *self._index_of(record)]
         # A last line with no end is being written, or was when its writer died.
         if line.endswith(b"\n"):
             log.warning("Line %d of %s is damaged, and is left out.", number, path)
@@ -155,8 +159,8 @@ class Journal(Generic[R]):
             os.close(descriptor)
 
 
-def _brief(line: bytes) -> list[Any] | None:
-    start = line.rfind(_BRIEF)
+def _stored_index(line: bytes) -> list[Any] | None:
+    start = line.rfind(_INDEX)
     if start < 0 or not line.endswith(_ENDING % zlib.crc32(memoryview(line)[:-_ENDING_SIZE])):
         return None
-    return list(from_json(line[start + len(_BRIEF) : -_ENDING_SIZE], cache_strings=False))
+    return list(from_json(line[start + len(_INDEX) : -_ENDING_SIZE], cache_strings=False))

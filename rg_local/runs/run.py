@@ -1,21 +1,41 @@
 """Reads a run folder back. It needs no judge and writes nothing."""
 
+import copy
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from rg_local.graphs.graph import Graph
+from rg_local.results.measures import MEASURES, MeasureFunction, evaluate, own_measures
 from rg_local.results.result import Result, Status
 from rg_local.results.summary import Summary, summarize
-from rg_local.runs.briefs import TraceBrief
+from rg_local.results.tables import RESERVED_NAMES, data_frame
+from rg_local.runs.inputs import inputs_of
+from rg_local.runs.notebook import SHOWN_ROWS, run_html
+from rg_local.runs.stages import EDGES
 from rg_local.runs.store import Store
+from rg_local.runs.study_state import StudyState
 from rg_local.traces.record import Trace, UniqueNames
-from rg_local.util.errors import RgLocalError
-from rg_local.util.records import Usage
+from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.files import StrPath, TemporaryFolder
+from rg_local.util.records import Usage, digest
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class UnknownId(RgLocalError, KeyError):
+    """No trace of the run has the id that was asked for."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put the message in quotes.
 
 
 def open_run(
-    folder: str | os.PathLike[str],
+    folder: StrPath,
     *,
     analysis: str | None = None,
     tau_pos: float | None = None,
@@ -31,6 +51,15 @@ def open_run(
     return Run(Store(Path(folder).expanduser().absolute()), analysis, tau_pos, tau_neg)
 
 
+def as_run(run: "Run | StrPath", measures: Mapping[str, MeasureFunction] | None = None) -> "Run":
+    """The `run` argument of a public function as a Run, with the caller's own measures."""
+    if not isinstance(run, Run | str | os.PathLike):
+        raise RgLocalError(
+            f"Give a run folder, or a Run from analyze or open_run, not a {type(run).__name__}."
+        )
+    return (run if isinstance(run, Run) else open_run(run)).with_measures(measures)
+
+
 class Run:
     """The results of one analysis, in input order. Get one from `analyze` or `open_run`."""
 
@@ -39,35 +68,84 @@ class Run:
     ) -> None:
         self._store = store
         # Before anything is read, so that it is never newer than what this object holds.
-        self._state = store.state()
-        self._analysis, name = store.analysis(analysis)
-        self._label = name or self._analysis.id
-        self._thresholds = tau_pos or self._analysis.tau_pos, tau_neg or self._analysis.tau_neg
-        self._stages = store.stages(self._analysis)
+        self._store_fingerprint = store.fingerprint()
+        self.analysis, name = store.analysis(analysis)
+        self.thresholds = tau_pos or self.analysis.tau_pos, tau_neg or self.analysis.tau_neg
+        self.measures = list(MEASURES)
+        self.temporary: TemporaryFolder | None = None
+        """The owner of the folder, if `analyze` was given none. The folder goes when it does."""
+        self._label = name or self.analysis.id
+        self._journals = store.journals(self.analysis)
         self._reasons: dict[str, str] = {}
         self._failed_usage = Usage()
-        for failure in self._stages.failures.history():
+        for failure in self._journals.graph_failures.history():
             self._reasons[failure.key] = failure.reason
             self._failed_usage += failure.usage
-        self._listings = listings = list(store.listings(self._analysis.id, name).values())
-        listed = dict.fromkeys(key for listing in listings for key in listing.traces)
+        self._inputs = list(inputs_of(store, self.analysis.id, name).values())
+        listed = dict.fromkeys(key for one in self._inputs for key in one.traces)
         self._keys = [key for key in listed if key in store.traces]
         self._not_selected = len(listed) - len(self._keys)
-        self._broken_rows = sum(len(listing.broken_rows) for listing in listings)
+        self._broken_rows = sum(len(one.broken_rows) for one in self._inputs)
+
+    @property
+    def folder(self) -> Path:
+        """The run folder. If `analyze` had no `out`, it is temporary, and goes with this object."""
+        return self._store.folder
 
     def __len__(self) -> int:
         return len(self._keys)
 
     def __iter__(self) -> Iterator[Result]:
         names = UniqueNames()
-        for trace, brief in self._read(self._keys):
-            yield self._result(trace, brief, names.claim(trace))
+        for trace in self._store.read_traces(self._keys):
+            yield self._result(trace, names.claim(trace))
+
+    def __getitem__(self, trace_id: str | int) -> Result:
+        """The result with this id. A number is taken as an id too, and never as a position."""
+        key = self._keys_by_id.get(str(trace_id))
+        if key is None:
+            some = one_line(", ".join(map(repr, islice(self._keys_by_id, 3))))
+            raise UnknownId(
+                f"No trace has the id {one_line(repr(trace_id))}. The first ids are {some}. "
+                "For a position or a slice, use list(run)."
+            )
+        [trace] = self._store.read_traces([key])
+        return self._result(trace, str(trace_id))
+
+    def __contains__(self, item: object) -> bool:
+        if isinstance(item, Result):
+            return any(result == item for result in self)
+        return str(item) in self._keys_by_id
+
+    @cached_property
+    def _keys_by_id(self) -> dict[str, str]:
+        names = UniqueNames()
+        return {names.claim(trace): trace.key for trace in self._store.read_traces(self._keys)}
+
+    def __repr__(self) -> str:
+        return f"<Run: {len(self)} traces, judged by {self.analysis.label}, in {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        first = list(islice(self, SHOWN_ROWS))
+        return run_html(first, len(self), self.analysis, self.measures, self.cautions())
+
+    def to_pandas(
+        self, table: str = "traces", *, measures: Mapping[str, MeasureFunction] | None = None
+    ) -> "pandas.DataFrame":
+        """A DataFrame with a row for each of the "traces", the "steps" or the "edges".
+
+        A trace's row has a column for each measure and for each metadata field. `measures` adds
+        your own: functions that take a `Result` with a graph, and return a number or None.
+        """
+        run = self.with_measures(measures)
+        return data_frame(run, table, run.measures)
 
     def summary(self, *, include_truncated: bool = False) -> Summary:
         """Counts, mean metrics and cost. The means leave cut-off traces out unless asked."""
         start = Summary(
-            analysis=self._analysis.id,
-            judge=self._analysis.label,
+            analysis=self.analysis.id,
+            judge=self.analysis.label,
+            llm_judge=self.analysis.llm_judge,
             not_selected=self._not_selected,
             broken_rows=self._broken_rows,
             usage=self._failed_usage,
@@ -76,13 +154,8 @@ class Run:
 
     def cautions(self) -> list[str]:
         """What someone who takes these results for the whole run should know."""
-        notes = list(dict.fromkeys(note for listing in self._listings for note in listing.notes))
-        if self._store.has_unfinished_plan():
-            notes.append("A study's grid is not in these results until all of it is generated.")
-        if self._store.has_unjudged_study():
-            notes.append(
-                "A newer grid was generated, and is not in these results until it is judged."
-            )
+        notes = list(dict.fromkeys(note for one in self._inputs for note in one.notes))
+        notes += StudyState(self._store).cautions()
         if self._not_selected:
             notes.append(f"{self._not_selected} traces are missing: their shards have not run.")
         if self._broken_rows:
@@ -91,42 +164,68 @@ class Run:
             notes.append(f"This is {self._label}, one of the analyses {', '.join(labels)}.")
         return notes
 
-    def _missing(self) -> dict[tuple[str, str | None], int]:
-        """For each model and condition of a study, the attempts that have no trace."""
+    def with_measures(self, functions: Mapping[str, MeasureFunction] | None) -> Self:
+        """The same run, whose results also have these measures."""
+        if functions is None:
+            return self
+        taken = RESERVED_NAMES | {measure.name for measure in self.measures}
+        extended = copy.copy(self)
+        extended.measures = [*self.measures, *own_measures(functions, taken)]
+        return extended
+
+    def default_output(self, name: str) -> Path:
+        """Where a report or an export goes if the caller gives no path."""
+        if self.temporary:
+            raise RgLocalError(
+                "This run is in a temporary folder, where the file would soon be deleted. "
+                "Give a path as `out`."
+            )
+        return self.folder / name
+
+    def fingerprint(self) -> str:
+        """A hash of what this object holds, which differs if results were added to the folder."""
+        inputs = [one.model_dump() for one in self._inputs]
+        parts = [self._store_fingerprint, self.analysis.id, self._label, inputs, self.cautions()]
+        return digest(parts)
+
+    def missing_attempts(self) -> dict[tuple[str, str | None], int]:
+        """For each model and condition of a study, the number of attempts that have no trace."""
         return {
-            (trace.model, trace.condition): listing.missing
-            for listing in self._listings
-            if listing.missing
-            for trace in self._store.read_traces(listing.traces[:1])
+            (trace.model, trace.condition): cell.missing
+            for cell in self._inputs
+            if cell.missing
+            for trace in self._store.read_traces(cell.traces[:1])
         }
 
-    def _at(self, ids: Mapping[int, str]) -> Iterator[Result]:
-        """The results at some places, given the ids that a full pass found for them."""
-        traces = self._read([self._keys[place] for place in ids])
-        return (self._result(*one, name) for one, name in zip(traces, ids.values(), strict=True))
+    def at_positions(self, ids: Mapping[int, str]) -> Iterator[Result]:
+        """The results at some positions, given the ids that a full pass found for them."""
+        traces = self._store.read_traces(self._keys[position] for position in ids)
+        return map(self._result, traces, ids.values())
 
-    def _read(self, keys: Sequence[str]) -> Iterator[tuple[Trace, TraceBrief]]:
-        briefs = (brief for _, brief in self._store.briefs(keys))
-        return zip(self._store.read_traces(keys), briefs, strict=True)
-
-    def _result(self, trace: Trace, brief: TraceBrief, name: str) -> Result:
-        edges_key = self._stages.edges_key(brief.text_key)
-        estimate = self._stages.edges.get(edges_key) if edges_key else None
-        clustering = estimate and self._stages.steps.get(brief.text_key)
+    def _result(self, trace: Trace, name: str) -> Result:
+        [(_, index)] = self._store.index([trace.key])
+        steps_hash = self._journals.steps_hash(index.text_key)
+        records = {
+            stage_name: record
+            for stage_name, stage in self._journals.stages.items()
+            if steps_hash and (record := stage.results.get(steps_hash))
+        }
+        estimate = records.pop(EDGES.name, None)
+        clustering = estimate and self._journals.steps.get(index.text_key)
         graph = None
         status: Status
         if not trace.units:
             status, reason = "skipped", "the reasoning is empty"
         elif clustering and estimate:
             status, reason = "ok", None
-            graph = Graph(trace.units, clustering, estimate, *self._thresholds)
-        elif brief.text_key in self._reasons:
-            status, reason = "failed", self._reasons[brief.text_key]
+            graph = Graph(trace.units, clustering, estimate, *self.thresholds)
+        elif index.text_key in self._reasons:
+            status, reason = "failed", self._reasons[index.text_key]
         else:
             status, reason = "pending", "not analysed yet; run analyze again to resume"
         grade, correct = None, trace.correct
-        if grade_key := brief.wanted_grade(self._analysis.regrade):
-            grade = self._stages.grades.get(grade_key)
+        if grade_key := index.wanted_grade(self.analysis.regrade):
+            grade = self._journals.grades.get(grade_key)
             correct = grade.correct if grade else None
         looping = trace.looping
         # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
@@ -144,8 +243,8 @@ class Run:
             problem_id=trace.problem_id,
             model=trace.model,
             condition=trace.condition,
-            judge=self._analysis.label,
-            analysis=self._analysis.id,
+            judge=self.analysis.label,
+            analysis=self.analysis.id,
             question=trace.question,
             units=trace.units,
             answer=trace.answer,
@@ -154,4 +253,6 @@ class Run:
             counted_correct=False if spoiled else correct,
             looping=looping,
             tokens=trace.tokens,
+            stages=records,
+            evaluate=partial(evaluate, self.measures),
         )

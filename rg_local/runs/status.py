@@ -1,4 +1,4 @@
-"""How far a run has come. It reads only briefs and failures, so it is quick on any run."""
+"""How far a run has come. It reads only index fields and failures, so it is quick on any run."""
 
 import time
 from collections import Counter
@@ -6,8 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rg_local.runs.analysis import Analysis
-from rg_local.runs.store import Listing, Store
+from rg_local.runs.inputs import inputs_of
+from rg_local.runs.records import TraceList
+from rg_local.runs.stages import EDGES, STAGES
+from rg_local.runs.store import Store, latest_reasons
 from rg_local.runs.study_records import Plan
+from rg_local.runs.study_state import StudyState
 from rg_local.util.errors import one_line
 from rg_local.util.records import Record
 
@@ -18,6 +22,8 @@ WINDOW = 60 * 60
 
 
 class StageStatus(Record):
+    """The counts of one stage, or of one target's generation."""
+
     stage: str
     target: str | None = None
     done: int
@@ -29,6 +35,8 @@ class StageStatus(Record):
 
 
 class Status(Record):
+    """What `rg-local status --json` prints."""
+
     analysis: str | None
     judge: str | None
     stages: list[StageStatus]
@@ -40,7 +48,7 @@ class Status(Record):
 
 
 def seconds_left(times: Sequence[int], remaining: int) -> float | None:
-    """From when the latest results were written, by all shards, and since the last pause."""
+    """Estimate the time left from the pace of all shards' results since the last pause."""
     if not remaining:
         return 0
     recent: list[int] = []
@@ -81,35 +89,35 @@ class _Tally:
 
 
 def status(folder: Path, wanted: str | None) -> Status:
+    """Count the work of the latest analysis, or of the one with the name or id `wanted`."""
     store = Store(folder.expanduser())
-    plan, launches = store.plan(), store.launches()
+    study, labels = StudyState(store), store.labels()
+    plan = study.plan_of(wanted)
     # A study has no analysis until its judging begins.
-    too_early = plan is not None and wanted == plan.name and wanted not in store.labels()
-    has_analysis = not too_early if wanted else bool(launches)
+    if wanted is None:
+        has_analysis = bool(labels)
+    else:
+        has_analysis = wanted in labels or plan is None or wanted != plan.name
     analysis, name = store.analysis(wanted) if has_analysis else (None, None)
-    listings = list(store.listings(analysis.id, name).values()) if analysis else []
-    of_plan = [launch for launch in launches if plan and launch.plan == plan.id]
-    if plan and wanted not in (None, plan.name, *(launch.analysis for launch in of_plan)):
-        plan = None
-    tallies = list(_generation(store, plan)) if plan else []
 
-    expected = 0
-    if plan and store.has_unfinished_plan():
-        names = {plan.earlier, *(launch.unlisted for launch in of_plan)}
-        listings = [store.listing(name) for name in names if name]
-        expected = sum(tally.done + tally.remaining for tally in tallies)
-    elif (plan or not wanted) and store.has_unjudged_study():
-        listings = [store.listing(name) for name in store.studies()[-1].cells.values()]
-    keys = list(dict.fromkeys(key for listing in listings for key in listing.traces))
-    if listings and not plan:
-        tallies.append(_reading(store, listings, keys))
-    judging, skipped = _judging(store, analysis, keys, max(expected, len(keys)))
+    inputs = study.upcoming(wanted)
+    if inputs is None:
+        inputs = list(inputs_of(store, analysis.id, name).values()) if analysis else []
+    keys = list(dict.fromkeys(key for one in inputs for key in one.traces))
+    total = len(keys)
+    if plan:
+        tallies = list(_generation(store, plan))
+        if study.is_generating:
+            total = max(total, sum(tally.done + tally.remaining for tally in tallies))
+    else:
+        tallies = [_reading(store, inputs, keys)]
+    judging, skipped = _judging(store, analysis, keys, total)
     tallies += judging
 
     notes = []
     if not (plan or analysis or keys):
         notes.append("No work is planned yet: a model is loading, or exemplars are being written.")
-    if len(labels := store.labels()) > 1:
+    if len(labels) > 1:
         notes.append(f"The run has several analyses: {one_line(', '.join(labels))}.")
     latest = max((max(tally.times, default=0) for tally in tallies), default=0)
     return Status(
@@ -126,47 +134,57 @@ def status(folder: Path, wanted: str | None) -> Status:
 
 def _generation(store: Store, plan: Plan) -> Iterable[_Tally]:
     for target in plan.targets:
-        written, reasons = store.generations(target.generations), store.reasons(target.generations)
+        written = store.generations(target.generations)
+        reasons = latest_reasons(store.failures(target.generations))
         tally = _Tally("generate", written.times, target.name)
         for key in target.attempts:
             tally.count(key in written, reasons.get(key))
         yield tally
 
 
-def _reading(store: Store, listings: Sequence[Listing], keys: Sequence[str]) -> _Tally:
+def _reading(store: Store, inputs: Sequence[TraceList], keys: Sequence[str]) -> _Tally:
     tally = _Tally("read")
     for key in keys:
         tally.count(key in store.traces)
-    tally.reasons.update(row for listing in listings for row in listing.broken_rows)
+    tally.reasons.update(row for one in inputs for row in one.broken_rows)
     return tally
 
 
 def _judging(
     store: Store, analysis: Analysis | None, keys: Sequence[str], total: int
 ) -> tuple[list[_Tally], int]:
-    """`total` also counts the traces that the run does not hold yet."""
+    """Tally grading and each later stage, and count the traces with no reasoning.
+
+    `total` also counts the traces that the run does not hold yet.
+    """
     if analysis is None:
-        waiting = [_Tally(stage) for stage in ("grade", "steps", "edges")]
+        waiting = [_Tally(name) for name in ("grade", "steps", *(one.name for one in STAGES))]
         for tally in waiting:
             tally.remaining = total
         return waiting, 0
-    stages = store.stages(analysis)
-    grading, judging = store.reasons(analysis.grades_key), store.reasons(analysis.edges_key)
-    grade = _Tally("grade", stages.grades.times)
-    steps, edges = _Tally("steps", stages.steps.times), _Tally("edges", stages.edges.times)
+    journals = store.journals(analysis)
+    grade, steps = _Tally("grade", journals.grades.times), _Tally("steps", journals.steps.times)
+    later = {name: _Tally(name, one.results.times) for name, one in journals.stages.items()}
+    reasons = {name: latest_reasons(one.failures) for name, one in journals.stages.items()}
+    grade_reasons = latest_reasons(store.failures(analysis.grades_key))
     skipped = 0
-    for _, trace in store.briefs(keys):
+    for _, trace in store.index(keys):
         total -= 1
         if key := trace.wanted_grade(analysis.regrade):
-            grade.count(key in stages.grades, grading.get(key))
+            grade.count(key in journals.grades, grade_reasons.get(key))
         if not trace.has_units:
             skipped += 1
             continue
-        edges_key, reason = stages.edges_key(trace.text_key), judging.get(trace.text_key)
-        steps.count(edges_key is not None, reason)
-        if edges_key or reason is None:
-            edges.count(edges_key in stages.edges, reason)
-    # Whether those will need a grade is a guess from the others.
-    for tally in (grade, steps, edges) if grade.done or grade.remaining else (steps, edges):
+        steps_hash = journals.steps_hash(trace.text_key)
+        graph_failure = reasons[EDGES.name].get(trace.text_key)
+        steps.count(steps_hash is not None, graph_failure)
+        if steps_hash is None and graph_failure is not None:
+            continue  # A trace that failed at its steps counts there alone.
+        for name, stage in journals.stages.items():
+            later[name].count(steps_hash in stage.results, reasons[name].get(trace.text_key))
+    for tally in (steps, *later.values()):
         tally.remaining += total
-    return [grade, steps, edges], skipped
+    # Whether the traces to come will need a grade is a guess from the others.
+    if grade.done or grade.remaining:
+        grade.remaining += total
+    return [grade, steps, *later.values()], skipped

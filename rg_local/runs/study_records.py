@@ -55,7 +55,7 @@ class Plan(Record):
     name: str | None
     targets: list[PlannedTarget]
     earlier: str | None = None
-    """The listing of those of its traces that the run already had, for `status`."""
+    """The trace list of those of its traces that the run already had, for `status`."""
 
     @property
     def id(self) -> str:
@@ -75,7 +75,7 @@ class Study(Record):
     targets: list[TargetRecord]
     changed_questions: list[ChangedQuestion]
     cells: dict[str, str]
-    """The name of each cell's listing."""
+    """The name of each cell's trace list."""
     missing: int
     """Attempts that have no trace."""
     versions: dict[str, str]

@@ -46,11 +46,12 @@ class Submission:
 
     def _check_models(self) -> None:
         """Now, and not after hours in the queue."""
-        find_model(self._workload.encoder)
+        for model in self._workload.support_models():
+            find_model(model.name, model.revision)
         for use in self._workload.uses():
             if use.model:
-                find_model(use.model, use.revision)
-            elif re.search(r"//(127\.|localhost|\[::1\])", use.settings.judge):
+                find_model(use.model, use.settings.wanted_revision)
+            elif re.search(r"//(127\.|localhost|\[::1\])", use.settings.spec.text):
                 log.warning("The %s is on loopback, so each task's node must serve it.", use.role)
 
     def scripts(self, jobs: Sequence[Job]) -> Iterator[str]:

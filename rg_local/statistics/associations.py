@@ -9,7 +9,7 @@ import numpy as np
 from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, Bootstrap, corrected
 from rg_local.statistics.controls import Projection, group_columns, length_columns
 from rg_local.statistics.observations import (
-    MEASURES,
+    CORE,
     STRUCTURE,
     Floats,
     Observation,
@@ -24,9 +24,12 @@ from rg_local.statistics.slopes import slope
 Kind = Literal["unadjusted", "adjusted", "within_problem"]
 
 
-def associate(rows: Sequence[Observation], bootstrap: Bootstrap) -> dict[str, Association]:
+def associate(
+    rows: Sequence[Observation], bootstrap: Bootstrap, extra: Sequence[str] = ()
+) -> dict[str, Association]:
+    """Test each measure against correctness. The `extra` ones are corrected among themselves."""
     # Length is shown on the same traces as structure: those with a graph.
-    usable = {name: having(rows, "accuracy", "steps", name) for name in MEASURES}
+    usable = {name: having(rows, "accuracy", "steps", name) for name in (*CORE, *extra)}
     spreads = {name: _spread(known, name) for name, known in usable.items()}
 
     def family(*kinds: Kind, names: Sequence[str]) -> dict[tuple[str, Kind], Test]:
@@ -35,8 +38,10 @@ def associate(rows: Sequence[Observation], bootstrap: Bootstrap) -> dict[str, As
         return dict(zip(keys, corrected(tests), strict=True))
 
     # One family for the claim that structure matters, so that two ways to ask are not two chances.
-    tests = family("unadjusted", names=MEASURES)
+    tests = family("unadjusted", names=CORE)
     tests |= family("adjusted", "within_problem", names=STRUCTURE)
+    tests |= family("unadjusted", names=extra)
+    tests |= family("adjusted", "within_problem", names=extra)
     return {
         name: Association(
             sd=spreads[name],
@@ -44,7 +49,7 @@ def associate(rows: Sequence[Observation], bootstrap: Bootstrap) -> dict[str, As
             adjusted=tests.get((name, "adjusted")),
             within_problem=tests.get((name, "within_problem")),
         )
-        for name in MEASURES
+        for name in usable
     }
 
 

@@ -9,8 +9,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from rg_local.statistics.bootstrap import Bootstrap, corrected
 from rg_local.statistics.observations import (
-    MEASURES,
-    STRUCTURE,
+    CORE,
+    LENGTH,
     Floats,
     Group,
     Observation,
@@ -24,13 +24,21 @@ from rg_local.statistics.results import LEVEL, Cell, Correlation, Interval
 
 
 def tabulate(
-    rows: Sequence[Observation], bootstrap: Bootstrap, missing: Mapping[Group, int] | None = None
+    rows: Sequence[Observation],
+    bootstrap: Bootstrap,
+    missing: Mapping[Group, int] | None = None,
+    extra: Sequence[str] = (),
 ) -> list[Cell]:
-    missing = missing or {}
-    return [_cell(own, missing.get(group, 0), bootstrap) for group, own in by_group(rows).items()]
+    """One row of Table 1 for each model and condition, with the means of `extra` measures too."""
+    missing, names = missing or {}, (*CORE, *extra)
+    return [
+        _cell(own, names, missing.get(group, 0), bootstrap) for group, own in by_group(rows).items()
+    ]
 
 
-def _cell(rows: Sequence[Observation], missing: int, bootstrap: Bootstrap) -> Cell:
+def _cell(
+    rows: Sequence[Observation], names: Sequence[str], missing: int, bootstrap: Bootstrap
+) -> Cell:
     def mean(name: str) -> Interval:
         known = having(rows, name)
         return bootstrap.mean(column(known, name), problem_codes(known))
@@ -57,7 +65,7 @@ def _cell(rows: Sequence[Observation], missing: int, bootstrap: Bootstrap) -> Ce
         ungraded=ungraded,
         missing=missing,
         accuracy_bounds=(right / (n + missing), (right + ungraded + missing) / (n + missing)),
-        means={name: mean(name) for name in MEASURES},
+        means={name: mean(name) for name in names},
         rates={name: count / n for name, count in counts.items()},
         step_counts=dict(sorted(Counter(map(int, column(having(rows, "steps"), "steps"))).items())),
     )
@@ -78,9 +86,13 @@ def _accuracy(rows: Sequence[Observation], bootstrap: Bootstrap) -> Interval:
     return Interval(value=share, low=min(low, share), high=max(high, share), n=len(rows))
 
 
-def correlate(cells: Sequence[Cell]) -> dict[str, Correlation]:
-    found = corrected([_correlation(cells, name) for name in MEASURES])
-    return dict(zip(MEASURES, found, strict=True))
+def correlate(cells: Sequence[Cell], extra: Sequence[str] = ()) -> dict[str, Correlation]:
+    """Pearson's r between each measure's mean and accuracy, over the rows of Table 1."""
+    found: dict[str, Correlation] = {}
+    for family in (CORE, extra):
+        tests = corrected([_correlation(cells, name) for name in family])
+        found.update(zip(family, tests, strict=True))
+    return found
 
 
 def _correlation(cells: Sequence[Cell], name: str) -> Correlation:
@@ -92,7 +104,7 @@ def _correlation(cells: Sequence[Cell], name: str) -> Correlation:
         return Correlation(r=None, p=None, n=len(known))
     r, p = stats.pearsonr(values, accuracy)
     partial = None
-    if name in STRUCTURE and len(known) > 3:
+    if name not in LENGTH and len(known) > 3:
         steps = np.array([[1, cell.means["steps"].value] for cell in known], dtype=float)
         left = [y - steps @ np.linalg.lstsq(steps, y, rcond=None)[0] for y in (values, accuracy)]
         partial = stats.pearsonr(*left)[0] if all(map(_varies, left)) else None

@@ -8,7 +8,7 @@ import numpy as np
 from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, Bootstrap, corrected, t_test
 from rg_local.statistics.controls import Projection, length_columns
 from rg_local.statistics.observations import (
-    MEASURES,
+    CORE,
     STRUCTURE,
     Floats,
     Group,
@@ -22,16 +22,25 @@ from rg_local.statistics.observations import (
 from rg_local.statistics.results import Contrast, Test
 from rg_local.statistics.slopes import slope
 
-COMPARED = ("accuracy", *MEASURES)
+COMPARED = ("accuracy", *CORE)
 
 
-def contrast(rows: Sequence[Observation], bootstrap: Bootstrap) -> list[Contrast]:
+def contrast(
+    rows: Sequence[Observation], bootstrap: Bootstrap, extra: Sequence[str] = ()
+) -> list[Contrast]:
+    """Compare each model's conditions in pairs, with length ignored and with it controlled for."""
     groups = by_group(rows)
     pairs = list(_pairs(list(groups)))
     sides = [(groups[baseline], groups[other]) for baseline, other in pairs]
     # A family is one measure over all pairs: "does accuracy differ anywhere?"
-    plain = {n: corrected([_difference(*side, n, bootstrap) for side in sides]) for n in COMPARED}
-    adjusted = {n: corrected([_adjusted(*side, n, bootstrap) for side in sides]) for n in STRUCTURE}
+    plain = {
+        n: corrected([_difference(*side, n, bootstrap) for side in sides])
+        for n in (*COMPARED, *extra)
+    }
+    adjusted = {
+        n: corrected([_adjusted(*side, n, bootstrap) for side in sides])
+        for n in (*STRUCTURE, *extra)
+    }
     return [
         Contrast(
             model=baseline[0],

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rg_local.statistics.observations import STRUCTURE
 from rg_local.statistics.results import Cell, Interval, Stats
-from rg_local.statistics.wording import NAMES, judge_name, label, length_unit
+from rg_local.statistics.wording import judge_name, label, length_unit, measure_label
 from rg_local.util.plotting import COLOURS, render, styled
 
 MOST_GROUPS = 60
@@ -34,7 +34,7 @@ def draw_all(stats: Stats, kinds: Sequence[str]) -> Iterator[tuple[str, str, byt
     """The name, format and content of each figure that has something to show."""
     if len(stats.table) > MOST_GROUPS:
         return
-    judge = f"Judge: {judge_name(stats.judge)}"
+    judge = f"Judge: {judge_name(stats)}"
     makers: dict[str, tuple[Callable[[], Figure | None], str]] = {
         "accuracy": (lambda: _means(stats.table, ["accuracy"]), "95% intervals"),
         "tokens": (lambda: _means(stats.table, ["tokens"]), f"By {length_unit(stats.tokenizer)}"),
@@ -56,7 +56,7 @@ def _estimate(cell: Cell, name: str) -> Interval:
 
 
 def _axis_name(name: str) -> str:
-    return "Accuracy (%)" if name == "accuracy" else NAMES[name]
+    return "Accuracy (%)" if name == "accuracy" else measure_label(name)
 
 
 def _bars(estimates: Sequence[Interval], percent: bool) -> tuple[Any, Any]:
@@ -205,7 +205,7 @@ def _associations(stats: Stats) -> Figure | None:
         "Length controlled": [one.adjusted for one in found],
         "Also within a problem": [one.within_problem for one in found],
     }
-    figure = Figure(figsize=(6.4, 2.8))
+    figure = Figure(figsize=(6.4, 1.3 + 0.25 * len(found)))
     # Apart, because effects on only the problems with both outcomes are on a larger scale.
     across, within = figure.subplots(1, 2, sharey=True)
     across.set_title("All problems", loc="left")
@@ -218,7 +218,7 @@ def _associations(stats: Stats) -> Figure | None:
         axes.axvline(0, color="#555555", lw=0.7)
         axes.set_xlabel("Points of accuracy for one SD more")
         handles.append(Line2D([], [], ls="", **look))
-    across.set_yticks(range(len(found)), [NAMES[name] for name in stats.associations])
+    across.set_yticks(range(len(found)), [measure_label(name) for name in stats.associations])
     across.set_ylim(len(found) - 0.5, -0.5)
     _legend(figure, handles, list(ways))
     return figure

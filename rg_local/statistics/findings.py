@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from rg_local.statistics.observations import LENGTH, STRUCTURE
+from rg_local.runs.analysis import Analysis
+from rg_local.statistics.observations import CORE, LENGTH, STRUCTURE
 from rg_local.statistics.results import (
     LEVEL,
     Association,
@@ -14,16 +15,18 @@ from rg_local.statistics.results import (
     Test,
     Verdict,
 )
-from rg_local.statistics.wording import NAMES, interval, label, p_value
+from rg_local.statistics.wording import interval, label, measure_label, p_value
 
 SHOWN_CONTRASTS = 5
 LARGE_EFFECT = 0.1
 """Data that cannot rule out ten points of accuracy for one SD say next to nothing."""
 
 
-def _controlled(associations: Mapping[str, Association]) -> list[tuple[str, str, Test]]:
+def _controlled(
+    associations: Mapping[str, Association], names: Sequence[str] = STRUCTURE
+) -> list[tuple[str, str, Test]]:
     found = []
-    for name in STRUCTURE:
+    for name in names:
         one = associations[name]
         ways = {"across problems": one.adjusted, "within a problem": one.within_problem}
         found += [(name, way, test) for way, test in ways.items() if test and test.p is not None]
@@ -57,7 +60,7 @@ def structure_findings(
         yield "Structure goes with correctness beyond length. That is an association, not a cause."
         for name, way, test in significant:
             yield (
-                f"At the same length, {way}, one SD more {NAMES[name].lower()} goes with "
+                f"At the same length, {way}, one SD more {measure_label(name).lower()} goes with "
                 f"{interval(test, 'accuracy', True)} points of accuracy "
                 f"(corrected p {p_value(test.p_holm)})."
             )
@@ -72,7 +75,7 @@ def structure_findings(
             "points of accuracy for one SD of a metric still fit the data."
         )
     if lost := [
-        NAMES[name].lower()
+        measure_label(name).lower()
         for name in STRUCTURE
         if associations[name].unadjusted.significant
         and not any(test.significant for other, _, test in tests if other == name)
@@ -103,14 +106,15 @@ def structure_findings(
 def group_findings(
     correlations: Mapping[str, Correlation], contrasts: Sequence[Contrast]
 ) -> Iterator[str]:
-    known = {name: found for name, found in correlations.items() if found.r is not None}
+    known = {name: found for name in CORE if (found := correlations[name]).r is not None}
     if known:
         name, best = max(known.items(), key=lambda item: abs(item[1].r or 0))
         holds = best.p_holm is not None and best.p_holm < LEVEL
         yield (
             f"Over {best.n} groups, accuracy correlates most with the mean of "
-            f"{NAMES[name].lower()} (r = {best.r:.2f}, {'' if holds else 'not '}significant after "
-            "correction). Groups share models and problems, so such a p is optimistic."
+            f"{measure_label(name).lower()} (r = {best.r:.2f}, {'' if holds else 'not '}"
+            "significant after correction). Groups share models and problems, so such a p is "
+            "optimistic."
         )
     elif (groups := correlations["tokens"].n) < 3:
         yield f"The paper's correlations need three graded groups, and this run has {groups}."
@@ -128,14 +132,31 @@ def group_findings(
         )
 
 
-def table_cautions(cells: Sequence[Cell], judge: str, include_truncated: bool) -> Iterator[str]:
+def extra_findings(associations: Mapping[str, Association], extra: Sequence[str]) -> Iterator[str]:
+    """Name the measures beyond the paper's that go with correctness at the same length."""
+    for name, way, test in _controlled(associations, extra):
+        if test.significant:
+            yield (
+                f"Of the further measures, at the same length, {way}, one SD more "
+                f"{measure_label(name).lower()} goes with {interval(test, 'accuracy', True)} "
+                f"points of accuracy (corrected p {p_value(test.p_holm)}, "
+                f"{test.problems} problems)."
+            )
+
+
+def table_cautions(
+    cells: Sequence[Cell], analysis: Analysis, include_truncated: bool
+) -> Iterator[str]:
+    """Say what a reader of the tables should distrust, and which traces they leave out."""
+
     def total(rate: str) -> int:
         return sum(round(cell.rates[rate] * cell.n) for cell in cells)
 
-    if judge == "encoder":
+    if not analysis.llm_judge:
         yield (
-            "The graphs come from the encoder judge, whose steps and edges largely follow length. "
-            "A result about its graphs, or the lack of one, need not hold for an LLM judge's."
+            f"The graphs come from the {label(analysis.label)} judge, which is not the paper's "
+            "method. A result about its graphs, or the lack of one, need not hold for an LLM "
+            "judge's."
         )
     if count := total("pending"):
         yield f"The run is unfinished. Traces not yet judged: {count}."

@@ -1,10 +1,12 @@
-"""The tables as Markdown, CSV and LaTeX."""
+"""The tables as Markdown, HTML, CSV and LaTeX."""
 
 import io
 import re
 
-from rg_local.statistics.results import Stats
+from rg_local.statistics.observations import CORE
+from rg_local.statistics.results import Interval, Stats
 from rg_local.statistics.tables import Table, all_tables, provenance, rates, table_one
+from rg_local.util import notebook
 from rg_local.util.errors import one_line
 from rg_local.util.safe_csv import write_csv
 
@@ -24,6 +26,18 @@ def as_markdown(stats: Stats) -> str:
         if lines:
             parts.append(f"## {title}\n\n" + "\n".join(f"- {_markdown(line)}" for line in lines))
     return "\n\n".join(parts)
+
+
+def as_html(stats: Stats) -> str:
+    """For Jupyter. The findings come first, since they are what a reader looks for."""
+    parts = [notebook.paragraph(provenance(stats))]
+    for title, lines in (("Findings", stats.findings), ("Cautions", stats.cautions)):
+        if lines:
+            parts += [notebook.heading(title), notebook.bullets(lines)]
+    for table in all_tables(stats):
+        parts.append(notebook.heading(table.title))
+        parts += [notebook.table(table.header, table.rows), notebook.paragraph(table.note)]
+    return notebook.section(parts)
 
 
 def _markdown(text: str) -> str:
@@ -57,15 +71,24 @@ def as_csv(stats: Stats) -> str:
         row = cell.model_dump(
             exclude={"accuracy", "accuracy_bounds", "means", "rates", "step_counts"}
         )
-        for name, one in {"accuracy": cell.accuracy, **cell.means}.items():
-            row |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
-            row[f"{name}_n"] = one.n
+        row |= _interval_columns("accuracy", cell.accuracy)
+        for name in CORE:
+            row |= _interval_columns(name, cell.means[name])
         row["accuracy_at_least"], row["accuracy_at_most"] = cell.accuracy_bounds
         row |= {f"{name}_rate": rate for name, rate in cell.rates.items()}
-        rows.append(row | stats.model_dump(include=_SOURCE))
+        row |= stats.model_dump(include=_SOURCE)
+        # Last, so that another measure moves no column, and replaces none.
+        for name in stats.extra_measures:
+            for column, value in _interval_columns(name, cell.means[name]).items():
+                row[f"measure.{column}" if column in row else column] = value
+        rows.append(row)
     text = io.StringIO()
     write_csv(text, list(rows[0]), rows)
     return text.getvalue()
+
+
+def _interval_columns(name: str, one: Interval) -> dict[str, float | None]:
+    return {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high, f"{name}_n": one.n}
 
 
 def as_latex(stats: Stats) -> str:

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rg_local.results.measures import names_in
 from rg_local.results.result import Result
 
-STRUCTURE = ("exploration_density", "branching_ratio", "convergence_ratio", "linearity")
-LENGTH = ("steps", "tokens")
-MEASURES = STRUCTURE + LENGTH
+STRUCTURE = names_in("paper")
+LENGTH = (*names_in("length"), "tokens")
+"""Tokens are not in the table of measures, because the caller of `stats` says how to count them."""
+CORE = STRUCTURE + LENGTH
+"""The measures of the paper's Table 1. All others are corrected as a family of their own."""
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -26,7 +29,7 @@ class Observation:
     problem: str
     correct: bool | None
     values: Mapping[str, float | None]
-    """Always `tokens`, and the graph's metrics where they count."""
+    """Always `tokens`, and the other measures where the graph counts."""
     truncated: bool = False
     looping: bool = False
     status: str = "ok"
@@ -38,7 +41,7 @@ class Observation:
 def observe(result: Result, tokens: int, include_truncated: bool) -> Observation:
     values: dict[str, float | None] = {"tokens": tokens}
     if result.graph and (include_truncated or not result.truncated):
-        values |= result.graph.metrics.model_dump()
+        values |= result.measures
     return Observation(
         model=result.model,
         condition=result.condition,

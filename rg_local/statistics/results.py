@@ -95,7 +95,11 @@ Verdict = Literal["structure_matters", "no_evidence", "too_little_data"]
 
 
 class Stats(Record):
+    """All that `stats` finds."""
+
     judge: str
+    llm_judge: bool
+    """Whether the judge is a prompted LLM, as in the paper."""
     analysis: str
     tau_pos: float
     tau_neg: float
@@ -103,6 +107,8 @@ class Stats(Record):
     include_truncated: bool
     draws: int
     seed: int
+    extra_measures: list[str]
+    """The measures beyond Table 1's, whose tests are corrected as a second family."""
     table: list[Cell]
     correlations: dict[str, Correlation]
     associations: dict[str, Association]
@@ -111,8 +117,3 @@ class Stats(Record):
     verdict: Verdict
     findings: list[str]
     cautions: list[str]
-
-    def __str__(self) -> str:
-        from rg_local.statistics.formats import as_markdown
-
-        return as_markdown(self)

@@ -1,40 +1,58 @@
 """`stats`: from a run to its statistics, and to their files."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from rg_local.config.offline import disable_telemetry
-from rg_local.runs.run import Run, open_run
+from rg_local.results.measures import MeasureFunction, names_in
+from rg_local.runs.run import Run, as_run
 from rg_local.statistics import findings
+from rg_local.statistics.formats import as_csv, as_html, as_latex, as_markdown
 from rg_local.statistics.lengths import ENGINE, WORDS, token_counter
 from rg_local.statistics.observations import Observation, observe
 from rg_local.statistics.results import Stats
 from rg_local.util.errors import RgLocalError, one_line
-from rg_local.util.files import replacing, writing
+from rg_local.util.files import StrPath, replacing, writing
 
 FEWEST_DRAWS = 100
 
 
+class ShownStats(Stats):
+    """The statistics, which print as Markdown and show as tables in Jupyter."""
+
+    def __str__(self) -> str:
+        return as_markdown(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
 def stats(
-    run: Run | str | os.PathLike[str],
+    run: Run | StrPath,
     *,
-    out: str | os.PathLike[str] | None = None,
+    out: StrPath | None = None,
     models: Sequence[str] = (),
     conditions: Sequence[str] = (),
     tokenizer: str | None = None,
     include_truncated: bool = False,
     draws: int = 2000,
     seed: int = 0,
-) -> Stats:
-    """Table 1, its correlations, and the tests of whether structure matters beyond length.
+    measures: Mapping[str, MeasureFunction] | None = None,
+) -> ShownStats:
+    """Compute the paper's Table 1, and test whether structure matters beyond length.
 
-    With `out`, the tables and figures are written into that folder.
+    With `out`, the tables and figures are written into that folder. `measures` adds your own, as
+    for `Run.to_pandas`. They are tested like the paper's, in a separate family.
     """
     if draws < FEWEST_DRAWS or not 0 <= seed < 2**32:
         raise RgLocalError(f"Give at least {FEWEST_DRAWS} draws, and a seed from 0 to 2^32 - 1.")
     disable_telemetry()
-    run = run if isinstance(run, Run) else open_run(run)
+    run = as_run(run, measures)
+    extra = names_in("extra", run.measures)
     # One measure for all traces, so that their lengths compare.
     tokenizer = tokenizer or (ENGINE if all(r.tokens is not None for r in run) else WORDS)
     count = token_counter(tokenizer)
@@ -55,18 +73,21 @@ def stats(
     bootstrap = Bootstrap(draws, seed)
     # The matrices are small, and on a busy machine threads would mostly wait for each other.
     with threadpool_limits(1):
-        table, associations = tabulate(rows, bootstrap, run._missing()), associate(rows, bootstrap)
-        prediction, contrasts = predict(rows, bootstrap), contrast(rows, bootstrap)
-    correlations, analysis = correlate(table), run._analysis
-    found = Stats(
+        table = tabulate(rows, bootstrap, run.missing_attempts(), extra)
+        associations = associate(rows, bootstrap, extra)
+        prediction, contrasts = predict(rows, bootstrap), contrast(rows, bootstrap, extra)
+    correlations, analysis = correlate(table, extra), run.analysis
+    found = ShownStats(
         judge=analysis.label,
+        llm_judge=analysis.llm_judge,
         analysis=analysis.id,
-        tau_pos=run._thresholds[0],
-        tau_neg=run._thresholds[1],
+        tau_pos=run.thresholds[0],
+        tau_neg=run.thresholds[1],
         tokenizer=tokenizer,
         include_truncated=include_truncated,
         draws=draws,
         seed=seed,
+        extra_measures=list(extra),
         table=table,
         correlations=correlations,
         associations=associations,
@@ -75,11 +96,12 @@ def stats(
         verdict=findings.verdict(associations),
         findings=[
             *findings.structure_findings(associations, prediction),
+            *findings.extra_findings(associations, extra),
             *findings.group_findings(correlations, contrasts),
         ],
         cautions=[
             *run.cautions(),
-            *findings.table_cautions(table, analysis.label, include_truncated),
+            *findings.table_cautions(table, analysis, include_truncated),
         ],
     )
     if out is not None:
@@ -98,8 +120,8 @@ def _chosen(rows: list[Observation], field: str, wanted: Sequence[str]) -> list[
 
 
 def save(found: Stats, folder: Path) -> None:
+    """Write the statistics' JSON, tables and figures into a folder."""
     from rg_local.statistics.figures import CAPTIONS, draw_all
-    from rg_local.statistics.formats import as_csv, as_latex, as_markdown
     from rg_local.util.plotting import FORMATS
 
     files = {

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rg_local.statistics.observations import MEASURES, STRUCTURE
+from rg_local.statistics.observations import CORE, STRUCTURE
 from rg_local.statistics.results import Cell, Contrast, Stats, Test
 from rg_local.statistics.wording import (
     MISSING,
-    NAMES,
     interval,
     judge_name,
     label,
     length_unit,
+    measure_label,
     number,
     p_value,
     tested,
@@ -30,7 +30,7 @@ class Table:
 
 def provenance(stats: Stats) -> str:
     return (
-        f"Judge: {judge_name(stats.judge)}, analysis {stats.analysis}, thresholds "
+        f"Judge: {judge_name(stats)}, analysis {stats.analysis}, thresholds "
         f"{stats.tau_pos:g} and {stats.tau_neg:g}. Tokens: {length_unit(stats.tokenizer)}."
         + " The graphs of cut-off traces are included."
         * stats.include_truncated
@@ -38,7 +38,13 @@ def provenance(stats: Stats) -> str:
 
 
 def all_tables(stats: Stats) -> list[Table]:
-    tables = [table_one(stats), rates(stats), _correlations(stats), _associations(stats)]
+    tables = [
+        table_one(stats),
+        _extra_means(stats),
+        rates(stats),
+        _correlations(stats),
+        _associations(stats),
+    ]
     tables += [_prediction(stats), *_contrasts(stats)]
     return [table for table in tables if table.rows]
 
@@ -48,15 +54,31 @@ def table_one(stats: Stats) -> Table:
         "Accuracy and structure",
         "Means with 95% intervals over problems. Accuracy and tokens are over all n attempts, "
         "and the other means over the graphs.",
-        ["Model", "Condition", "n", "Accuracy (%)", "Graphs", *(NAMES[n] for n in MEASURES)],
+        ["Model", "Condition", "n", "Accuracy (%)", "Graphs", *(measure_label(n) for n in CORE)],
         [
             [
                 *(label(cell.model), label(cell.condition), str(cell.n)),
                 interval(cell.accuracy, "accuracy"),
                 str(cell.means["steps"].n),
-                *(_mean(cell, name) for name in MEASURES),
+                *(_mean(cell, name) for name in CORE),
             ]
             for cell in stats.table
+        ],
+        labels=2,
+    )
+
+
+def _extra_means(stats: Stats) -> Table:
+    names = stats.extra_measures
+    return Table(
+        "Further measures",
+        "Means over the graphs, with 95% intervals over problems. These measures are not the "
+        "paper's. Their tests are corrected among themselves, and do not enter the verdict.",
+        ["Model", "Condition", *map(measure_label, names)],
+        [
+            [label(cell.model), label(cell.condition), *(_mean(cell, name) for name in names)]
+            for cell in stats.table
+            if names
         ],
         labels=2,
     )
@@ -95,7 +117,7 @@ def rates(stats: Stats) -> Table:
 def _correlations(stats: Stats) -> Table:
     rows = [
         [
-            *(NAMES[name], number(found.r), p_value(found.p), p_value(found.p_holm)),
+            *(measure_label(name), number(found.r), p_value(found.p), p_value(found.p_holm)),
             *(str(found.n), number(found.r_given_steps)),
         ]
         for name, found in stats.correlations.items()
@@ -122,7 +144,7 @@ def _associations(stats: Stats) -> Table:
         tests = one.unadjusted, one.adjusted, one.within_problem
         reasons |= {test.reason: None for test in tests if test and test.reason}
         within = str(one.within_problem.problems) if one.within_problem else MISSING
-        title = "Tokens (log)" if name == "tokens" else NAMES[name]
+        title = "Tokens (log)" if name == "tokens" else measure_label(name)
         rows.append([title, number(one.sd), str(one.unadjusted.n), *map(_effect, tests), within])
     return Table(
         "Association with correctness, trace by trace",
@@ -161,31 +183,23 @@ def _paired(contrast: Contrast, test: Test, name: str) -> str:
 
 
 def _contrasts(stats: Stats) -> Iterator[Table]:
-    sides = [[label(c.model), label(c.condition), label(c.baseline)] for c in stats.contrasts]
-    header = ["Model", "Condition", "Minus"]
     note = "On the problems that both have. A star marks p < 0.05, Holm-corrected down a column."
-    yield Table(
-        "Paired differences",
-        note,
-        [*header, "Problems", "Accuracy (points)", *(NAMES[name] for name in MEASURES)],
-        [
-            [
-                *side,
-                str(one.differences["tokens"].problems),
-                *(_paired(one, test, name) for name, test in one.differences.items()),
-            ]
-            for side, one in zip(sides, stats.contrasts, strict=True)
-        ],
-        labels=3,
-    )
-    yield Table(
-        "Paired differences at the same length",
-        note,
-        [*header, *(NAMES[name] for name in STRUCTURE)],
-        [
-            [*side, *(_paired(one, test, name) for name, test in one.adjusted.items())]
-            for side, one in zip(sides, stats.contrasts, strict=True)
-            if any(test.p is not None for test in one.adjusted.values())
-        ],
-        labels=3,
-    )
+
+    def table(title: str, names: Sequence[str], adjusted: bool) -> Table:
+        header = ["Model", "Condition", "Minus", *([] if adjusted else ["Problems"])]
+        header += ["Accuracy (points)" if n == "accuracy" else measure_label(n) for n in names]
+        rows = []
+        for one in stats.contrasts if names else []:
+            tests = one.adjusted if adjusted else one.differences
+            if adjusted and all(tests[name].p is None for name in names):
+                continue
+            row = [label(one.model), label(one.condition), label(one.baseline)]
+            row += [] if adjusted else [str(one.differences["tokens"].problems)]
+            rows.append(row + [_paired(one, tests[name], name) for name in names])
+        return Table(title, note, header, rows, labels=3)
+
+    extra = stats.extra_measures
+    yield table("Paired differences", ("accuracy", *CORE), adjusted=False)
+    yield table("Paired differences at the same length", STRUCTURE, adjusted=True)
+    yield table("Further measures: paired differences", extra, adjusted=False)
+    yield table("Further measures: paired differences at the same length", extra, adjusted=True)

@@ -1,27 +1,29 @@
 """How names and numbers read in every table, figure and finding."""
 
-from rg_local.statistics.results import Interval, Test
+from rg_local.results.measures import MEASURES
+from rg_local.statistics.results import Interval, Stats, Test
 from rg_local.util.errors import one_line
 
-NAMES = {
-    "accuracy": "Accuracy",
-    "exploration_density": "Exploration density",
-    "branching_ratio": "Branching ratio",
-    "convergence_ratio": "Convergence ratio",
-    "linearity": "Linearity",
-    "steps": "Steps",
-    "tokens": "Tokens",
-}
 MISSING = "\N{EN DASH}"
 
-_SCALES = {"accuracy": (100, 1), "steps": (1, 1), "tokens": (1, 0)}
+
+def measure_label(name: str) -> str:
+    """How a measure, accuracy or the token count is headed. A user's own goes by its name."""
+    labels = {"accuracy": "Accuracy", "tokens": "Tokens"} | {m.name: m.label for m in MEASURES}
+    return labels.get(name, name)
 
 
 def number(value: float | None, measure: str = "", signed: bool = False) -> str:
+    """A value with the digits that suit its measure. Accuracy is shown in percent."""
     if value is None:
         return MISSING
-    scale, digits = _SCALES.get(measure, (1, 3))
-    return f"{value * scale:{'+' if signed else ''}z.{digits}f}"
+    if measure == "accuracy":
+        value, digits = value * 100, 1
+    elif measure == "tokens":
+        digits = 0
+    else:
+        digits = 1 if any(m.name == measure and m.shown_as == "count" for m in MEASURES) else 3
+    return f"{value:{'+' if signed else ''}z.{digits}f}"
 
 
 def interval(estimate: Interval | None, measure: str = "", signed: bool = False) -> str:
@@ -47,8 +49,9 @@ def label(name: str | None) -> str:
     return MISSING if name is None else one_line(name, 80)
 
 
-def judge_name(judge: str) -> str:
-    return label(judge) + (" (not the paper's method)" if judge == "encoder" else "")
+def judge_name(stats: Stats) -> str:
+    """The judge's label, with a caveat unless it is an LLM as in the paper."""
+    return label(stats.judge) + ("" if stats.llm_judge else " (not the paper's method)")
 
 
 def length_unit(tokenizer: str) -> str:

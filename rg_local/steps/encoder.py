@@ -23,6 +23,9 @@ class Encoder:
         self._lock = threading.Lock()
 
     def load(self) -> None:
+        """Load the weights, unless they are loaded already."""
+        if self._model is not None:
+            return
         from sentence_transformers import SentenceTransformer
 
         source = self._source
@@ -35,6 +38,10 @@ class Encoder:
                 f"Cannot load the encoder {source.location}: {one_line(error)} "
                 "Check --encoder. If the GPU is full, add --encoder-device cpu."
             ) from error
+
+    def close(self) -> None:
+        """Drop the weights."""
+        self._model = None
 
     def embed(self, units: Sequence[str]) -> Embeddings:
         import torch

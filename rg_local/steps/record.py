@@ -1,5 +1,7 @@
 """The stored result of clustering one trace."""
 
+from typing import Self
+
 from rg_local.util.records import Keyed, Record, Usage, digest
 
 
@@ -43,6 +45,13 @@ class Clustering(Keyed):
     shortened_for_title: list[int]
     """Steps whose title was written from an excerpt."""
     usage: Usage
+
+    @classmethod
+    def of_steps(cls, key: str, steps: list[Step]) -> Self:
+        """A clustering that was found without sampling, and so at no cost in requests."""
+        return cls(
+            key=key, steps=steps, candidates=[], windows=[], shortened_for_title=[], usage=Usage()
+        )
 
     @property
     def windowed(self) -> bool:

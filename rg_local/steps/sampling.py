@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from rg_local.prompting.fitting import shorten
-from rg_local.prompting.session import Judge, Question
+from rg_local.prompting.session import Question, Session
 from rg_local.steps import scoring, windows
 from rg_local.steps.encoder import Encoder
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
@@ -13,7 +13,7 @@ from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
 
 
-async def cluster(trace: Trace, judge: Judge, encoder: Encoder) -> Clustering:
+async def cluster(trace: Trace, session: Session, encoder: Encoder) -> Clustering:
     candidates: list[Candidate] = []
     seen: list[UnitWindow] = []
     if trace.step_starts is not None:
@@ -21,12 +21,12 @@ async def cluster(trace: Trace, judge: Judge, encoder: Encoder) -> Clustering:
     elif len(trace.units) == 1:
         starts = [0]
     else:
-        candidates, seen = await _sample_candidates(trace, judge, encoder)
+        candidates, seen = await _sample_candidates(trace, session, encoder)
         starts = scoring.best(candidates).starts
 
     ranges = scoring.step_ranges(starts, len(trace.units))
-    async with judge.slot():
-        titles = await gather(_title(trace.text_of(units), judge) for units in ranges)
+    async with session.slot():
+        titles = await gather(_title(trace.text_of(units), session) for units in ranges)
     return Clustering(
         key=trace.text_key,
         steps=[
@@ -36,21 +36,21 @@ async def cluster(trace: Trace, judge: Judge, encoder: Encoder) -> Clustering:
         candidates=candidates,
         windows=seen,
         shortened_for_title=[i for i, (_, shortened) in enumerate(titles) if shortened],
-        usage=judge.usage,
+        usage=session.usage,
     )
 
 
 async def _sample_candidates(
-    trace: Trace, judge: Judge, encoder: Encoder
+    trace: Trace, session: Session, encoder: Encoder
 ) -> tuple[list[Candidate], list[UnitWindow]]:
-    settings, units = judge.settings, trace.units
+    settings, units = session.settings, trace.units
     target = scoring.target_steps(len(units), settings.min_target_steps, settings.max_target_steps)
-    questions = await _plan(trace, judge, target)
+    questions = await _plan(trace, session, target)
 
     async def draw(index: int) -> list[list[int]]:
-        async with judge.slot():
+        async with session.slot():
             draws = range(settings.candidates)
-            return await judge.sample(questions[index], f"steps/{index}", draws)
+            return await session.sample(questions[index], f"steps/{index}", draws)
 
     # The encoder works while the judge decodes.
     embedding = asyncio.create_task(asyncio.to_thread(encoder.embed, units))
@@ -68,13 +68,15 @@ async def _sample_candidates(
     return candidates, seen
 
 
-async def _plan(trace: Trace, judge: Judge, target: int) -> list[Question[list[int], UnitWindow]]:
+async def _plan(
+    trace: Trace, session: Session, target: int
+) -> list[Question[list[int], UnitWindow]]:
     units = trace.units
 
     def ask(problem: str, shown: Sequence[str], window: range) -> Question[list[int], UnitWindow]:
         # A window may hold as many steps as the whole trace, since steps can bunch up in it.
         max_steps = min(2 * target, len(window))
-        prompt = judge.prompts.render(
+        prompt = session.prompts.render(
             "steps",
             question=problem,
             units=shown[window.start : window.stop],
@@ -97,15 +99,15 @@ async def _plan(trace: Trace, judge: Judge, target: int) -> list[Question[list[i
         return [ask(problem, shown, window) for window in windows.plan_windows(shown, room)]
 
     size = len(trace.question) + sum(len(unit) + windows.LABEL for unit in units)
-    return await judge.fit(ask(trace.question, units, range(len(units))), parts, size)
+    return await session.fit(ask(trace.question, units, range(len(units))), parts, size)
 
 
-async def _title(text: str, judge: Judge) -> tuple[str, bool]:
+async def _title(text: str, session: Session) -> tuple[str, bool]:
     """A step's title, and whether it was written from an excerpt."""
 
     def ask(room: int) -> Question[str, bool]:
-        prompt = judge.prompts.render("title", text=shorten(text, room))
+        prompt = session.prompts.render("title", text=shorten(text, room))
         return Question(prompt, TITLE_GRAMMAR, len(text) > room)
 
-    [question] = await judge.fit(ask(len(text)), lambda room: [ask(room)], len(text))
-    return await judge.most_likely(question), question.view
+    [question] = await session.fit(ask(len(text)), lambda room: [ask(room)], len(text))
+    return await session.most_likely(question), question.view

@@ -4,14 +4,23 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from rg_local.config.settings import ReadSettings, Settings, Spec, load_settings
+from rg_local.config.settings import (
+    ENGINE_SETTINGS,
+    EngineSettings,
+    ReadSettings,
+    Settings,
+    load_settings,
+)
+from rg_local.config.spec import ModelSpec, Spec
 from rg_local.problems.sources import Source
 
 Style = Literal["zero-shot", "minimal", "concise", "explanatory"]
 
 
 def _short_for(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str | list | ModelSpec) else value
+    )
 
 
 _ONE_OR_MORE = BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
@@ -50,13 +59,11 @@ class _Model(_Section):
     timeout: float | None = None
     retries: int | None = None
 
-    def engine_settings(self) -> dict[str, Any]:
-        values = self.model_dump(include=ENGINE_SETTINGS, exclude_defaults=True)
+    def engine_options(self) -> dict[str, Any]:
+        """The engine settings that the config gives for this model."""
+        values = self.model_dump(include=set(ENGINE_SETTINGS), exclude_defaults=True)
         values["engine_args"] = {k.replace("-", "_"): v for k, v in self.engine_args.items()}
-        return values | {"judge": self.model}
-
-
-ENGINE_SETTINGS = {*_Model.model_fields, "thinking_tokens"} - {"model"}
+        return values
 
 
 class Helper(_Model):
@@ -76,17 +83,20 @@ class Target(_Model):
 
     @model_validator(mode="after")
     def _is_a_language_model(self) -> Self:
-        if not self.model.startswith(("vllm:", "hf:", "http://", "https://")):
+        if not self.model.is_llm:
             raise ValueError(
-                f"write vllm:MODEL, hf:MODEL or http://HOST:PORT/v1, not {self.model!r}"
+                f"write vllm:MODEL, hf:MODEL or http://HOST:PORT/v1, not {self.model.text!r}"
             )
         return self
 
-    def settings(self) -> Settings:
+    def engine_settings(self) -> EngineSettings:
+        """How to run this target. It also checks the values, the reasoning markers included."""
         # One reply can take an hour, and a server's queue counts towards the time-out.
         defaults = {"timeout": 4 * 3600, "in_flight": 256, "concurrency": 128}
         markers = self.model_dump(include={"think_start", "think_end"})
-        return load_settings(None, defaults | markers | self.engine_settings())
+        return load_settings(None, defaults | markers | self.engine_options()).engine_settings(
+            self.model
+        )
 
 
 class Condition(_Section):
@@ -116,7 +126,7 @@ class StudyConfig(_Section):
     sampling: Sampling = Sampling()
     seed: int = 0
 
-    judge: Annotated[Helper, _short_for("model")] = Helper(model="auto")
+    judge: Annotated[Helper, _short_for("model")] = Helper(model=ModelSpec.parse("auto"))
     grader: Annotated[Helper, _short_for("model")] | None = None
     rewriter: Annotated[Helper, _short_for("model")] | None = None
     needs_llm_judge: bool = False
@@ -133,7 +143,7 @@ class StudyConfig(_Section):
             if self.repeats > 1 and self.sampling_of(target).temperature == 0:
                 raise ValueError("repeats at temperature 0 would be copies; change one of the two")
         for helper in (self.grader, self.rewriter):
-            if helper and helper.model in ("encoder", "auto"):
+            if helper and not helper.model.is_llm:
                 raise ValueError("a grader or a rewriter must name an LLM")
         return self
 
@@ -151,6 +161,14 @@ class StudyConfig(_Section):
             if count and style != "zero-shot"
         ]
 
-    def settings_of(self, helper: Helper) -> Settings:
+    def judge_settings(self) -> Settings:
+        """The settings of the study's analysis, with its judge."""
+        return self._analysis_with(self.judge.engine_options() | {"judge": self.judge.model})
+
+    def engine_settings_of(self, helper: Helper) -> EngineSettings:
+        """How to run the study's own grader or rewriter."""
+        return self._analysis_with(helper.engine_options()).engine_settings(helper.model)
+
+    def _analysis_with(self, options: dict[str, Any]) -> Settings:
         analysis = {name.replace("-", "_"): value for name, value in self.analysis.items()}
-        return load_settings(None, analysis | helper.engine_settings())
+        return load_settings(None, analysis | options)

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import Rendered
 from rg_local.problems.open_ended import by_rule, needs_options, rewrite_key
 from rg_local.prompting.prompts import Prompts
@@ -12,9 +13,9 @@ from rg_local.runs.store import Store
 from rg_local.runs.study_records import Exemplar
 from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.tables import Table
-from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.exemplars import Chooser, Need, write_prompt
+from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.materials import Materials, gather_materials
 from rg_local.studies.targets import TargetModel
 from rg_local.util.errors import RgLocalError, one_line, printable
@@ -53,7 +54,9 @@ async def describe(config: StudyConfig) -> str:
 class _Plan:
     def __init__(self, config: StudyConfig, materials: Materials) -> None:
         self._config, self._materials = config, materials
-        self._rules = config.settings_of(config.judge).model_copy(update={"judge": "encoder"})
+        # A dry run loads no model, so borrowed traces are graded by the rules alone.
+        no_llm = ModelSpec.parse("encoder")
+        self._rules = config.judge_settings().model_copy(update={"judge": no_llm})
         self._prompts = Prompts(self._rules.prompts)
         self.rows: list[list[str]] = []
         self.samples: dict[str, tuple[str, str]] = {}
@@ -109,7 +112,7 @@ class _Plan:
         if not self._materials.borrowed:
             return [e.model_copy(update={"reasoning": UNWRITTEN}) for e in need.without_reasoning()]
         with tempfile.TemporaryDirectory() as folder:
-            grader = helper_models.Role(self._config, None, self._rules)
+            grader = HelperModel.of(self._config, None, self._rules)
             store = Store.create(Path(folder))
             chooser = Chooser(store, self._config, self._materials, self._prompts, grader, False)
             return await chooser.choose(need, None)

@@ -13,6 +13,7 @@ from rg_local.runs.study_records import Exemplar
 from rg_local.studies import helper_models
 from rg_local.studies.config import Condition, StudyConfig
 from rg_local.studies.generation import Attempt
+from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.materials import Materials
 from rg_local.studies.targets import TargetModel
 from rg_local.traces.record import Trace
@@ -97,7 +98,7 @@ class Chooser:
     config: StudyConfig
     materials: Materials
     prompts: Prompts
-    grader: helper_models.Role
+    grader: HelperModel
     shown: bool
 
     async def choose(self, need: Need, target: TargetModel | None) -> list[Exemplar]:
@@ -150,7 +151,7 @@ class Chooser:
         return [
             (problem, target.trace(problem, "exemplar", 0, one))
             for problem, attempt in zip(problems, attempts, strict=True)
-            if (one := written.settled(attempt.key))
+            if (one := written.agreed(attempt.key))
         ]
 
     def _borrowed(self, problems: Sequence[Problem]) -> list[tuple[Problem, Trace]]:
@@ -172,7 +173,7 @@ class Chooser:
             raise _undecided("grading one failed")
         grades, right = store.grades(key), dict[str, Exemplar]()
         for problem, trace in tried:
-            grade = grades.settled(grade_key(trace))
+            grade = grades.agreed(grade_key(trace))
             if grade.correct if grade else trace.correct:
                 one = Exemplar(problem=problem, reasoning=trace.reasoning, reasoning_by=trace.model)
                 right.setdefault(problem.id, one)

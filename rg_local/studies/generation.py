@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from rg_local.config.settings import Settings
+from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, Engine, Reply
-from rg_local.engines.choose import open_llm
-from rg_local.runs.store import Failure, Store
+from rg_local.engines.choose import open_engine
+from rg_local.runs.records import Failure
+from rg_local.runs.store import Store
 from rg_local.runs.study_records import Generation
 from rg_local.studies.config import Sampling
 from rg_local.traces.values import clean
@@ -45,7 +46,7 @@ class GenerationJob:
     folder: Path
     key: str
     name: str
-    settings: Settings
+    settings: EngineSettings
     sampling: Sampling
     thinking: bool
     attempts: Sequence[Attempt]
@@ -56,14 +57,14 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
     """Returns the attempts that failed. They get no generation, so a rerun tries again."""
     store, failed = Store(job.folder), {}
     done, failures = store.generations(job.key), store.failures(job.key)
-    engine = await open_llm(job.settings)
+    engine = await open_engine(job.settings)
     sampling = job.sampling.model_dump(exclude={"max_tokens"})
 
     async def write(attempt: Attempt) -> None:
         try:
             tokens = (await engine.render(attempt.prompt, job.thinking)).tokens
             request = Completion(tokens, attempt.max_tokens, seed=attempt.seed, **sampling)
-            if (reply := await engine.complete(request)).stop_reason == "error":
+            if (reply := await engine.generate(request)).stop_reason == "error":
                 await _check_alive(engine, request, job.name)
                 raise TraceError("the engine gave up on the request")
             done.add([_checked(attempt, request, reply)])
@@ -86,7 +87,7 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
 
 async def _check_alive(engine: Engine, failed: Completion, name: str) -> None:
     simplest = replace(failed, tokens=failed.tokens[:1], max_tokens=1)
-    if (await engine.complete(simplest)).stop_reason == "error":
+    if (await engine.generate(simplest)).stop_reason == "error":
         raise RgLocalError(
             f"The engine of {one_line(name)} gives up on even the simplest request. "
             "See its log, and restart it. The same command then resumes."

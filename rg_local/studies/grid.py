@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
-from rg_local.analysis.analyze import library_versions
 from rg_local.engines.models import without_secrets
 from rg_local.problems.record import Problem
 from rg_local.prompting.prompts import Prompts
 from rg_local.runs.journal import Journal
-from rg_local.runs.store import CELL, Listing, Store
+from rg_local.runs.records import TraceList
+from rg_local.runs.store import Store, latest_reasons
 from rg_local.runs.study_records import (
     Exemplar,
     Generation,
@@ -20,6 +20,7 @@ from rg_local.runs.study_records import (
     Study,
     TargetRecord,
 )
+from rg_local.runs.study_state import cell_name
 from rg_local.studies.config import Condition, StudyConfig
 from rg_local.studies.exemplars import write_prompt
 from rg_local.studies.generation import Attempt
@@ -27,6 +28,7 @@ from rg_local.studies.materials import Materials
 from rg_local.studies.targets import TargetModel
 from rg_local.traces.record import Trace
 from rg_local.util.errors import one_line
+from rg_local.util.versions import library_versions
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ class Grid:
     def save_plan(self) -> None:
         if (saved := self.store.plan()) is None or saved.id != self.plan.id:
             keys = [key for part in self.parts for key in self.trace_keys(part, None)]
-            earlier = self.store.save_listing(Listing(traces=keys, broken_rows=[]))
+            earlier = self.store.save_trace_list(TraceList(traces=keys, broken_rows=[]))
             self.store.save_plan(self.plan.model_copy(update={"earlier": earlier}))
 
     async def generate(self, part: Part, shard: tuple[int, int] | None, shown: bool) -> int:
@@ -129,12 +131,13 @@ class Grid:
         """
         store, outcomes = self.store, []
         for part in self.parts:
-            written, reasons = store.generations(part.target.key), store.reasons(part.target.key)
+            written = store.generations(part.target.key)
+            reasons = latest_reasons(store.failures(part.target.key))
             if not all(key in written or key in reasons for key in part.attempts):
                 return None
             outcomes.append((part, written, reasons))
-        listings = {
-            f"{CELL}{part.target.name}/{condition.name}": self._cell(
+        cells = {
+            cell_name(part.target.name, condition.name): self._cell(
                 part, condition, written, reasons
             )
             for part, written, reasons in outcomes
@@ -148,8 +151,8 @@ class Grid:
             problems=self.problems,
             targets=[part.record() for part in self.parts],
             changed_questions=self.materials.changed,
-            cells={name: store.save_listing(listing) for name, listing in listings.items()},
-            missing=sum(listing.missing for listing in listings.values()),
+            cells={name: store.save_trace_list(cell) for name, cell in cells.items()},
+            missing=sum(cell.missing for cell in cells.values()),
             versions=library_versions(),
             plan=self.plan.id,
         )
@@ -163,7 +166,7 @@ class Grid:
         condition: Condition,
         written: Journal[Generation],
         reasons: Mapping[str, str],
-    ) -> Listing:
+    ) -> TraceList:
         slots = [slot for slot in part.slots if slot.condition == condition]
         notes = list(self.materials.notes)
         if missing := [slot.attempt.key for slot in slots if slot.attempt.key not in written]:
@@ -178,7 +181,7 @@ class Grid:
                 "and are not the target's own."
             )
         keys = self._save(part.traces(slots, written))
-        return Listing(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
+        return TraceList(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
 
     def _save(self, traces: Iterator[Trace]) -> list[str]:
         """Returns their keys. They pass one at a time, since a cell can be gigabytes."""

@@ -1,18 +1,22 @@
-"""The work of a study's helper models, the rewriter and the grader, each in its own turn."""
+"""A study's helper models, the rewriter and the grader. Each is loaded only if it has work."""
 
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from rg_local.analysis.grades import Open, grade_by_judge, grade_by_rule
-from rg_local.config.settings import Settings
+from rg_local.analysis.grades import OpenAnswers, grade_by_llm, grade_by_rule
+from rg_local.config.settings import EngineSettings, Settings
+from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import ModelIdentity
-from rg_local.engines.choose import automatic, open_llm
+from rg_local.engines.choose import open_engine
+from rg_local.judges.auto import resolve_auto
 from rg_local.problems import open_ended
 from rg_local.problems.record import Problem, Rewrite
 from rg_local.prompting.prompts import Prompts
-from rg_local.prompting.session import Judge, Judges, check_constraints
+from rg_local.prompting.session import LlmClient, Session
 from rg_local.runs.analysis import Grader
 from rg_local.runs.store import Store
 from rg_local.studies.config import Helper, StudyConfig
@@ -25,97 +29,125 @@ from rg_local.util.records import digest
 log = logging.getLogger(__name__)
 
 
-def judge_settings(config: StudyConfig) -> Settings:
-    settings = config.settings_of(config.judge)
-    settings = automatic(settings) if settings.judge == "auto" else settings
-    if settings.judge == "encoder" and config.needs_llm_judge:
-        raise RgLocalError(
-            "This study needs an LLM judge, because `encoder` is not the paper's method. "
-            "Name one with --judge."
-        )
+def resolved_judge(config: StudyConfig) -> Settings:
+    """The analysis's settings with `auto` resolved, if that judge suits the study."""
+    settings = resolve_auto(config.judge_settings())
+    check_judge(config, settings.judge)
     return settings
 
 
-class Role:
-    """The model of one role: its own if the config names one, and else the judge."""
+def check_judge(config: StudyConfig, judge: ModelSpec) -> None:
+    """Refuse a judge that is not an LLM, if the config demands one."""
+    if config.needs_llm_judge and not judge.is_llm:
+        raise RgLocalError(
+            f"This study needs an LLM judge, because `{judge}` is not the paper's method. "
+            "Name one with --judge."
+        )
 
-    def __init__(self, config: StudyConfig, own: Helper | None, judge: Settings) -> None:
-        self.settings = config.settings_of(own) if own else judge
-        self.has_llm = self.settings.judge != "encoder"
-        self._own = own is not None
+
+@dataclass(frozen=True)
+class HelperModel:
+    """The grader or the rewriter: a model of its own if the config names one, else the judge."""
+
+    settings: Settings
+    """Those of the analysis, which hold the prompts and the grading tolerance."""
+    engine: EngineSettings
+    is_own: bool
+
+    @classmethod
+    def of(cls, config: StudyConfig, own: Helper | None, judge: Settings) -> Self:
+        """The helper for the config's `grader` or `rewriter`, which is given as `own`."""
+        engine = config.engine_settings_of(own) if own else judge.engine_settings()
+        return cls(judge, engine, is_own=own is not None)
+
+    @property
+    def has_llm(self) -> bool:
+        """Whether there is an LLM to ask. Without one, rules do what they can."""
+        return self.engine.spec.is_llm
 
     async def own_model(self) -> Grader | None:
-        """What keys its work. The judge does not, so a new judge leaves the prompts as they are."""
-        if not self._own:
+        """The helper's identity, for cache keys.
+
+        It is None if the judge stands in, so that a change of judge keeps the rewritten questions
+        and the exemplars.
+        """
+        if not self.is_own:
             return None
-        identity = await identify(self.settings)
-        return Grader(identity=identity, thinking_tokens=self.settings.thinking_tokens)
+        identity = await identify(self.engine)
+        return Grader(identity=identity, thinking_tokens=self.engine.thinking_tokens)
 
     async def key(self, *parts: object) -> str:
+        """A cache key for this helper's work, which also hashes `parts`."""
         model = await self.own_model()
         return digest([model and model.model_dump(), *parts])
 
 
-async def identify(settings: Settings) -> ModelIdentity:
-    engine = await open_llm(settings)
+async def identify(settings: EngineSettings) -> ModelIdentity:
+    """Find a model's identity without loading its weights."""
+    engine = await open_engine(settings)
     await engine.close()
     return engine.identity
 
 
 @asynccontextmanager
-async def _started(settings: Settings, role: str) -> AsyncIterator[Judges]:
-    engine = await open_llm(settings)
+async def _started(helper: HelperModel, role: str) -> AsyncIterator[LlmClient]:
+    engine = await open_engine(helper.engine)
     try:
         log.info("Starting %s as the %s.", engine.identity.model, role)
-        await engine.start()
-        await check_constraints(engine, settings)
-        yield Judges(engine, Prompts(settings.prompts), settings)
+        llm = LlmClient(engine, helper.engine, Prompts(helper.settings.prompts), helper.settings)
+        await llm.start()
+        yield llm
     finally:
         await engine.close()
 
 
-async def grade(store: Store, traces: Sequence[str], key: str, grader: Role, shown: bool) -> int:
-    """Saves the grades under `key`, and returns how many could not be made."""
-    settings = grader.settings
+async def grade(
+    store: Store, traces: Sequence[str], key: str, grader: HelperModel, shown: bool
+) -> int:
+    """Save the traces' grades under `key`, and return how many could not be made."""
     waiting = await grade_by_rule(
-        store, traces, store.grades(key), settings, has_judge=grader.has_llm, shown=shown
+        store, traces, store.grades(key), grader.settings, has_llm=grader.has_llm, shown=shown
     )
     if not waiting:
         return 0
-    return await in_model_process(settings, _grade, store.folder, waiting, key, settings, shown)
+    spec = grader.engine.spec
+    return await in_model_process(spec, _grade, store.folder, waiting, key, grader, shown)
 
 
-async def _grade(folder: Path, waiting: Open, key: str, settings: Settings, shown: bool) -> int:
+async def _grade(
+    folder: Path, waiting: OpenAnswers, key: str, grader: HelperModel, shown: bool
+) -> int:
     store = Store(folder)
-    async with _started(settings, "grader") as judges:
-        return await grade_by_judge(store, waiting, store.grades(key), judges, shown)
+    async with _started(grader, "grader") as llm:
+        return await grade_by_llm(store, waiting, store.grades(key), llm, shown)
 
 
 async def rewrite(
-    store: Store, problems: Sequence[Problem], rewriter: Role, shown: bool
+    store: Store, problems: Sequence[Problem], rewriter: HelperModel, shown: bool
 ) -> dict[str, Rewrite]:
     """A verdict on each multiple-choice question, by its rewrite key."""
     wanted = {open_ended.rewrite_key(p): p for p in problems if p.wrong_options}
     if not wanted:
         return {}
-    settings, prompts = rewriter.settings, Prompts(rewriter.settings.prompts)
+    prompts = Prompts(rewriter.settings.prompts)
     key = await rewriter.key(prompts.hash("screen"), prompts.hash("rewrite"))
     saved = store.rewrites(key)
     if rewriter.has_llm and (waiting := [p for k, p in wanted.items() if k not in saved]):
-        await in_model_process(settings, _rewrite, store.folder, waiting, key, settings, shown)
+        spec = rewriter.engine.spec
+        await in_model_process(spec, _rewrite, store.folder, waiting, key, rewriter, shown)
         saved = store.rewrites(key)
-    return {k: saved.settled(k) or open_ended.by_rule(problem) for k, problem in wanted.items()}
+    return {k: saved.agreed(k) or open_ended.by_rule(problem) for k, problem in wanted.items()}
 
 
 async def _rewrite(
-    folder: Path, problems: Sequence[Problem], key: str, settings: Settings, shown: bool
+    folder: Path, problems: Sequence[Problem], key: str, rewriter: HelperModel, shown: bool
 ) -> None:
     saved = Store(folder).rewrites(key)
 
     async def ask(problem: Problem) -> None:
-        judge = Judge(judges, open_ended.rewrite_key(problem), progress)
+        session = Session(llm, open_ended.rewrite_key(problem), progress)
         try:
-            saved.add([await open_ended.by_judge(problem, judge, judges.engine.identity.label)])
+            saved.add([await open_ended.by_judge(problem, session, llm.engine.identity.label)])
         except TraceError as error:
             # Going on would let a passing fault decide which questions the study has.
             raise RgLocalError(
@@ -124,6 +156,6 @@ async def _rewrite(
             ) from None
         progress.trace_finished()
 
-    async with _started(settings, "rewriter") as judges:
+    async with _started(rewriter, "rewriter") as llm:
         with show_progress("Rewriting", len(problems), shown, "questions") as progress:
-            await map_bounded(ask, problems, judges.in_flight)
+            await map_bounded(ask, problems, llm.in_flight)

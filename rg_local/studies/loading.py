@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rg_local.config.settings import SLURM, read_config
+from rg_local.config.spec import with_model_name
 from rg_local.problems.sources import KNOWN
 from rg_local.studies.config import StudyConfig
 from rg_local.traces.read import DATASET
@@ -29,10 +30,11 @@ def load_config(given: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
     except ValidationError as error:
         raise RgLocalError(f"Invalid study config: {describe_invalid(error)}.") from None
     # Checked now, and not after the hours that the first target takes.
-    for helper in filter(None, (config.judge, config.grader, config.rewriter)):
-        config.settings_of(helper)
+    config.judge_settings()
+    for helper in filter(None, (config.grader, config.rewriter)):
+        config.engine_settings_of(helper)
     for target in config.targets:
-        target.settings()
+        target.engine_settings()
     return config
 
 
@@ -82,10 +84,7 @@ def with_paths(
             return [spec(item) for item in value]
         if isinstance(value, dict):
             return {k: spec(v) if k == "model" else v for k, v in value.items()}
-        if isinstance(value, str) and value.startswith(("vllm:", "hf:")):
-            kind, _, name = value.partition(":")
-            return f"{kind}:{model_folder(name)}"
-        return value
+        return with_model_name(value, of_model) if isinstance(value, str) else value
 
     values = dict(given)
     for key in values.keys() & {"dataset", "exemplars", "borrowed_traces"}:

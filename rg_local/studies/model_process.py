@@ -16,7 +16,7 @@ from collections.abc import Callable, Coroutine
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, ParamSpec, TypeVar, cast
 
-from rg_local.config.settings import Settings
+from rg_local.config.spec import ModelSpec
 from rg_local.util.errors import RgLocalError
 
 P = ParamSpec("P")
@@ -27,10 +27,10 @@ GRACE = 15
 
 
 async def in_model_process(
-    model: Settings, work: Callable[P, Coroutine[Any, Any, T]], *args: P.args, **kwargs: P.kwargs
+    model: ModelSpec, work: Callable[P, Coroutine[Any, Any, T]], *args: P.args, **kwargs: P.kwargs
 ) -> T:
-    """The result of `work`, which uses `model`. It and its arguments must pickle."""
-    if not model.judge.startswith(("vllm:", "hf:")):
+    """Await `work`, in a child process if `model` is local. It and its arguments must pickle."""
+    if not model.is_local:
         return await work(*args, **kwargs)
     ours, theirs = Pipe()
     with ours:
@@ -58,7 +58,7 @@ async def in_model_process(
             code = child.wait()
             cause = " It was killed, perhaps for lack of memory." if code == -signal.SIGKILL else ""
             raise RgLocalError(
-                f"The process of {model.judge} ended early (code {code}).{cause} "
+                f"The process of {model} ended early (code {code}).{cause} "
                 "Finished work is saved, and the same command resumes."
             ) from None
         except BaseException:

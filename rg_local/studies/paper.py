@@ -4,7 +4,7 @@ from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.observations import STRUCTURE
 from rg_local.statistics.results import Cell, Interval, Stats
 from rg_local.statistics.tables import Table, provenance
-from rg_local.statistics.wording import MISSING, NAMES, label, number
+from rg_local.statistics.wording import MISSING, label, measure_label, number
 
 COLUMNS = ("accuracy", *STRUCTURE, "steps")
 LLAMA, QWEN, QWEN3 = "DeepSeek-R1-Distill-Llama-8B", "DeepSeek-R1-Distill-Qwen-14B", "Qwen3-32B"
@@ -69,5 +69,5 @@ def beside_the_paper(stats: Stats) -> str:
         f"{provenance(stats)} The paper does not give its shots, its exemplars, its open-ended "
         "questions or its thresholds, so the two need not agree."
     )
-    header = ["Model", "Style", "n", *(NAMES[name] for name in COLUMNS)]
+    header = ["Model", "Style", "n", *(measure_label(name) for name in COLUMNS)]
     return markdown_table(Table("Measured / in the paper", note, header, rows, labels=2))

@@ -9,10 +9,12 @@ from rg_local.config.settings import Settings
 from rg_local.prompting.prompts import Prompts
 from rg_local.runs.store import Store
 from rg_local.runs.study_records import Study
+from rg_local.runs.study_state import StudyState
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.exemplars import Chooser, Need
 from rg_local.studies.grid import Grid, Part
+from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.materials import gather_materials
 from rg_local.studies.targets import TargetModel
 from rg_local.util.errors import RgLocalError, one_line
@@ -37,9 +39,9 @@ async def prepared(
             await target.check()
         _check_names(targets)
         store = Store.create(out)
-        _check_against_earlier(targets, store.studies())
+        _check_against_earlier(targets, StudyState(store).grids)
 
-        rewriter = helper_models.Role(config, config.rewriter, judge)
+        rewriter = HelperModel.of(config, config.rewriter, judge)
         questions = [*materials.problems, *materials.pool]
         materials = materials.open_ended(
             await helper_models.rewrite(store, questions, rewriter, shown)
@@ -50,7 +52,7 @@ async def prepared(
         for note in materials.notes:
             log.info("%s", note)
 
-        grader = helper_models.Role(config, config.grader, judge)
+        grader = HelperModel.of(config, config.grader, judge)
         chooser = Chooser(store, config, materials, prompts, grader, shown)
         parts = []
         for target in targets:

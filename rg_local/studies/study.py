@@ -6,24 +6,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from rg_local.analysis.analyze import Job, StrPath, check_shard, judge_selected
-from rg_local.analysis.ingest import Selection
+from rg_local.analysis.analyze import Job, grade_and_judge
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import Settings
 from rg_local.engines.models import without_secrets
-from rg_local.judges.choose import ChosenJudge
-from rg_local.runs.analysis import Analysis
+from rg_local.judges.choose import opened_judge
+from rg_local.judges.custom import custom_spec
+from rg_local.judges.loaded import LoadedJudge
+from rg_local.runs.analysis import Analysis, Grader
+from rg_local.runs.records import Selection, check_shard
 from rg_local.runs.run import Run, open_run
-from rg_local.runs.store import Listing, Store
-from rg_local.runs.study_records import Study
+from rg_local.runs.store import Store
+from rg_local.runs.study_records import Plan, Study
+from rg_local.runs.study_state import StudyState
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
+from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.loading import load_config
 from rg_local.studies.materials import gather_materials
 from rg_local.studies.model_process import in_model_process
 from rg_local.studies.preparation import prepared
 from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
+from rg_local.util.files import StrPath
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +49,18 @@ def study(
     Further keywords replace keys of the config. Returns the run, which `stats` describes, or None
     for the stages "prepare" and "generate".
     """
-    return conduct(load_config(config, overrides), Path(out), Share(stage, shard), progress).run
+    own_judge = overrides.get("judge")
+    if isinstance(own_judge, LoadedJudge):
+        raise RgLocalError(
+            "A study loads each of its models in turn, and so cannot take a loaded judge. "
+            'Give its spec, such as judge="vllm:Qwen/Qwen3-8B".'
+        )
+    if isinstance(own_judge, str | list | tuple | dict | None):
+        own_judge = None
+    else:
+        overrides["judge"] = custom_spec(own_judge)
+    share = Share(stage, shard)
+    return conduct(load_config(config, overrides), Path(out), share, progress, own_judge).run
 
 
 @dataclass(frozen=True)
@@ -67,92 +83,90 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StudyOutcome:
+    """The run after one call, if it was judged, and whether all of the call's work succeeded."""
+
     run: Run | None
     complete: bool
 
 
-def conduct(config: StudyConfig, out: Path, share: Share, shown: bool) -> Outcome:
+def conduct(
+    config: StudyConfig, out: Path, share: Share, shown: bool, own_judge: object = None
+) -> StudyOutcome:
+    """Do one call's share of a study whose config is already loaded."""
     if share.target not in (None, *range(len(config.targets))):
         raise RgLocalError(f"Targets count from 0, and the last is {len(config.targets) - 1}.")
     disable_telemetry()
-    return run_blocking(_conduct(config, out.expanduser().absolute(), share, shown))
+    return run_blocking(_conduct(config, out.expanduser().absolute(), share, shown, own_judge))
 
 
-async def _conduct(config: StudyConfig, out: Path, share: Share, shown: bool) -> Outcome:
-    judge = helper_models.judge_settings(config)
+async def _conduct(
+    config: StudyConfig, out: Path, share: Share, shown: bool, own_judge: object
+) -> StudyOutcome:
+    settings = helper_models.resolved_judge(config)
     if share.stage in ("prepare", "generate"):
-        return Outcome(None, not (await _generate(config, out, judge, share, shown))[1])
+        *_, missing = await _generate(config, out, settings, share, shown)
+        return StudyOutcome(None, not missing)
 
     # Before the targets' hours are spent, see that the judge and the grader can be found.
-    await (await ChosenJudge.open(judge)).close()
-    grader = helper_models.Role(config, config.grader, judge)
-    job = Job(out, judge, config.name, None, share.shard, shown, await grader.own_model())
-    if share.stage == "all":
-        selection, missing = await _generate(config, out, judge, share, shown)
-    else:
-        selection, missing = _select(Store(out), config, share.shard)
+    async with opened_judge(settings, own_judge):
+        grader = HelperModel.of(config, config.grader, settings)
+        own_grader = await grader.own_model()
 
+    if share.stage == "all":
+        keys, plan, grid, missing = await _generate(config, out, settings, share, shown)
+        selection = StudyState(Store(out)).select_generated(keys, plan, grid)
+    else:
+        state = StudyState(Store(out))
+        grid = _latest_grid(state, config, out)
+        selection, missing = state.select_grid(grid, share.shard), grid.missing
     store = Store(out)
-    cells = [store.listing(name) for name in selection.listings.values() if name]
-    if cells and not any(cell.traces for cell in cells):
+    if grid and not any(store.trace_list(cell).traces for cell in grid.cells.values()):
         raise RgLocalError("No trace was generated, for the reasons above, so none is judged.")
-    analysis, complete = await in_model_process(judge, _judge, job, selection)
-    keys = selection.keys
-    ungraded = job.grader and await helper_models.grade(
-        store, keys, analysis.grades_key, grader, shown
+
+    job = Job(out, config.name, shard=share.shard, progress=shown)
+    analysis, failed = await in_model_process(
+        settings.judge, _judge, job, selection, settings, own_judge, own_grader
     )
+    if own_grader:
+        key = analysis.grades_key
+        failed += await helper_models.grade(store, selection.keys, key, grader, shown)
     run = open_run(out, analysis=config.name or analysis.id)
-    return Outcome(run, complete and not ungraded and not missing)
+    return StudyOutcome(run, not failed and not missing)
 
 
 async def _generate(
     config: StudyConfig, out: Path, judge: Settings, share: Share, shown: bool
-) -> tuple[Selection, int]:
-    """Returns the traces of this share, and how many of its attempts have none."""
-    selection, missing = Selection(None, share.shard), 0
+) -> tuple[list[str], Plan, Study | None, int]:
+    """Generate this share of the grid.
+
+    Returns its traces' keys, the plan, the grid if all shards have finished, and the number of
+    this share's attempts that have no trace.
+    """
+    keys, missing = [], 0
     async with prepared(config, out, judge, shown) as grid:
-        selection.plan = grid.plan.id
         for place, part in enumerate(grid.parts):
             if share.stage != "prepare" and share.target in (None, place):
                 missing += await grid.generate(part, share.shard, shown)
-                selection.keys += grid.trace_keys(part, share.shard)
-        if generated := grid.collect():
-            selection.listings.update(generated.cells)
-            selection.missing = generated.missing
-        elif share.stage == "all":
-            own = Listing(traces=selection.keys, broken_rows=[])
-            selection.unlisted = grid.store.save_listing(own)
-    return selection, missing
+                keys += grid.trace_keys(part, share.shard)
+        return keys, grid.plan, grid.collect(), missing
 
 
-def _select(
-    store: Store, config: StudyConfig, shard: tuple[int, int] | None
-) -> tuple[Selection, int]:
-    generated = _generated(store, config)
-    selection = Selection(None, shard, dict(generated.cells))
-    selection.plan, selection.missing = generated.plan, generated.missing
-    keys = (key for name in generated.cells.values() for key in store.listing(name).traces)
-    selection.keys += (key for key, brief in store.briefs(keys) if selection.takes(brief.text_key))
-    return selection, generated.missing
-
-
-def _generated(store: Store, config: StudyConfig) -> Study:
-    """The last grid that was finished under this name. No target is needed to find it."""
-    found = [one for one in store.studies() if one.name == config.name] or store.studies()
-    if not found:
+def _latest_grid(state: StudyState, config: StudyConfig, out: Path) -> Study:
+    """The grid that `--stage judge` judges, with a warning if the config has changed since."""
+    grid = state.latest_grid(config.name)
+    if grid is None:
         raise RgLocalError(
-            f"{store.folder} has no finished generation. Run --stage generate first, "
-            "with all of its shards."
+            f"{out} has no finished generation. Run --stage generate first, with all of its shards."
         )
-    if store.has_unfinished_plan():
+    if state.is_generating:
         log.warning("The newest grid is not all generated, so the last finished one is judged.")
     judging = {"name", "judge", "grader", "rewriter", "analysis", "needs_llm_judge"}
     now = without_secrets(config.model_dump(mode="json"))
-    changed = [key for key in now if key not in judging and now[key] != found[-1].config.get(key)]
+    changed = [key for key in now if key not in judging and now[key] != grid.config.get(key)]
     # The machine that judges need not have the problems.
     with contextlib.suppress(RgLocalError):
-        if not changed and gather_materials(config).fingerprint() != found[-1].problems:
+        if not changed and gather_materials(config).fingerprint() != grid.problems:
             changed = ["the content of its problems"]
     if changed:
         log.warning(
@@ -160,8 +174,13 @@ def _generated(store: Store, config: StudyConfig) -> Study:
             "To bring them up to date, leave --stage out.",
             ", ".join(changed),
         )
-    return found[-1]
+    return grid
 
 
-async def _judge(job: Job, selection: Selection) -> tuple[Analysis, bool]:
-    return await judge_selected(job, lambda store, analysis: selection)
+async def _judge(
+    job: Job, selection: Selection, settings: Settings, own_judge: object, grader: Grader | None
+) -> tuple[Analysis, int]:
+    """Grade and judge the traces, in the judge's own process if it is a local LLM."""
+    async with opened_judge(settings, own_judge) as judge:
+        analysis = Analysis.of(judge, grader)
+        return analysis, await grade_and_judge(Store(job.out), selection, analysis, judge, job)

@@ -4,15 +4,17 @@ import logging
 import math
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
-from rg_local.config.settings import SMALLEST_CONTEXT, Settings
+from rg_local.config.settings import SMALLEST_CONTEXT, EngineSettings
 from rg_local.engines.base import SAMPLING, Engine, Rendered
 from rg_local.engines.chat import SPACED, loses_spaces
-from rg_local.engines.choose import open_llm
+from rg_local.engines.choose import open_engine
 from rg_local.engines.models import find_model
 from rg_local.problems.record import Problem
-from rg_local.runs.store import Failure, Store
+from rg_local.runs.records import Failure
+from rg_local.runs.store import Store, latest_reasons
 from rg_local.runs.study_records import Generation
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.generation import Attempt, GenerationJob, Missing, generate
@@ -34,7 +36,7 @@ class TargetModel:
     """It loads no weights in this process."""
 
     def __init__(
-        self, target: Target, config: StudyConfig, settings: Settings, engine: Engine
+        self, target: Target, config: StudyConfig, settings: EngineSettings, engine: Engine
     ) -> None:
         self.identity = engine.identity
         self.name = target.name or self.identity.model.rstrip("/").rpartition("/")[2]
@@ -56,12 +58,11 @@ class TargetModel:
 
     @classmethod
     async def open(cls, target: Target, config: StudyConfig) -> Self:
-        settings = target.settings()
+        settings = target.engine_settings()
         if _sizes_itself(target):
-            revision = str(settings.engine_args.get("revision", settings.revision or "")) or None
-            source = find_model(target.model.partition(":")[2], revision)
-            settings = settings.model_copy(update={"context": source.context(None, math.inf)})
-        engine = await open_llm(settings)
+            source = find_model(target.model.name, settings.wanted_revision)
+            settings = replace(settings, context=source.context(None, math.inf))
+        engine = await open_engine(settings)
         return cls(target, config, settings, engine)
 
     async def close(self) -> None:
@@ -118,7 +119,7 @@ class TargetModel:
             if need > context
         }
         if missing:
-            known = store.reasons(self.key)
+            known = latest_reasons(store.failures(self.key))
             new = {key: one.reason for key, one in missing.items() if known.get(key) != one.reason}
             store.failures(self.key).add(Failure(key=key, reason=why) for key, why in new.items())
             log.warning(
@@ -131,16 +132,22 @@ class TargetModel:
             if _sizes_itself(self._target):
                 # A model's whole context may need more memory than the card has.
                 needed = max(SMALLEST_CONTEXT, *(needs[attempt.key] for attempt in fitting))
-                settings = settings.model_copy(update={"context": min(needed, context)})
+                settings = replace(settings, context=min(needed, context))
             job = GenerationJob(
-                *(store.folder, self.key, self.name, settings, self.sampling),
-                *(self._target.thinking, fitting, shown),
+                folder=store.folder,
+                key=self.key,
+                name=self.name,
+                settings=settings,
+                sampling=self.sampling,
+                thinking=self._target.thinking,
+                attempts=fitting,
+                shown=shown,
             )
-            missing |= await in_model_process(settings, generate, job)
+            missing |= await in_model_process(settings.spec, generate, job)
         return missing
 
     def trace(self, problem: Problem, condition: str, repeat: int, written: Generation) -> Trace:
-        markers = self._settings.think_start, self._settings.think_end
+        markers = self._target.think_start, self._target.think_end
         split = split_reasoning(written.text, *markers)
         # A model that stops by itself with its thinking still open was not cut off. It is read
         # as one is whose template opened the thinking, so that the two are graded alike.
@@ -165,8 +172,8 @@ class TargetModel:
 
 
 def _sizes_itself(target: Target) -> bool:
-    given = target.context or "max_model_len" in target.engine_settings()["engine_args"]
-    return not given and not target.model.startswith("http")
+    given = target.context or "max_model_len" in target.engine_options()["engine_args"]
+    return not given and target.model.is_local
 
 
 def _bare(text: str) -> str:

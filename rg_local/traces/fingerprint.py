@@ -4,12 +4,15 @@ import hashlib
 from pathlib import Path
 
 from rg_local.config.settings import ReadSettings
+from rg_local.traces.in_memory import InMemory, Input
 from rg_local.traces.read import DATASET, STDIN
 from rg_local.util.records import code_hash, digest
 
 
-def fingerprint(given: str, settings: ReadSettings) -> str | None:
-    """None for a folder, a pipe or a dataset, which are always read anew."""
+def fingerprint(given: Input, settings: ReadSettings) -> str | None:
+    """Hash a file with the settings that read it. Other inputs get None, and are read anew."""
+    if isinstance(given, InMemory):
+        return None
     path = Path(given).expanduser()
     if given == STDIN or given.startswith(DATASET) or not path.is_file():
         return None

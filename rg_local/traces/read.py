@@ -1,4 +1,4 @@
-"""Reads one input as a stream of traces: a file, a folder, standard input or a dataset."""
+"""Reads one input as a stream of traces: a file, a folder, a pipe, a dataset or Python objects."""
 
 import re
 import shutil
@@ -13,6 +13,7 @@ from rg_local.config.settings import ReadSettings
 from rg_local.traces.convert import row_traces
 from rg_local.traces.files import columnar
 from rg_local.traces.files.detect import SUFFIXES, file_rows, suffix_of
+from rg_local.traces.in_memory import MODEL, InMemory, Input
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.reasoning import CLOSING_ONLY, UNMARKED
 from rg_local.traces.record import Trace
@@ -38,15 +39,20 @@ class _File:
     """The id of its trace, if it is a text file."""
 
 
-def check_input(given: str) -> None:
+def check_input(given: Input) -> None:
+    """Refuse a path at which there is nothing."""
+    if isinstance(given, InMemory):
+        return
     if given != STDIN and not given.startswith(DATASET) and not Path(given).expanduser().exists():
         looks_like_dataset = re.fullmatch(r"[\w.-]+/[\w.-]+", given) and not _readable(Path(given))
         hint = f" For a Hugging Face dataset, write {DATASET}{given}." if looks_like_dataset else ""
         raise RgLocalError(f"There is no file {given}.{hint}")
 
 
-def source_name(given: str, settings: ReadSettings) -> str | None:
-    """What makes this the same input on a later day. A pipe has no such name."""
+def source_name(given: Input, settings: ReadSettings) -> str | None:
+    """The name that identifies this input on a later day. A pipe or a Python object has none."""
+    if isinstance(given, InMemory):
+        return None
     if given.startswith(DATASET):
         return "|".join(filter(None, [given, settings.dataset_config, settings.split]))
     path = Path(given).expanduser()
@@ -62,8 +68,9 @@ def is_gone(source: str) -> bool:
 
 
 def read_traces(
-    given: str, settings: ReadSettings, read_log: ReadLog
+    given: Input, settings: ReadSettings, read_log: ReadLog
 ) -> Generator[Trace | BrokenRow, None, None]:
+    """Yield the traces of an input in order, and a `BrokenRow` for each row that gives none."""
     check_input(given)
     for file in _files(given, settings, read_log):
         read_log.place = label = clean(one_line(file.label))
@@ -94,7 +101,10 @@ def read_traces(
             )
 
 
-def _files(given: str, settings: ReadSettings, read_log: ReadLog) -> Iterator[_File]:
+def _files(given: Input, settings: ReadSettings, read_log: ReadLog) -> Iterator[_File]:
+    if isinstance(given, InMemory):
+        yield _File(str(given), MODEL, given.rows)
+        return
     path = Path(given).expanduser()
     if given == STDIN:
         yield from _piped(sys.stdin.buffer, "standard input", settings, read_log)

@@ -1,6 +1,7 @@
 """Small things that asyncio leaves to its users."""
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -76,3 +77,50 @@ def _run_in_thread(job: Coroutine[Any, Any, T]) -> T:
                 raise
     finally:
         loop.close()
+
+
+class BackgroundLoop:
+    """An event loop on a thread of its own, for objects that must outlive one blocking call."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._jobs: set[asyncio.Task[Any]] = set()
+        # A daemon, or a script that never closes it could not exit.
+        self._thread = threading.Thread(target=self._serve, name="rg-local", daemon=True)
+        self._thread.start()
+
+    def _serve(self) -> None:
+        # The runner cancels the remaining tasks and closes the loop once it has stopped.
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.get_loop().run_forever()
+
+    def run(self, job: Coroutine[Any, Any, T]) -> T:
+        """Wait for the job's result. Ctrl-C cancels the job and leaves the loop usable."""
+        future = asyncio.run_coroutine_threadsafe(self._tracked(job), self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    async def _tracked(self, job: Coroutine[Any, Any, T]) -> T:
+        task = asyncio.create_task(job)
+        self._jobs.add(task)
+        task.add_done_callback(self._jobs.discard)
+        return await task
+
+    def close(self, last: Coroutine[Any, Any, None] | None = None) -> None:
+        """Cancel the jobs that are under way, run `last`, and stop the loop."""
+
+        async def finish() -> None:
+            for task in self._jobs:
+                task.cancel()
+            await asyncio.gather(*self._jobs, return_exceptions=True)
+            if last:
+                await last
+
+        future = asyncio.run_coroutine_threadsafe(finish(), self._loop)
+        future.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._loop.stop))
+        # The garbage collector can call this on the loop's own thread, which cannot wait.
+        if threading.current_thread() is not self._thread:
+            self._thread.join()
+            future.result()

@@ -2,12 +2,17 @@
 
 import os
 import secrets
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from rg_local.util.errors import RgLocalError
+
+StrPath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -65,3 +70,17 @@ def yaml_text(values: object) -> str:
 
 def _temporary(beside: Path) -> Path:
     return beside.with_name(f".{secrets.token_hex(8)}.tmp")
+
+
+class TemporaryFolder:
+    """A new folder that is deleted when this object is, or when Python exits."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="rg-local-"))
+        weakref.finalize(self, _remove_if_owner, self.path, os.getpid())
+
+
+def _remove_if_owner(folder: Path, owner: int) -> None:
+    # A forked worker has a copy of the object, and its end must not take the parent's folder.
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)

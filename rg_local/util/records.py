@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -10,6 +11,13 @@ from pydantic import BaseModel, ConfigDict
 class Record(BaseModel):
     # Built on first use, which keeps the start of every command short.
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Printed(Record):
+    """A record whose `str` is meant for people. Jupyter shows that in place of its fields."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 class Keyed(Record):

@@ -23,7 +23,7 @@ def labelled(name, edges=EDGES):
 
 @pytest.fixture
 def calibrate(engine, tmp_path, monkeypatch, encoder_folder):
-    monkeypatch.setattr("rg_local.judges.choose.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
 
     def run(rows, **settings):
         path = write_rows(tmp_path / "labels.jsonl", rows)

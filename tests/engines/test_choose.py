@@ -1,19 +1,19 @@
-import asyncio
 import logging
 import shutil
 
 import pytest
 
 from rg_local import RgLocalError
-from rg_local.config.settings import Settings
-from rg_local.engines import choose, vllm_local
+from rg_local.config.settings import Settings, load_settings
+from rg_local.engines import vllm_local
 from rg_local.engines.models import find_model
+from rg_local.judges import auto
 
 
 def automatic(monkeypatch, gib, vllm=True):
-    monkeypatch.setattr(choose, "first_gpu", lambda: gib and ("Some card", gib))
-    monkeypatch.setattr(choose, "vllm_installed", lambda: vllm)
-    return choose.automatic(Settings()).judge
+    monkeypatch.setattr(auto, "first_gpu", lambda: gib and ("Some card", gib))
+    monkeypatch.setattr(auto, "vllm_installed", lambda: vllm)
+    return str(auto.resolve_auto(Settings()).judge)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_auto_with_a_gpu_that_it_cannot_use(monkeypatch):
 @pytest.mark.parametrize("spec", ["Qwen/Qwen3-8B", "vllm:", "openai:gpt"])
 def test_an_unknown_spec_lists_the_forms(spec):
     with pytest.raises(RgLocalError, match="vllm:MODEL, hf:MODEL"):
-        asyncio.run(choose.open_engine(Settings(judge=spec)))
+        load_settings(None, {"judge": spec})
 
 
 @pytest.fixture
@@ -64,7 +64,8 @@ def test_only_engine_arguments_that_can_change_results_are_identity(folder, monk
     monkeypatch.setattr(vllm_local, "vllm_installed", lambda: True)
 
     def identity(**arguments):
-        return vllm_local.VllmEngine(str(folder), Settings(engine_args=arguments)).identity
+        settings = Settings(judge=f"vllm:{folder}", engine_args=arguments)
+        return vllm_local.VllmEngine(settings.engine_settings()).identity
 
     assert identity(tensor_parallel_size=4, hf_token="hush") == identity()
     assert identity(quantization="fp8") != identity()

@@ -18,14 +18,15 @@ WORDS = Request("Name some animals.", "[A-Za-z, ]{5,40}[.]", 50, temperature=1.0
 
 @pytest.fixture(scope="module")
 def engine():
-    engine = hf.TransformersEngine(SMALL_JUDGE, Settings(engine_args={"device": "cpu"}))
+    settings = Settings(judge=f"hf:{SMALL_JUDGE}", engine_args={"device": "cpu"})
+    engine = hf.TransformersEngine(settings.engine_settings())
     asyncio.run(engine.start())
     yield engine
     asyncio.run(engine.close())
 
 
 def generate(engine, requests):
-    return asyncio.run(engine.generate(requests))
+    return asyncio.run(engine.ask_constrained(requests))
 
 
 def test_the_prompt_goes_through_the_model_once_for_all_rounds(engine):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rg_local.graphs.flow import follow
-from tests.metrics.test_structure import mirrored
+from tests.graphs.test_structure import mirrored
 
 
 def test_worked_out_on_paper():

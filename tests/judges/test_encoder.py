@@ -39,7 +39,7 @@ def test_titles_come_from_the_text(text, title):
 
 
 def test_the_first_command_gives_meaningful_graphs(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("rg_local.engines.choose.first_gpu", lambda: None)
+    monkeypatch.setattr("rg_local.judges.auto.first_gpu", lambda: None)
     assert main(["analyze", str(EXAMPLES), "--out", str(tmp_path / "run")]) == 0
     out, err = capsys.readouterr()
     assert "encoder, not the paper's method" in out and "--judge" in err

@@ -6,13 +6,13 @@ import pytest
 
 import rg_local
 from rg_local.config.settings import Settings
-from rg_local.engines.base import ModelIdentity
-from rg_local.engines.models import ModelSource
+from rg_local.judges.llm import LlmJudge
 from rg_local.runs.analysis import Analysis
-from rg_local.runs.briefs import TraceBrief
 from rg_local.runs.store import FORMAT, Store
+from rg_local.runs.trace_index import TraceIndex
 from tests.runs.test_status import counts
 from tests.support.paths import ROOT, read_rows
+from tests.support.scripted import ScriptedEngine
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -57,24 +57,21 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     assert holds([r.to_dict(details=True) for r in run], read_rows(fixture / "export.jsonl"))
     assert not run.cautions() and set(counts(folder, capsys).values()) == {(6, 0, 0)}
     store = Store(folder)
-    # A resume trusts the stored briefs, so they must still say what the records do.
+    # A resume trusts the stored index fields, so they must still say what the records do.
     for trace in store.traces.history():
-        assert store.traces.facts(trace.key) == TraceBrief.of(trace)
+        assert store.traces.index_fields(trace.key) == TraceIndex.of(trace)
     generations = store.generations(store.studies()[-1].targets[0].generations)
     settled = [path.stem for path in folder.glob("generations/*/settled/*.json")]
-    assert settled and all(generations.settled(key) == generations.get(key) for key in settled)
+    assert settled and all(generations.agreed(key) == generations.get(key) for key in settled)
 
 
-def test_the_same_settings_still_give_the_same_keys(monkeypatch):
+def test_the_same_settings_still_give_the_same_keys(monkeypatch, encoder_folder):
     """Otherwise an upgrade would have every user judge their traces again."""
     stored, _ = Store(FIXTURES / "format-1/run").analysis("first")
     hashes = {"title": stored.steps["title_prompt"], "grade": stored.grades["prompt"]}
     hashes |= {"steps": stored.steps["prompt"], "edges": stored.edges["prompt"]}
-
-    class StoredPrompts:
-        hash = staticmethod(hashes.get)
-
-    monkeypatch.setattr("rg_local.runs.analysis.METHODS", {"steps": 1, "edges": 1, "grades": 1})
-    judge = ModelIdentity(engine="scripted", model="judge", revision=None, context=2048, options={})
-    encoder = ModelSource("", None, "encoder", stored.steps["encoder_revision"], ROOT)
-    assert Analysis.of(Settings(candidates=2), judge, StoredPrompts, encoder) == stored
+    engine = ScriptedEngine()
+    engine.set_context(2048)
+    judge = LlmJudge(Settings(candidates=2, encoder=encoder_folder), engine)
+    monkeypatch.setattr(judge.prompts, "hash", hashes.get)
+    assert Analysis.of(judge) == stored

@@ -26,7 +26,7 @@ def test_a_record_cut_at_any_byte_is_whole_or_absent(tmp_path, caplog):
         found = journal(tmp_path)
         assert found.get("a") == note("a")
         assert found.get("b") == (tricky if end >= len(whole) - 1 else None)
-    assert found.facts("b") == (len(tricky.reason),)
+    assert found.index_fields("b") == (len(tricky.reason),)
     assert not caplog.text
 
 
@@ -63,11 +63,11 @@ def test_a_settled_record_outlasts_an_older_writers(tmp_path, monkeypatch, hard_
         monkeypatch.setattr("os.link", refuse)
     older, newer = journal(tmp_path, "1"), journal(tmp_path, "2")
     newer.add([note("a", "quick")])
-    assert newer.settled("a").reason == "quick"
+    assert newer.agreed("a").reason == "quick"
     older.add([note("a", "slow")])
     assert journal(tmp_path).get("a").reason == "slow"
-    assert older.settled("a").reason == journal(tmp_path).settled("a").reason == "quick"
-    assert older.settled("b") is None
+    assert older.agreed("a").reason == journal(tmp_path).agreed("a").reason == "quick"
+    assert older.agreed("b") is None
 
 
 def test_a_finished_graph_outranks_an_older_writers_unfinished_steps(engine, analyze, tmp_path):

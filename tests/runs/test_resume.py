@@ -9,7 +9,6 @@ import pytest
 import rg_local
 from rg_local import RgLocalError
 from rg_local.config.settings import ReadSettings, Settings
-from rg_local.runs import analysis
 from rg_local.util.errors import TraceError
 from tests.support.paths import write_rows
 from tests.support.scripted import SIZES, kind_of, planted, starts_of
@@ -83,9 +82,10 @@ def test_other_settings_make_another_analysis(engine, analyze, tmp_path, caplog)
         rg_local.open_run(tmp_path / "run", analysis="third")
 
 
-def test_every_setting_is_keyed_or_known_to_change_no_graph():
-    keyed = analysis.SAMPLING_SETTINGS | analysis.STEP_SETTINGS | analysis.EDGE_SETTINGS
-    keyed |= analysis.GRADE_SETTINGS | {"regrade", "edge_method"}
+def test_every_setting_is_keyed_or_known_to_change_no_graph(engine, analyze):
+    stored = analyze(ROWS[:1]).analysis
+    keyed = {*stored.sampling, *stored.steps, *stored.edges, *stored.grades}
+    keyed = keyed & set(Settings.model_fields) | {"regrade", "edge_method"}
     through_identity = {"judge", "revision", "served_model", "context", "engine_args"}
     through_hashes = {"prompts", "encoder", "tau_pos", "tau_neg"}
     through_traces = set(ReadSettings.model_fields)

@@ -19,7 +19,7 @@ def target():
 @pytest.fixture
 def config(tmp_path, target, server, encoder_folder, monkeypatch):
     """Four sums, of which the target gets one wrong, in seven cells."""
-    monkeypatch.setattr("rg_local.judges.choose.Encoder", WordEncoder)
+    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
     write_rows(tmp_path / "test.jsonl", sums(range(1, 5)))
     write_rows(tmp_path / "train.jsonl", sums(range(100, 140)))
     values = {

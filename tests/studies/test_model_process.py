@@ -12,12 +12,12 @@ import psutil
 import pytest
 
 import rg_local
-from rg_local.config.settings import Settings
+from rg_local.config.spec import ModelSpec
 from rg_local.studies.model_process import in_model_process
 from rg_local.util.errors import RgLocalError
 from tests.support.paths import ROOT, SMALL_JUDGE
 
-LOCAL = Settings(judge="hf:model")
+LOCAL = ModelSpec.parse("hf:model")
 
 
 async def work(kind):

@@ -11,11 +11,11 @@ from tests.support.paths import ROOT
 _MAIN = f"""
 import sys
 sys.path.append({str(ROOT)!r})
-from rg_local.judges import choose as roles
+from rg_local.judges import llm
 from rg_local.cli.main import main
 from rg_local.engines import http
 from tests.support.scripted import WordEncoder
-roles.Encoder, http.FIRST_PAUSE = WordEncoder, 0.01
+llm.Encoder, http.FIRST_PAUSE = WordEncoder, 0.01
 sys.exit(main())
 """
 COMMAND = [sys.executable, "-c", _MAIN]

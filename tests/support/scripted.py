@@ -140,7 +140,7 @@ class ScriptedEngine:
     async def count_tokens(self, prompt):
         return count_tokens(prompt)
 
-    async def generate(self, requests):
+    async def ask_constrained(self, requests):
         self.batches.append(requests)
         forced = await self.intercept(requests) if self.intercept else None
         replies = []
@@ -165,6 +165,9 @@ class WordEncoder:
         pass
 
     def load(self):
+        pass
+
+    def close(self):
         pass
 
     def embed(self, units):

@@ -46,10 +46,11 @@ class Contents:
     def add_workload(self, workload: Workload) -> None:
         for use in workload.uses():
             if use.model:
-                self.add_model(use.model, use.revision)
+                self.add_model(use.model, use.settings.wanted_revision)
             if (tokenizer := use.settings.engine_args.get("tokenizer")) and use.model:
                 self.add_model(str(tokenizer), None)
-        self.add_model(workload.encoder, None)
+        for model in workload.support_models():
+            self.add_model(model.name, model.revision)
         values = without_secrets(workload.values())
         if workload.study:
             for source in map(resolve, _sources(workload.study)):

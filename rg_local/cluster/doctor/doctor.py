@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rg_local.cluster.doctor import machine
 from rg_local.cluster.doctor.check import Check, failed, ok
@@ -12,15 +13,18 @@ from rg_local.cluster.doctor.models import check_model, check_weights
 from rg_local.cluster.workload import Use, Workload
 from rg_local.config.bundle_manifest import active_bundle
 from rg_local.config.offline import disable_telemetry
-from rg_local.config.settings import Settings
+from rg_local.config.settings import EngineSettings
+from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import Completion
-from rg_local.engines.choose import chosen_for, open_llm, server_urls
+from rg_local.engines.choose import open_engine
 from rg_local.engines.models import find_model
 from rg_local.engines.vllm_local import vllm_installed
+from rg_local.judges.auto import chosen_for
+from rg_local.judges.base import SupportModel
 from rg_local.prompting.prompts import Prompts
 from rg_local.prompting.session import check_constraints
 from rg_local.studies import helper_models
-from rg_local.studies.config import Helper, StudyConfig, Target
+from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.exemplars import Need
 from rg_local.studies.materials import gather_materials
 from rg_local.studies.targets import TargetModel
@@ -31,7 +35,7 @@ QUESTION_TOKENS = 2048
 """Allowed for the questions and short solutions of a prompt."""
 BYTES_A_TOKEN, BYTES_A_GRAPH = 10, 50_000
 """A text is stored twice, as a generation and as a trace."""
-PATIENCE = {"retries": 1, "timeout": 120}
+PATIENCE: dict[str, Any] = {"retries": 1, "timeout": 120}
 
 
 def examine(
@@ -49,10 +53,10 @@ def examine(
         yield from machine.check_kernels()
     cards, found = (assumed, None) if assumed else machine.find_cards()
     yield found or ok("GPUs", f"Not checked. {len(cards)} of {cards[0].name} are assumed.")
-    if workload.judge.judge == "auto":
+    if workload.settings.judge.is_auto:
         try:
             card = (cards[0].name, cards[0].total / 2**30) if cards else None
-            workload = replace(workload, judge=chosen_for(card, workload.judge))
+            workload = replace(workload, settings=chosen_for(card, workload.settings))
         except RgLocalError as error:
             yield failed("Judge", error)
     yield from machine.check_versions(any(use.on_vllm for use in workload.uses()))
@@ -62,9 +66,8 @@ def examine(
         yield from _guarded("Problems", partial(_check_problems, workload.study, sizes))
     for use in workload.uses():
         yield from _guarded(use.role.capitalize(), partial(_check_use, use, workload, cards))
-    yield from _guarded(
-        "Encoder", lambda: [check_weights("Encoder", find_model(workload.encoder))[1]]
-    )
+    for model in workload.support_models():
+        yield from _guarded(model.role.capitalize(), partial(_check_support_model, model))
     yield machine.check_disk(out, sum(sizes) or None)
 
 
@@ -74,6 +77,11 @@ def _guarded(name: str, checks: Callable[[], Iterable[Check]]) -> Iterator[Check
         yield from checks()
     except (RgLocalError, TraceError, OSError) as error:
         yield failed(name, error)
+
+
+def _check_support_model(model: SupportModel) -> Iterator[Check]:
+    _, check = check_weights(model.role.capitalize(), find_model(model.name, model.revision))
+    yield check
 
 
 def _check_problems(study: StudyConfig, sizes: list[int]) -> Iterator[Check]:
@@ -88,25 +96,25 @@ def _check_problems(study: StudyConfig, sizes: list[int]) -> Iterator[Check]:
 
 
 def _check_use(use: Use, workload: Workload, cards: Sequence[Card]) -> Iterator[Check]:
-    name, study, spec = use.role.capitalize(), workload.study, use.settings.judge
+    name, study, spec = use.role.capitalize(), workload.study, use.settings.spec
     if use.role == "judge":
-        Prompts(use.settings.prompts)
-        if study and spec == "encoder":
-            helper_models.judge_settings(study.model_copy(update={"judge": Helper(model=spec)}))
-    if spec == "encoder":
-        yield ok(name, "encoder, which needs no LLM and is not the paper's method.")
-    elif use.is_served:
-        urls = server_urls(spec)
+        Prompts(workload.settings.prompts)
+    if spec.is_auto:
+        return  # No judge suits the machine, which an earlier check has said.
+    if not spec.is_llm:
+        if study:
+            helper_models.check_judge(study, spec)
+        yield ok(name, f"{spec}, which prompts no LLM and is not the paper's method.")
+    elif urls := spec.urls:
         checks = [
             c for url in urls for c in _guarded(name, partial(_check_server, use, url, study))
         ]
         yield from checks
         if len(urls) > 1 and all(check.outcome == "ok" for check in checks):
             run_blocking(helper_models.identify(use.settings))  # Which refuses servers that differ.
-    elif spec != "auto":
-        if use.model:
-            longest = _longest(use.target, study) if use.target and study else None
-            yield from check_model(use, cards, longest)
+    else:
+        longest = _longest(use.target, study) if use.target and study else None
+        yield from check_model(use, cards, longest)
         # Without vLLM, the check of the versions has said all that there is to say.
         if not use.on_vllm or vllm_installed():
             run_blocking(_try_target(use.target, study) if use.target and study else _open(use))
@@ -119,12 +127,10 @@ def _longest(target: Target, study: StudyConfig) -> int:
 
 
 def _check_server(use: Use, url: str, study: StudyConfig | None) -> Iterator[Check]:
-    name = use.role.capitalize()
+    name, spec = use.role.capitalize(), ModelSpec.parse(url)
     if use.target and study:
-        run_blocking(_try_target(use.target.model_copy(update={"model": url, **PATIENCE}), study))
-    found = run_blocking(
-        _try_server(use.settings.model_copy(update={"judge": url, **PATIENCE}), use)
-    )
+        run_blocking(_try_target(use.target.model_copy(update={"model": spec, **PATIENCE}), study))
+    found = run_blocking(_try_server(replace(use.settings, spec=spec, **PATIENCE), use))
     yield ok(name, f"{url} {found}")
 
 
@@ -140,17 +146,17 @@ async def _try_target(target: Target, study: StudyConfig) -> None:
         await model.close()
 
 
-async def _try_server(settings: Settings, use: Use) -> str:
-    engine = await open_llm(settings)
+async def _try_server(settings: EngineSettings, use: Use) -> str:
+    engine = await open_engine(settings)
     try:
         if use.target:
             tokens = (await engine.render("Hello", use.target.thinking)).tokens
-            await engine.complete(Completion(tokens, 1, temperature=0, top_p=1, top_k=0, seed=0))
+            await engine.generate(Completion(tokens, 1, temperature=0, top_p=1, top_k=0, seed=0))
         else:
             await check_constraints(engine, settings)
     except TraceError as error:
         raise RgLocalError(
-            f"{settings.judge} failed a test request: {error}. See its log."
+            f"{settings.spec} failed a test request: {error}. See its log."
         ) from None
     finally:
         await engine.close()

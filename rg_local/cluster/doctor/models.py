@@ -54,7 +54,7 @@ def _stored(folder: Path) -> int | None:
 def check_model(use: Use, cards: Sequence[Card], longest: int | None) -> Iterator[Check]:
     """`longest` is the context that a target may ask for, if it sizes its own."""
     name, arguments = use.role.capitalize(), dict[str, Any](use.settings.engine_args)
-    source = find_model(str(use.model), use.revision)
+    source = find_model(str(use.model), use.settings.wanted_revision)
     stored, weights = check_weights(name, source)
     yield weights
 

@@ -1,4 +1,4 @@
-"""The encoder judge in the two roles, steps and edges."""
+"""The encoder judge."""
 
 import asyncio
 import functools
@@ -11,6 +11,8 @@ import numpy as np
 from rg_local.config.settings import Settings
 from rg_local.edges.record import EdgeEstimate, Pair
 from rg_local.engines.base import ModelIdentity
+from rg_local.engines.models import find_model
+from rg_local.judges.base import Judge, StageSettings, SupportModel
 from rg_local.judges.encoder import model
 from rg_local.judges.encoder.features import Evidence
 from rg_local.steps import scoring
@@ -24,6 +26,9 @@ from rg_local.util.records import Usage, digest
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
+METHOD = 1
+"""Raise it when a change of code changes the results."""
+
 _FILLER = re.compile(r"\A\W*((okay|ok|alright|so|now|well|hmm+|and|then|but)\b[\s,.:]*)+", re.I)
 
 
@@ -32,21 +37,42 @@ def load_weights() -> model.Weights:
     return model.Weights.model_validate_json(WEIGHTS_FILE.read_bytes())
 
 
-def identity() -> ModelIdentity:
-    revision = f"weights-{digest(load_weights().model_dump())}"
-    return ModelIdentity(
-        engine="encoder", model="encoder", revision=revision, context=0, options={}
-    )
+class EncoderJudge(Judge):
+    """Predicts steps and edges from sentence embeddings and wording, with fitted weights."""
 
-
-class EncoderRoles:
-    in_flight = 1
-
-    def __init__(self, encoder: Encoder, settings: Settings) -> None:
-        self._encoder = encoder
-        self._settings = settings
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
         self._weights = load_weights()
+        self.fitted_on = frozenset(self._weights.fitted_on)
+        revision = f"weights-{digest(self._weights.model_dump())}"
+        self.identity = ModelIdentity(
+            engine="encoder", model="encoder", revision=revision, context=0, options={}
+        )
+        [encoder] = self.support_models(settings)
+        self._source = find_model(encoder.name)
+        self._encoder = Encoder(self._source, settings.encoder_device)
         self._last: tuple[list[str], Evidence] | None = None
+
+    @classmethod
+    def support_models(cls, settings: Settings) -> list[SupportModel]:
+        return [SupportModel("encoder", settings.encoder or ENCODER)]
+
+    def cautions(self) -> list[str]:
+        if ENCODER.partition("/")[2] in self._source.location:
+            return []
+        return [f"The encoder judge was fitted with {ENCODER}, and suits no other."]
+
+    def stage_settings(self) -> StageSettings:
+        steps = self.settings.model_dump(include={"min_target_steps", "max_target_steps"})
+        steps |= {"encoder": self._source.name, "encoder_revision": self._source.revision}
+        return StageSettings(steps | {"method": METHOD}, {"method": METHOD})
+
+    async def start(self, will_cluster: bool = True) -> dict[str, str]:
+        self._encoder.load()
+        return {}
+
+    async def close(self) -> None:
+        self._encoder.close()
 
     async def _evidence(self, trace: Trace) -> Evidence:
         """Kept from a trace's steps to its edges, so that each unit is embedded once."""
@@ -56,7 +82,7 @@ class EncoderRoles:
         return self._last[1]
 
     async def steps(self, trace: Trace, progress: Progress) -> Clustering:
-        units, settings = len(trace.units), self._settings
+        units, settings = len(trace.units), self.settings
         starts = trace.step_starts or [0]
         if trace.step_starts is None and units > 1:
             evidence = await self._evidence(trace)
@@ -69,14 +95,7 @@ class EncoderRoles:
             Step(title=title(trace.text_of(step)), first_unit=step[0], last_unit=step[-1])
             for step in scoring.step_ranges(starts, units)
         ]
-        return Clustering(
-            key=trace.text_key,
-            steps=steps,
-            candidates=[],
-            windows=[],
-            shortened_for_title=[],
-            usage=Usage(),
-        )
+        return Clustering.of_steps(trace.text_key, steps)
 
     async def edges(self, trace: Trace, clustering: Clustering, progress: Progress) -> EdgeEstimate:
         steps = [step.units for step in clustering.steps]

@@ -5,17 +5,12 @@ const ratio = (value) => value.toFixed(3);
 const percent = (value) => `${Math.round(value * 100)}%`;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-const MEASURES = {
-  tokens: [run.countsWords ? "Words" : "Tokens", whole, "The length of the reasoning and the answer"],
-  steps: ["Steps", whole, "The number of steps"],
-  exploration_density: ["Density", ratio, "Edges over K(K - 1). It falls as steps are added."],
-  branching_ratio: ["Branching", ratio, "The share of steps with more than one edge out"],
-  convergence_ratio: ["Convergence", ratio, "The share of steps with more than one edge in"],
-  linearity: ["Linearity", ratio, "The share of steps with at most two edges"],
-  depth: ["Depth", whole, "The edges in the longest chain of support"],
-  dead_end_share: ["Dead ends", percent, "The text in steps with no path of support to the last step"],
-  contradicted_share: ["Contradicted", percent, "The text in steps that a later step contradicts"],
-};
+// Each has a label, a way to show its value, and a description. They come from Python's table.
+const FORMS = { count: whole, decimal: ratio, percent };
+const MEASURES = Object.fromEntries([
+  ["tokens", [run.countsWords ? "Words" : "Tokens", whole, "The length of the reasoning and the answer"]],
+  ...run.measures.map(([name, label, form, description]) => [name, [label, FORMS[form], description]]),
+]);
 
 const shown = (name, value) => (value == null ? "–" : MEASURES[name][1](value));
 

@@ -92,7 +92,7 @@ async function findRows({ q = "", text, model, condition, outcome: wanted, flag,
   }
   const sign = order === "ascending" ? 1 : -1;
   // What is undefined comes last in either order.
-  if (Object.hasOwn(MEASURES, sort)) found.sort((a, b) => (a[sort] == null) - (b[sort] == null) || sign * (a[sort] - b[sort]));
+  if (Object.hasOwn(MEASURES, sort)) found.sort((a, b) => (a.values[sort] == null) - (b.values[sort] == null) || sign * (a.values[sort] - b.values[sort]));
   return found;
 }
 
@@ -105,7 +105,7 @@ function traceTable(rows, heading = (name) => html("th", { class: "figure", titl
       html("td", { class: "trace" }, html("a", { href: link({ trace: row.id }), title: row.id }, shortId(row)), html("div", { class: "muted" }, row.question.slice(0, 200))),
       html("td", { class: "origin" }, html("div", { title: row.model }, row.model), html("div", { class: "muted" }, row.condition)),
       html("td", {}, html("div", { class: "chips" }, outcomeChip(row), flagChips(row))),
-      names.map((name) => html("td", { class: "figure" }, shown(name, row[name]))),
+      names.map((name) => html("td", { class: "figure" }, shown(name, row.values[name]))),
     );
   const head = html("tr", {}, ["Trace", "Model", "Result"].map((title) => html("th", {}, title)), names.map((name) => heading(name)));
   return html("div", { class: "scroll" }, html("table", { class: "traces" }, html("thead", {}, head), html("tbody", {}, rows.map(line))));

@@ -42,12 +42,25 @@ function tracePane(trace, firstStep, onStep) {
     fill(holder, drawing.element);
     holder.scrollTop = scrolled;
     fill(strip, drawStrip(steps, graph, select));
-    const tile = (name, value) =>
-      html("div", { class: name, title: MEASURES[name][2] }, html("b", { "data-value": value }, shown(name, value)), html("span", {}, MEASURES[name][0]));
-    fill(tiles, Object.entries({ tokens: row.tokens, ...graph.metrics }).map(([name, value]) => tile(name, value)));
+    fill(tiles, Object.keys(MEASURES).map(tile));
     sections.forEach((section, at) => fill(section.querySelector(".tags"), markTags(graph, at)));
     if (selection.edge && !graph.edges.includes(selection.edge)) selection = {};
     light();
+  }
+
+  // The page recomputes the measures that it knows. The others hold at the run's own thresholds.
+  function tile(name) {
+    const isLive = Object.hasOwn(graph.metrics, name);
+    const moved = Object.entries(run.thresholds).some(([kind, value]) => choices.thresholds[kind] !== value);
+    const isStale = moved && !isLive && name !== "tokens";
+    const value = isLive ? graph.metrics[name] : row.values[name];
+    const [label, , description] = MEASURES[name];
+    return html(
+      "div",
+      { class: isLive || name === "tokens" ? name : "stored", title: description },
+      html("b", { "data-value": value }, shown(name, value)),
+      html("span", {}, isStale ? `${label} (at the run's thresholds)` : label),
+    );
   }
 
   function light() {

@@ -54,12 +54,22 @@ def dataset_rows(
             found = datasets.load_dataset(source, settings.dataset_config, split=settings.split)
     except Exception as error:
         raise RgLocalError(f"Cannot load the dataset {source}: {one_line(error)}\n{hint}") from None
-    if isinstance(found, datasets.DatasetDict):
-        split = settings.split or (next(iter(found)) if len(found) == 1 else None)
-        if split not in found:
-            raise RgLocalError(f"{source} has the splits {', '.join(found)}. Pick one: --split.")
-        found = found[split]
-    yield from _rows(found.with_format("arrow").iter(BATCH))
+    yield from loaded_dataset_rows(chosen_split(found, str(source), settings.split))
+
+
+def chosen_split(dataset: Any, name: str, split: str | None) -> Any:
+    """The dataset itself, or if it has splits, the one that is named or else its only one."""
+    if not isinstance(dataset, dict):
+        return dataset
+    split = split or (next(iter(dataset)) if len(dataset) == 1 else None)
+    if split not in dataset:
+        raise RgLocalError(f"{name} has the splits {', '.join(dataset)}. Pick one: --split.")
+    return dataset[split]
+
+
+def loaded_dataset_rows(dataset: Any) -> Iterator[Row | BrokenRow]:
+    """Stream the rows of a `Dataset` or an `IterableDataset`."""
+    return _rows(dataset.with_format("arrow").iter(BATCH))
 
 
 def _as_written(batch: Any) -> Any:

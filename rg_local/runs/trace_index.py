@@ -1,4 +1,4 @@
-"""What is known of a stored record without reading it."""
+"""The few fields of a stored trace that can be read without parsing its text."""
 
 from typing import NamedTuple, Self
 
@@ -6,7 +6,9 @@ from rg_local.grading.record import grade_key
 from rg_local.traces.record import Trace
 
 
-class TraceBrief(NamedTuple):
+class TraceIndex(NamedTuple):
+    """What resuming and `status` need of a trace. It is stored at the end of the trace's line."""
+
     text_key: str
     has_units: bool
     needs_clustering: bool
@@ -16,6 +18,7 @@ class TraceBrief(NamedTuple):
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
+        """Compute the index fields of a trace."""
         return cls(
             text_key=trace.text_key,
             has_units=bool(trace.unit_spans),
@@ -25,5 +28,5 @@ class TraceBrief(NamedTuple):
         )
 
     def wanted_grade(self, regrade: bool) -> str | None:
-        """The key of its grade, if it is to have one."""
+        """The key of the trace's grade, or None if we are not to grade it."""
         return self.grade_key if regrade or self.correct is None else None

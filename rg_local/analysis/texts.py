@@ -1,0 +1,135 @@
+"""`graph`: from a string to a `Graph`, with no files."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, overload
+
+from rg_local.config.settings import Settings
+from rg_local.graphs.graph import Graph
+from rg_local.judges.base import Judge
+from rg_local.judges.loaded import JudgeChoice
+from rg_local.traces.convert import row_traces
+from rg_local.traces.in_memory import MODEL
+from rg_local.traces.read_log import ReadLog
+from rg_local.traces.record import Trace
+from rg_local.util.concurrency import map_bounded
+from rg_local.util.errors import RgLocalError, TraceError
+from rg_local.util.files import StrPath
+from rg_local.util.progress import show_progress
+
+log = logging.getLogger(__name__)
+
+
+@overload
+def graph(
+    text: str,
+    *,
+    question: str | None = None,
+    config: StrPath | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Graph: ...
+
+
+@overload
+def graph(
+    text: Iterable[str],
+    *,
+    question: str | Iterable[str] | None = None,
+    config: StrPath | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> list[Graph | None]: ...
+
+
+def graph(
+    text: str | Iterable[str],
+    *,
+    question: str | Iterable[str] | None = None,
+    config: StrPath | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Graph | list[Graph | None]:
+    """Make the graph of one model output, or of each in a list. Nothing is written to disk.
+
+    A text is read as a file's `response` field is, so think tags mark the reasoning. Further
+    keywords are settings, as for `analyze`. In a loop, pass `judge=` a judge from `load_judge`.
+
+    A list is judged concurrently, which keeps vLLM busy, and takes one `question` or one for each
+    text. A text with no reasoning, or one that the judge fails on, gives None and a warning in a
+    list, and raises RgLocalError alone.
+    """
+    texts = _strings(text, "text")
+    questions = _strings("" if question is None else question, "question")
+    if question is None or isinstance(question, str):
+        questions *= len(texts)
+    if len(questions) != len(texts):
+        raise RgLocalError(
+            f"There are {len(texts)} texts and {len(questions)} questions. Give one question for "
+            "all texts, or one for each."
+        )
+    choice = JudgeChoice.of(config, settings)
+    traces = _read(texts, questions, choice.settings)
+    outcomes = choice.run(partial(_judge_all, traces, progress))
+    if isinstance(text, str):
+        if isinstance(outcomes[0], TraceError):
+            raise RgLocalError(f"There is no graph: {outcomes[0]}.") from outcomes[0].__cause__
+        return outcomes[0]
+    for position, outcome in enumerate(outcomes):
+        if isinstance(outcome, TraceError):
+            log.warning("The text at position %d has no graph: %s.", position, outcome)
+    return [outcome if isinstance(outcome, Graph) else None for outcome in outcomes]
+
+
+def _strings(given: object, name: str) -> list[str]:
+    # Iterating over a dict or a DataFrame would give its keys, which would pass for texts.
+    is_table = isinstance(given, Mapping) or hasattr(given, "columns")
+    is_list = isinstance(given, Iterable) and not (is_table or isinstance(given, str | bytes))
+    items = list(given) if is_list and isinstance(given, Iterable) else [given]
+    for item in items:
+        if not isinstance(item, str):
+            raise RgLocalError(
+                f"The {name} must be a string or a list of strings, but it holds a value of type "
+                f"{type(item).__name__}. For dicts, chat messages, tables and files, use analyze."
+            )
+    return [str(item) for item in items]
+
+
+def _read(texts: Sequence[str], questions: Sequence[str], settings: Settings) -> list[Trace]:
+    # A loaded judge's settings may name the fields of some file, and there is none here.
+    settings = settings.model_copy(update={"fields": {}})
+    traces, read_log = [], ReadLog()
+    for position, (text, question) in enumerate(zip(texts, questions, strict=True)):
+        read_log.place = f"position {position}" if len(texts) > 1 else "the text"
+        # In a list, so that a text that looks like a list is still taken as one response.
+        row = {"question": question, "response": [text]}
+        traces += row_traces(row, MODEL, settings, read_log)
+    for warning in read_log.warnings():
+        log.warning("%s", warning)
+    return traces
+
+
+async def _judge_all(
+    traces: Sequence[Trace], shown: bool, judge: Judge
+) -> list[Graph | TraceError]:
+    settings = judge.settings
+    # Samples at a low temperature are often copies, and those share a graph.
+    distinct = {trace.text_key: trace for trace in traces if trace.units}
+    if distinct:
+        await judge.start(will_cluster=any(len(t.units) > 1 for t in distinct.values()))
+
+    async def work(trace: Trace) -> Graph | TraceError:
+        try:
+            clustering = await judge.steps(trace, progress)
+            estimate = await judge.edges(trace, clustering, progress)
+        except TraceError as error:
+            return error
+        finally:
+            progress.trace_finished()
+        return Graph(trace.units, clustering, estimate, settings.tau_pos, settings.tau_neg)
+
+    with show_progress("Judging", len(distinct), shown) as progress:
+        found = await map_bounded(work, distinct.values(), judge.in_flight)
+    by_text = dict(zip(distinct, found, strict=True))
+    return [by_text.get(trace.text_key, TraceError("the reasoning is empty")) for trace in traces]

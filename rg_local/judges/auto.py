@@ -1,0 +1,72 @@
+"""Chooses a judge by the machine's GPU, for `--judge auto`."""
+
+import logging
+from dataclasses import dataclass
+
+from rg_local.config.settings import Settings
+from rg_local.config.spec import ModelSpec
+from rg_local.engines.vllm_local import INSTALL_HINT, vllm_installed
+from rg_local.util.errors import RgLocalError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The judge for a card with at least this much memory."""
+
+    card_gib: float
+    model: str
+    context: int
+
+
+# In 85% of the card: the weights, the cache for one full context, and 1.5 GiB to work in.
+GPU_JUDGES = (
+    Choice(70, "Qwen/Qwen3-32B-FP8", 32768),
+    Choice(38, "Qwen/Qwen3-32B-AWQ", 32768),
+    Choice(21, "Qwen/Qwen3-14B-AWQ", 32768),
+    Choice(14.5, "Qwen/Qwen3-8B-AWQ", 24576),
+    Choice(10.5, "Qwen/Qwen3-4B-AWQ", 24576),
+    Choice(7.3, "Qwen/Qwen3-4B-AWQ", 8192),
+)
+
+
+def first_gpu() -> tuple[str, float] | None:
+    """The first GPU's name and total GiB. Free memory could give a resume another judge."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return None
+    card = torch.cuda.get_device_properties(0)
+    return card.name, card.total_memory / 2**30
+
+
+def resolve_auto(settings: Settings) -> Settings:
+    """The settings with this machine's judge in place of `auto`. A named judge stays."""
+    return chosen_for(first_gpu(), settings) if settings.judge.is_auto else settings
+
+
+def chosen_for(gpu: tuple[str, float] | None, settings: Settings) -> Settings:
+    """The settings with the judge that suits a GPU, given by its name and GiB."""
+    if gpu is None:
+        log.warning(
+            "No GPU found, so the judge is `encoder`, which is not the paper's method. For an LLM "
+            "judge, use a GPU, or your vLLM server with --judge http://HOST:PORT/v1."
+        )
+        return settings.model_copy(update={"judge": ModelSpec.parse("encoder")})
+    name, gib = gpu
+    if not vllm_installed():
+        raise RgLocalError(
+            f"Found a GPU ({name}), but vLLM is not installed. {INSTALL_HINT}, "
+            "or name a judge for transformers, such as --judge hf:Qwen/Qwen3-8B."
+        )
+    choice = next((choice for choice in GPU_JUDGES if gib >= choice.card_gib), None)
+    if choice is None:
+        raise RgLocalError(
+            f"The GPU ({name}, {gib:.0f} GiB) is too small for any judge that `auto` knows. "
+            "Name one with --judge vllm:MODEL, or use a server."
+        )
+    log.info("The judge is vllm:%s, chosen for %s (%.0f GiB).", choice.model, name, gib)
+    context = settings.context or settings.engine_args.get("max_model_len", choice.context)
+    spec = ModelSpec.parse(f"vllm:{choice.model}")
+    return settings.model_copy(update={"judge": spec, "context": context})

@@ -1,0 +1,141 @@
+"""The paper's judge: an LLM that is prompted for steps and edges."""
+
+import logging
+from collections.abc import Awaitable
+from typing import Self, TypeVar
+
+from pydantic import JsonValue
+
+from rg_local.config.settings import Settings
+from rg_local.edges.direct import read_edges
+from rg_local.edges.record import EdgeEstimate
+from rg_local.edges.sampling import sample_edges
+from rg_local.engines.base import SAMPLING, Engine
+from rg_local.engines.choose import open_engine
+from rg_local.engines.models import find_model
+from rg_local.judges.base import Judge, JudgingFailed, StageSettings, SupportModel
+from rg_local.prompting.session import LlmClient, Session, check_constraints
+from rg_local.steps.encoder import Encoder
+from rg_local.steps.record import Clustering
+from rg_local.steps.sampling import cluster
+from rg_local.traces.record import Trace
+from rg_local.util.errors import RgLocalError, TraceError, one_line
+from rg_local.util.progress import Progress
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+SCORING_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+
+METHODS = {"steps": 1, "edges": 1}
+"""Raise a stage's number when a change of code changes its results."""
+
+
+class LlmJudge(Judge):
+    """Samples clusterings and scores them with a sentence encoder, then asks for the edges."""
+
+    llm: LlmClient
+
+    def __init__(self, settings: Settings, engine: Engine) -> None:
+        super().__init__(settings)
+        self.identity = engine.identity
+        self.llm = LlmClient(engine, settings.engine_settings(), self.prompts, settings)
+        self.in_flight = self.llm.in_flight
+        [encoder] = self.support_models(settings)
+        self._encoder_source = find_model(encoder.name)
+        self.encoder = Encoder(self._encoder_source, settings.encoder_device)
+        self._versions: dict[str, str] | None = None
+
+    @property
+    def edge_method(self) -> str:
+        return self.settings.edge_method
+
+    @property
+    def seeded_stages(self) -> set[str]:
+        return {"steps", "edges"} if self.edge_method == "sampled" else {"steps"}
+
+    @classmethod
+    async def open(cls, settings: Settings) -> Self:
+        engine = await open_engine(settings.engine_settings())
+        try:
+            return cls(settings, engine)
+        except BaseException:
+            await engine.close()
+            raise
+
+    @classmethod
+    def support_models(cls, settings: Settings) -> list[SupportModel]:
+        return [SupportModel("encoder", settings.encoder or SCORING_ENCODER)]
+
+    def with_settings(self, settings: Settings) -> Self:
+        other = super().with_settings(settings)
+        other.llm = self.llm.with_settings(settings)
+        return other
+
+    def check_settings(self) -> None:
+        """An LLM judge can follow all settings."""
+
+    def cautions(self) -> list[str]:
+        if self.settings.min_samples == 1 and self.edge_method == "sampled":
+            return ["One sample has no spread, so every trace stops as if converged."]
+        return []
+
+    def stage_settings(self) -> StageSettings:
+        def values(*names: str) -> dict[str, JsonValue]:
+            return self.settings.model_dump(mode="json", include=set(names))
+
+        steps = values("candidates", "weights", "min_target_steps", "max_target_steps")
+        steps |= {
+            "encoder": self._encoder_source.name,
+            "encoder_revision": self._encoder_source.revision,
+            "method": METHODS["steps"],
+            "prompt": self.prompts.hash("steps"),
+            "title_prompt": self.prompts.hash("title"),
+        }
+        edges: dict[str, JsonValue] = {"method": METHODS["edges"]}
+        if self.edge_method == "direct":
+            edges |= {"edge_method": "direct", "prompt": self.prompts.hash("pair")}
+        else:
+            edges |= values("min_samples", "max_samples", "epsilon")
+            edges["prompt"] = self.prompts.hash("edges")
+        sampling = values("seed", "temperatures", "thinking_tokens") | SAMPLING
+        return StageSettings(steps, edges, sampling)
+
+    async def start(self, will_cluster: bool = True) -> dict[str, str]:
+        if self._versions is None:
+            model, context = self.identity.model, self.identity.context
+            log.info("Starting the judge %s, with a context of %d.", model, context)
+            self._versions = await self.llm.start()
+        # After the engine, which measures the GPU's free memory when it starts.
+        if will_cluster:
+            self.encoder.load()
+        return self._versions
+
+    async def close(self) -> None:
+        await self.llm.engine.close()
+        self.encoder.close()
+
+    async def steps(self, trace: Trace, progress: Progress) -> Clustering:
+        session = Session(self.llm, trace.text_key, progress)
+        return await self._guarded(cluster(trace, session, self.encoder), session)
+
+    async def edges(self, trace: Trace, clustering: Clustering, progress: Progress) -> EdgeEstimate:
+        session = Session(self.llm, trace.text_key, progress)
+        estimate = read_edges if self.edge_method == "direct" else sample_edges
+        return await self._guarded(estimate(trace, clustering, session), session)
+
+    async def _guarded(self, work: Awaitable[T], session: Session) -> T:
+        """Await the work, and turn a failure of this one trace into JudgingFailed."""
+        try:
+            return await work
+        except TraceError as error:
+            raise JudgingFailed(str(error), session.usage) from error
+        except (RgLocalError, OSError):
+            raise
+        except Exception as error:
+            # Such as NaN logits. It is this trace's failure only if the engine still works.
+            log.debug("The unexpected error:", exc_info=True)
+            await check_constraints(self.llm.engine, self.llm.engine_settings)
+            reason = f"unexpected {type(error).__name__}: {one_line(error)}"
+            raise JudgingFailed(reason, session.usage) from error
