@@ -1,1 +1,4 @@
-"""How far a judge can be trusted: against labelled links, or against another judge."""
+"""How far a judge can be trusted: against labelled links, or against another judge.
+
+Start at `calibrate.py`.
+"""

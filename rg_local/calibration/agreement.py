@@ -12,7 +12,7 @@ CORRELATION_RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class Sketch:
-    """What is compared of a graph."""
+    """The parts of a graph that are compared: its number of units, step starts and edges."""
 
     units: int
     starts: list[int]
@@ -51,6 +51,7 @@ def _matches(own: Sketch, other: Sketch) -> Edges:
 
 
 def metric_agreement(one: Sequence[Sketch], other: Sequence[Sketch]) -> dict[str, Estimate]:
+    """Each metric's mean absolute difference and correlation between two sets of graphs."""
     found = {}
     edges = [sketch.edges for sketch in one], [sketch.edges for sketch in other]
     for name, values in metric_pairs(*edges, (*METRICS, "steps")).items():

@@ -16,7 +16,7 @@ from rg_local.util.records import digest
 
 
 def compare(one: Run, other: Run) -> Comparison:
-    """Over the traces that have a graph in both, matched by their text."""
+    """Measure how far two runs' graphs agree, on the traces whose text both have."""
     first, second = _sketches(one), _sketches(other)
     shared = [text for text in first if text in second]
     if not shared:

@@ -22,6 +22,8 @@ from rg_local.util.records import digest
 
 
 class Link(BaseModel):
+    """A labelled dependency between two paragraphs."""
+
     source: NonNegativeInt
     target: NonNegativeInt
     relation: Literal["support", "contradict"]
@@ -37,13 +39,15 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
 
 @dataclass(frozen=True)
 class Labelled:
+    """A trace with its labelled links, and its labelled boundaries if it has any."""
+
     trace: Trace
     links: list[Link]
     boundaries: set[int] | None
 
     @property
     def even_starts(self) -> list[int]:
-        """Unit u of M is in step floor(u * K / M), with K the default target."""
+        """Split evenly: unit u of M is in step floor(u * K / M), with K the default target."""
         units = len(self.trace.units)
         steps = target_steps(units)
         return [-(-step * units // steps) for step in range(steps)]
@@ -59,7 +63,7 @@ class Labelled:
 
 
 def read_labels(path: Path) -> list[Labelled]:
-    """Any broken row stops it: a score over some of the rows would pass for one over all."""
+    """Read a labels file. A broken row is an error, since a partial score would pass for whole."""
     if not path.is_file():
         raise RgLocalError(f"There is no file {path}.")
     found: list[Labelled] = []

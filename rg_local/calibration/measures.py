@@ -31,7 +31,7 @@ class Pooled:
     """A ratio of two sums over traces, as every measure here is."""
 
     parts: Floats
-    """One row a trace: what it adds above the line, and below."""
+    """One row a trace: what it adds to the numerator and to the denominator."""
 
     @classmethod
     def of(cls, parts: Sequence[tuple[float, float]]) -> "Pooled":
@@ -39,19 +39,19 @@ class Pooled:
 
     @property
     def value(self) -> float | None:
-        above, below = self.parts.sum(axis=0)
-        return float(above / below) if below else None
+        numerator, denominator = self.parts.sum(axis=0)
+        return float(numerator / denominator) if denominator else None
 
     @property
     def traces(self) -> int:
         return int(np.count_nonzero(self.parts[:, 1]))
 
     def resampled(self) -> Floats:
-        """The draws are the same for all measures, so that differences are paired."""
+        """Bootstrap the ratio. All measures get the same draws, so differences are paired."""
         traces = len(self.parts)
         draws = np.random.default_rng(0).multinomial(traces, [1 / traces] * traces, RESAMPLES)
-        above, below = (draws @ self.parts).T
-        return np.asarray(above / np.where(below > 0, below, np.nan))
+        numerator, denominator = (draws @ self.parts).T
+        return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
 
     def estimate(self) -> Estimate:
         return self.minus(None)
@@ -67,15 +67,18 @@ class Pooled:
 
 
 def interval(value: float, draws: Floats) -> Estimate:
+    """A value with the 95% percentile interval of its bootstrap draws."""
     low, high = np.nanpercentile(draws, [2.5, 97.5])
     return Estimate(value=value, low=float(low), high=float(high))
 
 
 def f1_parts(found: NDArray[np.bool_], true: NDArray[np.bool_]) -> tuple[float, float]:
+    """The numerator and the denominator of F1, so that they can be summed over traces."""
     return 2.0 * np.sum(found & true), float(found.sum() + true.sum())
 
 
 def edge_measures(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Pooled]:
+    """The F1 scores of predicted graphs against labelled ones, and each metric's error and bias."""
     pairs = list(zip(found, true, strict=True))
     measures = {
         "edge_f1": Pooled.of([f1_parts(a != 0, b != 0) for a, b in pairs]),
@@ -100,6 +103,7 @@ def metric_pairs(
 
 
 def boundary_precision(starts: Sequence[Sequence[int]], true: Sequence[set[int] | None]) -> Pooled:
+    """The share of predicted step starts, the first aside, that are labelled boundaries."""
     return Pooled.of(
         [
             (0, 0) if labelled is None else (len(labelled.intersection(found[1:])), len(found) - 1)
@@ -109,5 +113,5 @@ def boundary_precision(starts: Sequence[Sequence[int]], true: Sequence[set[int] 
 
 
 def chain(steps: int, reach: int) -> Edges:
-    """The trivial judge: each step supports the next `reach` steps."""
+    """The blind baseline's graph, in which each step supports the next `reach` steps."""
     return np.tril(np.triu(np.ones((steps, steps), dtype=np.int64), 1), reach)

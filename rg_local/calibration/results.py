@@ -11,6 +11,8 @@ from rg_local.util.records import Printed
 
 
 class Calibration(Printed):
+    """A judge's scores against labels, beside those of blind baselines."""
+
     judge: str
     analysis: Analysis
     """The judge's revision, its settings and its prompts' hashes."""
@@ -81,6 +83,8 @@ class Calibration(Printed):
 
 
 class Comparison(Printed):
+    """The agreement between the graphs of two runs."""
+
     judges: list[str]
     traces: int
     unmatched: int

@@ -22,6 +22,8 @@ FEWEST_FOR_VERDICT = 5
 
 
 class Score(Record):
+    """One score of a judge, and how it compares with the baselines."""
+
     judge: Estimate
     traces: int
     """How many traces have anything labelled for this score."""
@@ -32,6 +34,7 @@ class Score(Record):
 
 
 def score_edges(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Score]:
+    """Score predicted edges against the labels, beside rules that link each step to the next few."""
     # Long traces have longer links, so there a reach of three or four is the rule to beat.
     chains = {
         reach: edge_measures([chain(len(edges), reach) for edges in true], true)
@@ -54,6 +57,7 @@ def score_edges(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Scor
 
 
 def score_boundaries(starts: Sequence[Sequence[int]], labelled: Sequence[Labelled]) -> Score:
+    """Score predicted step starts against labelled boundaries, beside an even split."""
     true, even = [one.boundaries for one in labelled], [one.even_starts for one in labelled]
     baseline = boundary_precision(even, true)
     score = _score(boundary_precision(starts, true), {"even split": baseline}, baseline.traces)

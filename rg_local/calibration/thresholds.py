@@ -13,6 +13,8 @@ FEWEST_TRACES = 4
 
 
 class Suggestion(Record):
+    """The thresholds that score best on the labels."""
+
     tau_pos: float
     tau_neg: float
     held_out: dict[str, Estimate]
@@ -25,6 +27,7 @@ class Suggestion(Record):
 def suggest(
     weights: Sequence[Floats], true: Sequence[Edges], present: tuple[float, float]
 ) -> Suggestion | None:
+    """Search a grid of thresholds, and score the choice by leaving each trace out in turn."""
     if len(true) < FEWEST_TRACES:
         return None
     # Nearest first, so that a tie leaves a threshold where it is.

@@ -232,6 +232,7 @@ def _found_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    """Read a YAML or TOML file into a dict, whose keys have underscores in place of hyphens."""
     import yaml
 
     class Loader(yaml.SafeLoader):

@@ -9,6 +9,7 @@ from rg_local.util.errors import one_line, printable
 
 
 def as_graphml(result: Result, graph: Graph) -> bytes:
+    """One graph as a GraphML file, with the steps' text."""
     import networkx
 
     network, extra = graph.to_networkx(), graph.extra_metrics
@@ -27,7 +28,7 @@ def as_graphml(result: Result, graph: Graph) -> bytes:
 
 
 def _quoted(text: str) -> str:
-    r"""Graphviz would expand "\N" and "&amp;" in a label."""
+    """Quote a label so that Graphviz expands none of its escapes or entities."""
     lines = textwrap.wrap(one_line(text), 32)
     escaped = (line.translate(_ESCAPES) for line in lines)
     return '"' + "\\n".join(escaped) + '"'
@@ -37,6 +38,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
 def as_dot(result: Result, graph: Graph) -> bytes:
+    """One graph as a Graphviz file."""
     lines = [
         "digraph {",
         f"  label={_quoted(result.id)}; labelloc=t;",

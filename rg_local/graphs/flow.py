@@ -10,6 +10,8 @@ from rg_local.util.records import Record
 
 
 class ExtraMetrics(Record):
+    """Metrics beyond the paper's, which say how much of the text led to the conclusion."""
+
     depth: int
     """The number of edges in the longest chain of support."""
     dead_end_steps: list[int]
@@ -22,7 +24,7 @@ class ExtraMetrics(Record):
 
 
 def follow(adjacency: NDArray[np.int64], sizes: Sequence[int]) -> ExtraMetrics:
-    """`sizes` are the steps' lengths. The report's measure.js must give the same."""
+    """Compute the extra metrics from the edges and step lengths, as the report's measure.js does."""
     edges, count = forward_edges(adjacency), len(sizes)
     reaches_end, depths = [False] * (count - 1) + [True], [0] * count
     for source, target, sign in reversed(edges):

@@ -7,6 +7,8 @@ from rg_local.util.records import Record
 
 
 class Metrics(Record):
+    """The paper's four metrics of one graph, and its number of steps."""
+
     exploration_density: float | None
     """Undefined for a single step."""
     branching_ratio: float
@@ -16,7 +18,7 @@ class Metrics(Record):
 
 
 def forward_edges(adjacency: NDArray[np.int64]) -> list[tuple[int, int, int]]:
-    """Source, target and sign, in order. As a list: on graphs this small, numpy is slower."""
+    """Each edge's source, target and sign, as a list: numpy is slower on graphs this small."""
     # Edges run from the earlier step to the later one. Counting the mirrored half as well would
     # double the density and make branching equal convergence.
     sources, targets = adjacency.nonzero()
@@ -27,6 +29,7 @@ def forward_edges(adjacency: NDArray[np.int64]) -> list[tuple[int, int, int]]:
 
 
 def measure(adjacency: NDArray[np.int64]) -> Metrics:
+    """Compute the paper's metrics from an adjacency matrix."""
     edges = forward_edges(adjacency)
     steps = len(adjacency)
     out_degree, in_degree = [0] * steps, [0] * steps

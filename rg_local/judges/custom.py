@@ -122,7 +122,12 @@ class CustomJudge(Judge):
             answer = getattr(self._own, method)(*arguments)
             return list(answer) if inspect.isgenerator(answer) else answer
 
-        answer = await asyncio.wrap_future(self._thread.submit(call))
+        try:
+            job = self._thread.submit(call)
+        except RuntimeError:  # Python is exiting and has ended the thread, but `close` is due.
+            answer = call()
+        else:
+            answer = await asyncio.wrap_future(job)
         return await answer if inspect.isawaitable(answer) else answer
 
     async def _ask(self, method: str, *arguments: object) -> object:

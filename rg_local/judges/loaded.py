@@ -1,5 +1,6 @@
 """`load_judge`, and what the `judge=` argument of the Python functions may be."""
 
+import atexit
 import logging
 import os
 import weakref
@@ -66,6 +67,9 @@ class LoadedJudge:
         self._loop = loop
         self._process = os.getpid()
         self._closer = weakref.finalize(self, _close, judge, loop, self._process)
+        # Exit handlers run last in, first out. Ours must come before that of multiprocessing,
+        # which would wait forever for an engine's process.
+        atexit.register(self._closer)
 
     def __repr__(self) -> str:
         state = "loaded" if self._closer.alive else "closed"

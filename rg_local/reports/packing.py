@@ -9,7 +9,7 @@ from rg_local.results.result import Result
 
 
 def flags(result: Result) -> list[str]:
-    """Each is a reason to distrust the trace's numbers. labels.js explains them."""
+    """The reasons to distrust a trace's numbers, which labels.js explains."""
     graph = result.graph
     found = {
         result.status: result.status != "ok",
@@ -22,7 +22,7 @@ def flags(result: Result) -> list[str]:
 
 
 def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
-    """`question` is a place in the file's list of questions, which many traces share."""
+    """A trace's row in the list. `question` is an index into the file's list of questions."""
     return {
         "id": result.id,
         "problem": result.problem_id,
@@ -36,7 +36,7 @@ def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
 
 
 def packed(result: Result) -> str:
-    """Gzip in base64: a quarter of the size, and no character that could end its element."""
+    """A trace's text and graph as base64 of gzip, which is small and cannot end its HTML element."""
     content: dict[str, object] = {
         "question": typeset(result.question),
         "units": [typeset(unit) for unit in result.units],

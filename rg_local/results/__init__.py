@@ -1,1 +1,4 @@
-"""One trace's result, the table of measures, and the rows and summaries made from them."""
+"""One trace's result, the table of measures, and the rows and summaries made from them.
+
+Start at `result.py`.
+"""

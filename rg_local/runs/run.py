@@ -41,9 +41,9 @@ def open_run(
     tau_pos: float | None = None,
     tau_neg: float | None = None,
 ) -> "Run":
-    """A run's latest analysis, or the one with this name or id.
+    """Open a run's latest analysis, or the one with this name or id. It needs no judge.
 
-    Thresholds given here are applied to the stored votes in place of the analysis's own.
+    Thresholds given here are applied to the stored weights in place of the analysis's own.
     """
     for name, value in (("tau_pos", tau_pos), ("tau_neg", tau_neg)):
         if value is not None and not 0 < value <= 1:
@@ -123,7 +123,8 @@ class Run:
         return {names.claim(trace): trace.key for trace in self._store.read_traces(self._keys)}
 
     def __repr__(self) -> str:
-        return f"<Run: {len(self)} traces, judged by {self.analysis.label}, in {self.folder}>"
+        place = "a temporary folder" if self.temporary else self.folder
+        return f"<Run: {len(self)} traces, judged by {self.analysis.label}, in {place}>"
 
     def _repr_html_(self) -> str:
         first = list(islice(self, SHOWN_ROWS))
@@ -153,7 +154,7 @@ class Run:
         return summarize(self, start, include_truncated)
 
     def cautions(self) -> list[str]:
-        """What someone who takes these results for the whole run should know."""
+        """Sentences that say what is missing from these results, such as unfinished shards."""
         notes = list(dict.fromkeys(note for one in self._inputs for note in one.notes))
         notes += StudyState(self._store).cautions()
         if self._not_selected:

@@ -19,6 +19,8 @@ class Generation(Keyed):
 
 
 class Exemplar(Record):
+    """A worked example for a prompt."""
+
     problem: Problem
     reasoning: str | None = None
     """A model's long reasoning, for the explanatory style."""
@@ -26,12 +28,16 @@ class Exemplar(Record):
 
 
 class ChangedQuestion(Record):
+    """A multiple-choice question that was rewritten or left out."""
+
     id: str
     original: str
     rewrite: Rewrite
 
 
 class TargetRecord(Record):
+    """Which model a target was, and which exemplars it saw."""
+
     name: str
     identity: ModelIdentity
     generations: str
@@ -42,6 +48,8 @@ class TargetRecord(Record):
 
 
 class PlannedTarget(Record):
+    """The attempts that one target is to make."""
+
     name: str
     generations: str
     """The key of its generations."""

@@ -137,7 +137,7 @@ def test_a_study_finds_its_files_and_dataset_in_a_moved_bundle(
     after = load_config(moved / "mine.yaml", {})
     assert gather_materials(after) == before
     assert after.sampling_of(after.targets[0]).max_tokens == 9
-    assert after.targets[0].model == f"hf:{moved}/mine-files/encoder"
+    assert after.targets[0].model.text == f"hf:{moved}/mine-files/encoder"
     assert find_model(after.analysis["encoder"]).revision == find_model(encoder_folder).revision
     text = (moved / "mine.yaml").read_text()
     assert "hush" not in text and "4:00:00" in text
@@ -177,7 +177,7 @@ def test_a_hub_model_keeps_its_identity_and_needs_no_cache(bundle, tmp_path):
     ("arguments", "message"),
     [
         ("tiny --judge auto", "not the cluster's"),
-        ("--judge qwen", "must be vllm:MODEL"),
+        ("--judge qwen", "write vllm:MODEL"),
         ("--dry-run", "Say what to bundle"),
         ("--limit 3", "is for a study"),
         ("--input nowhere.jsonl", "no file nowhere.jsonl"),

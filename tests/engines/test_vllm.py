@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -145,11 +146,43 @@ def direct_probabilities(tmp_path, judge, **settings):
     return [p for pair in result.graph.details()["pairs"] for p in pair["probabilities"]]
 
 
-def test_direct_probabilities_in_process_agree_with_transformers(tmp_path):
-    found = direct_probabilities(tmp_path, f"vllm:{SMALL_JUDGE}", engine_args=EAGER)
-    expected = direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}")
-    print("Largest difference:", max(abs(a - b) for a, b in zip(found, expected, strict=True)))
-    assert found == pytest.approx(expected, abs=0.02)
+@pytest.fixture(scope="class")
+def loaded():
+    """An in-process judge, and a list with one entry for each engine that has been started."""
+    import psutil
+    from vllm.v1.engine.async_llm import AsyncLLM
+
+    starts, start = [], AsyncLLM.from_engine_args
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            AsyncLLM, "from_engine_args", lambda *a, **k: starts.append(1) or start(*a, **k)
+        )
+        with rg_local.load_judge(f"vllm:{SMALL_JUDGE}", engine_args=EAGER, **QUICK) as judge:
+            children = psutil.Process().children(recursive=True)
+            engines = [child for child in children if "EngineCore" in " ".join(child.cmdline())]
+            yield judge, starts
+    assert not survivors(engines, seconds=30)
+
+
+class TestALoadedJudge:
+    def test_a_hundred_calls_start_one_engine(self, loaded):
+        judge, starts = loaded
+        texts = [f"Add 1 to {number}." for number in range(96)]
+        texts += [f"Take {number}.\n\nDouble it.\n\nCheck it." for number in range(4)]
+        # From threads, so that vLLM batches the calls and the test takes a fraction of the time.
+        with ThreadPoolExecutor(16) as threads:
+            graphs = list(threads.map(lambda text: rg_local.graph(text, judge=judge), texts))
+        graphs += rg_local.graph(texts[-2:], judge=judge, seed=1)
+        texts += texts[-2:]
+        assert ["\n\n".join(step.text for step in graph.steps) for graph in graphs] == texts
+        assert all(graph.usage.requests and not graph.usage.invalid_replies for graph in graphs)
+        assert len(starts) == 1
+
+    def test_direct_probabilities_agree_with_transformers(self, loaded, tmp_path):
+        found = direct_probabilities(tmp_path, loaded[0])
+        expected = direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}")
+        print("Largest difference:", max(abs(a - b) for a, b in zip(found, expected, strict=True)))
+        assert found == pytest.approx(expected, abs=0.02)
 
 
 def written_by(target, tmp_path):

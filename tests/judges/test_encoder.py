@@ -87,3 +87,19 @@ def test_a_score_on_the_traces_it_was_fitted_on_is_marked(tmp_path):
     rows = read_rows(real_data("labelled/links.jsonl"))[:2]
     result = rg_local.calibrate(write_rows(tmp_path / "labels.jsonl", rows), judge="encoder")
     assert "2 of the traces are ones that this judge was fitted on" in str(result)
+
+
+def test_a_hundred_calls_load_the_model_once(monkeypatch):
+    import sentence_transformers
+
+    loads, load = [], sentence_transformers.SentenceTransformer
+    monkeypatch.setattr(
+        sentence_transformers,
+        "SentenceTransformer",
+        lambda *a, **k: loads.append(1) or load(*a, **k),
+    )
+    with rg_local.load_judge("encoder") as loaded:
+        for number in range(100):
+            graph = rg_local.graph(f"Take {number}.\n\nDouble it.\n\nCheck it.", judge=loaded)
+            assert graph.steps[0].text.startswith(f"Take {number}.")
+    assert len(loads) == 1

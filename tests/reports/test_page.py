@@ -239,3 +239,14 @@ def test_analyze_ends_with_the_report(page, server, encoder_folder, tmp_path, ca
     assert capsys.readouterr().out.endswith(f"{report}\n")
     visit(page, report, trace="a")
     expect(page.locator(".node")).to_have_count(2)
+
+
+def test_an_own_measure_is_listed_sorted_and_not_passed_off_as_recomputed(page, engine, analyze):
+    run = analyze([planted("few", [3, 3], {}), planted("many")])
+    path = rg_local.report(run, measures={"question": lambda r: len(r.units)}, text=False)
+    visit(page, path, view="traces", sort="question")
+    expect(listed(page)).to_have_text(["many", "few"])
+    visit(page, path, trace="few")
+    expect(page.locator(".tiles .stored")).to_have_text("6.000question")
+    visit(page, path, trace="few", support=0.9)
+    expect(page.locator(".tiles .stored")).to_contain_text("at the run's thresholds")

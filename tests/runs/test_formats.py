@@ -6,6 +6,7 @@ import pytest
 
 import rg_local
 from rg_local.config.settings import Settings
+from rg_local.engines.models import ModelSource
 from rg_local.judges.llm import LlmJudge
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.store import FORMAT, Store
@@ -65,13 +66,15 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     assert settled and all(generations.agreed(key) == generations.get(key) for key in settled)
 
 
-def test_the_same_settings_still_give_the_same_keys(monkeypatch, encoder_folder):
+def test_the_same_settings_still_give_the_same_keys(monkeypatch):
     """Otherwise an upgrade would have every user judge their traces again."""
     stored, _ = Store(FIXTURES / "format-1/run").analysis("first")
     hashes = {"title": stored.steps["title_prompt"], "grade": stored.grades["prompt"]}
     hashes |= {"steps": stored.steps["prompt"], "edges": stored.edges["prompt"]}
     engine = ScriptedEngine()
     engine.set_context(2048)
-    judge = LlmJudge(Settings(candidates=2, encoder=encoder_folder), engine)
+    encoder = ModelSource("", None, "encoder", stored.steps["encoder_revision"], ROOT)
+    monkeypatch.setattr("rg_local.judges.llm.find_model", lambda name: encoder)
+    judge = LlmJudge(Settings(candidates=2), engine)
     monkeypatch.setattr(judge.prompts, "hash", hashes.get)
     assert Analysis.of(judge) == stored

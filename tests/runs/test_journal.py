@@ -10,7 +10,7 @@ from tests.support.scripted import planted
 
 
 def journal(folder, writer="reader"):
-    return Journal(folder, Failure, writer, facts=lambda record: (len(record.reason),))
+    return Journal(folder, Failure, writer, index_of=lambda record: (len(record.reason),))
 
 
 def note(key, reason="why"):
@@ -55,7 +55,7 @@ def test_nothing_is_appended_to_a_line_that_a_full_disk_cut(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("hard_links", [True, False])
-def test_a_settled_record_outlasts_an_older_writers(tmp_path, monkeypatch, hard_links):
+def test_an_agreed_record_outlasts_an_older_writers(tmp_path, monkeypatch, hard_links):
     def refuse(source, target):
         raise PermissionError
 

@@ -4,13 +4,15 @@ import csv
 import json
 import shutil
 import xml.etree.ElementTree as ET
+from itertools import combinations
 
+import numpy as np
 import pytest
 
 import rg_local
 from rg_local.cli.main import main
 from rg_local.statistics.formats import as_latex
-from rg_local.statistics.observations import style_and_shots
+from rg_local.statistics.observations import STRUCTURE, style_and_shots
 from tests.support.paths import ROOT, SMALL_ENCODER
 from tests.support.scripted import planted
 
@@ -125,3 +127,26 @@ def test_a_folder_of_the_first_format_has_statistics(tmp_path):
 )
 def test_shots_are_read_from_a_conditions_name(condition, expected):
     assert style_and_shots(condition) == expected
+
+
+def test_an_own_measure_is_tested_and_leaves_the_papers_p_values_alone(engine, analyze):
+    random = np.random.default_rng(0)
+    rows = []
+    for number in range(60):
+        edges = {pair: 1 for pair in combinations(range(5), 2) if random.random() < 0.5}
+        words, right = int(random.integers(1, 9)), bool(number % 2)
+        hint = right + random.normal(0, 0.3)
+        row = planted(f"t{number}", edges=edges, words=words, correct=right, hint=hint)
+        rows.append(row | {"problem_id": number})
+    run = analyze(rows, candidates=1)
+    plain = rg_local.stats(run)
+    found = rg_local.stats(run, measures={"hint": lambda result: result.metadata["hint"]})
+    assert found.extra_measures == ["depth", "dead_end_share", "contradicted_share", "hint"]
+    assert found.associations["hint"].adjusted.significant
+    assert any("one SD more hint goes with +" in finding for finding in found.findings)
+    assert found.verdict == plain.verdict != "structure_matters"
+    papers = [plain.associations[name].adjusted for name in STRUCTURE]
+    assert papers == [found.associations[name].adjusted for name in STRUCTURE]
+    # Holm multiplies the smallest p by the size of its family, which is these four alone.
+    best = min(papers, key=lambda test: test.p)
+    assert best.p_holm == pytest.approx(min(1, 4 * best.p)) and best.p_holm < 1

@@ -30,7 +30,7 @@ def test_a_config_extends_another_and_its_paths_are_its_own(tmp_path):
     )
     config = load_config(path, {"limit": 7})
     assert (config.repeats, config.limit) == (2, 7)
-    assert (config.dataset.source, config.analysis["prompts"], config.targets[0].model) == (
+    assert (config.dataset.source, config.analysis["prompts"], config.targets[0].model.text) == (
         *(f"{tmp_path}/p.csv", f"{tmp_path}/p", f"hf:{tmp_path}/m"),
     )
     path.write_text('extends = "mine.toml"')

@@ -9,6 +9,7 @@ import rg_local
 from rg_local import RgLocalError
 from rg_local.cli.main import main
 from rg_local.studies.paper import beside_the_paper
+from tests.api.test_extending import Chain
 from tests.support import scripted
 from tests.support.mock_server import MockServer
 from tests.support.paths import write_rows
@@ -298,3 +299,10 @@ def test_the_papers_values_stand_beside_the_measured_ones(study, target):
     lines = beside_the_paper(rg_local.stats(run)).splitlines()
     assert "75.0 / 53.7" in next(line for line in lines if "Qwen3-32B-FP8" in line)
     assert "/ 0.680" in next(line for line in lines if "over 1 / 9 rows" in line)
+
+
+def test_a_study_takes_an_own_judge_and_refuses_a_loaded_one(study):
+    run = study(judge=Chain(), styles="zero-shot")
+    assert (run.summary().ok, run.summary().judge) == (4, "custom:chain-1")
+    with rg_local.load_judge(Chain()) as judge, pytest.raises(RgLocalError, match="Give its spec"):
+        study(judge=judge)

@@ -15,6 +15,8 @@ Columns = dict[str, Floats]
 
 
 class Evidence:
+    """The features of one trace."""
+
     def __init__(self, units: Sequence[str], embeddings: Embeddings) -> None:
         self.units = len(units)
         self.cues = unit_cues(units)

@@ -34,6 +34,7 @@ _FILLER = re.compile(r"\A\W*((okay|ok|alright|so|now|well|hmm+|and|then|but)\b[\
 
 @functools.cache
 def load_weights() -> model.Weights:
+    """Read the shipped coefficients."""
     return model.Weights.model_validate_json(WEIGHTS_FILE.read_bytes())
 
 

@@ -16,6 +16,8 @@ Logistic = dict[str, float]
 
 
 class Weights(Record):
+    """The fitted coefficients."""
+
     credit: str
     encoder: str
     fitted_on: list[str]
@@ -30,11 +32,13 @@ class Weights(Record):
 
 
 def log_odds(columns: Columns, weights: Logistic) -> Floats:
+    """Apply a logistic model to named features."""
     total = sum(weight * columns[name] for name, weight in weights.items() if name != "intercept")
     return np.asarray(total + weights["intercept"])
 
 
 def chance(columns: Columns, weights: Logistic) -> Floats:
+    """The probability that a logistic model gives."""
     return np.asarray(0.5 + 0.5 * np.tanh(log_odds(columns, weights) / 2))
 
 

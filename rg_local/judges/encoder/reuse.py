@@ -14,10 +14,12 @@ RECENT_MENTIONS = 30
 
 
 def words(unit: str) -> set[str]:
+    """The stems of a unit's longer words."""
     return {word[:6] for word in re.findall(r"(?<![\\\w])[^\W\d_]{4,}", unit.lower())}
 
 
 def numbers(unit: str) -> set[str]:
+    """The numbers in a unit."""
     return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", unit)))
 
 
@@ -32,6 +34,8 @@ def expressions(unit: str) -> set[str]:
 
 
 class Reuse:
+    """An index of where each term of a trace occurs."""
+
     def __init__(self, units: Sequence[str], terms_of: Callable[[str], set[str]]) -> None:
         self._terms = [sorted(terms_of(unit)) for unit in units]
         self._mentions: dict[str, list[int]] = defaultdict(list)

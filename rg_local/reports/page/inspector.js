@@ -39,7 +39,7 @@ function inspect(steps, graph, { step, edge }, select) {
 }
 
 function inspectEdge(steps, edge, select) {
-  const values = edge.votes ?? edge.chances;
+  const values = edge.votes ?? edge.probabilities;
   const total = values[0] + values[1] + values[2];
   const kinds = [[2, "support", "for"], [1, "independent", "neutral"], [0, "contradict", "against"]];
   const goTo = (step) =>

@@ -1,0 +1,139 @@
+"""`graph` and `load_judge`."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas
+import pytest
+
+import rg_local
+from rg_local import RgLocalError
+from tests.support.scripted import EDGES, SIZES, WordEncoder, edges_of, planted, starts_of
+
+TEXT = planted()["reasoning"]
+
+
+@pytest.fixture
+def judge(engine, encoder_folder, monkeypatch):
+    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
+    with rg_local.load_judge(encoder=encoder_folder, candidates=2) as loaded:
+        yield loaded
+
+
+def test_a_string_gives_its_graph_and_no_file(judge, tmp_path, monkeypatch):
+    (empty := tmp_path / "empty").mkdir()
+    monkeypatch.chdir(empty)
+    monkeypatch.setattr(tempfile, "tempdir", str(empty))
+    graph = rg_local.graph(f"<think>{TEXT}</think>The answer.", question="What?", judge=judge)
+    assert edges_of(graph) == EDGES
+    assert [step.first_unit for step in graph.steps] == starts_of(SIZES)
+    assert "\n\n".join(step.text for step in graph.steps) == TEXT
+    assert not list(empty.iterdir())
+
+
+def test_it_is_the_graph_that_analyze_makes(judge, engine):
+    engine.noise = 0.1
+    [result] = rg_local.analyze([planted()], judge=judge, progress=False)
+    assert rg_local.graph(TEXT, question="What?", judge=judge).details() == result.graph.details()
+
+
+def test_many_calls_start_the_engine_once(judge, engine):
+    for number in range(100):
+        assert len(rg_local.graph(planted(f"n{number}")["reasoning"], judge=judge).steps) == 5
+    assert engine.starts == 1
+
+
+def test_a_list_is_judged_together_and_keeps_its_order(judge, engine, caplog):
+    waiting, most = 0, 0
+
+    async def count_open_batches(requests):
+        nonlocal waiting, most
+        if "starts" in requests[0].regex:
+            waiting += 1
+            most = max(most, waiting)
+            await asyncio.sleep(0.01)
+            waiting -= 1
+            return "nonsense" if " bad " in requests[0].prompt else None
+
+    engine.intercept = count_open_batches
+    texts = [planted(f"n{k}", SIZES[:k], {})["reasoning"] for k in (5, 4, 3, 5)]
+    texts += ["", planted("bad")["reasoning"]]
+    graphs = rg_local.graph(pandas.Series(texts), question=["?"] * 6, judge=judge)
+    assert [graph and len(graph.steps) for graph in graphs] == [5, 4, 3, 5, None, None]
+    assert most == 4
+    assert "position 4 has no graph: the reasoning is empty" in caplog.text
+    with pytest.raises(RgLocalError, match="There is no graph: the engine ignores"):
+        rg_local.graph(texts[-1], judge=judge)
+    assert rg_local.graph([], judge=judge) == []
+
+
+def test_a_call_may_change_the_settings_that_need_no_loading(judge, engine):
+    graph = rg_local.graph(TEXT, judge=judge, tau_pos=0.9, min_samples=2)
+    assert (graph.tau_pos, graph.samples, len(graph.details()["candidates"])) == (0.9, 2, 2)
+    assert rg_local.graph(TEXT, judge=judge).samples == 4
+    with pytest.raises(RgLocalError, match="`context` cannot change"):
+        rg_local.graph(TEXT, judge=judge, context=4096)
+    assert engine.starts == 1
+
+
+def test_threads_and_a_running_event_loop_can_share_a_judge(judge):
+    async def in_a_notebook():
+        return rg_local.graph(TEXT, judge=judge)
+
+    with ThreadPoolExecutor(4) as threads:
+        graphs = list(threads.map(lambda _: asyncio.run(in_a_notebook()), range(8)))
+    assert [edges_of(graph) for graph in graphs] == [EDGES] * 8
+
+
+def test_a_judge_that_is_closed_or_in_another_process_says_so(judge, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(RgLocalError, match="in each process"):
+        patch.setattr(os, "getpid", lambda: 1)
+        rg_local.graph(TEXT, judge=judge)
+    judge.close()
+    with pytest.raises(RgLocalError, match="is closed"):
+        rg_local.graph(TEXT, judge=judge)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "message"),
+    [
+        (None, None, "must be a string"),
+        ({"response": "x"}, None, "use analyze"),
+        (pandas.DataFrame({"response": ["x"]}), None, "use analyze"),
+        (["a", float("nan")], None, "type float"),
+        (["a", "b"], ["?"], "2 texts and 1 questions"),
+        (" ", None, "the reasoning is empty"),
+    ],
+)
+def test_what_is_no_text_is_refused(judge, text, question, message):
+    with pytest.raises(RgLocalError, match=message):
+        rg_local.graph(text, question=question, judge=judge)
+
+
+def test_a_text_that_looks_like_a_list_is_one_text(judge, engine):
+    async def answer(requests):
+        return '{"title":"List"}'
+
+    engine.intercept = answer
+    assert [step.text for step in rg_local.graph('["a", "b"]', judge=judge).steps] == ['["a", "b"]']
+
+
+def test_a_script_that_never_closes_its_judge_still_exits():
+    script = """if True:
+        import rg_local
+        class Own:
+            identity = "own"
+            def steps(self, question, units): return [0]
+            def edges(self, question, steps): return {}
+            def close(self): print("closed")
+        judge = rg_local.load_judge(Own())
+        print(rg_local.graph("One.", judge=judge))
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
+    )
+    assert (done.stdout, done.stderr) == ("<Graph: 1 steps, 0 edges>\nclosed\n", "")
