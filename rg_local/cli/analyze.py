@@ -17,12 +17,13 @@ HELP = "Make a reasoning graph of every trace. The same command resumes."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local analyze`."""
     add_work(parser)
     add_shard(parser)
 
 
 def add_work(parser: argparse.ArgumentParser) -> None:
-    """What `submit analyze` takes too."""
+    """Declare the arguments that `analyze` shares with `submit analyze`."""
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="Files, folders, hf:DATASET, or -.")
     add("--out", required=True, type=Path, metavar="RUN", help="The run folder.")
@@ -34,11 +35,12 @@ def add_work(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Analyse the inputs, print a summary and write the report. Returns 1 if any work failed."""
     job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard)
     outcome = run_job(arguments.inputs, job, JudgeChoice(read_settings(arguments)))
     summary = outcome.run.summary(include_truncated=arguments.include_truncated)
     print(summary, flush=True)
-    # Each shard would write its own, of a run that the others are still adding to.
+    # A shard writes no report, since the other shards are still adding to the run.
     if job.shard and job.shard[1] > 1:
         log.info("When all shards are done: rg-local report %s", shlex.quote(str(job.out)))
     elif not arguments.no_report:

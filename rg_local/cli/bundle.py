@@ -18,6 +18,7 @@ HELP = "Gather the models, data and wheels that a config needs, for a machine wi
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local bundle`."""
     add = parser.add_argument
     add("config", nargs="?", metavar="CONFIG", help="A study's config or preset, or analyze's.")
     add("--out", required=True, type=Path, metavar="BUNDLE", help="The folder to make or add to.")
@@ -49,7 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Here, because they would slow the start of every other command.
+    """Plan a bundle and print its size, then fetch it unless this is a dry run."""
+    # Imported here, because they would slow the start of every other command.
     from rg_local.cluster.bundles.bundle import plan, start_manifest
     from rg_local.cluster.bundles.contents import Contents
     from rg_local.cluster.bundles.wheels import Sources

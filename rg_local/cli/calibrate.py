@@ -23,6 +23,7 @@ _SETTINGS = [
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local calibrate`."""
     add = parser.add_argument
     add(
         "inputs",
@@ -37,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Score a judge against labels, or compare two runs. Returns 1 if judging a trace failed."""
     inputs = arguments.inputs
     result: Calibration | Comparison
     if len(inputs) == 2:

@@ -12,6 +12,7 @@ HELP = "Check the GPUs, models, versions, bundle, disk and servers that a config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local doctor`."""
     add = parser.add_argument
     add("config", nargs="?", metavar="CONFIG", help="A study's config or preset, or analyze's.")
     add("--out", type=Path, default=Path(), metavar="RUN", help="Where the run will be written.")
@@ -23,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Here, because they would slow the start of every other command.
+    """Run the checks and print their results. Returns 1 if any failed."""
+    # Imported here, because they would slow the start of every other command.
     from rg_local.cluster.doctor.doctor import examine
     from rg_local.cluster.doctor.machine import Card
 

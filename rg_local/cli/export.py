@@ -12,6 +12,7 @@ HELP = "Write a run's graphs and metrics, in input order, as tables, networks or
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local export`."""
     add_run(parser)
     add = parser.add_argument
     add(
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Export a run, and print the path unless the export itself went to standard output."""
     out = arguments.out or None
     if out == "/dev/stdout" or (out is None and arguments.format in (None, "jsonl", "csv")):
         out = STDOUT

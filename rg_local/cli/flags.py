@@ -1,4 +1,4 @@
-"""The flags that commands share. Each setting makes its own, so the two cannot drift apart."""
+"""The flags that commands share. Those of settings are generated, so the two cannot drift apart."""
 
 import argparse
 import json
@@ -12,6 +12,7 @@ from rg_local.runs.run import Run, open_run
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that select a run folder, its analysis and its edge thresholds."""
     add = parser.add_argument
     add("folder", metavar="RUN", help="The run folder.")
     add("--analysis", metavar="NAME", help="An analysis's name or id. Default: the latest.")
@@ -20,6 +21,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 
 
 def read_run(arguments: argparse.Namespace) -> Run:
+    """Open the run that the arguments of `add_run` select."""
     return open_run(
         arguments.folder,
         analysis=arguments.analysis,
@@ -29,6 +31,7 @@ def read_run(arguments: argparse.Namespace) -> Run:
 
 
 def add_shard(parser: argparse.ArgumentParser) -> None:
+    """Add --shard I/N, which is parsed into a pair of integers."""
     parser.add_argument(
         "--shard",
         type=_shard,
@@ -44,6 +47,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def add_no_text(parser: argparse.ArgumentParser) -> None:
+    """Add --no-text, for outputs that must not reveal questions or reasoning."""
     parser.add_argument(
         "--no-text",
         action="store_true",
@@ -52,7 +56,7 @@ def add_no_text(parser: argparse.ArgumentParser) -> None:
 
 
 def add_counting(parser: argparse.ArgumentParser) -> None:
-    """What the statistics count, for every command that shows them."""
+    """Add the flags that say how statistics count tokens and cut-off traces."""
     parser.add_argument(
         "--tokenizer",
         metavar="MODEL",
@@ -64,6 +68,7 @@ def add_counting(parser: argparse.ArgumentParser) -> None:
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    """Add --config, and a flag for each named setting, with its help text and default."""
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="Settings in YAML or TOML. Flags outrank it."
     )
@@ -93,7 +98,10 @@ def _assignment(text: str) -> tuple[str, str]:
 
 
 def _engine_value(text: str) -> object:
-    """JSON if it is JSON. Python's spellings count too: the string "False" would mean true."""
+    """Parse a value as JSON, or else keep it as text.
+
+    Python's spellings are accepted too, since the string "False" would mean true.
+    """
     try:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except ValueError:
@@ -101,6 +109,7 @@ def _engine_value(text: str) -> object:
 
 
 def read_settings(arguments: argparse.Namespace) -> Settings:
+    """Build the settings from --config and the flags that were given, which override it."""
     given = {k: value for k, value in vars(arguments).items() if k in Settings.model_fields}
     if "fields" in given:
         given["fields"] = dict(given["fields"])

@@ -64,6 +64,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit code.
+
+    It is 0 for success, 1 if part of the work failed, 2 for an error, and 130 if interrupted.
+    """
     arguments = _parser().parse_args(argv)
     log, handler = logging.getLogger("rg_local"), _Messages()
     log.addHandler(handler)

@@ -22,12 +22,14 @@ HELP = "Show how an input is read. It loads no model."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local preview`."""
     parser.add_argument("input", metavar="INPUT", help="A file, a folder, hf:DATASET, or -.")
     parser.add_argument("--json", action="store_true", help="Print every trace, one a line.")
     add_settings(parser, ReadSettings.model_fields)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Print an overview of how an input is read, or every trace. Returns 1 if a row is broken."""
     disable_telemetry()
     read_log, names, first = ReadLog(), UniqueNames(), None
     counts: Counter[str] = Counter()

@@ -18,6 +18,7 @@ HELP = "Write one HTML file in which to read a run. It needs no network."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local report`."""
     add_run(parser)
     add = parser.add_argument
     add(
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Write a run's HTML report and print its path."""
     path = report(
         read_run(arguments),
         arguments.out,
@@ -48,11 +50,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def add_no_report(parser: argparse.ArgumentParser) -> None:
+    """Add --no-report to a command that ends by writing the report."""
     parser.add_argument("--no-report", action="store_true", help="Do not write RUN/report.html.")
 
 
 def closing_report(run: Run, found: Stats | None = None, include_truncated: bool = False) -> None:
-    """The results are saved by now, so a report that cannot be written is only a warning."""
+    """Write the report at the end of a command, unless it is up to date.
+
+    The results are saved by now, so a report that cannot be written is only a warning.
+    """
     stamp = Stamp(run, include_truncated)
     try:
         # On a large run it takes far longer than a resume that finds nothing to do.

@@ -14,6 +14,7 @@ HELP = "Tables, figures, and tests of whether structure matters beyond length."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local stats`."""
     add_run(parser)
     add = parser.add_argument
     add("--json", action="store_true", help="Print one JSON object, not Markdown.")
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Print a run's statistics, and save their tables and figures."""
     found = stats(
         read_run(arguments),
         models=arguments.model,

@@ -14,6 +14,7 @@ SHOWN_REASONS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local status`."""
     add = parser.add_argument
     add("folder", type=Path, metavar="RUN", help="The run folder.")
     add("--analysis", metavar="NAME", help="An analysis's name or id. Default: the latest.")
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Print the progress of each stage of a run, with notes from any Slurm logs."""
     found = status(arguments.folder, arguments.analysis)
     notes = [*found.notes, *slurm_notes(arguments.folder.expanduser())]
     found = found.model_copy(update={"notes": notes})

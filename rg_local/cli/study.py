@@ -25,6 +25,7 @@ _KEYS = ("dataset", "exemplars", "borrowed_traces", "limit", "targets", "judge",
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local study`."""
     add = parser.add_argument
     add("config", metavar="CONFIG", help=CONFIG_HELP)
     add("--out", type=Path, metavar="RUN", help="The run folder. The same command resumes.")
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_overrides(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that replace keys of a study's config."""
     add = parser.add_argument_group("In place of the config's own").add_argument
     add("--dataset", metavar="SOURCE", help="The problems: a known name, a file or hf:DATASET.")
     add("--exemplars", metavar="SOURCE", help="The problems that exemplars are taken from.")
@@ -56,10 +58,15 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
 
 
 def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the config keys that the flags of `add_overrides` set."""
     return {key: value for key in _KEYS if (value := getattr(arguments, key)) is not None}
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run or preview a study, and print its statistics once it is judged.
+
+    Returns 1 if any of the work failed.
+    """
     config = load_config(arguments.config, read_overrides(arguments))
     if arguments.dry_run:
         disable_telemetry()

@@ -22,6 +22,7 @@ HELP = "Run analyze or study as Slurm job arrays. Submitting again resumes."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommands `submit analyze` and `submit study`, with their arguments."""
     commands = parser.add_subparsers(required=True, dest="work", metavar="analyze|study")
     of_analysis = commands.add_parser("analyze", help=analyze.HELP, allow_abbrev=False)
     _add_slurm(of_analysis)
@@ -51,6 +52,7 @@ def _add_slurm(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Submit the chain of Slurm jobs and print their ids, or print their scripts for a dry run."""
     disable_telemetry()
     if arguments.work == "study":
         workload = Workload.of_study(arguments.config, study.read_overrides(arguments))

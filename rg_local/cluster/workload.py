@@ -38,6 +38,7 @@ class Use:
         return self.settings.spec.kind == "vllm"
 
     def parallel(self, kind: str) -> int:
+        """Return the model's "tensor", "pipeline" or "data" parallel size."""
         size = self.settings.engine_args.get(f"{kind}_parallel_size", 1)
         if not isinstance(size, int) or size < 1:
             raise RgLocalError(f"{kind}_parallel_size must be 1 or more, not {size!r}.")
@@ -45,29 +46,34 @@ class Use:
 
     @property
     def gpus(self) -> int:
+        """The number of GPUs that its engine arguments call for, or 0 if it is no local LLM."""
         return math.prod(map(self.parallel, ("tensor", "pipeline", "data"))) if self.model else 0
 
 
 @dataclass(frozen=True)
 class Workload:
+    """An analysis or a study, seen as the models and resources that it needs."""
+
     settings: Settings
-    """Those of the analysis, which name the judge."""
+    """The analysis's settings, which name the judge."""
     study: StudyConfig | None
     slurm: Any
-    """The config's section of that name, unchecked."""
+    """The config's `slurm` section, not yet validated."""
 
     @classmethod
     def of_analysis(cls, config: Path | None, settings: Settings) -> Self:
+        """Build the workload of `analyze`. The config is read only for its `slurm` section."""
         return cls(settings, None, read_config(config).get(SLURM) if config else None)
 
     @classmethod
     def of_study(cls, given: str, overrides: Mapping[str, Any]) -> Self:
+        """Build the workload of a study's config file or preset."""
         study = load_config(given, overrides)
         return cls(study.judge_settings(), study, read_values(given).get(SLURM))
 
     @classmethod
     def load(cls, given: str | None, overrides: Mapping[str, Any]) -> Self:
-        """From a config of either kind."""
+        """Read a config of either kind, telling a study's from an analysis's by its keys."""
         path = Path(given).expanduser() if given else None
         is_file = path is not None and path.is_file()
         if given and not is_file and given not in PRESETS:
@@ -84,6 +90,7 @@ class Workload:
         return judge_class(self.settings.judge).support_models(self.settings)
 
     def uses(self) -> list[Use]:
+        """List every model with its role: the targets, the helpers, and last the judge."""
         uses = []
         if study := self.study:
             uses += [
@@ -96,10 +103,11 @@ class Workload:
         return [*uses, Use("judge", self.settings.engine_settings())]
 
     def use(self, role: str) -> Use:
-        """The judge stands in for a helper that the config does not name."""
+        """Return the model in a role. The judge stands in for a helper that is not configured."""
         return next((use for use in self.uses() if use.role == role), self.uses()[-1])
 
     def require_named_judge(self) -> None:
+        """Refuse the judge `auto`, which would be chosen by the GPU of the wrong machine."""
         if self.settings.judge.is_auto:
             raise RgLocalError(
                 "`auto` chooses a judge by this machine's GPU, which is not the cluster's. Name "
@@ -107,5 +115,5 @@ class Workload:
             )
 
     def values(self) -> dict[str, Any]:
-        """A config that gives this workload."""
+        """Return the values of a config that reproduces this workload."""
         return (self.study or self.settings).model_dump(mode="json", exclude_unset=True)

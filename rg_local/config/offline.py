@@ -6,7 +6,11 @@ from rg_local.config.bundle_manifest import active_bundle
 
 
 def disable_telemetry(*, fetching: bool = False) -> None:
-    """Call before those libraries are imported: some read their switches only then."""
+    """Turn off the telemetry of vLLM and Hugging Face, and go offline if a bundle is active.
+
+    `fetching` keeps the network on. Call this before those libraries are imported, since some read
+    their environment variables only then.
+    """
     for switch in (
         "DO_NOT_TRACK",
         "VLLM_NO_USAGE_STATS",

@@ -15,6 +15,8 @@ LETTER_GRAMMAR: Grammar[str] = Grammar(regex=f"[{LETTERS}]", longest=1, read=str
 
 
 async def read_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
+    """Estimate each pair's relation probabilities from the log-probabilities of one letter."""
+
     def prompt(scene: Scene, source: int, target: int) -> str:
         values = scene.template_values()
         return session.prompts.render("pair", **values, source=source + 1, target=target + 1)

@@ -13,11 +13,12 @@ Relations = dict[tuple[int, int], int]
 
 
 def all_pairs(steps: int) -> Pairs:
+    """Pair every step with all the steps before it."""
     return {target: range(target) for target in range(1, steps)}
 
 
 def relations_grammar(pairs: Pairs) -> Grammar[Relations]:
-    """`{"2":"1+","3":"","4":"1+ 3-"}`, with steps counted from 1.
+    """Build the grammar of `{"2":"1+","3":"","4":"1+ 3-"}`, with steps counted from 1.
 
     Each row is named and each entry names its source, so the judge never has to count its way
     through a run of zeros. The grammar writes every row, and admits each source at most once.

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Scene:
-    """One view of a trace, with the problem's text as it is shown beside it."""
+    """What one edge prompt shows: a window of steps, and the problem's text."""
 
     view: windows.View
     problem: str
@@ -26,10 +26,12 @@ class Scene:
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
+        """The (source, target) pairs that the prompt asks about."""
         rows = self.view.pairs.items()
         return [(source, target) for target, sources in rows for source in sources]
 
     def template_values(self) -> dict[str, object]:
+        """Return the variables that the `edges` and `pair` templates share."""
         return {
             "question": self.problem,
             "steps": self.view.steps,
@@ -38,6 +40,7 @@ class Scene:
         }
 
     def record(self) -> StepWindow:
+        """Describe, for the run folder, which steps were asked about, condensed or omitted."""
         shown = {step.number - 1: step for step in self.view.steps}
         return StepWindow(
             asked_steps=windows.asked_steps(self.view.pairs),
@@ -53,7 +56,7 @@ async def plan(
     session: Session,
     ask: Callable[[Scene], Question[T, Scene]],
 ) -> list[Question[T, Scene]]:
-    """Questions that fit the judge's context, and whose scenes cover every pair once."""
+    """Build questions that fit the judge's context, and that together cover every pair once."""
     if len(steps) < 2:
         return []
     texts = [trace.text_of(step.units) for step in steps]

@@ -13,6 +13,8 @@ from rg_local.util.concurrency import gather
 
 
 async def sample_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
+    """Estimate each pair's relation probabilities from the votes of sampled adjacency matrices."""
+
     def ask(scene: Scene) -> Question[Relations, Scene]:
         pairs = scene.view.pairs
         prompt = session.prompts.render(
@@ -37,6 +39,7 @@ async def sample_edges(trace: Trace, clustering: Clustering, session: Session) -
 async def _sample_window(
     question: Question[Relations, Scene], name: str, session: Session
 ) -> tuple[list[Pair], StepWindow]:
+    """Sample one window's matrix until its standard errors are small, or the cap is reached."""
     settings, pairs = session.settings, question.view.pairs
     counts = np.zeros((len(pairs), 3), dtype=np.int64)
     drawn = 0

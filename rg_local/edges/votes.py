@@ -15,23 +15,25 @@ ROUNDING = 1e-9
 
 
 def probabilities(counts: Counts) -> Floats:
+    """Normalise each pair's vote counts to sum to 1."""
     return np.asarray(counts / counts.sum(axis=1, keepdims=True), dtype=np.float64)
 
 
 def standard_errors(counts: Counts) -> Floats:
-    """The paper's pooled standard error, which the stopping rule uses."""
+    """Compute each pair's pooled standard error, as in the paper's stopping rule."""
     signed = probabilities(counts)[:, [0, 2]]
     return np.asarray(np.sqrt((signed * (1 - signed)).sum(axis=1) / counts.sum(axis=1)))
 
 
 def exact_standard_errors(counts: Counts) -> Floats:
-    """The standard error of the weight, with the +2 p(+1) p(-1) that Appendix F leaves out."""
+    """Compute each weight's standard error, with the +2 p(+1) p(-1) that Appendix F leaves out."""
     p = probabilities(counts)
     omitted = 2 * p[:, 0] * p[:, 2] / counts.sum(axis=1)
     return np.asarray(np.sqrt(standard_errors(counts) ** 2 + omitted))
 
 
 def converged(counts: Counts, epsilon: float) -> bool:
+    """Whether every pair's standard error is at most `epsilon`."""
     return bool(np.all(standard_errors(counts) <= epsilon + ROUNDING))
 
 
@@ -53,7 +55,7 @@ def next_batch(counts: Counts, epsilon: float, minimum: int, cap: int) -> int:
 
 
 def threshold(weights: Floats, tau_pos: float, tau_neg: float) -> NDArray[np.int64]:
-    """The relation, +1, 0 or -1, of each weight."""
+    """Turn each weight into a relation: +1 for support, -1 for contradiction, or else 0."""
     support = (weights > 0) & (weights >= tau_pos - ROUNDING)
     contradict = (weights < 0) & (weights <= -tau_neg + ROUNDING)
     return support.astype(np.int64) - contradict.astype(np.int64)

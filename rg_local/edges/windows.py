@@ -16,12 +16,15 @@ MOST_STEPS_AT_ONCE = 60
 """A grammar's compile time grows with its pairs. This keeps it far inside the time-out."""
 
 FRAME = len('<step number="100" title="" condensed="yes">\n\n</step>\n')
+"""The characters that a prompt adds around each step, not counting its title."""
 EXCERPT = 160
-"""The room set aside for the text of each step that is not in question."""
+"""The characters set aside for the text of each step that a prompt does not ask about."""
 
 
 @dataclass(frozen=True)
 class ShownStep:
+    """A step as a prompt shows it: numbered from 1, and `condensed` if its text was shortened."""
+
     number: int
     title: str
     text: str
@@ -30,26 +33,31 @@ class ShownStep:
 
 @dataclass(frozen=True)
 class View:
-    """What one prompt shows and asks."""
+    """The steps that one prompt shows, and the pairs that it asks about."""
 
     steps: list[ShownStep]
     pairs: Pairs
 
 
 def whole_view(texts: Sequence[str], titles: Sequence[str]) -> View:
+    """Build the window that shows every step in full and asks about every pair."""
     steps = [ShownStep(i + 1, titles[i], text, False) for i, text in enumerate(texts)]
     return View(steps, all_pairs(len(texts)))
 
 
 def asked_steps(pairs: Pairs) -> list[int]:
+    """List the indexes of the steps that occur in any of the pairs."""
     return sorted({*pairs, *(source for sources in pairs.values() for source in sources)})
 
 
 def plan_views(texts: Sequence[str], titles: Sequence[str], room: int, most: int) -> list[View]:
-    """Views of about `room` characters, each asking about `most` steps or fewer."""
+    """Cover all pairs with windows of about `budget` characters.
+
+    Each asks about at most `most` steps.
+    """
     frames = [FRAME + len(title) for title in titles]
     outline = min(sum(frames) + EXCERPT * len(texts), max(sum(frames), room // 3))
-    # If titles alone would take half of the room, the steps not in question have to go.
+    # If titles alone would take half of the budget, steps that are not asked about are omitted.
     omit = outline > room // 2
     sizes = [len(text) + (frames[i] if omit else 0) for i, text in enumerate(texts)]
     groups = _groups(sizes, (room if omit else room - outline) // 2, most // 2)
@@ -71,6 +79,7 @@ def plan_views(texts: Sequence[str], titles: Sequence[str], room: int, most: int
 
 
 def _groups(sizes: Sequence[int], room: int, most: int) -> list[range]:
+    """Cut the steps into consecutive groups of at most `budget` characters and `most` steps."""
     groups, first = [], 0
     for i in range(1, len(sizes)):
         if sum(sizes[first : i + 1]) > room or i - first >= most:
@@ -80,7 +89,10 @@ def _groups(sizes: Sequence[int], room: int, most: int) -> list[range]:
 
 
 def _blocks(groups: Sequence[range]) -> list[Pairs]:
-    """Every pair exactly once. Pairs within a group are asked along with the group before it."""
+    """Assign every pair to exactly one prompt.
+
+    Pairs within a group are asked along with the group before it.
+    """
     if len(groups) == 1:
         return [all_pairs(groups[0].stop)]
     blocks = []

@@ -1,1 +1,4 @@
-"""One interface over vLLM in process, a vLLM server and transformers."""
+"""Runs language models behind one interface: vLLM in process, vLLM servers and transformers.
+
+Read `base` first, for the `Engine` protocol, then `choose`, which opens the right engine.
+"""

@@ -16,13 +16,15 @@ SAMPLING: dict[str, Any] = {
     "frequency_penalty": 0.0,
     "repetition_penalty": 1.0,
 }
-"""Always sent, because a server fills in what a request omits from the model's own defaults."""
+"""Neutral sampling values. Always sent, or a server would use the model's own defaults."""
 
 StopReason = Literal["stop", "length", "error"]
 
 
 @dataclass(frozen=True)
 class Request:
+    """A prompt whose reply must match a regular expression."""
+
     prompt: str
     """One user message. The engine applies the chat template."""
     regex: str
@@ -43,10 +45,10 @@ class Rendered:
 
 @dataclass(frozen=True)
 class Completion:
-    """A request to a target model, which writes freely."""
+    """A request to a target model, which generates with no grammar."""
 
     tokens: list[int]
-    """Sent as they are, so that nothing adds a second BOS."""
+    """The prompt's token ids. They are sent as they are, so that nothing adds a second BOS."""
     max_tokens: int
     temperature: float
     top_p: float
@@ -57,7 +59,10 @@ class Completion:
 
     @property
     def sampling(self) -> dict[str, Any]:
-        """As vLLM takes it. Some models' reasoning markers are special tokens, and must stay."""
+        """The sampling parameters in vLLM's terms.
+
+        Special tokens are kept, because some models' reasoning markers are special tokens.
+        """
         own = ("max_tokens", "temperature", "top_p", "top_k", "seed", "ignore_eos")
         keep = {"skip_special_tokens": False, "spaces_between_special_tokens": False}
         return SAMPLING | keep | {name: getattr(self, name) for name in own}
@@ -65,6 +70,8 @@ class Completion:
 
 @dataclass(frozen=True)
 class Reply:
+    """An engine's reply to one request, with its token counts."""
+
     text: str
     """A judge's reply without any thinking, or all that a target wrote."""
     stop_reason: StopReason
@@ -72,7 +79,7 @@ class Reply:
     cached_tokens: int | None
     generated_tokens: int
     logprobs: Sequence[tuple[str, float]] = ()
-    """Of the first token, under the grammar and before any temperature."""
+    """The first token's top log-probabilities, under the grammar and before any temperature."""
     server: str | None = None
 
 
@@ -96,7 +103,10 @@ class ModelIdentity(Record):
 
 
 class Engine(Protocol):
-    """Making an engine is cheap and loads no weights, so a finished run never starts one."""
+    """The interface to a language model.
+
+    Creating an engine is cheap and loads no weights, so a finished run never starts one.
+    """
 
     identity: ModelIdentity
     max_in_flight: int | None
@@ -108,7 +118,7 @@ class Engine(Protocol):
         """Get ready to generate. Returns the versions of any software on another machine."""
 
     async def count_tokens(self, prompt: str) -> int:
-        """The prompt's length, chat template included."""
+        """Return the prompt's length in tokens, chat template included."""
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         """Answer each request under its grammar.
@@ -117,19 +127,26 @@ class Engine(Protocol):
         """
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:
-        """Works before `start`, so that a prompt that does not fit costs no loading."""
+        """Apply the chat template and tokenize.
+
+        This works before `start`, so that a prompt that does not fit costs no loading.
+        """
 
     async def generate(self, request: Completion) -> Reply:
-        """Have a target write freely. Raises as `ask_constrained` does."""
+        """Generate a completion with no grammar. Raises as `ask_constrained` does."""
 
     async def close(self) -> None: ...
 
 
 def template_options(thinking: bool) -> dict[str, bool]:
-    """Qwen's chat templates read the first name, and DeepSeek's the second."""
+    """Return the chat template arguments that switch thinking on or off.
+
+    Qwen's templates read the first name, and DeepSeek's the second.
+    """
     return {"enable_thinking": thinking, "thinking": thinking}
 
 
 def stop_reason(finish_reason: str | None) -> StopReason:
+    """Map vLLM's finish reason to ours. Anything but "stop" or "length" is an error."""
     known: dict[str | None, StopReason] = {"stop": "stop", "length": "length"}
     return known.get(finish_reason, "error")

@@ -15,14 +15,16 @@ SPACED = "one two\n\nthree"
 
 
 def keeps_spaces(tokenizer: Any) -> bool:
-    """R1-Distill-Llama names a wrong tokenizer class, under which all white space is dropped.
+    """Whether white space survives encoding and decoding with this tokenizer.
 
+    R1-Distill-Llama names a wrong tokenizer class, under which all white space is dropped.
     transformers corrects that by the model's hub name, and so not for a copy in a folder.
     """
     return SPACED in tokenizer.decode(tokenizer.encode(SPACED))
 
 
 def loses_spaces(name: str) -> RgLocalError:
+    """Build the error for a tokenizer that drops white space."""
     return RgLocalError(
         f"The tokenizer of {name} loses spaces or line breaks, so the model would read garbled "
         'text. In its tokenizer_config.json, set "tokenizer_class" to "PreTrainedTokenizerFast".'
@@ -58,6 +60,7 @@ class Chat:
 
     @cached_property
     def tokenizer(self) -> Any:
+        """The tokenizer, reloaded as a plain fast tokenizer if its own class drops spaces."""
         from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
         source, given = self._source, self._arguments
@@ -80,10 +83,11 @@ class Chat:
         return tokenizer
 
     def decode(self, tokens: Sequence[int]) -> str:
-        """With its special tokens, since some models' reasoning markers are such."""
+        """Decode tokens and keep the special ones, which some models use as reasoning markers."""
         options = {"skip_special_tokens": False, "clean_up_tokenization_spaces": False}
         return str(self.tokenizer.decode(list(tokens), **options))
 
     def render(self, prompt: str, thinking: bool) -> Rendered:
+        """Put one user message into the chat template, as both text and tokens."""
         text = _apply(self.tokenizer, prompt, thinking, tokenize=False)
         return Rendered(text, chat_tokens(self.tokenizer, prompt, thinking))

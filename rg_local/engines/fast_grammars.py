@@ -12,25 +12,29 @@ from typing import Any
 
 SWITCH = "RG_LOCAL_FAST_GRAMMARS"
 
-# No dot, negation, flag or class but a range of digits: all that it admits is written in it.
+# Matches a regex with no dot, negation, flag or class other than a range of digits. Every character
+# that such a regex admits is written in it.
 _SPELLED_OUT = re.compile(r'(?:[A-Za-z0-9 ":,{}()\[\]|?+]|\\[{}\[\]]|(?<=\d)-(?=\d)|-(?=\]))*')
 _ALWAYS = set('0123456789+- ":,{}[]')
 
 
 def alphabet_of(regex: str) -> str | None:
-    """At least every character of every match; None if that is not plain from the pattern."""
+    """Return a superset of the characters that a match can contain, or None if that is unclear."""
     if "(?" in regex or "[[" in regex.replace("\\[", "") or not _SPELLED_OUT.fullmatch(regex):
         return None
     return "".join(sorted(_ALWAYS | set(filter(str.isalpha, regex))))
 
 
 class Compiler:
+    """Gives each regex a vocabulary of only the tokens that it could match, cached by alphabet."""
+
     def __init__(self, vocabulary: Any, tokenizer: Any) -> None:
         self._vocabulary, self._tokenizer = vocabulary, tokenizer
         self._narrowed: dict[str, Any] = {}
         self._lock = threading.Lock()
 
     def vocabulary_for(self, regex: str) -> Any:
+        """Return the narrowed vocabulary, or the full one if the regex's alphabet is unclear."""
         if (alphabet := alphabet_of(regex)) is None:
             return self._vocabulary
         with self._lock:
@@ -45,7 +49,7 @@ class Compiler:
         anything = Index("[" + "".join(rf"\x{ord(c):02x}" for c in alphabet) + "]*", whole)
         spellings: dict[str, list[int]] = {}
         for token in set(anything.get_allowed_tokens(anything.get_initial_state())) - {end}:
-            # A vocabulary cannot be listed, only asked. Some decoders drop a leading space.
+            # outlines can look a token up but cannot list them. Some decoders drop a leading space.
             text = self._tokenizer.decode([token], clean_up_tokenization_spaces=False)
             spelled = [one for one in (text, f" {text}") if token in (whole.get(one) or ())]
             if not spelled:
@@ -55,7 +59,10 @@ class Compiler:
 
 
 def patch_vllm() -> None:
-    """A vLLM plugin, which acts only in the engines that we or `serving/serve` start."""
+    """Make vLLM compile grammars against narrowed vocabularies.
+
+    This is a vLLM plugin, which acts only in the engines that we or `serving/serve` start.
+    """
     if os.environ.get(SWITCH) != "1":
         return
     from types import SimpleNamespace
@@ -63,7 +70,7 @@ def patch_vllm() -> None:
     from vllm.v1.structured_output.backend_outlines import OutlinesBackend
 
     compile_index = getattr(OutlinesBackend, "_compile_index", None)
-    # vLLM may load its plugins twice. And another version's backend is slow, but right.
+    # vLLM may load its plugins twice. A version without this method is left slow, but correct.
     if compile_index is None or compile_index.__module__ == __name__:
         return
 

@@ -21,17 +21,21 @@ from rg_local.util.errors import RgLocalError, TraceError, one_line
 T = TypeVar("T")
 
 BATCH_TOKENS = 65536
-"""Every sample in a batch has its own copy of the prompt's cache. This bounds their total."""
+"""The most prompt tokens in one batch. Every sample has its own copy of the prompt's KV cache."""
 
 
 @dataclass(frozen=True)
 class _Prefix:
+    """Prefilled tokens, with their KV cache and the logits of the next token."""
+
     tokens: list[int]
     cache: Any
     logits: Any
 
 
 class TransformersEngine:
+    """An engine that runs the model with transformers, and constrains it with outlines."""
+
     max_in_flight: int | None = 1
     replicas = 1
 
@@ -119,7 +123,7 @@ class TransformersEngine:
 
         groups = [list(group) for _, group in itertools.groupby(requests, lambda r: r.prompt)]
         prompts = [chat_tokens(self._tokenizer, group[0].prompt, False) for group in groups]
-        # The prompts that sort first and last share no more than all of them do.
+        # The common prefix of all prompts is that of the two that sort first and last.
         pairs = zip(min(prompts), max(prompts), strict=False)
         shared = [a for a, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
         replies: list[Reply] = []
@@ -140,7 +144,7 @@ class TransformersEngine:
         return replies
 
     def _prefill(self, tokens: list[int], start: _Prefix | None) -> _Prefix:
-        """Computes the tokens that `start` does not already hold."""
+        """Run the model on the tokens that `start` does not already hold."""
         import torch
 
         if start and start.tokens == tokens:
@@ -153,7 +157,10 @@ class TransformersEngine:
         return _Prefix(tokens, output.past_key_values, output.logits[:, -1])
 
     def _decode(self, prefix: _Prefix, requests: Sequence[Request]) -> list[list[int]]:
-        """Our own loop, because `generate` has one temperature and one seed for a whole batch."""
+        """Sample each request's tokens under its grammar.
+
+        This is our own loop, because `generate` has one temperature and one seed for a whole batch.
+        """
         import torch
         from outlines_core import Guide
 
@@ -216,7 +223,7 @@ class TransformersEngine:
 
 
 def _pick(scores: Any, guide: Any, temperature: float, generator: Any) -> int:
-    """One of the tokens that the grammar allows."""
+    """Sample one of the tokens that the grammar allows. Temperature 0 takes the likeliest."""
     import torch
 
     # Sorted, because outlines lists them in an order that differs from process to process.

@@ -30,6 +30,7 @@ class Unavailable(TraceError):
 
 
 def check_url(url: str) -> None:
+    """Reject a server URL that is malformed, or that has credentials or a query in it."""
     try:
         parsed = httpx.URL(url)
     except httpx.InvalidURL as error:
@@ -42,6 +43,8 @@ def check_url(url: str) -> None:
 
 
 class Connection:
+    """An HTTP client for one server, which retries with exponential backoff."""
+
     def __init__(self, url: str, settings: EngineSettings) -> None:
         check_url(url)
         self.root = url.rstrip("/").removesuffix("/v1")
@@ -62,15 +65,20 @@ class Connection:
         )
 
     async def get(self, path: str) -> Any:
-        """A quick question, asked at most twice: a wrong address should fail at once."""
+        """Send a GET and retry at most once, so that a wrong address fails quickly."""
         return await self._call(path, None, min(self._settings.retries, 1), timeout=30)
 
     async def post(self, path: str, body: dict[str, Any]) -> Any:
+        """Send JSON and return the parsed reply, within the limit on concurrent requests."""
         async with self._open:
             return await self._call(path, body, self._settings.retries, self._settings.timeout)
 
     async def probe(self, path: str, body: dict[str, Any]) -> Any:
-        """Ahead of our own queue, and at most twice: its cause has had all the retries."""
+        """Send a health check, which skips the concurrency limit.
+
+        It retries at most once, since the failed request that prompted it has already used its
+        retries.
+        """
         return await self._call(path, body, min(self._settings.retries, 1), self._settings.timeout)
 
     async def _call(self, path: str, body: object, retries: int, timeout: float) -> Any:
@@ -94,7 +102,7 @@ class Connection:
             if attempt < retries:
                 self._note_retry(problem, body)
                 await asyncio.sleep(min(pause, LONGEST_PAUSE))
-        if problem.startswith("HTTP 429"):  # Which says nothing about this request.
+        if problem.startswith("HTTP 429"):  # The server is overloaded; the trace is not at fault.
             raise RgLocalError(
                 f"The server at {self.root} keeps turning requests away: {problem}. Lower "
                 "--concurrency, or raise --retries. The same command then resumes."

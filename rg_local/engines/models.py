@@ -13,10 +13,10 @@ from rg_local.config.bundle_manifest import active_bundle, how_to_fetch
 from rg_local.util.errors import RgLocalError, one_line
 
 DEFAULT_CONTEXT = 32768
-"""A model's own limit is often far more than a card has memory for."""
+"""The cap on a default context. A model's own limit is often more than a GPU has memory for."""
 
 HUB_WAIT = 20
-"""Seconds. A firewall may drop a connection without refusing it."""
+"""Seconds to wait for the hub. A firewall may drop a connection without refusing it."""
 
 # These change where and how fast a model runs, so a run may resume with other values.
 _PLACEMENT_ARGS = frozenset(
@@ -47,6 +47,8 @@ _SECRET_ARGS = frozenset({"hf_token", "token", "api_key"})
 
 @dataclass(frozen=True)
 class ModelSource:
+    """Where a model's files are, and the name and revision that identify it."""
+
     location: str
     """What to hand to a loader: a hub name or a path."""
     commit: str | None
@@ -56,7 +58,7 @@ class ModelSource:
     config: Path
 
     def context(self, wanted: int | None, most: float = DEFAULT_CONTEXT) -> int:
-        """The context to run with: the one wanted, or the model's own limit up to `most`."""
+        """Return the context length: `wanted`, or else the model's own limit up to `most`."""
         try:
             config = json.loads(self.config.read_bytes())
             limit = config.get("text_config", config).get("max_position_embeddings")
@@ -68,6 +70,7 @@ class ModelSource:
 
 
 def find_model(name: str, revision: str | None = None) -> ModelSource:
+    """Locate a model in a folder, the active bundle, the hub's cache or the hub, in that order."""
     folder = Path(name).expanduser()
     if folder.is_dir():
         folder = folder.absolute()
@@ -110,7 +113,7 @@ def find_model(name: str, revision: str | None = None) -> ModelSource:
 
 
 def _fingerprint(folder: Path) -> str:
-    """A hash that survives copying. Of large files it reads 16 evenly spread samples."""
+    """Hash a model's files in a way that survives copying. Large files are sampled at 16 places."""
     sample = 2**16
     fingerprint = hashlib.sha256()
     kinds = {".bin", ".gguf", ".jinja", ".json", ".model", ".safetensors", ".txt"}
@@ -126,7 +129,7 @@ def _fingerprint(folder: Path) -> str:
 
 
 def without_secrets(values: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-    """At any depth, so that it serves for a whole config too."""
+    """Remove tokens and API keys at any depth, from engine arguments or a whole config."""
 
     def cleaned(value: JsonValue) -> JsonValue:
         if isinstance(value, dict):
@@ -137,5 +140,5 @@ def without_secrets(values: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 def affecting_results(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-    """An argument that we do not know is taken to matter."""
+    """Keep the engine arguments that can change a result. Unknown ones are assumed to."""
     return {k: value for k, value in arguments.items() if k not in _PLACEMENT_ARGS | _SECRET_ARGS}

@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 
 class ServerPool:
+    """An engine that spreads requests over identical servers, and fails over between them."""
+
     max_in_flight: int | None = None
 
     def __init__(self, servers: Sequence[ServerEngine]) -> None:
@@ -30,6 +32,8 @@ class ServerPool:
 
     @classmethod
     async def connect(cls, urls: Sequence[str], settings: EngineSettings) -> Self:
+        """Connect to the servers that answer, and check that they serve the same model."""
+
         async def reach(url: str) -> ServerEngine | RgLocalError:
             try:
                 return await ServerEngine.connect(url, settings)
@@ -56,6 +60,7 @@ class ServerPool:
         return pool
 
     async def _ask(self, call: Callable[[ServerEngine], Awaitable[T]]) -> T:
+        """Run a call on this worker's server, and move to another server if that one fails."""
         number, second_try = worker_number.get(), False
         while True:
             server = self._servers[number % len(self._servers)]

@@ -37,10 +37,12 @@ from rg_local.util.errors import RgLocalError, TraceError
 log = logging.getLogger(__name__)
 
 TEMPLATE_TOKENS = 128
-"""Allowed for the chat template where the server cannot count tokens."""
+"""The tokens allowed for the chat template if the server cannot count tokens."""
 
 
 class ServerEngine:
+    """An engine that sends its requests to one vLLM server over HTTP."""
+
     max_in_flight: int | None = None
     replicas = 1
 
@@ -77,6 +79,7 @@ class ServerEngine:
 
     @classmethod
     async def connect(cls, url: str, settings: EngineSettings) -> Self:
+        """Connect to a server, choose its model, and check whether it can count tokens."""
         if settings.engine_args:
             raise RgLocalError("A server takes no engine arguments. Give them when you start it.")
         connection = Connection(url, settings)
@@ -132,6 +135,7 @@ class ServerEngine:
         return reply
 
     def _simplest(self, path: str, failed: dict[str, Any]) -> dict[str, Any]:
+        """Return a minimal request body for the route that failed."""
         if path == "/tokenize":
             return self._chat("Hello")
         if path == "/detokenize":
@@ -141,7 +145,11 @@ class ServerEngine:
         return self._body(Request("Begin.", "[01]", max_tokens=1, temperature=0, seed=0))
 
     async def _check_alive(self, path: str, failed: dict[str, Any], shape: type[Shape]) -> None:
-        """On the route that failed: vLLM's others still answer when its engine hangs."""
+        """Raise RgLocalError if the server fails even a minimal request.
+
+        The check uses the route that failed, because vLLM's other routes still answer when its
+        engine hangs.
+        """
         async with self._probing:
             if self._dead is None:
                 try:

@@ -8,20 +8,28 @@ from rg_local.util.errors import TraceError, describe_invalid
 
 
 class Model(BaseModel):
+    """One entry in the reply of /v1/models."""
+
     id: str
     root: str | None = None
     max_model_len: int | None = None
 
 
 class Models(BaseModel):
+    """The reply of /v1/models."""
+
     data: list[Model] = Field(min_length=1)
 
 
 class Count(BaseModel):
+    """The token count in the reply of /tokenize."""
+
     count: int
 
 
 class Version(BaseModel):
+    """The reply of /version."""
+
     version: str
 
 
@@ -60,15 +68,21 @@ class _Usage(BaseModel):
 
 
 class ChatReply(BaseModel):
+    """The reply of /v1/chat/completions."""
+
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage
 
 
 class Tokens(BaseModel):
+    """The token ids in the reply of /tokenize."""
+
     tokens: list[int]
 
 
 class Text(BaseModel):
+    """The reply of /detokenize."""
+
     prompt: str
 
 
@@ -78,6 +92,8 @@ class _TextChoice(BaseModel):
 
 
 class TextReply(BaseModel):
+    """The reply of /v1/completions."""
+
     choices: list[_TextChoice] = Field(min_length=1)
     usage: _Usage
 
@@ -86,6 +102,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def parse(shape: type[Shape], body: object) -> Shape:
+    """Validate a reply's JSON against a model class. Raises TraceError if it does not fit."""
     try:
         return shape.model_validate(body)
     except ValidationError as error:

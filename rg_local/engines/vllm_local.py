@@ -56,10 +56,13 @@ DEFAULT_ARGS: dict[str, Any] = {
 
 
 def vllm_installed() -> bool:
+    """Whether vLLM can be imported, found without the cost of importing it."""
     return importlib.util.find_spec("vllm") is not None
 
 
 class VllmEngine:
+    """An engine that loads the model with vLLM on this machine."""
+
     max_in_flight: int | None = None
     replicas = 1
 
@@ -149,7 +152,7 @@ class VllmEngine:
 
     @functools.cached_property
     def _judges_tokenizer(self) -> Any:
-        """vLLM's own, since it compiles the grammars with that one."""
+        """The tokenizer for constrained requests: vLLM's own, which it compiles grammars with."""
         if not keeps_spaces(tokenizer := self._llm.get_tokenizer()):
             raise loses_spaces(self._source.name)
         return tokenizer
@@ -207,7 +210,8 @@ class VllmEngine:
         )
         result = await self._run(request.tokens, parameters)
         reply, tokens = _reply(result), result.outputs[0].token_ids
-        # By the tokenizer that made the prompt, which may be a corrected one that vLLM's is not.
+        # Decode with the tokenizer that made the prompt, since `Chat` may have corrected it and
+        # vLLM's is uncorrected.
         text = self._chat.decode(tokens[:-1] if reply.stop_reason == "stop" else tokens)
         return dataclasses.replace(reply, text=text)
 
@@ -232,7 +236,8 @@ class VllmEngine:
 
     def _after_thinking(self, completion: Any) -> str:
         if self._thinking_tokens:
-            # By tokens, because some models' end marker is special and absent from the text.
+            # Search the tokens, because some models' end marker is special and absent from the
+            # text.
             marker = self._llm.vllm_config.reasoning_config.natural_reasoning_end_token_ids
             tokens = list(completion.token_ids)
             for end in range(len(marker), len(tokens) + 1):

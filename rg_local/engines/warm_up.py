@@ -21,11 +21,14 @@ class _Grammar:
 
 
 class WarmUp:
+    """Sends a one-token request for each new grammar, which the real requests wait for."""
+
     def __init__(self, send: Callable[[Request], Awaitable[object]]) -> None:
         self._send = send
         self._grammar = functools.lru_cache(VLLM_CACHE_SIZE)(lambda regex: _Grammar())
 
     async def prepare(self, requests: Sequence[Request]) -> None:
+        """Return once the grammars of all these requests are compiled."""
         for regex in {request.regex for request in requests}:
             await self._compile(regex)
 

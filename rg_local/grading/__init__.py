@@ -1,1 +1,4 @@
-"""From a trace's answer and its gold answer to a verdict."""
+"""Grades a trace's final answer against its gold answer.
+
+Read `grader` first. It extracts the answer, and tries `rules`, then algebra, then an LLM.
+"""

@@ -19,6 +19,8 @@ _BASE = re.compile(r"\d_\{?(\d+)")
 
 @dataclass(frozen=True)
 class Mathematics:
+    """A gold and an answer as expressions that math-verify can compare."""
+
     gold: str
     answer: str
     conclusive: bool
@@ -26,6 +28,7 @@ class Mathematics:
 
 
 def as_mathematics(gold: str, answer: str) -> Mathematics | None:
+    """Extract the two expressions, or return None if algebra cannot compare them."""
     if _is_sentence(answer):
         # It can be used only if all of its mathematics is in one formula.
         formulas = _FORMULA.findall(answer)
@@ -56,7 +59,7 @@ def _is_sentence(text: str) -> bool:
 
 
 def _bare(text: str) -> tuple[str, str]:
-    """The expression, and the label after it."""
+    """Split a text into its expression and the label after it, such as a unit."""
     number = leading_number(tidy(text))
     if number and number.is_plain and number.label not in ("%", "°") and "=" not in text:
         # As a fraction, because math-verify would read 1e-9 as Euler's number minus nine.

@@ -3,14 +3,14 @@
 import re
 
 LONGEST = 1000
-"""Characters. Anything longer is working, not an answer."""
+"""The most characters in an answer. Anything longer is taken to be part of the solution."""
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
 _BRACE = re.compile(r"\\.|[{}]", re.S)
 _TAGGED = re.compile(r"<answer>((?:(?!<answer>).){0,2000}?)</answer>", re.S)
 # GSM8K's "#### 18". A Markdown heading, such as "#### 2. Add them", has more after its number.
 _HASHES = re.compile(r"^####[ \t]*([-$]*[\d.,/]{0,100}\d)[ \t]*\Z", re.M)
-# After a number or a formula only: "B. Benzene" is one answer.
+# A sentence ends only after a number or a formula, because "B. Benzene" is one answer.
 _SENTENCE_END = re.compile(r"\n|(?<=[\d$)}]\.) (?=[A-Z][a-z]* )")
 _STATED = re.compile(
     r"(?:\b(?:final|correct|the|my)\s+answer\s+(?:is|would be|should be)\b"
@@ -22,7 +22,7 @@ _STATED = re.compile(
 
 
 def last_boxed(text: str) -> str | None:
-    """The content of the last box that is balanced and not empty."""
+    """Return the content of the last LaTeX box that is balanced and not empty."""
     for box in reversed(list(_BOX.finditer(text))[-50:]):
         rest = text[box.end() : box.end() + LONGEST]
         if not rest.startswith("{"):
@@ -48,7 +48,7 @@ def several_boxes(text: str) -> bool:
 
 
 def stated_answer(text: str) -> str | None:
-    """A boxed answer, or else one that the text calls its answer."""
+    """Return the boxed answer, or else one that the text marks or names as its answer."""
     if boxed := last_boxed(text):
         return boxed
     if tagged := _TAGGED.findall(text):
@@ -67,14 +67,14 @@ def stated_answer(text: str) -> str | None:
 
 
 def closing_line(text: str) -> str | None:
-    """The last line, or the last displayed formula: the answer of a response that names none."""
+    """Return the last line or displayed formula, as a guess for a response that names no answer."""
     text = re.sub(r"(\n[\W_]*(\\(black)?square[\W_]*)?)\Z", "", text.strip()[-LONGEST:]).strip()
     display = re.search(r"\\\[(?:(?!\\\[).)*\\\]\.?\Z|\$\$[^$]*\$\$\.?\Z", text, re.S)
     return (display[0] if display else text.split("\n")[-1]).strip() or None
 
 
 def gold_answer(gold: str) -> str:
-    """A gold may be a whole worked solution."""
+    """Extract the final answer from a gold, which may be a whole worked solution."""
     if hashed := re.search(r"####[ \t]*(\S[^\n]*)\Z", gold.strip()):
         return last_boxed(hashed[1]) or hashed[1].strip()
     return last_boxed(gold) or gold.strip()

@@ -24,7 +24,10 @@ VERDICT_GRAMMAR: Grammar[Verdict] = Grammar(
 
 
 async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
-    """Without a judge. A grade that is ungradable but has an answer is one for `ask_judge`."""
+    """Grade a trace by rules and algebra alone.
+
+    A result that is ungradable but has an extracted answer can go on to `ask_judge`.
+    """
 
     def result(verdict: Verdict, answer: str | None = None, method: Method | None = None) -> Grade:
         return Grade(key=grade_key(trace), verdict=verdict, extracted=answer, method=method)
@@ -74,10 +77,12 @@ async def _compare(
 
 
 def is_for_judge(found: Grade) -> bool:
+    """Whether an answer was found that neither the rules nor algebra could grade."""
     return found.verdict == "ungradable" and found.extracted is not None
 
 
 async def ask_judge(trace: Trace, found: Grade, session: Session) -> Grade:
+    """Have an LLM compare the answer with the gold. Returns `found` if the prompt cannot fit."""
     gold = extract.gold_answer(trace.gold or "")
 
     def ask(room: int) -> Question[Verdict, None]:

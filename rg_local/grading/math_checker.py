@@ -13,11 +13,14 @@ WORKER = Path(__file__).with_name("math_worker.py")
 
 
 class MathChecker:
+    """Compares expressions in a worker process, which starts on first use and after a kill."""
+
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._process: asyncio.subprocess.Process | None = None
 
     async def check(self, gold: str, answer: str) -> Verdict:
+        """Return the verdict on two expressions, or "timed_out" if the worker takes too long."""
         process = self._process or await self._start()
         assert process.stdin and process.stdout
         process.stdin.write(json.dumps([gold, answer, self._timeout]).encode() + b"\n")

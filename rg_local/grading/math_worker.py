@@ -17,11 +17,11 @@ MEMORY_BYTES = 4 * 2**30
 
 
 def equal(gold: str, answer: str) -> bool | None:
-    """None if either cannot be parsed."""
+    """Whether two LaTeX expressions are mathematically equal, or None if one cannot be parsed."""
     import sympy
     from math_verify import LatexExtractionConfig, parse, verify
 
-    # Its removal of units would also take the t from 2t.
+    # math-verify's removal of units would also take the t from 2t.
     config = LatexExtractionConfig()
     config = replace(config, normalization_config=replace(config.normalization_config, units=False))
     expected, given = (
@@ -57,7 +57,10 @@ def equal(gold: str, answer: str) -> bool | None:
 
 
 def keep_letter_case() -> None:
-    """math-verify has no option for it, and would take m/M for M/m. This process is ours alone."""
+    """Patch math-verify to keep the case of symbols, or it would take m/M for M/m.
+
+    It has no option for this. Patching is safe, because nothing else runs in this process.
+    """
     from latex2sympy2_extended.latex2sympy2 import ConversionConfig
     from math_verify import parser
 
@@ -66,6 +69,7 @@ def keep_letter_case() -> None:
 
 
 def main() -> None:
+    """Answer each JSON line `[gold, answer, timeout]` on stdin with true, false or null."""
     keep_letter_case()
     logging.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -22,9 +22,11 @@ _LABEL = re.compile(
 
 @dataclass(frozen=True)
 class Number:
+    """An exact number that was read from text, with the text that follows it."""
+
     value: Fraction
     rest: str
-    """What follows it, with any space between."""
+    """The text after the number, including any space before it."""
 
     @property
     def is_plain(self) -> bool:
@@ -35,7 +37,7 @@ class Number:
 
     @property
     def label(self) -> str:
-        """In a form that can be compared: "Degrees" is "°", and "apples" is "apple"."""
+        """The suffix, normalised for comparison: "Degrees" is "°", and "apples" is "apple"."""
         label = re.sub(r"(?i)degrees?", "°", self.rest).replace("percent", "%").strip()
         return re.sub(r"(?<=[a-z]{3})s\b", "", label.lower() if len(label) > 3 else label)
 
@@ -45,7 +47,7 @@ class Number:
 
 
 def tidy(text: str) -> str:
-    """Without what only dresses an answer: emphasis, math delimiters, currency signs, spacing."""
+    """Strip an answer's formatting: emphasis, math delimiters, currency signs and spacing."""
     text = text.replace("\N{MINUS SIGN}", "-").replace("{,}", ",").replace("\\%", "%")
     text = re.sub(r"(?<!\d)\u2013(?=\d)", "-", text)
     text = _SUPERSCRIPT.sub(lambda power: f"^{{{_plain_digits(power[0])}}}", text)
@@ -68,7 +70,7 @@ def _plain_digits(superscript: str) -> str:
 
 
 def _english_number(text: str) -> str:
-    """Rewrites 1.234,5 and 1 234,5, which can be read in one way only."""
+    """Rewrite a leading 1.234,5 or 1 234,5, which are unambiguous, with a decimal point."""
     grouped = r"-?[1-9]\d{0,2}(( \d{3})+([.,]\d+)?|(\.\d{3})+,\d+|(\.\d{3}){2,})"
     if not (match := re.match(rf"{grouped}(?=\Z| [A-Za-z])", text)):
         return text
@@ -77,7 +79,7 @@ def _english_number(text: str) -> str:
 
 
 def leading_number(text: str) -> Number | None:
-    """The number that tidied text begins with, after any "x =" or "about"."""
+    """Parse the number that tidied text begins with, after any "x =" or "about"."""
     text = re.sub(
         r"\A(?:[A-Za-z]\w{0,3}\s*)?(?:=|≈|\\approx)\s*|\A(?:about|approximately) ", "", text
     )
@@ -86,7 +88,7 @@ def leading_number(text: str) -> Number | None:
 
 
 def numbers_in(sentence: str) -> list[Number]:
-    """Every number that stands by itself in tidied text, unlike the 2 of CO2."""
+    """Find every number that stands by itself in tidied text, unlike the 2 of CO2."""
     found = [m for m in _NUMBER.finditer(sentence) if _stands_alone(m, sentence)]
     return [_number(match, sentence) for match in found]
 
@@ -103,7 +105,10 @@ def _number(match: re.Match[str], text: str) -> Number:
 
 
 def same_number(gold: Number, answer: Number) -> bool:
-    """Exactly equal. Where just one is a percentage, 50% is both 50 and 0.5."""
+    """Whether two numbers are exactly equal.
+
+    If just one is a percentage, 50% is both 50 and 0.5.
+    """
     if gold.is_percentage == answer.is_percentage:
         return gold.value == answer.value
     percentage, plain = (gold, answer) if gold.is_percentage else (answer, gold)

@@ -54,7 +54,10 @@ def _unit(number: Number) -> Any | None:
 
 
 def same_quantity(gold: Number, answer: Number, tolerance: float) -> bool | None:
-    """An answer with no unit is taken in the gold's. None if it is in doubt."""
+    """Whether two quantities agree within a relative tolerance, or None if that is in doubt.
+
+    An answer with no unit is taken to be in the gold's unit.
+    """
     import pint
 
     gold_unit = _unit(gold)

@@ -10,6 +10,8 @@ Method = Literal["choice", "number", "quantity", "text", "math", "judge"]
 
 
 class Grade(Keyed):
+    """The verdict on one answer, and the method that reached it."""
+
     verdict: Verdict
     extracted: str | None
     """The answer as it was found in the response."""
@@ -18,16 +20,21 @@ class Grade(Keyed):
 
     @property
     def correct(self) -> bool | None:
-        """Giving no answer is the model's failure. Being unable to tell is ours."""
+        """Whether the answer is right.
+
+        No answer counts as wrong, since that is the model's failure. It is None if we could not
+        tell.
+        """
         return {"correct": True, "incorrect": False, "no_answer": False}.get(self.verdict)
 
 
 def answer_text(trace: Trace) -> str | None:
-    """Where to look for the answer. Thinking that was cut off is never one."""
+    """Return the text in which to look for the answer. Cut-off reasoning is never searched."""
     if trace.parts == "separate":
         return trace.answer
     return None if trace.truncated else trace.reasoning
 
 
 def grade_key(trace: Trace) -> str:
+    """Return a grade's cache key, which hashes all that grading reads from the trace."""
     return digest([trace.question, trace.gold, answer_text(trace), trace.parts, trace.truncated])

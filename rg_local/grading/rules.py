@@ -1,6 +1,6 @@
 """Decides what can be decided about an answer without algebra or a judge.
 
-A wrong verdict is silent and an open one is not, so whatever is in doubt stays open.
+A wrong verdict would go unnoticed, so any case in doubt is left "open" for the judge.
 """
 
 import re
@@ -26,6 +26,8 @@ _YES_OR_NO = {"yes": True, "true": True, "no": False, "false": False}
 
 @dataclass(frozen=True)
 class Decided:
+    """A verdict that the rules reached, and the kind of rule that reached it."""
+
     correct: bool
     method: Method
 
@@ -35,6 +37,10 @@ Outcome = Decided | Mathematics | Literal["open"]
 
 
 def compare(gold: str, answer: str, tolerance: float) -> Outcome:
+    """Compare an answer with the gold as a choice, text, quantity or number.
+
+    Returns a verdict, expressions for math-verify to compare, or "open" if only a judge can tell.
+    """
     if len(gold) > LONGEST or len(answer) > LONGEST:
         return "open"
     expected, given = tidy(gold), tidy(answer)
@@ -70,11 +76,12 @@ def _letter(match: re.Match[str]) -> str:
 
 
 def _caseless(text: str) -> str:
-    """Case counts in short text and in formulas: Co is not CO, and m is not M."""
+    """Fold case, except in short text and in formulas: Co is not CO, and m is not M."""
     return text.casefold() if len(text) > 3 and re.fullmatch(r"[\w ,'-]+", text) else text
 
 
 def _only(numbers: list[Number]) -> Number | None:
+    """Return the first number if all have the same value, or else None."""
     return numbers[0] if len({number.value for number in numbers}) == 1 else None
 
 
@@ -99,7 +106,7 @@ def _number(expected: Number, gold: str, answer: str, tolerance: float) -> Outco
 
 
 def _sentence(expected: Number, gold: str, answer: str, tolerance: float) -> Outcome:
-    """The number that it emphasises is its answer, or else its only number."""
+    """Grade a sentence by the number that it puts in bold, or else by its only number."""
     given = tidy(answer)
     bold = [part for part in re.findall(r"\*\*(.+?)\*\*", answer) if leading_number(tidy(part))]
     if len(bold) == 1 and tidy(bold[0]) != given:
@@ -122,5 +129,6 @@ def appears_in(gold: str, text: str) -> bool:
 
 
 def lacks_a_number(gold: str, text: str) -> bool:
+    """Whether the gold is a number, and the text has no number and is no option's letter."""
     wanted = leading_number(tidy(gold[:LONGEST])) is not None
     return wanted and not (re.search(r"\d|\A\W*[A-J]\W*\Z", text) or words.spells_a_number(text))

@@ -22,6 +22,7 @@ _NUMBER_WORD = re.compile(
 
 
 def has_words(text: str) -> bool:
+    """Whether the text has natural-language words or abbreviations, and is not only algebra."""
     return bool(_WORD.search(text))
 
 
@@ -31,4 +32,5 @@ def is_qualified(text: str) -> bool:
 
 
 def spells_a_number(text: str) -> bool:
+    """Whether the text has a number written as an English word, such as "twelve"."""
     return bool(_NUMBER_WORD.search(text))

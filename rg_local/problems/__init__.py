@@ -1,1 +1,4 @@
-"""The problems that a study asks: reading them, and taking away their options."""
+"""Reads the problems of a study, and makes multiple-choice questions open-ended.
+
+Read `record` first, then `read`.
+"""

@@ -29,22 +29,27 @@ _DISCUSSES_OPTIONS = re.compile(r"\b(?:options?|choices?|distractors?|incorrect 
 
 
 def rewrite_key(problem: Problem) -> str:
+    """Return the cache key of a problem's rewrite."""
     return digest([problem.question, problem.answer, problem.wrong_options])
 
 
 def needs_options(problem: Problem) -> bool:
-    """By its wording alone. It misses a question such as "Which isomer is the most stable?"."""
+    """Whether the wording of the question or the answer refers to the options.
+
+    This misses a question such as "Which isomer is the most stable?".
+    """
     patterns = _POINTS_TO_OPTIONS, _MAY_POINT_TO_OPTIONS
     points = any(pattern.search(problem.question) for pattern in patterns)
     return points or bool(_NAMES_OPTIONS.search(problem.answer))
 
 
 def discusses_options(problem: Problem) -> bool:
-    """Whether its solution would be a confusing exemplar with the options gone."""
+    """Whether the worked solution mentions the options, and so would be a confusing exemplar."""
     return bool(problem.wrong_options and _DISCUSSES_OPTIONS.search(problem.solution or ""))
 
 
 def by_rule(problem: Problem) -> Rewrite:
+    """Decide without an LLM: leave the question out if it needs its options, or else keep it."""
     key = rewrite_key(problem)
     if needs_options(problem):
         reason = "it points to its options, and there is no LLM to rewrite it"
@@ -61,6 +66,8 @@ def _verdicts(*allowed: str) -> Grammar[str]:
 
 
 async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
+    """Have an LLM keep, rewrite or drop a question. `name` is recorded as the deciding model."""
+
     def left_out(reason: str) -> Rewrite:
         return Rewrite(key=rewrite_key(problem), verdict="left_out", reason=reason, by=name)
 
@@ -102,6 +109,7 @@ async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
 
 
 def _flaw(problem: Problem, text: str) -> str | None:
+    """Say what makes a rewritten question unusable, or return None if nothing does."""
     answer = re.compile(rf"(?<![\w.]){re.escape(plain(problem.answer))}(?!\w|\.\d)")
     if answer.search(plain(text)) and not answer.search(plain(problem.question)):
         return "gave away the answer"

@@ -37,7 +37,10 @@ _LAST_LINE = re.compile(r"\s*####[^\n]*\Z")
 
 
 def read_problems(given: Source) -> list[Problem]:
-    """All of them or an error: a study of a part that nobody chose would mislead."""
+    """Read all the distinct problems of a source.
+
+    Any bad row is an error, because a study of a subset that nobody chose would mislead.
+    """
     source, read_log, problems = resolve(given), ReadLog(), []
     for row in _rows(source, read_log):
         read_log.place = ", ".join(filter(None, [one_line(given.source), one_line(row.place)]))
@@ -63,6 +66,7 @@ def read_problems(given: Source) -> list[Problem]:
 
 
 def distinct(problems: Iterable[Problem]) -> list[Problem]:
+    """Drop repeated questions, keeping the first of each."""
     first: dict[str, Problem] = {}
     for problem in problems:
         first.setdefault(plain(problem.question), problem)
@@ -70,6 +74,7 @@ def distinct(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def reading(source: Source) -> ReadSettings:
+    """Translate a source into the settings that the file readers of `traces` take."""
     # The fields serve only to find a table's header.
     roles = {"answer": "gold", "solution": "reasoning"}
     fields = {roles.get(role, role): name for role, name in source.fields.items()}
@@ -144,7 +149,7 @@ def _problem(row: object, named: Mapping[FieldRole, str], read_log: ReadLog) -> 
 
 
 def make_problem(name: str, question: str, gold: str, solution: str) -> Problem:
-    """`gold` may be a whole worked solution, as in GSM8K."""
+    """Build a problem from its raw fields. `gold` may be a whole worked solution, as in GSM8K."""
     answer = gold_answer(gold)
     if not solution and len(gold) > len(answer) + len(r"$\boxed{}$ "):
         solution = gold

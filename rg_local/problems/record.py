@@ -8,17 +8,21 @@ from rg_local.util.records import Keyed, Record
 
 
 class Problem(Record):
+    """A question with its gold answer, as a study puts it to a target model."""
+
     id: str
     question: str
     answer: str
     solution: str | None = None
     """The dataset's own worked solution."""
     wrong_options: list[str] = []
-    """Of a multiple-choice question. No target ever sees them."""
+    """The distractors of a multiple-choice question. No target ever sees them."""
     metadata: dict[str, JsonValue] = {}
 
 
 class Rewrite(Keyed):
+    """The decision on one multiple-choice question: keep it, reword it or leave it out."""
+
     verdict: Literal["kept", "rewritten", "left_out"]
     question: str | None = None
     """The new wording."""
@@ -28,5 +32,5 @@ class Rewrite(Keyed):
 
 
 def plain(question: str) -> str:
-    """The form in which two copies of a question are equal."""
+    """Normalise a question's case and white space, so that copies of it compare equal."""
     return " ".join(question.casefold().split())

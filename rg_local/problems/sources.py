@@ -9,10 +9,12 @@ FieldRole = Literal["id", "question", "answer", "solution"]
 
 
 class Source(BaseModel):
+    """Where to read problems from, and which fields hold what."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     source: str
-    """A name below, a file, a folder from save_to_disk, or hf:DATASET."""
+    """A name in `KNOWN`, a file, a folder from save_to_disk, or hf:DATASET."""
     dataset_config: str | None = None
     split: str | None = None
     fields: dict[FieldRole, str] = {}
@@ -21,9 +23,11 @@ class Source(BaseModel):
 
 @dataclass(frozen=True)
 class Known:
+    """A dataset that a config can give by a short name, such as "gsm8k"."""
+
     problems: Source
     exemplars: str | None = None
-    """Another known dataset. Without one, exemplars are other problems of this one."""
+    """The known dataset to take exemplars from. If None, they come from this dataset."""
 
 
 def _hub(name: str, config: str | None, split: str) -> Source:
@@ -55,6 +59,7 @@ GPQA_REQUEST = (
 
 
 def resolve(given: Source) -> Source:
+    """Expand a known dataset's short name to its hub source, keeping the user's overrides."""
     if given.source not in KNOWN:
         return given
     own = given.model_dump(exclude_defaults=True, exclude={"source"})

@@ -6,7 +6,7 @@ GAP = " [...] "
 
 
 def shorten(text: str, size: int) -> str:
-    """The text if it fits, else its beginning and its end, where a step's result usually is."""
+    """Cut the middle out of a text longer than `size`. A step's result is usually at its end."""
     if len(text) <= size:
         return text
     half = max(0, size - len(GAP)) // 2
@@ -14,7 +14,7 @@ def shorten(text: str, size: int) -> str:
 
 
 def fair_share(sizes: Sequence[int], room: int) -> int:
-    """The largest cap under which the sizes sum to at most `room`. Short texts stay whole."""
+    """Return the largest cap that keeps the sizes' sum within `budget`. Short texts stay whole."""
     left = max(room, 0)
     for placed, size in enumerate(sorted(sizes)):
         share = left // (len(sizes) - placed)

@@ -10,7 +10,10 @@ from rg_local.util.records import digest
 
 NAMES = ("steps", "title", "edges", "pair", "grade", "problem", "screen", "rewrite")
 VERBATIM = ("problem", "rewrite")
-"""A question must reach the target as it was written, the "<x>" of a physicist included."""
+"""The templates whose values are not defused.
+
+A question must reach the target as it was written, a physicist's "<x>" included.
+"""
 
 # A tokenizer reads "<|im_end|>" or "</think>" in a trace as the control token itself, and
 # "</trace>" would close our own frame. A space after the bracket makes each plain text.
@@ -18,6 +21,7 @@ _MARKER = re.compile(r"<(?=[|\uff5c]|/?[a-z_:]+>|step number)|\[(?=/?(INST|THINK
 
 
 def defuse(text: str) -> str:
+    """Put a space into anything that looks like a control token or one of our prompts' tags."""
     return _MARKER.sub(r"\g<0> ", text)
 
 
@@ -28,6 +32,8 @@ def _built_in_folder() -> Path:
 
 
 class Prompts:
+    """The Jinja templates: the built-in ones, with any of the user's in their place."""
+
     def __init__(self, overrides: Path | None = None) -> None:
         files = {name: _built_in_folder() / f"{name}.jinja" for name in NAMES}
         if overrides:
@@ -53,9 +59,11 @@ class Prompts:
                 raise RgLocalError(f"Cannot read the prompt {path}: {one_line(error)}") from None
 
     def hash(self, name: str) -> str:
+        """Hash a template's source, for cache keys."""
         return digest(self.sources[name])
 
     def render(self, name: str, **values: object) -> str:
+        """Fill in a template. Text values are defused, unless the template is in `VERBATIM`."""
         try:
             return self._templates[name].render(values)
         except Exception as error:  # A user's template can raise anything.

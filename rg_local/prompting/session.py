@@ -23,16 +23,18 @@ T = TypeVar("T")
 V = TypeVar("V")
 
 MARKER_TOKENS = 8
-"""Room for the tokens that end the thinking and the reply."""
+"""The allowance for the tokens that end the thinking and the reply."""
 REPLICA_WAIT = 120
 
 
 @dataclass(frozen=True)
 class Question(Generic[T, V]):
+    """A rendered prompt, with the grammar that its reply must follow."""
+
     prompt: str
     grammar: Grammar[T]
     view: V
-    """The asker's own note of what the prompt shows."""
+    """The caller's own description of what the prompt shows, such as its window of units."""
 
 
 class NoRoom(TraceError):
@@ -85,17 +87,22 @@ class Session:
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        """Hold one through all rounds on a prompt, so that its prefix stays in the cache."""
+        """Hold one of the limited slots for prompts in flight.
+
+        Keep it through all rounds on a prompt, so that the prompt's prefix stays in the engine's
+        cache.
+        """
         async with self._own_slots, self._slots:
             yield
 
     async def fit(
         self, whole: Question[T, V] | None, parts: Callable[[int], list[Question[T, V]]], size: int
     ) -> list[Question[T, V]]:
-        """The whole question if it fits the context, else `parts(room)` with a room that fits.
+        """Return `whole` if it fits the context, or else `split(budget)` for a budget that fits.
 
-        `size` is the number of characters of the trace in the whole question. Planning in
-        characters and checking in tokens spares a server one request for every unit.
+        The budget is in characters. It shrinks from `size`, the number of characters of the trace
+        in the whole question. Planning in characters and checking in tokens spares a server one
+        request for every unit.
         """
         questions, room = [whole] if whole else parts(size), size
         while True:
@@ -112,7 +119,10 @@ class Session:
             questions = parts(room)
 
     async def sample(self, question: Question[T, V], name: str, draws: range) -> list[T]:
-        """The given draws of one question, as one batch on one shared prefix."""
+        """Sample one reply for each index in `draws`, as one batch on one shared prefix.
+
+        A draw's index sets its temperature and, together with `name`, its seed.
+        """
         temperatures = self.settings.temperatures
         requests = [
             self._request(question, temperatures[draw % len(temperatures)], f"{name}/{draw}")
@@ -121,10 +131,11 @@ class Session:
         return await self._ask(requests, question.grammar)
 
     async def most_likely(self, question: Question[T, V]) -> T:
+        """Return the parsed reply under greedy decoding."""
         return (await self._ask([self._request(question, 0, "greedy")], question.grammar))[0]
 
     async def letter_chances(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
-        """For each prompt, the probability that the reply is each of the letters."""
+        """For each prompt, return the probability that the reply is each of the letters."""
         requests = [
             Request(prompt, f"[{letters}]", max_tokens=1, temperature=0, seed=0, logprobs=10)
             for prompt in prompts
@@ -135,7 +146,7 @@ class Session:
         return grammar.longest + self.thinking_tokens + MARKER_TOKENS
 
     async def _load(self, question: Question[T, V]) -> float:
-        """The share of the context that the prompt and the longest possible reply take."""
+        """Return the fraction of the context that the prompt and the longest reply would take."""
         prompt_tokens = await self._engine.count_tokens(question.prompt)
         return (prompt_tokens + self._max_tokens(question.grammar)) / self.context
 
@@ -180,6 +191,7 @@ def _letter_chances(reply: Reply, letters: str) -> list[float]:
 
 
 def _fault(reply: Reply, regex: str) -> str | None:
+    """Say what is wrong with a reply, or return None if it matches the regex."""
     if reply.stop_reason == "error":
         return (
             "the engine gave up on a request, most likely because compiling its grammar timed "
@@ -196,13 +208,13 @@ def _fault(reply: Reply, regex: str) -> str | None:
 
 
 async def check_constraints(engine: Engine, settings: EngineSettings) -> None:
-    """Stop before the first trace, not fail on each, if the engine does not enforce a grammar."""
+    """Check that every replica enforces grammars, so that a run stops before its first trace."""
     if engine.replicas == 1:
         return await check_own_replica(engine, settings)
 
     async def check(replica: int) -> None:
         worker_number.set(replica)
-        # One that hangs must not keep the others idle. Its replies are checked like any.
+        # A replica that hangs must not keep the others idle. Its later replies are still checked.
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(min(settings.timeout, REPLICA_WAIT)):
                 await check_own_replica(engine, settings)
@@ -211,6 +223,7 @@ async def check_constraints(engine: Engine, settings: EngineSettings) -> None:
 
 
 async def check_own_replica(engine: Engine, settings: EngineSettings) -> None:
+    """Send this worker's replica a test request, and raise if it ignores the grammar."""
     request = Request(
         prompt="Say hello.",
         regex=r'\{"constrained":[01]\}',

@@ -1,1 +1,4 @@
-"""The HTML report. Python packs the data, and the scripts in page/ show it."""
+"""Writes the HTML report. Python packs the data, and the scripts in page/ show it.
+
+Read `report` first.
+"""

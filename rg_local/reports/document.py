@@ -23,7 +23,7 @@ SCRIPTS = (
 
 
 class Document:
-    """A file is the head, then a block for each trace, then the tail."""
+    """Produces the HTML of a report file: the head, a block for each trace, and then the tail."""
 
     def __init__(self) -> None:
         self._style = (FOLDER / "style.css").read_text("utf-8")
@@ -31,6 +31,7 @@ class Document:
         self._script = "\n".join(['"use strict";', *parts])
 
     def head(self) -> str:
+        """Return the start of the page, with its styles and its content security policy."""
         # The second line of defence: even markup that got in could neither run nor load anything.
         policy = (
             f"default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; "
@@ -48,9 +49,11 @@ class Document:
         )
 
     def block(self, number: int, packed: str) -> str:
+        """Wrap one packed trace in an element that the browser does not run."""
         return f'<script type="text/plain" id="trace-{number}">{packed}</script>\n'
 
     def tail(self, index: Mapping[str, object]) -> str:
+        """Return the end of the page, with the index as JSON and the scripts."""
         data = json.dumps(index, separators=(",", ":")).replace("<", "\\u003c")
         return (
             f'<script type="application/json" id="index">{data}</script>\n'
@@ -59,6 +62,7 @@ class Document:
 
 
 def is_report(path: Path) -> bool:
+    """Whether rg-local wrote this HTML file, judging by its generator tag."""
     with path.open("rb") as file:
         return b'<meta name="generator" content="rg-local">' in file.read(1000)
 

@@ -50,7 +50,7 @@ _PLAIN_VALUE = re.compile(r"[a-z-]{1,24}|\d(\.\d+)?(em)?")
 
 
 def typeset(text: str, inline: bool = False) -> list[JsonValue]:
-    """Plain pieces, and [source, is_display, tree] for each formula that could be read."""
+    """Split text into plain strings and a [source, is_display, tree] for each readable formula."""
     pieces: list[JsonValue] = []
     position = 0
     for match in _FORMULA.finditer(text):
@@ -77,12 +77,12 @@ def _convert(latex: str) -> JsonValue:
     try:
         [row] = convert_to_element(latex)
         return _tree(row)
-    except Exception:  # It has many kinds, and for each the source is the best that we can show.
+    except Exception:  # The library raises many kinds. The source is then shown as it is.
         return None
 
 
 def _tree(element: Element) -> JsonValue:
-    """[tag, attributes, *children], where a child is a tree or text."""
+    """Convert MathML to [tag, attributes, *children], where a child is a tree or text."""
     text = unescape(element.text or "")
     if element.tag == "mtext":
         if re.search(r"[\\{}$]", re.sub(r"\\[$%&#_]", "", text)):

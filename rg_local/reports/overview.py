@@ -13,6 +13,7 @@ from rg_local.statistics.wording import judge_name, length_unit
 
 
 def overview(run: Run, stats: Stats) -> dict[str, object]:
+    """Build the data of the report's overview: settings, findings, tables and figures."""
     from rg_local.statistics.figures import CAPTIONS, draw_all
 
     analysis = run.analysis

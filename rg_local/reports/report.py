@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 TRACES_PER_FILE = 2000
 QUICK = 100
-"""So few traces need no progress bar."""
+"""A report of at most this many traces needs no progress bar."""
 
 
 def report(
@@ -60,6 +60,7 @@ def write_report(
     traces_per_file: int = TRACES_PER_FILE,
     shown: bool = True,
 ) -> Path:
+    """Write the report's files from statistics that are already computed. Returns the first."""
     path = path or run.folder / _name(text)
     problems, ids, flagged = [], [], []
     for result in run:
@@ -92,7 +93,7 @@ def write_report(
                     progress.trace_finished()
                 own = {"file": number, "rows": rows, "questions": list(questions)}
                 file.write(document.tail(shared | own).encode())
-    # Left from an earlier report, they might hold the text that this one leaves out.
+    # Delete the extra files of an earlier report, which might hold text that this one leaves out.
     later = (_part_path(path, number) for number in itertools.count(len(parts)))
     for stale in itertools.takewhile(lambda one: one.is_file() and is_report(one), later):
         stale.unlink()
@@ -102,7 +103,7 @@ def write_report(
 
 
 def _name(text: bool) -> str:
-    # Apart, or the next `analyze` would put the text back into the file that is about to be shared.
+    # Two names, or the next `analyze` would put the text back into a file that is to be shared.
     return "report.html" if text else "report-no-text.html"
 
 
@@ -111,7 +112,10 @@ def _part_path(first: Path, number: int) -> Path:
 
 
 def divide(problems: Sequence[str], most: int) -> list[list[int]]:
-    """The places of each file's traces. A problem's stay together, so they can be compared."""
+    """Split the traces' positions into files of at most `most`.
+
+    The traces of a problem stay together, so that they can be compared.
+    """
     places = defaultdict(list)
     for place, problem in enumerate(problems):
         places[problem].append(place)

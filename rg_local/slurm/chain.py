@@ -16,14 +16,17 @@ Command = list[str]
 
 @dataclass(frozen=True)
 class Job:
+    """One Slurm job or job array, with the names of the jobs that it waits for."""
+
     name: str
     commands: list[Command]
-    """Run in turn, by each task."""
+    """The commands that each task runs, in order."""
     gpus: int = 0
     shards: int | None = None
     after: Sequence[str] = ()
 
     def tasks(self) -> list[list[Command]]:
+        """Return each task's commands, with its own --shard flag if the job is an array."""
         if self.shards is None:
             return [self.commands]
         shards = (f"--shard={index}/{self.shards}" for index in range(self.shards))
@@ -32,6 +35,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Chain:
+    """Plans the jobs of a workload and the dependencies between them."""
+
     workload: Workload
     slurm: SlurmSettings
     out: Path
@@ -39,6 +44,10 @@ class Chain:
     report: bool
 
     def of_analysis(self, work: Command, name: str | None, counting: Command) -> list[Job]:
+        """Plan an array that analyses, and then any report.
+
+        `work` holds the inputs of `analyze`, and `counting` the flags for the report.
+        """
         command = ["analyze", *work, f"--out={self.out}", f"--config={self.config}", "--no-report"]
         gpus = self._gpus([self.workload.use("judge")])
         judge = Job("analyze", [command + [f"--name={name}"] * bool(name)], gpus, self.slurm.shards)
@@ -46,6 +55,7 @@ class Chain:
         return [judge, last] if self.report else [judge]
 
     def of_study(self, study: StudyConfig) -> list[Job]:
+        """Plan a study's jobs: prepare, generate for each target, judge, and report."""
         use, shards = self.workload.use, self.slurm.shards
         command = ["study", str(self.config), f"--out={self.out}", "--no-report"]
         preparing = self._preparing(study)
@@ -66,10 +76,11 @@ class Chain:
         return [prepare, *generate, judge, Job("report", last, after=[judge.name])]
 
     def _reading(self, command: str, name: str | None) -> Command:
+        """Build a command that reads the finished run, such as `stats` or `report`."""
         return [command, str(self.out)] + [f"--analysis={name}"] * bool(name)
 
     def _preparing(self, study: StudyConfig) -> list[Use]:
-        """The models that settling the questions and the exemplars may load."""
+        """List the models that rewriting the questions and choosing the exemplars may load."""
         materials, roles = gather_materials(study), []
         if any(problem.wrong_options for problem in [*materials.problems, *materials.pool]):
             roles.append("rewriter")

@@ -14,6 +14,7 @@ TAIL = 8192
 
 
 def slurm_notes(run: Path) -> list[str]:
+    """Return notes for `status`: where the latest logs are, and why any tasks stopped."""
     latest = max((path for path in (run / FOLDER).glob("*") if path.is_dir()), default=None)
     if latest is None:
         return []

@@ -11,11 +11,13 @@ from rg_local.util.errors import RgLocalError, describe_invalid
 
 Line = Annotated[str, Field(pattern=r"^[^\r\n]*$")]
 SHORTEST = 3
-"""Minutes. The warning of a time-out can come 150 seconds early."""
+"""The shortest time limit, in minutes. The warning of a time-out can come 150 seconds early."""
 _OURS = {"array", "output", "error", "signal", "open-mode", "no-requeue", "ntasks", "nodes"}
 
 
 class SlurmSettings(BaseModel):
+    """The resources to ask Slurm for. Each field's docstring is the help text of its flag."""
+
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -78,6 +80,7 @@ class SlurmSettings(BaseModel):
 
 
 def load_slurm(section: object, flags: Mapping[str, Any]) -> SlurmSettings:
+    """Validate a config's `slurm` section, with the command line's flags overriding it."""
     if not isinstance(section := section or {}, dict):
         raise RgLocalError("The config's `slurm` must hold settings by name, such as `shards: 8`.")
     values = {str(name).replace("-", "_"): value for name, value in section.items()}

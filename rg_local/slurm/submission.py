@@ -28,6 +28,8 @@ CPUS_A_GPU, GIB_A_GPU = 4, 32
 
 
 class Submission:
+    """One call of `submit`, with a folder in the run for its config and its logs."""
+
     def __init__(self, workload: Workload, slurm: SlurmSettings, out: Path) -> None:
         try:
             import submitit
@@ -45,7 +47,7 @@ class Submission:
         """The tasks read this copy, so that editing the original cannot split a waiting run."""
 
     def _check_models(self) -> None:
-        """Now, and not after hours in the queue."""
+        """Check that every model can be found now, and not after hours in the queue."""
         for model in self._workload.support_models():
             find_model(model.name, model.revision)
         for use in self._workload.uses():
@@ -55,7 +57,7 @@ class Submission:
                 log.warning("The %s is on loopback, so each task's node must serve it.", use.role)
 
     def scripts(self, jobs: Sequence[Job]) -> Iterator[str]:
-        """As they would be submitted, but with names in place of the ids of earlier jobs."""
+        """Yield each job's sbatch script, with names in place of the ids of earlier jobs."""
         for job in jobs:
             executor = self._executor(job, {name: name.upper() for name in job.after})
             if len(job.tasks()) > 1:
@@ -63,7 +65,7 @@ class Submission:
             yield executor._make_submission_file_text(executor._submitit_command_str, "")
 
     def submit(self, jobs: Sequence[Job]) -> dict[str, str]:
-        """Returns each job's id. Either all are submitted or none is."""
+        """Submit all of the jobs or none, and return their Slurm ids by name."""
         if not shutil.which("sbatch"):
             raise RgLocalError(
                 "There is no sbatch here. Run this on a login node, see the scripts with "
@@ -99,13 +101,13 @@ class Submission:
         class Anywhere(self._submitit.SlurmExecutor):  # type: ignore[name-defined,misc]
             @classmethod
             def affinity(cls) -> int:
-                return 2  # Its own refuses a machine without Slurm, where a dry run must work.
+                return 2  # submitit would refuse a machine without Slurm, even for a dry run.
 
         slurm = self._slurm
         options: dict[str, Any] = {name: value or True for name, value in slurm.sbatch.items()}
         options["requeue"] = True
         if job.after:
-            # Without the second, they would wait for ever behind a job that failed.
+            # Without kill-on-invalid-dep, jobs would wait for ever behind one that failed.
             options["dependency"] = ":".join(["afterok", *(ids[name] for name in job.after)])
             options["kill-on-invalid-dep"] = "yes"
         cpus = slurm.cpus or CPUS_A_GPU * job.gpus or None
@@ -137,9 +139,9 @@ class Submission:
 
 @contextmanager
 def _outside_any_job() -> Iterator[None]:
-    """A submission from inside a job would hand that job's resources down to our `srun`.
+    """Hide an enclosing job's Slurm variables, or our `srun` would inherit its resources.
 
-    Not submitit's clean_env, which also removes SLURM_CONF, by which sbatch finds the cluster.
+    submitit's clean_env would also remove SLURM_CONF, by which sbatch finds the cluster.
     """
     names = [name for name in os.environ if re.match(r"(SLURMD?|SRUN)_(?!CONF|JWT)", name)]
     hidden = {name: os.environ.pop(name) for name in names} if "SLURM_JOB_ID" in os.environ else {}

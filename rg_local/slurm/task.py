@@ -26,10 +26,15 @@ _CHILD = (
 
 @dataclass(frozen=True)
 class Task:
+    """The rg-local commands that one Slurm task runs in order. submitit pickles and calls it."""
+
     commands: list[list[str]]
 
     def checkpoint(self) -> object:
-        """submitit requeues only what has this method. The run folder is all the state there is."""
+        """Have submitit requeue this task unchanged, since all its state is in the run folder.
+
+        submitit requeues only callables that have this method.
+        """
         from submitit.helpers import DelayedSubmission
 
         return DelayedSubmission(self)
@@ -62,7 +67,7 @@ def _run(command: list[str]) -> int:
 
 
 def _requeue_if_wanted() -> None:
-    """After SIGTERM. A job that still counts as running was warned, and not cancelled."""
+    """Requeue after a SIGTERM if the job is still running, and so was warned but not cancelled."""
     from submitit import JobEnvironment
 
     question = ["squeue", "--noheader", "--format=%T", "--jobs", JobEnvironment().job_id]

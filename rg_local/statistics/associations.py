@@ -37,7 +37,8 @@ def associate(
         tests = [_test(usable[name], name, spreads[name], kind, bootstrap) for name, kind in keys]
         return dict(zip(keys, corrected(tests), strict=True))
 
-    # One family for the claim that structure matters, so that two ways to ask are not two chances.
+    # Both length-controlled tests form one family, so that asking twice does not inflate the false
+    # positive rate.
     tests = family("unadjusted", names=CORE)
     tests |= family("adjusted", "within_problem", names=STRUCTURE)
     tests |= family("unadjusted", names=extra)
@@ -54,7 +55,7 @@ def associate(
 
 
 def too_few(rows: Sequence[Observation]) -> str | None:
-    """Why these traces can support no test of correctness, if they cannot."""
+    """Say why there are too few right or wrong traces for a test, or return None if enough."""
     right, wrong = _problems_by_outcome(rows)
     if min(right, wrong) >= FEWEST_FOR_TEST:
         return None
@@ -75,6 +76,7 @@ def _measure(rows: Sequence[Observation], name: str) -> Floats:
 
 
 def _spread(rows: Sequence[Observation], name: str) -> float | None:
+    """Return a measure's standard deviation within groups."""
     if not rows:
         return None
     groups = Projection.of(np.zeros((len(rows), 1)), group_codes(rows))
@@ -82,6 +84,7 @@ def _spread(rows: Sequence[Observation], name: str) -> float | None:
 
 
 def _mixed(rows: Sequence[Observation]) -> list[Observation]:
+    """Keep the rows of problems that have both a right and a wrong trace."""
     outcomes = defaultdict(set)
     for row in rows:
         outcomes[row.problem].add(row.correct)
@@ -113,6 +116,6 @@ def _test(
         Projection.of(np.column_stack(columns), strata),
         problems,
         bootstrap,
-        # With few wrong answers, it is their number that limits what is known.
+        # The rarer outcome limits what is known, so its count caps the degrees of freedom.
         most_freedom=min(_problems_by_outcome(rows)) - 1,
     )

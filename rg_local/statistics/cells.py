@@ -72,12 +72,15 @@ def _cell(
 
 
 def _accuracy(rows: Sequence[Observation], bootstrap: Bootstrap) -> Interval:
-    """Wilson's interval, which holds near 0 and 1, where a bootstrap's shrinks to a point."""
+    """Estimate accuracy with a Wilson interval on the effective sample size.
+
+    Wilson's interval holds near 0 and 1, where a bootstrap interval shrinks to a point.
+    """
     if not rows:
         return Interval()
     right, problems = column(rows, "accuracy"), problem_codes(rows)
     share, count = right.mean(), problems.max() + 1
-    # Repeats are worth less than new problems. The bootstrap says how much less.
+    # Repeats of a problem are correlated. The bootstrap's variance gives the effective sample size.
     worth = float(count)
     if 1 < count < len(rows) and 0 < share < 1:
         variance = bootstrap.error(right, np.ones(len(rows)), problems) ** 2

@@ -54,7 +54,7 @@ def contrast(
 
 
 def _pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
-    """Each condition against zero-shot, and against those with as many shots."""
+    """Pair each condition of a model with zero-shot, and with those that have as many shots."""
     for one, other in combinations(groups, 2):
         first, second = style_and_shots(one[1])[1], style_and_shots(other[1])[1]
         if one[0] == other[0] and (first == second or {first, second} & {0, None}):
@@ -81,6 +81,7 @@ def _too_few(count: int) -> str:
 def _difference(
     baseline: Sequence[Observation], other: Sequence[Observation], name: str, bootstrap: Bootstrap
 ) -> Test:
+    """Test the paired difference in a measure's per-problem means."""
     baseline, other = _matched(baseline, other, name)
     if not baseline:
         return Test(reason=_too_few(0))
@@ -100,12 +101,13 @@ def _difference(
 def _adjusted(
     baseline: Sequence[Observation], other: Sequence[Observation], name: str, bootstrap: Bootstrap
 ) -> Test:
+    """Test the difference in a measure within problems, with length controlled for."""
     baseline, other = _matched(baseline, other, name)
     rows = baseline + other
     if (count := len({row.problem for row in rows})) < FEWEST_FOR_TEST:
         return Test(n=len(rows), problems=count, reason=_too_few(count))
     problems = problem_codes(rows)
-    # The condition is the subject here, so no control may stand for it.
+    # The condition is the variable under test, so no control may depend on it.
     controls = Projection.of(length_columns(rows, len(rows) - count, by_condition=False), problems)
     is_other = np.repeat([0.0, 1.0], [len(baseline), len(other)])
     return slope(is_other, column(rows, name), controls, problems, bootstrap, count - 1)

@@ -21,15 +21,20 @@ TRACES_A_GROUP = 15
 
 
 def indicators(codes: Codes) -> Floats:
+    """One-hot encode integer codes."""
     return np.eye(codes.max() + 1)[codes]
 
 
 def group_columns(rows: Sequence[Observation]) -> Floats:
+    """Return a one-hot column for each model and condition."""
     return indicators(group_codes(rows))
 
 
 def length_columns(rows: Sequence[Observation], room: int, by_condition: bool = True) -> Floats:
-    """Any smooth function of tokens and of steps. `room` is the number of traces to spend."""
+    """Build regressors that can fit any smooth function of the token and step counts.
+
+    `residual_df` is the degrees of freedom available, which set how flexible the fit may be.
+    """
     steps = column(rows, "steps")
     logs = [standardized(np.log1p(column(rows, "tokens"))), standardized(np.log(steps))]
     knots = int(np.clip(np.cbrt(room), 2, 12)) if room >= TRACES_FOR_MORE_TERMS else 2
@@ -50,6 +55,7 @@ def length_columns(rows: Sequence[Observation], room: int, by_condition: bool = 
 
 
 def standardized(values: Floats) -> Floats:
+    """Scale values to mean 0 and standard deviation 1. Constant values become zeros."""
     centred = values - values.mean()
     return centred / centred.std() if centred.std() > 1e-9 else np.zeros(len(values))
 
@@ -63,29 +69,31 @@ def _spline(values: Floats, knots: int) -> Floats:
 
 @dataclass(frozen=True)
 class Projection:
-    """Takes out of a variable all that some columns, and a mean for each stratum, explain."""
+    """Residualises variables on some control columns and a fixed effect for each stratum."""
 
     basis: Floats
     strata: Codes
 
     @classmethod
     def of(cls, columns: Floats, strata: Codes) -> "Projection":
+        """Build an orthonormal basis of the columns, after centring them within each stratum."""
         centred = np.column_stack([_centred(one, strata) for one in columns.T])
         left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
         return cls(left[:, sizes > 1e-7 * max(sizes.max(), 1)], strata)
 
     def rest(self, values: Floats) -> Floats:
+        """Return what is left of the values after regressing them on the controls."""
         centred = _centred(values, self.strata)
         return centred - self.basis @ (self.basis.T @ centred)
 
     @property
     def freedom(self) -> int:
-        """The degrees of freedom that are left."""
+        """The residual degrees of freedom."""
         return len(self.strata) - int(self.strata.max() + 1) - len(self.basis.T)
 
     @property
     def leverage(self) -> Floats:
-        """How much of each row's noise, beyond its stratum's mean, the columns have absorbed."""
+        """Each row's leverage on the columns, beyond its stratum's mean, capped at 0.9."""
         own = 1 - 1 / np.bincount(self.strata)[self.strata]
         return np.asarray(np.minimum((self.basis**2).sum(axis=1) / np.maximum(own, 1e-9), 0.9))
 

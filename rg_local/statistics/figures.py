@@ -17,7 +17,7 @@ from rg_local.statistics.wording import judge_name, label, length_unit, measure_
 from rg_local.util.plotting import COLOURS, render, styled
 
 MOST_GROUPS = 60
-"""Beyond this, no figure could be read."""
+"""With more groups than this no figure would be legible, so none is drawn."""
 MARKERS = "os^Dv<>P"
 DASHES: tuple[Any, ...] = ("-", "--", "-.", ":")
 
@@ -31,7 +31,7 @@ CAPTIONS = {
 
 
 def draw_all(stats: Stats, kinds: Sequence[str]) -> Iterator[tuple[str, str, bytes]]:
-    """The name, format and content of each figure that has something to show."""
+    """Yield the name, format and bytes of each figure that has something to show."""
     if len(stats.table) > MOST_GROUPS:
         return
     judge = f"Judge: {judge_name(stats)}"
@@ -60,6 +60,7 @@ def _axis_name(name: str) -> str:
 
 
 def _bars(estimates: Sequence[Interval], percent: bool) -> tuple[Any, Any]:
+    """Return the values and the error bar lengths, in the form that `errorbar` takes."""
     value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
     scale = 100 if percent else 1
     return value * scale, np.maximum([value - low, high - value], 0) * scale
@@ -74,7 +75,7 @@ def _title(name: str) -> str:
 
 
 def _legend(figure: Figure, handles: Sequence[Line2D], names: Sequence[str]) -> None:
-    # Given apart, because matplotlib hides a line whose own label begins with "_".
+    # Names are passed separately, because matplotlib hides a line whose own label begins with "_".
     columns = max(1, int(figure.get_figwidth() * 13 // (max(map(len, names)) + 6)))
     figure.legend(handles, names, loc="outside upper center", ncols=min(columns, len(names)))
 
@@ -117,6 +118,7 @@ def _by_shots(cells: Sequence[Cell], names: Sequence[str]) -> Figure:
 
 
 def _sweep(axes: Axes, cells: Sequence[Cell], name: str, looks: dict[str, dict[str, Any]]) -> None:
+    """Plot one measure against the shot count, with a line for each style."""
     zero = [cell for cell in cells if cell.shots == 0][:1]
     counts = sorted({cell.shots or 0 for cell in cells})
     for index, (style, look) in enumerate(looks.items()):
@@ -163,7 +165,11 @@ def _by_group(cells: Sequence[Cell], names: Sequence[str]) -> Figure:
 
 
 def _step_counts(cells: Sequence[Cell]) -> Figure | None:
-    """A model's zero-shot against its fewest shots, as in the paper, or else all its conditions."""
+    """Plot histograms of the step counts, with a panel for each model.
+
+    It shows zero-shot against the fewest shots, as in the paper, or else all of the model's
+    conditions.
+    """
     models = _by_model([cell for cell in cells if cell.step_counts])
     if not models:
         return None
@@ -206,7 +212,7 @@ def _associations(stats: Stats) -> Figure | None:
         "Also within a problem": [one.within_problem for one in found],
     }
     figure = Figure(figsize=(6.4, 1.3 + 0.25 * len(found)))
-    # Apart, because effects on only the problems with both outcomes are on a larger scale.
+    # Two panels, because effects on only the problems with both outcomes are on a larger scale.
     across, within = figure.subplots(1, 2, sharey=True)
     across.set_title("All problems", loc="left")
     within.set_title("Problems with both outcomes", loc="left")

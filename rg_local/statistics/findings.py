@@ -25,6 +25,7 @@ LARGE_EFFECT = 0.1
 def _controlled(
     associations: Mapping[str, Association], names: Sequence[str] = STRUCTURE
 ) -> list[tuple[str, str, Test]]:
+    """List the length-controlled tests that could be run, as (measure, comparison, test)."""
     found = []
     for name in names:
         one = associations[name]
@@ -34,7 +35,7 @@ def _controlled(
 
 
 def _reach(tests: Sequence[tuple[str, str, Test]]) -> float:
-    """The largest effect that fits the data, by the more precise of the two ways."""
+    """Return the largest effect inside the intervals of the more precise comparison."""
     ends: dict[str, list[float]] = {}
     for _, way, test in tests:
         ends.setdefault(way, []).extend(abs(end or 0) for end in (test.low, test.high))
@@ -42,6 +43,10 @@ def _reach(tests: Sequence[tuple[str, str, Test]]) -> float:
 
 
 def verdict(associations: Mapping[str, Association]) -> Verdict:
+    """Decide whether structure is associated with correctness beyond length.
+
+    With no significant test, the verdict depends on whether a large effect is ruled out.
+    """
     tests = _controlled(associations)
     if any(test.significant for _, _, test in tests):
         return "structure_matters"
@@ -51,6 +56,7 @@ def verdict(associations: Mapping[str, Association]) -> Verdict:
 def structure_findings(
     associations: Mapping[str, Association], prediction: Mapping[str, Prediction]
 ) -> Iterator[str]:
+    """Yield sentences on how structure and length go with correctness, trace by trace."""
     tests = _controlled(associations)
     if not tests:
         test = associations["branching_ratio"].adjusted
@@ -106,6 +112,7 @@ def structure_findings(
 def group_findings(
     correlations: Mapping[str, Correlation], contrasts: Sequence[Contrast]
 ) -> Iterator[str]:
+    """Yield sentences on the correlations over groups and the differences between conditions."""
     known = {name: found for name in CORE if (found := correlations[name]).r is not None}
     if known:
         name, best = max(known.items(), key=lambda item: abs(item[1].r or 0))

@@ -21,6 +21,7 @@ _LATEX = {
 
 
 def as_markdown(stats: Stats) -> str:
+    """Format all tables, findings and cautions as Markdown."""
     parts = [_markdown(provenance(stats)), *map(markdown_table, all_tables(stats))]
     for title, lines in (("Findings", stats.findings), ("Cautions", stats.cautions)):
         if lines:
@@ -29,7 +30,7 @@ def as_markdown(stats: Stats) -> str:
 
 
 def as_html(stats: Stats) -> str:
-    """For Jupyter. The findings come first, since they are what a reader looks for."""
+    """Format the statistics for Jupyter. Findings come first, since a reader looks for those."""
     parts = [notebook.paragraph(provenance(stats))]
     for title, lines in (("Findings", stats.findings), ("Cautions", stats.cautions)):
         if lines:
@@ -41,13 +42,14 @@ def as_html(stats: Stats) -> str:
 
 
 def _markdown(text: str) -> str:
-    """Only what could act as markup is escaped, since this is read in a terminal too."""
+    """Escape only what could act as markup, since the text is read in a terminal too."""
     return re.sub(
         r"[\\|`]|<(?=[a-zA-Z/!?])|(?<=\])\(|\*(?=[^\s,])|(?<!\w)_|&(?=#?\w+;)", r"\\\g<0>", text
     )
 
 
 def markdown_table(table: Table) -> str:
+    """Format one table as Markdown, with its columns aligned for a terminal."""
     rows = [[_markdown(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = [
@@ -65,7 +67,7 @@ def markdown_table(table: Table) -> str:
 
 
 def as_csv(stats: Stats) -> str:
-    """Table 1 and the rates, unrounded."""
+    """Format Table 1 and the rates as CSV, unrounded."""
     rows = []
     for cell in stats.table:
         row = cell.model_dump(
@@ -92,6 +94,7 @@ def _interval_columns(name: str, one: Interval) -> dict[str, float | None]:
 
 
 def as_latex(stats: Stats) -> str:
+    """Format Table 1 and the rates as LaTeX tables, with the cautions as comments."""
     tables = [_latex_table(table, provenance(stats)) for table in (table_one(stats), rates(stats))]
     comments = [r"Needs \usepackage{adjustbox,booktabs}", *map(one_line, stats.cautions)]
     return "\n".join([*(f"% {comment}" for comment in comments), *tables])

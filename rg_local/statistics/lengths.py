@@ -16,6 +16,7 @@ _WORD = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 
 
 def token_counter(tokenizer: str) -> Callable[[Result], int]:
+    """Return a function that counts a result's tokens: by engine, by words or by a tokenizer."""
     if tokenizer == ENGINE:
         return _from_engine
     split = _WORD.findall if tokenizer == WORDS else _load(tokenizer)

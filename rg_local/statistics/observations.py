@@ -24,21 +24,25 @@ Group = tuple[str, str | None]
 
 @dataclass(frozen=True)
 class Observation:
+    """One attempt at a problem: its group, its correctness and its measures."""
+
     model: str
     condition: str | None
     problem: str
     correct: bool | None
     values: Mapping[str, float | None]
-    """Always `tokens`, and the other measures where the graph counts."""
+    """The measures by name: always `tokens`, and the others if the trace's graph is counted."""
     truncated: bool = False
     looping: bool = False
     status: str = "ok"
 
     def value(self, name: str) -> float | None:
+        """Return a measure, or the correctness for "accuracy". It is None if unknown."""
         return self.correct if name == "accuracy" else self.values.get(name)
 
 
 def observe(result: Result, tokens: int, include_truncated: bool) -> Observation:
+    """Reduce a result to an observation. A cut-off trace's graph counts only if asked for."""
     values: dict[str, float | None] = {"tokens": tokens}
     if result.graph and (include_truncated or not result.truncated):
         values |= result.measures
@@ -55,7 +59,7 @@ def observe(result: Result, tokens: int, include_truncated: bool) -> Observation
 
 
 def by_group(rows: Iterable[Observation]) -> dict[Group, list[Observation]]:
-    """Each model's conditions together, and otherwise in the order of the input."""
+    """Group rows by model and condition, in input order but with each model's groups together."""
     groups: dict[Group, list[Observation]] = {}
     for row in rows:
         groups.setdefault((row.model, row.condition), []).append(row)
@@ -64,10 +68,12 @@ def by_group(rows: Iterable[Observation]) -> dict[Group, list[Observation]]:
 
 
 def having(rows: Iterable[Observation], *names: str) -> list[Observation]:
+    """Keep the rows that have a value for all of these measures."""
     return [row for row in rows if all(row.value(name) is not None for name in names)]
 
 
 def column(rows: Sequence[Observation], name: str) -> Floats:
+    """Return one measure of all rows as an array."""
     return np.array([row.value(name) for row in rows], dtype=float)
 
 
@@ -77,19 +83,25 @@ def _codes(rows: Sequence[Observation], label: Callable[[Observation], str]) -> 
 
 
 def problem_codes(rows: Sequence[Observation]) -> Codes:
+    """Number the problems from 0, and return each row's number."""
     return _codes(rows, lambda row: row.problem)
 
 
 def model_codes(rows: Sequence[Observation]) -> Codes:
+    """Number the models from 0, and return each row's number."""
     return _codes(rows, lambda row: row.model)
 
 
 def group_codes(rows: Sequence[Observation]) -> Codes:
+    """Number the (model, condition) groups from 0, and return each row's number."""
     return _codes(rows, lambda row: repr((row.model, row.condition)))
 
 
 def style_and_shots(condition: str | None) -> tuple[str | None, int | None]:
-    """Reads `concise-3-shot`, as a study names its conditions, and the usual other spellings."""
+    """Parse a condition's name, such as a study's `concise-3-shot`, into style and shot count.
+
+    The usual other spellings are read too. Any other name gives (None, None).
+    """
     name = (condition or "").strip()
     if re.fullmatch(r"(zero|0)[-_ ]?shot", name, re.I):
         return "zero-shot", 0

@@ -26,7 +26,10 @@ FOLDS = 10
 
 
 def predict(rows: Sequence[Observation], bootstrap: Bootstrap) -> dict[str, Prediction]:
-    """Empty where there is too little data."""
+    """Cross-validate logistic models of correctness, on length alone and with structure added.
+
+    Returns the AUROC of each set of features, or nothing if there is too little data.
+    """
     rows = having(rows, "accuracy", *STRUCTURE)
     if too_few(rows):
         return {}

@@ -14,19 +14,22 @@ class Interval(Record):
     low: float | None = None
     high: float | None = None
     n: int = 0
-    """The traces behind it."""
+    """The number of traces that the estimate is based on."""
 
 
 class Test(Interval):
+    """An estimate with its test against 0, or with the reason why there is no test."""
+
     problems: int = 0
     p: float | None = None
     p_holm: float | None = None
-    """Corrected for the other tests of its table."""
+    """The p-value after Holm's correction for the other tests of its table."""
     reason: str | None = None
     """Why there is no test."""
 
     @property
     def significant(self) -> bool:
+        """Whether the corrected p-value is below `LEVEL`."""
         return self.p_holm is not None and self.p_holm < LEVEL
 
 
@@ -38,14 +41,14 @@ class Cell(Record):
     style: str | None
     shots: int | None
     n: int
-    """All attempts."""
+    """The number of attempts, graded or not."""
     problems: int
     accuracy: Interval
     ungraded: int
     missing: int
     """A study's attempts that have no trace, and are not in n."""
     accuracy_bounds: tuple[float, float]
-    """With every ungraded or missing attempt counted as wrong, and as right."""
+    """The accuracy with every ungraded or missing attempt counted as wrong, and as right."""
     means: dict[str, Interval]
     rates: dict[str, float]
     """The shares of the attempts that are cut_off, looping, failed, empty or pending."""
@@ -53,6 +56,8 @@ class Cell(Record):
 
 
 class Correlation(Record):
+    """Pearson's r between a measure's mean and accuracy, over the rows of Table 1."""
+
     r: float | None
     p: float | None
     n: int
@@ -62,22 +67,24 @@ class Correlation(Record):
 
 
 class Association(Record):
-    """The change in the chance of a right answer for one standard deviation of a measure."""
+    """The change in the probability of a right answer per standard deviation of a measure."""
 
     sd: float | None
-    """Within a model and condition."""
+    """The measure's standard deviation within a model and condition."""
     unadjusted: Test
-    """With model and condition controlled for."""
+    """The slope with only model and condition controlled for."""
     adjusted: Test | None = None
-    """With token and step counts controlled for as well. Null for those two themselves."""
+    """The slope with token and step counts controlled for too. Null for those two themselves."""
     within_problem: Test | None = None
-    """The same, comparing only traces of one problem."""
+    """The adjusted slope, comparing only traces of the same problem."""
 
 
 class Prediction(Record):
+    """How well one set of features predicts correctness on held-out problems."""
+
     auroc: Interval
     gain: Interval | None
-    """Over length alone."""
+    """The gain in AUROC over length alone."""
 
 
 class Contrast(Record):

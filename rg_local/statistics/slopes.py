@@ -12,7 +12,10 @@ from rg_local.statistics.observations import Codes, Floats
 from rg_local.statistics.results import Test
 
 SMALLEST_REST = 0.01
-"""The share of a variable's variance that must be left. Less is the spline's error."""
+"""Skip the test if under 1% of the variance remains after the controls.
+
+So small a residual is only the spline's approximation error.
+"""
 
 
 def slope(
@@ -23,6 +26,11 @@ def slope(
     bootstrap: Bootstrap,
     most_freedom: int,
 ) -> Test:
+    """Regress y on x after residualising both on the controls, and test the slope.
+
+    The standard error comes from a bootstrap over problems. `max_df` caps the t-test's degrees of
+    freedom.
+    """
     n, count = len(x), int(problems.max()) + 1
     if controls.freedom < FEWEST_FOR_TEST:
         return Test(n=n, problems=count, reason="too few traces for the controls")
@@ -30,7 +38,7 @@ def slope(
     if x_rest.var() <= SMALLEST_REST * x.var() + 1e-18 or y_rest.var() <= 1e-9 * y.var() + 1e-18:
         return Test(n=n, problems=count, reason="no variation beyond the controls")
     value = float(x_rest @ y_rest / (x_rest @ x_rest))
-    # The noise is taken as it would be with no effect, as in a score test. Otherwise a few
+    # The residuals are those under the null hypothesis, as in a score test. Otherwise a few
     # outlying traces can fit their own noise away, and a skewed metric looks too certain.
     noise = y_rest / np.sqrt(1 - controls.leverage)
     scores = np.bincount(problems, x_rest * noise)

@@ -53,7 +53,7 @@ def stats(
     disable_telemetry()
     run = as_run(run, measures)
     extra = names_in("extra", run.measures)
-    # One measure for all traces, so that their lengths compare.
+    # All traces are counted with one tokenizer, so that their lengths are comparable.
     tokenizer = tokenizer or (ENGINE if all(r.tokens is not None for r in run) else WORDS)
     count = token_counter(tokenizer)
     rows = [observe(result, count(result), include_truncated) for result in run]
@@ -127,7 +127,7 @@ def save(found: Stats, folder: Path) -> None:
     files = {
         "stats.json": found.model_dump_json(indent=2).encode(),
         "stats.md": f"{as_markdown(found)}\n".encode(),
-        # With the mark by which Excel knows UTF-8.
+        # With a byte-order mark, by which Excel recognises UTF-8.
         "table1.csv": as_csv(found).encode("utf-8-sig"),
         "table1.tex": as_latex(found).encode(),
     }

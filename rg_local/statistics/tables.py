@@ -20,6 +20,8 @@ from rg_local.statistics.wording import (
 
 @dataclass(frozen=True)
 class Table:
+    """A table of formatted text, independent of the output format."""
+
     title: str
     note: str
     header: Sequence[str]
@@ -29,6 +31,7 @@ class Table:
 
 
 def provenance(stats: Stats) -> str:
+    """Say which judge, analysis, thresholds and tokenizer the numbers come from."""
     return (
         f"Judge: {judge_name(stats)}, analysis {stats.analysis}, thresholds "
         f"{stats.tau_pos:g} and {stats.tau_neg:g}. Tokens: {length_unit(stats.tokenizer)}."
@@ -38,6 +41,7 @@ def provenance(stats: Stats) -> str:
 
 
 def all_tables(stats: Stats) -> list[Table]:
+    """Build every table that has rows, in the order in which they are shown."""
     tables = [
         table_one(stats),
         _extra_means(stats),
@@ -50,6 +54,7 @@ def all_tables(stats: Stats) -> list[Table]:
 
 
 def table_one(stats: Stats) -> Table:
+    """Build the paper's Table 1: accuracy and mean measures for each model and condition."""
     return Table(
         "Accuracy and structure",
         "Means with 95% intervals over problems. Accuracy and tokens are over all n attempts, "
@@ -91,6 +96,7 @@ def _mean(cell: Cell, name: str) -> str:
 
 
 def rates(stats: Stats) -> Table:
+    """Build the table of how many attempts were cut off, looping, failed, ungraded or missing."""
     return Table(
         "What went wrong",
         "Percentages of the n attempts. A failed trace is one that the judge failed on, an empty "

@@ -8,13 +8,13 @@ MISSING = "\N{EN DASH}"
 
 
 def measure_label(name: str) -> str:
-    """How a measure, accuracy or the token count is headed. A user's own goes by its name."""
+    """Return the heading of a measure, accuracy or tokens. A user's own measure uses its name."""
     labels = {"accuracy": "Accuracy", "tokens": "Tokens"} | {m.name: m.label for m in MEASURES}
     return labels.get(name, name)
 
 
 def number(value: float | None, measure: str = "", signed: bool = False) -> str:
-    """A value with the digits that suit its measure. Accuracy is shown in percent."""
+    """Format a value with the digits that suit its measure. Accuracy is shown in percent."""
     if value is None:
         return MISSING
     if measure == "accuracy":
@@ -27,6 +27,7 @@ def number(value: float | None, measure: str = "", signed: bool = False) -> str:
 
 
 def interval(estimate: Interval | None, measure: str = "", signed: bool = False) -> str:
+    """Format an estimate as "value [low, high]", or as the value alone if it has no interval."""
     if estimate is None:
         return MISSING
     text = number(estimate.value, measure, signed)
@@ -37,15 +38,17 @@ def interval(estimate: Interval | None, measure: str = "", signed: bool = False)
 
 
 def p_value(p: float | None) -> str:
+    """Format a p-value to three decimals, or as "<0.001"."""
     return MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def tested(test: Test | None, measure: str) -> str:
+    """Format a test's signed estimate and interval, with a star if it is significant."""
     return interval(test, measure, signed=True) + (" *" if test and test.significant else "")
 
 
 def label(name: str | None) -> str:
-    """A model's or a condition's name, which comes from the user's data."""
+    """Make a model's or a condition's name, which comes from the user's data, safe to show."""
     return MISSING if name is None else one_line(name, 80)
 
 
@@ -55,5 +58,6 @@ def judge_name(stats: Stats) -> str:
 
 
 def length_unit(tokenizer: str) -> str:
+    """Describe in words how tokens were counted."""
     known = {"engine": "the engine's count", "words": "words and punctuation marks"}
     return known.get(tokenizer, f"the tokenizer of {label(tokenizer)}")

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class Encoder:
+    """A sentence encoder, which is loaded on demand and can be called from several threads."""
+
     def __init__(self, source: ModelSource, device: str | None) -> None:
         self._source = source
         self._device = device
@@ -44,6 +46,7 @@ class Encoder:
         self._model = None
 
     def embed(self, units: Sequence[str]) -> Embeddings:
+        """Embed each unit. One too long for the model is the token-weighted mean of its chunks."""
         import torch
 
         with self._lock:
@@ -67,7 +70,7 @@ class Encoder:
         )
 
     def _chunks(self, text: str) -> list[tuple[str, int]]:
-        """The text, halved until the encoder would cut no piece, with each piece's tokens."""
+        """Halve the text until no piece would be truncated. Returns each with its token count."""
         tokenizer = self._model.tokenizer
         tokens = len(tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
         if tokens + tokenizer.num_special_tokens_to_add() <= self._model.max_seq_length:

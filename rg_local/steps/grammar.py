@@ -10,11 +10,11 @@ _NOT_IN_TITLE = r'"\\\x00-\x1f\x7f' + "\N{REPLACEMENT CHARACTER}"
 
 
 def starts_grammar(units: int, max_steps: int) -> Grammar[list[int]]:
-    """`{"starts":[1,6,13]}`: the set of units, counted from 1, at which a step begins.
+    """Build the grammar of `{"starts":[1,6,13]}`: the units, counted from 1, that begin a step.
 
     Any such set that holds unit 1 is a contiguous, complete and ordered clustering. The grammar
-    does not force the set to be written in ascending order: doing that and bounding its size
-    takes units * max_steps states, which is minutes of compiling for one long trace.
+    does not force the set to be written in ascending order: doing that and bounding its size takes
+    units * max_steps states, which is minutes of compiling for one long trace.
     """
     further = min(max_steps, units) - 1
     rest = f"(,({_integers(2, units)})){{0,{further}}}" if further else ""
@@ -26,7 +26,7 @@ def starts_grammar(units: int, max_steps: int) -> Grammar[list[int]]:
 
 
 def _integers(low: int, high: int) -> str:
-    """Alternatives that match low to high. Aligned blocks (3[0-9][0-9]) keep the states few."""
+    """Build a regex for the integers low to high. Aligned blocks (3[0-9][0-9]) keep states few."""
     blocks = []
     while low <= high:
         free = 0

@@ -6,6 +6,8 @@ from rg_local.util.records import Keyed, Record, Usage, digest
 
 
 class Step(Record):
+    """A titled run of consecutive units. Both ends are inclusive."""
+
     title: str
     first_unit: int
     last_unit: int
@@ -36,6 +38,8 @@ class UnitWindow(Record):
 
 
 class Clustering(Keyed):
+    """A trace's steps, with the sampled candidates that they were chosen from."""
+
     key: str
     """The text key of the trace."""
     steps: list[Step]
@@ -48,18 +52,22 @@ class Clustering(Keyed):
 
     @classmethod
     def of_steps(cls, key: str, steps: list[Step]) -> Self:
-        """A clustering that was found without sampling, and so at no cost in requests."""
+        """Build a clustering that was found without sampling, and so cost no requests."""
         return cls(
             key=key, steps=steps, candidates=[], windows=[], shortened_for_title=[], usage=Usage()
         )
 
     @property
     def windowed(self) -> bool:
+        """Whether the trace had to be split or shortened to fit the judge's context."""
         return len(self.windows) > 1 or any(
             window.shortened_units or window.question_shortened for window in self.windows
         )
 
     @property
     def edges_key(self) -> str:
-        """Ties edges to these very steps, even if two processes cluster a trace differently."""
+        """The cache key of the edges between these steps.
+
+        It hashes the steps themselves, since two processes may cluster one trace differently.
+        """
         return digest([self.key, [[step.first_unit, step.title] for step in self.steps]])

@@ -14,6 +14,7 @@ from rg_local.util.concurrency import gather
 
 
 async def cluster(trace: Trace, session: Session, encoder: Encoder) -> Clustering:
+    """Group a trace's units into steps and title them. A trace's own step starts are kept."""
     candidates: list[Candidate] = []
     seen: list[UnitWindow] = []
     if trace.step_starts is not None:
@@ -43,6 +44,7 @@ async def cluster(trace: Trace, session: Session, encoder: Encoder) -> Clusterin
 async def _sample_candidates(
     trace: Trace, session: Session, encoder: Encoder
 ) -> tuple[list[Candidate], list[UnitWindow]]:
+    """Sample and score clusterings. Also returns the windows that the judge was shown."""
     settings, units = session.settings, trace.units
     target = scoring.target_steps(len(units), settings.min_target_steps, settings.max_target_steps)
     questions = await _plan(trace, session, target)
@@ -71,6 +73,7 @@ async def _sample_candidates(
 async def _plan(
     trace: Trace, session: Session, target: int
 ) -> list[Question[list[int], UnitWindow]]:
+    """Build the clustering prompts: one if the trace fits the context, or else one per window."""
     units = trace.units
 
     def ask(problem: str, shown: Sequence[str], window: range) -> Question[list[int], UnitWindow]:
@@ -103,7 +106,7 @@ async def _plan(
 
 
 async def _title(text: str, session: Session) -> tuple[str, bool]:
-    """A step's title, and whether it was written from an excerpt."""
+    """Ask for a step's title. Also returns whether the step was shortened to fit the prompt."""
 
     def ask(room: int) -> Question[str, bool]:
         prompt = session.prompts.render("title", text=shorten(text, room))

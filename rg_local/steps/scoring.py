@@ -16,17 +16,21 @@ from rg_local.steps.record import Candidate
 
 @dataclass(frozen=True)
 class Embeddings:
+    """The sentence embeddings of one trace's units."""
+
     vectors: NDArray[np.float64]
-    """One row of length 1 for each unit."""
+    """One L2-normalised row for each unit."""
     sizes: NDArray[np.float64]
     """Each unit's length in tokens, which is its weight within a step."""
 
 
 def target_steps(units: int, lowest: int = 3, highest: int = 30) -> int:
+    """Return the number of steps to aim for: the square root of the unit count, within bounds."""
     return min(max(lowest, math.ceil(math.sqrt(units))), highest, units)
 
 
 def step_ranges(starts: Sequence[int], units: int) -> list[range]:
+    """Convert step starts into the range of units that each step covers."""
     return [range(first, end) for first, end in pairwise([*starts, units])]
 
 
@@ -63,14 +67,20 @@ def separation(embeddings: Embeddings, starts: Sequence[int]) -> float | None:
 
 
 def length_regularity(steps: int, target: int) -> float:
-    """The paper's term with the token count cancelled out. It is not clipped at 0."""
+    """Score how close the step count is to the target.
+
+    This is the paper's term with the token count cancelled out, and it is not clipped at 0.
+    """
     return 1 - abs(target / steps - 1)
 
 
 def score(
     embeddings: Embeddings, starts: Sequence[int], target: int, weights: Sequence[float]
 ) -> Candidate:
-    """The weighted mean of the terms that are defined."""
+    """Score a clustering by the weighted mean of coherence, separation and length regularity.
+
+    A term that is undefined is left out.
+    """
     within, between = coherence(embeddings, starts), separation(embeddings, starts)
     length = length_regularity(len(starts), target)
     terms = zip(weights, (within, between, length), strict=True)
@@ -83,5 +93,5 @@ def score(
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:
-    """The highest score; on a tie, the first drawn."""
+    """Return the candidate with the highest score, or on a tie the one drawn first."""
     return max(candidates, key=lambda c: -math.inf if c.score is None else c.score)

@@ -6,15 +6,16 @@ from itertools import pairwise
 from rg_local.prompting.fitting import shorten
 
 LABEL = len("[1000] \n\n")
+"""The characters that a prompt adds around each unit."""
 
 
 def shown_units(units: Sequence[str], room: int) -> list[str]:
-    """The units, none above a third of a window, so that there is always room for an overlap."""
+    """Shorten each unit to at most a third of the budget, so that windows can always overlap."""
     return [shorten(unit, room // 3 - LABEL) for unit in units]
 
 
 def plan_windows(units: Sequence[str], room: int) -> list[range]:
-    """Windows of at most `room` characters that overlap by about a quarter."""
+    """Cover the units with windows of at most `budget` characters that overlap by about 25%."""
     sizes = [len(unit) + LABEL for unit in units]
     windows, first = [], 0
     while True:
@@ -33,10 +34,10 @@ def plan_windows(units: Sequence[str], room: int) -> list[range]:
 
 
 def stitch(windows: Sequence[range], local_starts: Sequence[Sequence[int]]) -> list[int]:
-    """One clustering from one of each window.
+    """Merge the step starts of all windows into one clustering of the trace.
 
-    An overlap is split in the middle, and each half is decided by the window that sees more
-    around it. So a later window's first unit, a start only by necessity, is never taken as one.
+    An overlap is split in the middle, and each half is decided by the window that sees more around
+    it. So a later window's first unit, which is forced to be a start, is never taken as one.
     """
     middles = [(later.start + earlier.stop + 1) // 2 for earlier, later in pairwise(windows)]
     owned = [range(a, b) for a, b in pairwise([0, *middles, windows[-1].stop])]

@@ -18,6 +18,7 @@ Style = Literal["zero-shot", "minimal", "concise", "explanatory"]
 
 
 def _short_for(key: str) -> BeforeValidator:
+    """Let a bare value in the config stand for the section `{key: value}`."""
     return BeforeValidator(
         lambda value: {key: value} if isinstance(value, str | list | ModelSpec) else value
     )
@@ -40,6 +41,8 @@ class _Section(BaseModel):
 
 
 class Sampling(_Section):
+    """The decoding parameters of a target model."""
+
     temperature: float = Field(0.6, ge=0, le=2)
     top_p: float = Field(0.95, gt=0, le=1)
     top_k: int = Field(0, ge=0)
@@ -47,7 +50,7 @@ class Sampling(_Section):
 
 
 class _Model(_Section):
-    """What is left out takes the default of the setting of `analyze` with that name."""
+    """How to run one model. An omitted key takes the default of that setting of `analyze`."""
 
     model: Spec
     revision: str | None = None
@@ -67,12 +70,14 @@ class _Model(_Section):
 
 
 class Helper(_Model):
-    """The judge, the grader or the rewriter."""
+    """The config of the judge, the grader or the rewriter."""
 
     thinking_tokens: int | None = None
 
 
 class Target(_Model):
+    """The config of a model under study. Its styles, shots and sampling override the study's."""
+
     name: str | None = Field(None, min_length=1)
     thinking: bool = True
     think_start: str | None = None
@@ -90,7 +95,7 @@ class Target(_Model):
         return self
 
     def engine_settings(self) -> EngineSettings:
-        """How to run this target. It also checks the values, the reasoning markers included."""
+        """Build this target's engine settings, validating them and its reasoning markers."""
         # One reply can take an hour, and a server's queue counts towards the time-out.
         defaults = {"timeout": 4 * 3600, "in_flight": 256, "concurrency": 128}
         markers = self.model_dump(include={"think_start", "think_end"})
@@ -100,6 +105,8 @@ class Target(_Model):
 
 
 class Condition(_Section):
+    """A way to prompt a target: the style of the exemplars, and their number."""
+
     style: Style
     shots: int
 
@@ -109,6 +116,8 @@ class Condition(_Section):
 
 
 class StudyConfig(_Section):
+    """The validated contents of a study's config file. docs/study.md describes each key."""
+
     name: str | None = Field(None, min_length=1)
     dataset: Dataset
     limit: int | None = Field(None, ge=1)
@@ -148,10 +157,14 @@ class StudyConfig(_Section):
         return self
 
     def sampling_of(self, target: Target) -> Sampling:
+        """Return the study's decoding parameters, with the target's overrides applied."""
         return self.sampling.model_copy(update=target.sampling.model_dump(exclude_unset=True))
 
     def conditions_of(self, target: Target) -> list[Condition]:
-        """With no shots all styles are the same prompt, so they are one condition."""
+        """List a target's conditions: each of its styles with each of its shot counts.
+
+        With no shots all styles give the same prompt, so they are one condition.
+        """
         styles, shots = target.styles or self.styles, sorted(set(target.shots or self.shots))
         zero = [Condition(style="zero-shot", shots=0)] * ("zero-shot" in styles or 0 in shots)
         return zero + [
@@ -166,7 +179,7 @@ class StudyConfig(_Section):
         return self._analysis_with(self.judge.engine_options() | {"judge": self.judge.model})
 
     def engine_settings_of(self, helper: Helper) -> EngineSettings:
-        """How to run the study's own grader or rewriter."""
+        """Build the engine settings of the study's own grader or rewriter."""
         return self._analysis_with(helper.engine_options()).engine_settings(helper.model)
 
     def _analysis_with(self, options: dict[str, Any]) -> Settings:

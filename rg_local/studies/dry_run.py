@@ -27,6 +27,7 @@ UNWRITTEN = "[the target's own reasoning]"
 
 
 async def describe(config: StudyConfig) -> str:
+    """Return a Markdown preview of a study: its grid, token estimates and sample prompts."""
     materials = gather_materials(config)
     lines = [f"Problems: {len(materials.problems)}. Repeats: {config.repeats}."]
     if doubtful := sum(bool(p.wrong_options) and needs_options(p) for p in materials.problems):
@@ -52,6 +53,8 @@ async def describe(config: StudyConfig) -> str:
 
 
 class _Plan:
+    """Accumulates the preview's rows, token totals and sample prompts, one target at a time."""
+
     def __init__(self, config: StudyConfig, materials: Materials) -> None:
         self._config, self._materials = config, materials
         # A dry run loads no model, so borrowed traces are graded by the rules alone.

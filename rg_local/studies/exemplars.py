@@ -20,13 +20,19 @@ from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError
 
 TRIES_FOR_EACH = 4
-"""Each further round of attempts costs a loading of the target, and perhaps of the grader."""
+"""The problems to try at once for each missing exemplar.
+
+Each further round costs a load of the target, and perhaps of the grader.
+"""
 
 
 def write_prompt(
     prompts: Prompts, problem: Problem, condition: Condition, exemplars: Sequence[Exemplar]
 ) -> str:
-    """One user message. As earlier assistant turns, exemplars would lose their reasoning."""
+    """Render a problem and its exemplars as one user message.
+
+    As earlier assistant turns, the exemplars would lose their reasoning.
+    """
     others = [one for one in exemplars if not _same(one.problem, problem)][: condition.shots]
     shown = [
         {
@@ -55,16 +61,18 @@ def _same(one: Problem, other: Problem) -> bool:
 
 @dataclass(frozen=True)
 class Need:
-    """What one target's conditions ask of the pool."""
+    """What one target's conditions require of the pool of exemplars."""
 
     conditions: Sequence[Condition]
     materials: Materials
 
     @property
     def reasoning(self) -> bool:
+        """Whether exemplars need a model's reasoning, as in the explanatory style."""
         return any(condition.style == "explanatory" for condition in self.conditions)
 
     def candidates(self) -> list[Problem]:
+        """List the pool's problems that can serve as exemplars in all of the conditions."""
         pool, borrowed = self.materials.pool, self.materials.borrowed
         if any(condition.style == "concise" for condition in self.conditions):
             pool = [problem for problem in pool if problem.solution]
@@ -73,12 +81,19 @@ class Need:
         return pool
 
     def count(self, chosen: Sequence[Problem]) -> int:
-        """One more than the shots if an exemplar is also asked, since it then needs a stand-in."""
+        """Return how many exemplars are needed: the largest shot count, or one more.
+
+        The spare is needed if an exemplar is also a problem of the study, and replaces it there.
+        """
         shots = max(condition.shots for condition in self.conditions)
         asked = self.materials.problems
         return shots + any(_same(one, problem) for one in chosen[:shots] for problem in asked)
 
     def without_reasoning(self) -> list[Exemplar]:
+        """Take the first candidates as exemplars, with no reasoning.
+
+        Raises if there are too few.
+        """
         pool = self.candidates()
         if len(pool) < (count := self.count(pool)):
             raise RgLocalError(
@@ -92,7 +107,7 @@ class Need:
 
 @dataclass(frozen=True)
 class Chooser:
-    """Takes the first problems of the pool that have a right trace, for all styles alike."""
+    """Chooses exemplars: the pool's first problems with a correct trace, for all styles alike."""
 
     store: Store
     config: StudyConfig
@@ -102,7 +117,7 @@ class Chooser:
     shown: bool
 
     async def choose(self, need: Need, target: TargetModel | None) -> list[Exemplar]:
-        """`target` writes the reasoning. With None, it is borrowed."""
+        """Return the exemplars. `target` writes their reasoning, or if None, it is borrowed."""
         plain_ones = need.without_reasoning()
         if not need.reasoning:
             return plain_ones
@@ -131,7 +146,10 @@ class Chooser:
         return Attempt.of(prompt, limit, self.config.seed, repeat=0)
 
     def _written(self, problems: Sequence[Problem], target: TargetModel) -> list[Problem]:
-        """Or tried: one that is too long must not have more written on every call."""
+        """Return the leading problems that were already generated or tried.
+
+        Failures count, or a prompt that is too long would cause more generation on every call.
+        """
         done, failed = self.store.generations(target.key), self.store.failures(target.key)
 
         def was_tried(problem: Problem) -> bool:
@@ -142,6 +160,7 @@ class Chooser:
     async def _own(
         self, problems: Sequence[Problem], target: TargetModel
     ) -> list[tuple[Problem, Trace]]:
+        """Have the target solve the problems zero-shot, and pair each with its trace."""
         attempts = [self._attempt(problem, target) for problem in problems]
         for missing in (await target.write(self.store, attempts, self.shown)).values():
             if not missing.too_long:
@@ -162,6 +181,7 @@ class Chooser:
         ]
 
     async def _right_ones(self, tried: Sequence[tuple[Problem, Trace]]) -> list[Exemplar]:
+        """Grade the traces, and make an exemplar of each problem's first correct one."""
         store, grader = self.store, self.grader
         tried = [(p, t) for p, t in tried if t.units and not (t.truncated or t.looping)]
         store.traces.add(trace for _, trace in tried if trace.key not in store.traces)
@@ -181,5 +201,8 @@ class Chooser:
 
 
 def _undecided(why: str) -> RgLocalError:
-    """Passing over that problem would give other exemplars than a rerun does."""
+    """Build the error for a failed candidate.
+
+    Skipping it would give other exemplars than a rerun.
+    """
     return RgLocalError(f"The exemplars cannot be chosen, because {why}. The same command resumes.")

@@ -1,4 +1,4 @@
-"""What runs in a target's own process: it writes, and each output is saved as it ends."""
+"""Generation in a target model's own process. Each output is saved as soon as it ends."""
 
 import logging
 from collections.abc import Sequence
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Attempt:
+    """One request to a target model, with the cache key of its output."""
+
     prompt: str
     max_tokens: int
     seed: int
@@ -31,18 +33,23 @@ class Attempt:
 
     @classmethod
     def of(cls, prompt: str, max_tokens: int, study_seed: int, repeat: int) -> Self:
+        """Build an attempt whose seed is a hash of the study's seed, the prompt and the repeat."""
         seed = int(digest([study_seed, prompt, repeat])[:15], 16)
         return cls(prompt, max_tokens, seed, digest([seed, prompt, max_tokens]))
 
 
 @dataclass(frozen=True)
 class Missing:
+    """Why an attempt has no output. `too_long` means that it does not fit the context."""
+
     reason: str
     too_long: bool
 
 
 @dataclass(frozen=True)
 class GenerationJob:
+    """All that a target's process needs to generate its attempts. It must be picklable."""
+
     folder: Path
     key: str
     name: str
@@ -54,7 +61,10 @@ class GenerationJob:
 
 
 async def generate(job: GenerationJob) -> dict[str, Missing]:
-    """Returns the attempts that failed. They get no generation, so a rerun tries again."""
+    """Start the target, run the job's attempts and save their outputs.
+
+    Returns the attempts that failed, by key. They get no generation, so a rerun tries them again.
+    """
     store, failed = Store(job.folder), {}
     done, failures = store.generations(job.key), store.failures(job.key)
     engine = await open_engine(job.settings)
@@ -95,6 +105,7 @@ async def _check_alive(engine: Engine, failed: Completion, name: str) -> None:
 
 
 def _checked(attempt: Attempt, request: Completion, reply: Reply) -> Generation:
+    """Turn a reply into a record, after checking that the engine cut neither prompt nor reply."""
     if reply.prompt_tokens != len(request.tokens):
         raise RgLocalError(
             f"The engine read {reply.prompt_tokens} tokens of a prompt that has "

@@ -33,6 +33,8 @@ from rg_local.util.versions import library_versions
 
 @dataclass(frozen=True)
 class Slot:
+    """One trace that a target is to generate: its condition, problem, repeat and request."""
+
     condition: Condition
     problem: Problem
     repeat: int
@@ -41,7 +43,10 @@ class Slot:
 
 @dataclass(frozen=True)
 class Part:
-    """One target's part of the grid. A cell's prompts come together, and share a prefix."""
+    """One target's planned traces.
+
+    Those of one condition are adjacent, and share a prompt prefix.
+    """
 
     target: TargetModel
     exemplars: list[Exemplar]
@@ -56,6 +61,7 @@ class Part:
         config: StudyConfig,
         prompts: Prompts,
     ) -> Self:
+        """Plan a trace for each of the target's conditions, each problem and each repeat."""
         limit = target.sampling.max_tokens
         slots = [
             Slot(condition, problem, repeat, Attempt.of(prompt, limit, config.seed, repeat))
@@ -68,20 +74,27 @@ class Part:
 
     @cached_property
     def attempts(self) -> list[str]:
+        """The distinct keys of the attempts, in order."""
         return list(dict.fromkeys(slot.attempt.key for slot in self.slots))
 
     def share(self, shard: tuple[int, int] | None) -> list[Slot]:
-        """Dealt out in turn, so that all shards get the same mix of long and short prompts."""
+        """Return a shard's planned traces.
+
+        Attempts are dealt out round-robin, so that all shards get the same mix of long and short
+        prompts.
+        """
         index, count = shard or (0, 1)
         own = set(self.attempts[index::count])
         return [slot for slot in self.slots if slot.attempt.key in own]
 
     def traces(self, slots: Sequence[Slot], written: Journal[Generation]) -> Iterator[Trace]:
+        """Yield a trace for each planned one whose output has been generated."""
         for slot in slots:
             if generation := written.get(slot.attempt.key):
                 yield self.target.trace(slot.problem, slot.condition.name, slot.repeat, generation)
 
     def record(self) -> TargetRecord:
+        """Describe the target and its exemplars, for the run folder."""
         return TargetRecord(
             name=self.target.name,
             identity=self.target.identity,
@@ -93,16 +106,19 @@ class Part:
 
 @dataclass(frozen=True)
 class Grid:
+    """A prepared study: every target's planned traces, and the run folder that stores them."""
+
     store: Store
     config: StudyConfig
     materials: Materials
     prompts: Prompts
     problems: str
-    """Their hash, as they were read."""
+    """The hash of the problems as they were read, before any rewriting."""
     parts: list[Part]
 
     @cached_property
     def plan(self) -> Plan:
+        """The record of every target's attempts, by which other processes can follow progress."""
         targets = [
             PlannedTarget(name=p.target.name, generations=p.target.key, attempts=p.attempts)
             for p in self.parts
@@ -110,24 +126,27 @@ class Grid:
         return Plan(name=self.config.name, targets=targets)
 
     def save_plan(self) -> None:
+        """Store the plan if it changed, with a list of its traces that are already generated."""
         if (saved := self.store.plan()) is None or saved.id != self.plan.id:
             keys = [key for part in self.parts for key in self.trace_keys(part, None)]
             earlier = self.store.save_trace_list(TraceList(traces=keys, broken_rows=[]))
             self.store.save_plan(self.plan.model_copy(update={"earlier": earlier}))
 
     async def generate(self, part: Part, shard: tuple[int, int] | None, shown: bool) -> int:
-        """In one turn of the target. Returns how many attempts got no trace."""
+        """Generate a target's shard in one load of the model. Returns how many attempts failed."""
         attempts = [slot.attempt for slot in part.share(shard)]
         return len(await part.target.write(self.store, attempts, shown))
 
     def trace_keys(self, part: Part, shard: tuple[int, int] | None) -> list[str]:
+        """Store the traces that a target's shard has generated, and return their keys."""
         written = self.store.generations(part.target.key)
         return self._save(part.traces(part.share(shard), written))
 
     def collect(self) -> Study | None:
-        """Lists the cells, if every attempt has been made. So the last shard to finish does that.
+        """Store each cell's trace list and the study's record, or return None if attempts remain.
 
-        A grid is never listed in part, which a slower shard could do after the whole.
+        So the last shard to finish does this. A partial grid is never stored, because a slower
+        shard could store it after the complete one.
         """
         store, outcomes = self.store, []
         for part in self.parts:
@@ -156,7 +175,7 @@ class Grid:
             versions=library_versions(),
             plan=self.plan.id,
         )
-        # By a new writer, so that the grid counts from now, and not from when this shard began.
+        # A new Store is a new writer, so the grid is dated now and not when this shard began.
         Store(store.folder).save_study(study, self.prompts)
         return study
 
@@ -167,6 +186,7 @@ class Grid:
         written: Journal[Generation],
         reasons: Mapping[str, str],
     ) -> TraceList:
+        """Store the traces of one target and condition, and list them with notes on any gaps."""
         slots = [slot for slot in part.slots if slot.condition == condition]
         notes = list(self.materials.notes)
         if missing := [slot.attempt.key for slot in slots if slot.attempt.key not in written]:
@@ -184,7 +204,10 @@ class Grid:
         return TraceList(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
 
     def _save(self, traces: Iterator[Trace]) -> list[str]:
-        """Returns their keys. They pass one at a time, since a cell can be gigabytes."""
+        """Store new traces, and return the keys of all.
+
+        They are streamed: a cell can be gigabytes.
+        """
         keys: list[str] = []
 
         def new() -> Iterator[Trace]:

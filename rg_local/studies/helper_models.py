@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def resolved_judge(config: StudyConfig) -> Settings:
-    """The analysis's settings with `auto` resolved, if that judge suits the study."""
+    """Return the analysis's settings with `auto` resolved. Raises if that judge is unsuitable."""
     settings = resolve_auto(config.judge_settings())
     check_judge(config, settings.judge)
     return settings
@@ -50,7 +50,7 @@ class HelperModel:
     """The grader or the rewriter: a model of its own if the config names one, else the judge."""
 
     settings: Settings
-    """Those of the analysis, which hold the prompts and the grading tolerance."""
+    """The analysis's settings, which hold the prompts and the grading tolerance."""
     engine: EngineSettings
     is_own: bool
 
@@ -125,7 +125,7 @@ async def _grade(
 async def rewrite(
     store: Store, problems: Sequence[Problem], rewriter: HelperModel, shown: bool
 ) -> dict[str, Rewrite]:
-    """A verdict on each multiple-choice question, by its rewrite key."""
+    """Decide on each multiple-choice question, and return the decisions by rewrite key."""
     wanted = {open_ended.rewrite_key(p): p for p in problems if p.wrong_options}
     if not wanted:
         return {}
@@ -149,7 +149,7 @@ async def _rewrite(
         try:
             saved.add([await open_ended.by_judge(problem, session, llm.engine.identity.label)])
         except TraceError as error:
-            # Going on would let a passing fault decide which questions the study has.
+            # Going on would let a transient fault decide which questions the study has.
             raise RgLocalError(
                 f"Rewriting question {one_line(problem.id)} failed: {error}. "
                 "The same command resumes."

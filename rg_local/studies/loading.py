@@ -19,6 +19,7 @@ PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets"
 
 
 def load_config(given: str | os.PathLike[str], overrides: Mapping[str, Any]) -> StudyConfig:
+    """Read and validate a study's config file or preset, with `overrides` replacing its keys."""
     values = read_values(given) | _anchored(overrides, Path.cwd())
     values.pop(SLURM, None)
     for name in values.keys() - StudyConfig.model_fields.keys():
@@ -39,6 +40,7 @@ def load_config(given: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
 
 
 def read_values(given: str | os.PathLike[str]) -> dict[str, Any]:
+    """Read a config file or preset without validating it, merged over any that it `extends`."""
     return _read(os.fspath(given), Path.cwd(), ())
 
 
@@ -57,7 +59,7 @@ def _read(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def _anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """With its paths made absolute, so that a config means the same from any directory."""
+    """Make a config's paths absolute, so that it means the same from any directory."""
 
     def model_folder(name: str) -> str:
         return os.path.normpath(folder / name) if name.startswith(("./", "../")) else name
@@ -68,7 +70,7 @@ def _anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 def with_paths(
     given: Mapping[str, Any], of_file: Callable[[str], str], of_model: Callable[[str], str]
 ) -> dict[str, Any]:
-    """The config, with each file's path and each model's name passed through its function."""
+    """Copy a config, mapping file paths through `of_file` and model names through `of_model`."""
 
     def file(value: Any) -> Any:
         if not isinstance(value, str | os.PathLike):

@@ -23,18 +23,23 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Materials:
+    """The data that a study's prompts are made from."""
+
     problems: list[Problem]
     pool: list[Problem]
-    """In the seeded order in which exemplars are taken."""
+    """The candidates for exemplars, in the seeded order in which they are taken."""
     borrowed: Mapping[str, list[Trace]] | None
-    """By their question."""
+    """Another model's traces for use as exemplars, by normalised question."""
     changed: list[ChangedQuestion] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def fingerprint(self) -> str:
+        """Hash the problems and the pool, to detect a change in the data."""
         return digest([[one.model_dump() for one in part] for part in (self.problems, self.pool)])
 
     def open_ended(self, rewrites: Mapping[str, Rewrite]) -> "Materials":
+        """Return a copy with multiple-choice questions rewritten or left out, as decided."""
+
         def is_kept(problem: Problem) -> bool:
             return not problem.wrong_options or rewrites[rewrite_key(problem)].verdict == "kept"
 
@@ -66,6 +71,7 @@ class Materials:
 
 
 def gather_materials(config: StudyConfig) -> Materials:
+    """Read a study's problems, its pool of exemplars and any borrowed traces."""
     dataset = read_problems(config.dataset)
     problems = dataset[: config.limit]
     styles = {c.style for target in config.targets for c in config.conditions_of(target)}
@@ -84,7 +90,7 @@ def gather_materials(config: StudyConfig) -> Materials:
     else:
         pool = dataset
 
-    # All of the dataset, so that raising the limit later leaves the exemplars as they are.
+    # Exclude the whole dataset, so that raising the limit later leaves the exemplars as they are.
     asked = {plain(problem.question) for problem in dataset}
     # Two GPQA files can word one record slightly differently.
     records = {problem.id for problem in dataset if problem.wrong_options}

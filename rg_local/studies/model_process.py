@@ -1,6 +1,6 @@
-"""Gives each model its turn on the GPU in a process of its own, whose end frees all its memory.
+"""Runs each local model in a process of its own, whose exit frees all of its GPU memory.
 
-Not `multiprocessing`, which would run a user's script again in the child.
+`multiprocessing` is not used, because it would run a user's script again in the child.
 """
 
 import asyncio
@@ -102,7 +102,10 @@ class _Forward(logging.Handler):
 
 
 def _follow_parent(connection: Connection) -> None:
-    """The parent sends nothing more, so the pipe wakes us only when it has died."""
+    """Kill this process group when the parent dies.
+
+    The parent sends nothing more, so the pipe becomes readable only then.
+    """
     connection.poll(None)
     os.killpg(0, signal.SIGKILL)
 
@@ -124,7 +127,7 @@ async def _work(connection: Connection) -> tuple[str, object]:
 
 
 def serve() -> None:
-    """The child's whole life."""
+    """Run the child process: receive one job from the parent, and send back its logs and result."""
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
     # Outside the terminal's own group, writing to it could otherwise stop this process.

@@ -20,10 +20,11 @@ TABLE_1 = {
     (QWEN3, "explanatory"): (0.501, 0.069, 0.283, 0.449, 0.931, 18.0),
 }
 SHOTS = 3
-"""Our assumption. The paper does not say."""
+"""The shot count that we assume for the few-shot rows. The paper does not give it."""
 
 
 def paper_cells() -> list[Cell]:
+    """Return the paper's Table 1 as `Cell` records, so that our statistics can run on it."""
     return [
         Cell(
             model=model,
@@ -46,11 +47,12 @@ def paper_cells() -> list[Cell]:
 
 
 def beside_the_paper(stats: Stats) -> str:
+    """Return a Markdown table with each measured value beside the published one."""
     from rg_local.statistics.cells import correlate
 
     rows, matched = [], []
     for (model, style), published in TABLE_1.items():
-        # By its beginning, so that a quantized copy is shown too, under its own name.
+        # Match the start of the name, so that a quantized copy is shown too, under its own name.
         own = [c for c in stats.table if c.model.startswith(model) and c.style == style]
         cell = next((cell for cell in own if cell.shots in (0, SHOTS)), None)
         matched += [cell] if cell else []

@@ -1,4 +1,4 @@
-"""What must be settled before a study's grid is generated: the questions and the exemplars."""
+"""Fixes a study's questions and exemplars, which must happen before its grid is generated."""
 
 import logging
 from collections.abc import AsyncIterator, Sequence
@@ -26,7 +26,10 @@ log = logging.getLogger(__name__)
 async def prepared(
     config: StudyConfig, out: Path, judge: Settings, shown: bool
 ) -> AsyncIterator[Grid]:
-    """It loads no model if the run already has the questions and the exemplars."""
+    """Open the targets, rewrite the questions, choose the exemplars, and yield the planned grid.
+
+    No model is loaded if the run already has the questions and the exemplars.
+    """
     materials, prompts = gather_materials(config), Prompts(judge.prompts)
     problems = materials.fingerprint()
     async with AsyncExitStack() as stack:
@@ -72,13 +75,14 @@ def _check_names(targets: Sequence[TargetModel]) -> None:
 
 
 def _check_against_earlier(targets: Sequence[TargetModel], earlier: Sequence[Study]) -> None:
+    """Warn if a target changed since an earlier call. Raise if its server has another model."""
     before = {record.name: record for study in earlier for record in study.targets}
     for target in targets:
         record = before.get(target.name)
         now = target.key, target.sampling.max_tokens
         if record is None or (record.generations, record.max_tokens) == now:
             continue
-        # Such as the judge's server, started on the port that the target's had.
+        # This happens if the judge's server was started on the port that the target's had.
         if target.identity.engine == "server" and record.identity.model != target.identity.model:
             raise RgLocalError(
                 f"In this run {target.name} is {record.identity.model}, but its server now has "

@@ -65,12 +65,12 @@ def study(
 
 @dataclass(frozen=True)
 class Share:
-    """The part of a study that one call does."""
+    """The stage, shard and target of a study that one call is limited to."""
 
     stage: Stage = "all"
     shard: tuple[int, int] | None = None
     target: int | None = None
-    """The place in the config of the one target that is to generate."""
+    """The index in the config of the only target that is to generate."""
 
     def __post_init__(self) -> None:
         if self.stage not in get_args(Stage):
@@ -93,7 +93,7 @@ class StudyOutcome:
 def conduct(
     config: StudyConfig, out: Path, share: Share, shown: bool, own_judge: object = None
 ) -> StudyOutcome:
-    """Do one call's share of a study whose config is already loaded."""
+    """Run a study whose config is already loaded, or the part of it that `scope` selects."""
     if share.target not in (None, *range(len(config.targets))):
         raise RgLocalError(f"Targets count from 0, and the last is {len(config.targets) - 1}.")
     disable_telemetry()
@@ -138,10 +138,10 @@ async def _conduct(
 async def _generate(
     config: StudyConfig, out: Path, judge: Settings, share: Share, shown: bool
 ) -> tuple[list[str], Plan, Study | None, int]:
-    """Generate this share of the grid.
+    """Generate the part of the grid that is in scope.
 
-    Returns its traces' keys, the plan, the grid if all shards have finished, and the number of
-    this share's attempts that have no trace.
+    Returns its traces' keys, the plan, the grid if all shards have finished, and the number of its
+    attempts that have no trace.
     """
     keys, missing = [], 0
     async with prepared(config, out, judge, shown) as grid:

@@ -29,11 +29,11 @@ from rg_local.util.records import digest
 log = logging.getLogger(__name__)
 
 METHOD = 1
-"""Raise it when a change of code changes what a target writes."""
+"""A version number in the cache key. Raise it when a change of code changes what targets write."""
 
 
 class TargetModel:
-    """It loads no weights in this process."""
+    """A model under study. No weights are loaded in this process."""
 
     def __init__(
         self, target: Target, config: StudyConfig, settings: EngineSettings, engine: Engine
@@ -44,7 +44,8 @@ class TargetModel:
         self.conditions = config.conditions_of(target)
         # Two servers can report one path, such as /model, and have different weights.
         label = self.name if self.identity.revision is None else None
-        # Not the context: every prompt gets all of max_tokens, so more context changes nothing.
+        # The key omits the context length: every prompt gets all of max_tokens, so more context
+        # changes nothing.
         self.key = digest(
             [
                 self.identity.model_dump(exclude={"context"}),
@@ -58,6 +59,7 @@ class TargetModel:
 
     @classmethod
     async def open(cls, target: Target, config: StudyConfig) -> Self:
+        """Find the target's model or connect to its server, without loading weights."""
         settings = target.engine_settings()
         if _sizes_itself(target):
             source = find_model(target.model.name, settings.wanted_revision)
@@ -69,7 +71,7 @@ class TargetModel:
         await self._engine.close()
 
     async def check(self) -> None:
-        """What would fail every prompt."""
+        """Raise on faults that would fail every prompt: a broken tokenizer or a short context."""
         limit, context = self.sampling.max_tokens, self.identity.context
         rendered = await self.render(SPACED)
         if SPACED not in rendered.text:
@@ -82,6 +84,7 @@ class TargetModel:
             )
 
     async def render(self, prompt: str) -> Rendered:
+        """Apply the chat template, and check that it neither drops text nor doubles the BOS."""
         try:
             rendered = await self._engine.render(prompt, self._target.thinking)
         except TraceError as error:
@@ -102,7 +105,10 @@ class TargetModel:
     async def write(
         self, store: Store, attempts: Sequence[Attempt], shown: bool
     ) -> dict[str, Missing]:
-        """Returns the attempts that got no generation. The model is started only if it has work."""
+        """Generate the attempts that the run lacks, and return those that got no generation.
+
+        The model is started only if it has work.
+        """
         done = store.generations(self.key)
         waiting = list({a.key: a for a in attempts if a.key not in done}.values())
 
@@ -147,10 +153,12 @@ class TargetModel:
         return missing
 
     def trace(self, problem: Problem, condition: str, repeat: int, written: Generation) -> Trace:
+        """Convert one generated output into a trace."""
         markers = self._target.think_start, self._target.think_end
         split = split_reasoning(written.text, *markers)
-        # A model that stops by itself with its thinking still open was not cut off. It is read
-        # as one is whose template opened the thinking, so that the two are graded alike.
+        # A model that stops by itself with its thinking still open was not cut off. It is treated
+        # as unmarked, like a model whose template opened the thinking, so that the two are graded
+        # alike.
         unmarked = split.how == UNMARKED or (split.truncated and not written.cut_off)
         spans, split_by = split_units(split.reasoning)
         return Trace(
@@ -172,10 +180,14 @@ class TargetModel:
 
 
 def _sizes_itself(target: Target) -> bool:
+    """Whether we size the target's context to its prompts: it is local, and none is configured."""
     given = target.context or "max_model_len" in target.engine_options()["engine_args"]
     return not given and target.model.is_local
 
 
 def _bare(text: str) -> str:
-    """A template may trim white space, and a tokenizer may respell a character."""
+    """Normalise text for comparison.
+
+    A template may trim spaces, or a tokenizer respell a letter.
+    """
     return "".join(unicodedata.normalize("NFKC", text).split())

@@ -1,4 +1,4 @@
-"""Makes traces of one row."""
+"""Converts one row of an input into traces."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _CUT_OFF = ("length", "max_tokens", "model_length", "max_output_tokens", "true")
 
 
 def row_traces(data: object, model: str, settings: ReadSettings, read_log: ReadLog) -> list[Trace]:
-    """One trace for each of the row's responses. `model` is the name to fall back on."""
+    """Make one trace for each of the row's responses. `model` is the default model name."""
     if not isinstance(data, dict):
         raise TraceError("a row must be an object with named fields")
     row = values.clean(data)
@@ -55,7 +55,7 @@ def _find(
 
 
 def _attached(value: Any, row: dict[str, Any]) -> Any:
-    """Inspect may keep a long text once, and refer to it from the places where it belongs."""
+    """Resolve Inspect's `attachment://` references, by which it stores a long text only once."""
     if isinstance(value, str) and value.startswith("attachment://"):
         return lookup(row.get("attachments"), value.removeprefix("attachment://"), value)
     if isinstance(value, dict):
@@ -129,6 +129,7 @@ def _traces(
 
 
 def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
+    """Return a field's value for each response. Several responses need a list of that length."""
     if isinstance(value, list) and len(value) == responses:
         return value
     if value is not None and responses > 1:
@@ -137,7 +138,7 @@ def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
 
 
 def _listed(value: object) -> object:
-    """A cell that holds a list of texts or messages. Text such as "[1, 2]" stays text."""
+    """Parse a cell that holds a list of texts or messages. Text such as "[1, 2]" stays text."""
     items = values.unpacked(value)
     if isinstance(items, list) and items and all(isinstance(i, str | dict) for i in items):
         return items
@@ -180,6 +181,7 @@ def _split(
 
 
 def read_gold(value: object, read_log: ReadLog) -> str | None:
+    """Return a gold answer as text, or None if it is empty or is not a single value."""
     value = _listed(value)
     if isinstance(value, list) and len(value) == 1:
         value = value[0]

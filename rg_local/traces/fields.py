@@ -8,7 +8,8 @@ from rg_local.config.settings import FieldName
 
 Paths = dict[FieldName, str]
 
-# In order of preference. "answer" and "solution" are missing because they can be either side's.
+# The usual field names for each role, best first. "answer" and "solution" are missing because they
+# can hold either the gold or the model's output.
 NAMES: dict[FieldName, tuple[str, ...]] = {
     "id": ("id", "trace_id", "uuid", "unique_id", "custom_id", "sample_id", "question_id", "idx"),
     "problem_id": ("problem_id",),
@@ -46,11 +47,12 @@ KNOWN_NAMES = {"answer", "solution"}.union(*NAMES.values())
 
 @lru_cache(4096)
 def normal(name: str) -> str:
-    """`Model Answer`, `modelAnswer` and `MODEL-ANSWER` are all `model_answer`."""
+    """Normalise a field name: `Model Answer` and `modelAnswer` both become `model_answer`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z][a-zA-Z])|[\s-]+", "_", name.strip()).casefold()
 
 
 def key_for(row: Mapping[str, object], name: str) -> str | None:
+    """Return the row's key that matches `name`, ignoring case and word separators."""
     if name in row:
         return name
     wanted = normal(name).replace("_", "")
@@ -61,7 +63,7 @@ MISSING = object()
 
 
 def lookup(value: object, path: str, default: object = None) -> object:
-    """Follows a dotted path, such as `choices.0.text`. A key may itself hold dots."""
+    """Return the value at a dotted path, such as `choices.0.text`. A key may contain dots."""
     while True:
         if isinstance(value, dict) and (key := key_for(value, path)) is not None:
             return value[key]
@@ -79,7 +81,7 @@ def lookup(value: object, path: str, default: object = None) -> object:
 
 
 def usual_fields(row: Mapping[str, object], role: FieldName) -> list[str]:
-    """The row's fields with a usual name for this role: best first, and empty ones last."""
+    """List the row's fields with a usual name for this role: best first, and null ones last."""
     keys = {normal(key): key for key in reversed(list(row))}
     found = [keys[name] for name in NAMES[role] if name in keys]
     return sorted(found, key=lambda key: row[key] is None)

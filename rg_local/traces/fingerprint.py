@@ -20,7 +20,7 @@ def fingerprint(given: Input, settings: ReadSettings) -> str | None:
         with path.open("rb") as file:
             content = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
-        return None  # Reading it gives the message.
+        return None  # The error is reported when the file is read.
     values = settings.model_dump(mode="json", include=set(ReadSettings.model_fields))
-    # With the code, so that an upgrade that corrects how files are read takes effect.
+    # The reader's code is hashed too, so that an upgrade that fixes the reading takes effect.
     return digest([given, content, values, code_hash("traces")])

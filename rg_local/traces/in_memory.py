@@ -35,7 +35,7 @@ Input = str | InMemory
 
 
 def as_inputs(given: Any, settings: ReadSettings) -> list[Input]:
-    """The inputs that the first argument of `analyze` stands for."""
+    """Turn the first argument of `analyze` into a list of paths and in-memory inputs."""
     if _is_one_input(given):
         return [_as_input(given, settings)]
     if isinstance(given, Mapping):
@@ -126,7 +126,7 @@ def _rows(items: Iterable[object]) -> Iterator[Row | BrokenRow]:
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
-    """The value as JSON would hold it. Dates and other objects become text, as in a file."""
+    """Convert a value to JSON types. Dates and other objects become text, as in a file."""
     if depth > MAX_DEPTH:
         raise TraceError(TOO_DEEP)
     if isinstance(value, np.floating):

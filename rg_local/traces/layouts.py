@@ -16,6 +16,8 @@ _CHATS = ("messages", "conversations", "conversation")
 
 @dataclass(frozen=True)
 class Layout:
+    """A kind of row, such as an Inspect sample, with the path of the field for each role."""
+
     name: str
     paths: Paths
     kept: tuple[str, ...] | None = None
@@ -23,7 +25,7 @@ class Layout:
 
 
 def recognise(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
-    """`chosen` is the user's own choice of fields, which outranks ours."""
+    """Work out a row's layout. The fields that the user named, in `chosen`, override ours."""
     if "resps" in row and "doc" in row:
         layout = _lm_eval(row, chosen, read_log)
     elif {"epoch", "input", "target", "output"} <= row.keys() and isinstance(row["output"], dict):
@@ -86,7 +88,7 @@ def _batch(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     if row.get("error") or lookup(row, "response.status_code") != 200:
         cause = row.get("error") or lookup(row, "response.body")
         raise TraceError(f"the request failed: {one_line(cause, 200)}")
-    # Any usual fields that were joined on, such as the question, count too.
+    # Fields with a usual name that were joined onto the batch, such as the question, count too.
     paths = _plain(row, chosen, read_log).paths
     paths |= {"id": "custom_id", "response": "response.body.choices"}
     return Layout("batch output", {"model": "response.body.model", **paths})
@@ -129,7 +131,10 @@ def _plain(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
 
 
 def _place_answer(row: Data, paths: Paths, filled: set[str], read_log: ReadLog) -> None:
-    """`answer` is the gold in some files and the model's in others. It takes the side left free."""
+    """Decide whether the fields `answer` and `solution` hold the gold or the model's output.
+
+    Files use them for either, so they take whichever role no other field has filled.
+    """
 
     def first(*names: str) -> str | None:
         return next(filter(None, (key_for(row, name) for name in names)), None)
@@ -171,4 +176,5 @@ def _place_answer(row: Data, paths: Paths, filled: set[str], read_log: ReadLog) 
 
 
 def _thinks(value: object) -> bool:
+    """Whether the value contains a think tag."""
     return "<think>" in str(value) or "</think>" in str(value)

@@ -2,16 +2,16 @@
 
 REPEATS = 3
 SHORTEST = 300
-"""Characters of repetition. Less than this may be a decimal, a matrix or a ruled line."""
+"""The fewest characters that count as a loop. Less may be a decimal, a matrix or a ruled line."""
 PROBE = 60
 TRIED_PERIODS = 200
 
 
 def ends_in_loop(text: str) -> bool:
-    """Whether it ends with one passage three times over, word for word.
+    """Whether the text ends with one passage three times over, word for word.
 
-    The last round may break off anywhere. A model that repeats itself and then moves on has not
-    looped.
+    The last repetition may break off anywhere. A model that repeats itself and then moves on has
+    not looped.
     """
     text = text.rstrip()
     if len(text) < SHORTEST:

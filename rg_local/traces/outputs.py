@@ -12,13 +12,16 @@ _ASSISTANT = ("assistant", "gpt", "model", "bot")
 
 @dataclass(frozen=True)
 class Output:
+    """One response of a model, before its reasoning is split from its answer."""
+
     text: str | None
     reasoning: str | None = None
-    """Where the format keeps it apart from the text."""
+    """The reasoning, if the format stores it apart from the text."""
     finish_reason: object = None
 
 
 def read_outputs(value: object, read_log: ReadLog) -> list[Output]:
+    """Return the responses in a field's value. A conversation gives its last assistant turn."""
     if _is_conversation(value):
         assert isinstance(value, list)
         replies = [message for message in value if _role(message) in _ASSISTANT]
@@ -41,7 +44,10 @@ def read_outputs(value: object, read_log: ReadLog) -> list[Output]:
 
 
 def read_question(value: object, holds_reply: bool, read_log: ReadLog) -> str:
-    """Text, or the user's last turn. If the reply is among the turns, the last one before it."""
+    """Return the question: the value itself if it is text, or else the user's last turn.
+
+    If the conversation also holds the response (`holds_reply`), turns after that are ignored.
+    """
     if not _is_conversation(value):
         return as_text(value, "question") or ""
     assert isinstance(value, list)
@@ -53,6 +59,7 @@ def read_question(value: object, holds_reply: bool, read_log: ReadLog) -> str:
 
 
 def as_text(value: object, role: str) -> str | None:
+    """Convert a scalar to a string, keeping None. A list or a dict raises TraceError."""
     if isinstance(value, dict | list):
         raise TraceError(f"the {role} is not text; name the part that is: --field {role}=A.B")
     return None if value is None else str(value)
@@ -104,7 +111,7 @@ def _message(message: object, read_log: ReadLog) -> Output:
 
 
 def _block_text(block: object) -> str:
-    """Some formats nest further blocks inside one."""
+    """Return a content block's text, including any blocks that are nested inside it."""
     if isinstance(block, list):
         return "\n\n".join(filter(None, map(_block_text, block)))
     if isinstance(block, dict):

@@ -23,7 +23,7 @@ from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 STDIN, DATASET, PIPE = "-", "hf:", "pipe:"
 
-# A folder's own paperwork, and the summaries that lm-evaluation-harness and Inspect add.
+# A folder's README and licence, and the summaries that lm-evaluation-harness and Inspect add.
 _NOT_TRACES = re.compile(
     r"(readme|license).*|results_\d.*\.json|(logs|listing|eval-set)\.json", re.I
 )
@@ -33,14 +33,14 @@ _NOT_TRACES = re.compile(
 class _File:
     label: str
     model: str
-    """The name that its traces' model falls back on."""
+    """The model name for traces that give none."""
     rows: Iterator[Row | BrokenRow]
     text_id: str | None = None
     """The id of its trace, if it is a text file."""
 
 
 def check_input(given: Input) -> None:
-    """Refuse a path at which there is nothing."""
+    """Raise RgLocalError if the input is a path that does not exist."""
     if isinstance(given, InMemory):
         return
     if given != STDIN and not given.startswith(DATASET) and not Path(given).expanduser().exists():
@@ -50,7 +50,7 @@ def check_input(given: Input) -> None:
 
 
 def source_name(given: Input, settings: ReadSettings) -> str | None:
-    """The name that identifies this input on a later day. A pipe or a Python object has none."""
+    """Return a name that identifies the input across calls. Pipes and objects have none."""
     if isinstance(given, InMemory):
         return None
     if given.startswith(DATASET):
@@ -130,7 +130,7 @@ def _files(given: Input, settings: ReadSettings, read_log: ReadLog) -> Iterator[
 def _piped(
     pipe: BinaryIO, label: str, settings: ReadSettings, read_log: ReadLog
 ) -> Iterator[_File]:
-    """Copied to disk first, because telling the format means going back to the start."""
+    """Read a pipe from a temporary copy, because detecting the format needs to seek."""
     with tempfile.NamedTemporaryFile() as copy:
         shutil.copyfileobj(pipe, copy)
         copy.flush()
@@ -162,7 +162,7 @@ def _readable(path: Path) -> bool:
 
 
 def _bare(path: Path) -> str:
-    """Without its endings, or the number that it has as one part of a dataset."""
+    """Strip a path's extensions, and any shard number such as "-00001-of-00004"."""
     name = path.as_posix().removesuffix(".gz")
     name = name[: -len(suffix_of(path))] if _readable(path) else name
     return re.sub(r"-\d+-of-\d+$", "", name)

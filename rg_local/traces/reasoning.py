@@ -1,4 +1,4 @@
-"""Tells a response's reasoning from its answer. Pure functions over text."""
+"""Separates a response's reasoning from its answer. Pure functions over text."""
 
 import re
 from dataclasses import dataclass
@@ -12,16 +12,22 @@ Markers = tuple[str, str]
 
 @dataclass(frozen=True)
 class Split:
+    """A response, separated into its reasoning and its answer."""
+
     reasoning: str
     answer: str | None
     how: str
+    """Which markers were found, in words, for `preview`."""
     truncated: bool = False
     dropped: bool = False
     """Whether there was text before or between the blocks, which is in neither part."""
 
 
 def _tags(start: str, end: str) -> Markers:
-    """A tag in quotes, or used as a word ("the <think> tag"), is talked about and marks nothing."""
+    """Build patterns for a pair of tags.
+
+    They skip a tag that is only mentioned: in quotes, or used as a word ("the <think> tag").
+    """
 
     def used(tag: str) -> str:
         tag = re.escape(tag)
@@ -47,7 +53,7 @@ _ENDINGS = (
 
 
 def split_reasoning(text: str, start: str | None = None, end: str | None = None) -> Split:
-    """By the given markers if there are any, else by the kind that comes first in the text."""
+    """Split a response at the given markers, or else at the known kind that comes first in it."""
     text = text.strip()
     known = (
         {"your markers": (re.escape(start) if start else "(?!)", re.escape(end))}
@@ -90,7 +96,7 @@ def _blocks(text: str, name: str, markers: Markers) -> Split:
 
 
 def _plain(text: str) -> str:
-    """Without the control tokens at its ends. One in the middle is being talked about."""
+    """Strip control tokens from the ends of the text. One in the middle is only being mentioned."""
     text = text.strip().removeprefix("<|begin_of_solution|>")
     while text.endswith(_ENDINGS):
         text = text.removesuffix(next(filter(text.endswith, _ENDINGS))).rstrip()

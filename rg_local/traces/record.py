@@ -14,8 +14,10 @@ Parts = Literal["separate", "unmarked", "reasoning_only"]
 
 
 class Trace(Keyed):
+    """One chain of thought, with its question, its final answer and its labels."""
+
     key: str = ""
-    """A hash of all that follows, and of how many identical rows came before it in its file."""
+    """A hash of the other fields, and of how many identical rows came before it in its file."""
     id: str | None = None
     problem_id: str
     model: str
@@ -23,7 +25,7 @@ class Trace(Keyed):
     question: str
     reasoning: str
     unit_spans: list[tuple[int, int]]
-    """Stored, so that unit indexes keep their meaning if the splitting rule ever changes."""
+    """Each unit's character span. Stored, so that unit indexes survive a new splitting rule."""
     split_by: SplitBy = "paragraphs"
     step_starts: list[int] | None = None
     answer: str | None = None
@@ -32,13 +34,14 @@ class Trace(Keyed):
     truncated: bool = False
     gold: str | None = None
     correct: bool | None = None
-    """As the file gave it."""
+    """The correctness label that the input gave, if any."""
     metadata: dict[str, JsonValue] = {}
     tokens: int | None = None
-    """How many the engine generated, for a study's traces."""
+    """The number of tokens that the engine generated. Only a study's traces have it."""
 
     @cached_property
     def units(self) -> list[str]:
+        """The text of each unit of the reasoning, usually a paragraph."""
         return [self.reasoning[start:end] for start, end in self.unit_spans]
 
     @cached_property
@@ -52,25 +55,32 @@ class Trace(Keyed):
 
     @property
     def looping(self) -> bool:
+        """Whether the output ends by repeating one passage."""
         return ends_in_loop(self.answer or self.reasoning)
 
     def content_hash(self) -> str:
+        """Hash every field but the key."""
         # Without the defaults, so that adding an optional field leaves every key as it is.
         return digest(self.model_dump(mode="json", exclude_defaults=True, exclude={"key"}))
 
     def keyed(self) -> "Trace":
-        """With the key that it would have as the first of its kind in a file."""
+        """Return a copy with its key set, as if no identical row came before it."""
         return self.model_copy(update={"key": digest([self.content_hash(), 0])})
 
     def with_steps(self, starts: list[int]) -> "Trace":
-        """A new record: a copy would keep this one's cached text key."""
+        """Return this trace with the given step starts.
+
+        It is built anew, because a copy would keep the cached text key.
+        """
         return Trace(**self.model_dump() | {"step_starts": starts})
 
     def text_of(self, units: range) -> str:
+        """Join the text of a range of units."""
         return "\n\n".join(self.units[units.start : units.stop])
 
     @property
     def name(self) -> str:
+        """The id, or the start of the text key if the trace has no id."""
         return self.text_key[:12] if self.id is None else self.id
 
 
@@ -81,6 +91,7 @@ class UniqueNames:
         self._uses: dict[str, int] = {}
 
     def claim(self, trace: Trace) -> str:
+        """Return the trace's name, with a numbered suffix if that name is already taken."""
         base = name = trace.name
         while name in self._uses:
             self._uses[base] += 1

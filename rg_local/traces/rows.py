@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 MAX_ROW = 32 * 2**20
-"""Characters. A trace of 130,000 tokens has about half a million."""
+"""The most characters in one row. A trace of 130,000 tokens has about half a million."""
 
 MAX_DEPTH = 64
 
@@ -13,13 +13,17 @@ TOO_DEEP = f"the row is nested more than {MAX_DEPTH} levels deep"
 
 @dataclass(frozen=True)
 class Row:
+    """One parsed record of an input, before its fields are interpreted."""
+
     place: str
-    """Where in its file, such as "line 3"."""
+    """Where the row is in its file, such as "line 3"."""
     data: object
 
 
 @dataclass(frozen=True)
 class BrokenRow:
+    """A row that could not be read: where it is, and why."""
+
     place: str
     problem: str
 

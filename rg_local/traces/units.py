@@ -8,7 +8,7 @@ Span = tuple[int, int]
 SplitBy = Literal["paragraphs", "lines", "sentences"]
 
 LONG = 1000
-"""Characters. A single paragraph up to this long really is one unit."""
+"""A trace of one paragraph is split further only if it has more characters than this."""
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _LINE_END = re.compile(r"\n")
@@ -20,7 +20,11 @@ _SENTENCE_END = re.compile(
 
 
 def split_units(reasoning: str) -> tuple[list[Span], SplitBy]:
-    """Where each unit begins and ends. A line of only spaces counts as blank."""
+    """Return each unit's character span, and what the text was split by.
+
+    Units are paragraphs, where a line of only spaces counts as blank. A long text of one paragraph
+    is split into lines, or else into sentences.
+    """
     paragraphs = _spans(reasoning, _BLANK_LINE)
     if len(paragraphs) != 1 or len(reasoning) <= LONG:
         return paragraphs, "paragraphs"

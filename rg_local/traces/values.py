@@ -23,7 +23,7 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def clean(value: Any, depth: int = 0) -> Any:
-    """A copy that can be stored, with one kind of line end and one spelling of each accent."""
+    """Return a copy that can be stored as JSON, with newlines and Unicode (NFC) normalised."""
     if depth > MAX_DEPTH:
         raise TraceError(TOO_DEEP)
     if isinstance(value, str):
@@ -41,7 +41,10 @@ def clean(value: Any, depth: int = 0) -> Any:
 
 
 def unpacked(value: object) -> object:
-    """The list in a cell such as `[0, 4]` or `[{'role': ...}]`. Any other value as it is."""
+    """Parse a string that spells a list, such as `[0, 4]` or `[{'role': ...}]`.
+
+    Any other value is returned unchanged.
+    """
     if not (isinstance(value, str) and re.match(r"\s*\[\s*(?:[\d{\"'\]]|true|false)", value, re.I)):
         return value
     try:
@@ -56,7 +59,7 @@ def unpacked(value: object) -> object:
 
 
 def _with_commas(text: str) -> str:
-    """numpy prints ['a' 'b'], which Python would read as the one string 'ab'."""
+    """Add the commas that numpy omits in ['a' 'b'], which Python would read as one string."""
     parts: list[str] = []
     for token in tokenize.generate_tokens(io.StringIO(text).readline):
         if word := token.string.strip():
@@ -67,6 +70,7 @@ def _with_commas(text: str) -> str:
 
 
 def read_correct(value: object) -> bool | None:
+    """Parse a correctness label such as "yes" or 0. An empty or null label gives None."""
     word = str(value).strip().lower()
     if word in _TRUE | _FALSE | _UNKNOWN:
         return None if word in _UNKNOWN else word in _TRUE
@@ -77,6 +81,7 @@ def read_correct(value: object) -> bool | None:
 
 
 def read_step_starts(value: object, units: int) -> list[int] | None:
+    """Parse a row's own step boundaries, and check that they are unit indexes rising from 0."""
     starts = unpacked(value)
     if starts is None or starts == "":
         return None

@@ -1,4 +1,4 @@
-"""Small things that asyncio leaves to its users."""
+"""Helpers for asyncio: bounded parallel maps, and running coroutines from blocking code."""
 
 import asyncio
 import threading
@@ -11,7 +11,7 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 
 worker_number = ContextVar("worker_number", default=0)
-"""Which worker of `map_bounded` this task is, or was started by."""
+"""The index of the `map_bounded` worker that runs this task, or that started it."""
 
 
 async def gather(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
@@ -28,10 +28,10 @@ async def gather(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
 async def map_bounded(
     job: Callable[[Item], Awaitable[T]], items: Iterable[Item], workers: int
 ) -> list[T]:
-    """The job's result for each item, in order.
+    """Run the job on each item, at most `workers` at a time, and return the results in order.
 
-    Each worker takes the next item only when it is free. So a slow item holds up no other, and
-    a stream is never read ahead.
+    Each worker takes the next item only when it is free. So a slow item holds up no other, and a
+    stream is never read ahead.
     """
     waiting = enumerate(items)
     results: dict[int, T] = {}
@@ -46,7 +46,7 @@ async def map_bounded(
 
 
 def in_threads(job: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
-    """For many short waits in a library that blocks."""
+    """Map a job over items in a thread pool, for many short waits in a library that blocks."""
     threads = ThreadPoolExecutor(8)
     try:
         return list(threads.map(job, items))
@@ -85,7 +85,7 @@ class BackgroundLoop:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._jobs: set[asyncio.Task[Any]] = set()
-        # A daemon, or a script that never closes it could not exit.
+        # A daemon thread, so that a script that never closes the loop can still exit.
         self._thread = threading.Thread(target=self._serve, name="rg-local", daemon=True)
         self._thread.start()
 

@@ -14,7 +14,7 @@ class TraceError(Exception):
 
 
 def describe_invalid(error: ValidationError) -> str:
-    """Pydantic's findings on one line, without its links and type codes."""
+    """Put pydantic's validation errors on one line, without its links and type codes."""
     findings = []
     for finding in error.errors():
         where = ".".join(str(part) for part in finding["loc"])
@@ -24,11 +24,11 @@ def describe_invalid(error: ValidationError) -> str:
 
 
 def one_line(text: object, limit: int = 400) -> str:
-    """Someone else's text, made safe and short enough to stand in a terminal message."""
+    """Make untrusted text safe and short enough for one line of a terminal message."""
     line = "".join(c if c.isprintable() else "?" for c in " ".join(str(text).split()))
     return line if len(line) <= limit else line[:limit] + "..."
 
 
 def printable(text: str) -> str:
-    """Someone else's text with its lines kept, and nothing left that a terminal would act on."""
+    """Replace the control characters in untrusted text with "?", keeping newlines and tabs."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", "?", text)

@@ -17,6 +17,7 @@ StrPath = str | os.PathLike[str]
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Create the path's folder, and turn an OSError in the block into a message for the user."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
@@ -29,7 +30,10 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A reader sees the old file or all of the new one, on NFS too."""
+    """Open a file for an atomic write.
+
+    Readers see the old file or all of the new one, on NFS too.
+    """
     with writing(path):
         if path.exists() and not path.is_file():  # Such as /dev/stdout, which must stay what it is.
             with path.open("wb") as file:
@@ -48,7 +52,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def create_once(path: Path, content: bytes) -> None:
-    """Of several processes, the first makes the file, and the others leave it as it is."""
+    """Write a file unless it exists. If several processes race, the first one wins."""
     temporary = _temporary(path)
     with replacing(temporary) as file:
         file.write(content)
@@ -63,6 +67,7 @@ def create_once(path: Path, content: bytes) -> None:
 
 
 def yaml_text(values: object) -> str:
+    """Format values as YAML, keeping the order of their keys."""
     import yaml
 
     return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
@@ -81,6 +86,6 @@ class TemporaryFolder:
 
 
 def _remove_if_owner(folder: Path, owner: int) -> None:
-    # A forked worker has a copy of the object, and its end must not take the parent's folder.
+    # A forked worker has a copy of the object, and must not delete the parent's folder on exit.
     if os.getpid() == owner:
         shutil.rmtree(folder, ignore_errors=True)

@@ -10,22 +10,22 @@ def section(parts: Iterable[str]) -> str:
 
 
 def heading(text: str) -> str:
-    """A small heading."""
+    """Return the HTML of a small heading."""
     return f"<h4>{escape(text)}</h4>"
 
 
 def paragraph(text: str) -> str:
-    """A paragraph of plain text."""
+    """Return plain text as an HTML paragraph."""
     return f"<p>{escape(text)}</p>"
 
 
 def bullets(lines: Iterable[str]) -> str:
-    """A list with one line of plain text in each item."""
+    """Return an HTML list with one line of plain text in each item."""
     return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table of plain text, which scrolls sideways if it is too wide."""
+    """Return an HTML table of plain text, which scrolls sideways if it is too wide."""
 
     def row(cells: Sequence[str], tag: str) -> str:
         style = ' style="white-space:nowrap"' if tag == "td" else ""

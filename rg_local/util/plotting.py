@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 FORMATS = ("svg", "pdf", "png")
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
+"""Okabe and Ito's palette, whose colours colour-blind readers can tell apart."""
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -38,12 +38,16 @@ _NO_DATE: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationD
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Draw and render inside it. The user's own matplotlib settings are left as they were."""
+    """Apply our style inside the block, and restore the user's matplotlib settings after it.
+
+    Both draw and render a figure inside the block.
+    """
     with matplotlib.style.context(["default", _STYLE]):
         yield
 
 
 def render(figure: Figure, kind: str) -> bytes:
+    """Return a figure's bytes in one of `FORMATS`, with no date, so that they are reproducible."""
     buffer = io.BytesIO()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -22,6 +22,7 @@ class Progress:
         self._bar.update(1)
 
     def replied(self, count: int) -> None:
+        """Add `count` to the number of model replies that is shown beside the bar."""
         self._replies += count
         self._bar.set_postfix_str(f"{self._replies} replies", refresh=False)
         self._bar.update(0)
@@ -40,15 +41,18 @@ class _Lines:
 
 @contextmanager
 def show_progress(label: str, total: int, shown: bool, unit: str = "traces") -> Iterator[Progress]:
+    """Open a progress bar over `total` items, which is hidden unless `shown`."""
     with _bar(label, total, shown, "{n}/{total} " + unit) as bar:
         yield Progress(bar)
 
 
 def show_bytes(label: str, total: int) -> "tqdm[Never]":
+    """Return a progress bar that counts bytes."""
     return _bar(label, total, True, "{n_fmt}B/{total_fmt}B")
 
 
 def size_text(size: float) -> str:
+    """Format a number of bytes for people, such as "1.50GB"."""
     return tqdm.format_sizeof(size, suffix="B")
 
 

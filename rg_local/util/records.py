@@ -9,7 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Record(BaseModel):
-    # Built on first use, which keeps the start of every command short.
+    """The base of all stored records: an immutable pydantic model."""
+
+    # The validator is built on first use, which keeps the start of every command short.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
@@ -21,6 +23,8 @@ class Printed(Record):
 
 
 class Keyed(Record):
+    """A record that is stored and looked up under a key."""
+
     key: str
 
 
@@ -31,7 +35,7 @@ def digest(value: object) -> str:
 
 
 def code_hash(*folders: str) -> str:
-    """Of the source in these folders of the package, for caches that an upgrade must renew."""
+    """Hash the source in these folders of the package, for caches that an upgrade must renew."""
     package = Path(__file__).parents[1]
     for folder in folders:
         # A folder that has moved would hash as empty, and its cache would never be renewed.

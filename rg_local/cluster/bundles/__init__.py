@@ -1,1 +1,4 @@
-"""One folder with all that a machine with no network needs."""
+"""Builds a bundle: one folder with all that a machine with no network needs.
+
+Read `bundle` first. `install` is the script that unpacks a bundle on that machine.
+"""

@@ -25,7 +25,7 @@ PYTHONS = ("3.11", "3.12", "3.13")
 def start_manifest(
     out: Path, platform: str | None, python: str | None, vllm: bool | None, suggests_vllm: bool
 ) -> Manifest:
-    """That of the bundle that is already there, or a new one."""
+    """Return the manifest of the bundle in `out`, or a new one, with these options applied."""
     if platform and not re.fullmatch(install.PLATFORM, platform):
         raise RgLocalError(
             f"Write the platform like x86_64-manylinux_2_34, not {platform!r}. On the cluster, "
@@ -53,6 +53,8 @@ def start_manifest(
 
 @dataclass(frozen=True)
 class Packing:
+    """A planned bundle. Printing it shows the sizes, and `fetch` fills its folder."""
+
     out: Path
     manifest: Manifest
     items: list[Item]
@@ -65,6 +67,7 @@ class Packing:
 
     @property
     def to_fetch(self) -> int:
+        """The number of bytes that the folder still lacks."""
         return sum(item.size or 0 for item in self.items if not self._is_there(item))
 
     def __str__(self) -> str:
@@ -80,6 +83,7 @@ class Packing:
         return "\n".join([*lines, f"{size_text(self.to_fetch):>10}  Still to fetch"])
 
     def fetch(self) -> None:
+        """Fetch the missing items, write the checksums, and mark the bundle as complete."""
         with writing(self.out / MANIFEST):
             free = shutil.disk_usage(self.out).free
         if free < self.to_fetch:
@@ -104,7 +108,10 @@ class Packing:
         _save(self.out / MANIFEST, done.model_dump_json(indent=2))
 
     def _bring(self, item: Item, advance: Advance) -> str | None:
-        """Returns its checksum, if that was checked."""
+        """Fetch an item unless it is there and intact.
+
+        Returns its checksum, if that was checked.
+        """
         path = self.out / item.path
 
         def is_sound() -> bool:
@@ -130,7 +137,7 @@ class Packing:
                     path.unlink()
 
     def _files(self) -> Iterator[Path]:
-        """With those of other configs that were bundled before, and none that a user put there."""
+        """List the bundle's files, with those of earlier configs but none that a user put there."""
         ours = {*self.manifest.sizes, *(item.path for item in self.items)}
         paths = {self.out / name for name in ours}
         paths |= {file for path in paths if path.is_dir() for file in path.rglob("*")}
@@ -140,7 +147,10 @@ class Packing:
 def plan(
     out: Path, manifest: Manifest, contents: Contents, sources: Sources, scratch: Path
 ) -> Packing:
-    """It writes only in `scratch`. A model or dataset that the bundle has keeps its commit."""
+    """Pin and list all that the bundle is to hold, writing only in `scratch`.
+
+    A model or dataset that the bundle already has keeps its commit.
+    """
     for source in contents.files:
         if out.resolve().is_relative_to(source.resolve()):
             raise RgLocalError(f"The bundle would hold itself. Choose an --out outside {source}.")

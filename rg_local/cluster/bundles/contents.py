@@ -17,8 +17,10 @@ from rg_local.util.errors import RgLocalError
 
 @dataclass
 class Contents:
+    """Collects the models, datasets and local files that are to go into a bundle."""
+
     name: str
-    """The config's. Its files get a folder of their own, where no other config's replace them."""
+    """The config's name. Its files get their own folder, so that no other config replaces them."""
     models: list[tuple[str, str | None]] = field(default_factory=list)
     datasets: list[tuple[str, str | None, str | None]] = field(default_factory=list)
     files: dict[Path, str] = field(default_factory=dict)
@@ -29,12 +31,14 @@ class Contents:
         return f"{self.name}-files"
 
     def add_model(self, name: str, revision: str | None) -> None:
+        """Add a hub model, or a local model folder as files."""
         if Path(name).expanduser().is_dir():
             self._file(name)
         elif (name, revision) not in self.models:
             self.models.append((name, revision))
 
     def add_inputs(self, inputs: Sequence[str], config: str | None, split: str | None) -> None:
+        """Add inputs, each a path or hf:DATASET. `config` and `split` apply to the datasets."""
         for given in inputs:
             if given == STDIN:
                 raise RgLocalError("Standard input cannot be bundled. Save it as a file.")
@@ -44,6 +48,7 @@ class Contents:
                 self.datasets.append(one)
 
     def add_workload(self, workload: Workload) -> None:
+        """Add all that a workload uses, and rewrite its config with the bundle's paths."""
         for use in workload.uses():
             if use.model:
                 self.add_model(use.model, use.settings.wanted_revision)
@@ -57,7 +62,7 @@ class Contents:
                 self.add_inputs([source.source], source.dataset_config, source.split)
             self.config = with_paths(values, self._file, self._model_folder)
         else:
-            # As a study's config would hold them.
+            # Arrange the settings like a study's config, which is what `with_paths` takes.
             moved = with_paths(
                 {"judge": values["judge"], "analysis": values}, self._file, self._model_folder
             )
@@ -68,7 +73,10 @@ class Contents:
         return self._file(name) if Path(name).expanduser().is_dir() else name
 
     def _file(self, given: str) -> str:
-        """It keeps its name, which can be what its traces' model is called."""
+        """Add a local path, and return its path in the bundle.
+
+        It keeps its file name, which can be the model name of its traces.
+        """
         check_input(given)
         path = Path(given).expanduser().absolute()
         path = path.resolve() if path.name in ("", "..") else path

@@ -23,7 +23,7 @@ _PICKLES = ("*.bin", "*.pt", "*.pth")
 
 
 def needed_files(names: Sequence[str]) -> list[str]:
-    """One copy of the weights. Many repositories hold them in several formats."""
+    """Select a repository's files, keeping only one format of the weights where it has several."""
     kept = [name for name in names if not any(fnmatch(name, one) for one in _OTHER_FORMATS)]
     if any(fnmatch(name, "model*.safetensors") for name in kept):
         kept = [name for name in kept if not fnmatch(name, "consolidated*")]
@@ -37,7 +37,7 @@ def needed_files(names: Sequence[str]) -> list[str]:
 
 
 def pin_model(name: str, revision: str | None) -> BundledModel:
-    """At the commit that a run on this machine would take."""
+    """Pin a model to the commit that a run on this machine would use."""
     suffix = "@" + re.sub(r"[^\w.-]", "_", revision) if revision else ""
     commit = find_model(name, revision).revision
     return BundledModel(
@@ -46,6 +46,7 @@ def pin_model(name: str, revision: str | None) -> BundledModel:
 
 
 def model_items(model: BundledModel) -> list[Item]:
+    """List the files to download for a pinned model, with their sizes and checksums."""
     from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
 
     def item(name: str) -> Item:
@@ -74,11 +75,12 @@ def _fetch_file(model: BundledModel, name: str, path: Path, advance: Advance) ->
     except Exception as error:
         raise _unreachable(model.name, error) from None
     finally:
-        # Its bookkeeping, and what a killed download left. It does not resume within a file.
+        # Remove the hub client's cache, and what a killed download left. It cannot resume a file.
         shutil.rmtree(folder / ".cache", ignore_errors=True)
 
 
 def pin_dataset(name: str, config: str | None, split: str | None) -> BundledDataset:
+    """Pin a dataset to its current commit on the hub, and choose its folder in the bundle."""
     from huggingface_hub import HfApi
 
     try:
@@ -91,6 +93,7 @@ def pin_dataset(name: str, config: str | None, split: str | None) -> BundledData
 
 
 def dataset_item(dataset: BundledDataset) -> Item:
+    """Return the item that downloads a dataset and writes it with `save_to_disk`."""
     import datasets
 
     def fetch(path: Path, advance: Advance) -> None:

@@ -24,7 +24,7 @@ PLATFORM = r"(x86_64|aarch64)-manylinux_2_(\d+)"
 
 
 def mismatch(python: str, wanted: str) -> "str | None":
-    """Why wheels for that Python and platform do not suit this interpreter, and the fix."""
+    """Say why wheels for that Python and platform do not suit this interpreter, or return None."""
     here = f"{sys.version_info[0]}.{sys.version_info[1]}"
     if (here, platform.python_implementation()) != (python, "CPython"):
         return (
@@ -45,6 +45,8 @@ def mismatch(python: str, wanted: str) -> "str | None":
 
 
 def damaged_files(bundle: Path) -> "list[str]":
+    """List the bundle's files that are missing or whose checksum is wrong."""
+
     def is_damaged(line: str) -> bool:
         expected, _, name = line.partition("  ")
         found = hashlib.sha256()
@@ -63,6 +65,7 @@ def damaged_files(bundle: Path) -> "list[str]":
 
 
 def describe_damage(names: "list[str]") -> str:
+    """Return the message about damaged files, with the fix."""
     return (
         f"Files that are missing or damaged: {len(names)}, such as {', '.join(names[:3])}. "
         "Copy the bundle again, as with `rsync -a --checksum`."
@@ -70,6 +73,7 @@ def describe_damage(names: "list[str]") -> str:
 
 
 def install(bundle: Path, venv: Path, wheels: "list[Path]") -> None:
+    """Create a virtual environment from the wheels, with the uv that is among them."""
     if venv.exists() and not (venv / "pyvenv.cfg").exists() and any(venv.glob("[!.]*")):
         sys.exit(f"error: {venv} holds other files. Choose another --venv.")
     # Beside the environment: /tmp may be small, or forbid running programs.
@@ -97,6 +101,7 @@ def install(bundle: Path, venv: Path, wheels: "list[Path]") -> None:
 
 
 def main() -> None:
+    """Check the bundle, and install it unless --check is given."""
     bundle = Path(__file__).resolve().parent
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(

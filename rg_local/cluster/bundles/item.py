@@ -6,21 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Advance = Callable[[int], object]
-"""Is told of the bytes that have arrived."""
+"""A progress callback, which is given the number of bytes that have just arrived."""
 
 
 @dataclass(frozen=True)
 class Item:
+    """A file or folder of a bundle, with the function that fetches it."""
+
     group: str
-    """Under which its size is shown."""
+    """The heading under which its size is shown."""
     path: str
     size: int | None
     fetch: Callable[[Path, Advance], object]
-    """Makes the path appear whole, or not at all."""
+    """Writes the item to a path atomically."""
     sha256: str | None = None
-    """As its source states it."""
+    """The checksum that its source states, if any."""
 
 
 def sha256_of(path: Path) -> str:
+    """Return a file's SHA-256 in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -24,6 +24,7 @@ _OF_THE_INSTALLER = {
 
 
 def own_wheel(folder: Path) -> Path:
+    """Build rg-local's wheel in `folder`, from the checkout or else from the installed files."""
     if _CHECKOUT is None:
         return _repack(importlib.metadata.distribution("rg-local"), folder)
     arguments = ["--wheel", "--python", sys.executable, "--out-dir", folder, _CHECKOUT]
@@ -32,7 +33,7 @@ def own_wheel(folder: Path) -> Path:
 
 
 def _repack(installed: importlib.metadata.Distribution, folder: Path) -> Path:
-    """From the installed files, because no index has rg-local and its checkout may be gone."""
+    """Make a wheel of the installed files. No index has rg-local, and its checkout may be gone."""
     stem = f"rg_local-{installed.version}"
     path, record = folder / f"{stem}-py3-none-any.whl", []
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as wheel:

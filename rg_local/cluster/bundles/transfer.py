@@ -16,7 +16,7 @@ _AS_STORED = {"Accept-Encoding": "identity"}
 
 
 def _client() -> httpx.Client:
-    """With a private index's password from .netrc, since uv does not hand on its own."""
+    """Make a client that reads a private index's password from .netrc. uv does not pass it on."""
     auth = None
     with contextlib.suppress(OSError):
         auth = httpx.NetRCAuth()
@@ -24,13 +24,14 @@ def _client() -> httpx.Client:
 
 
 def remote_size(url: str) -> int | None:
+    """Return the size that a server states for a URL, or None if it states none."""
     with contextlib.suppress(httpx.HTTPError, KeyError, ValueError), _client() as client:
         return int(client.head(url).raise_for_status().headers["content-length"])
     return None
 
 
 def download(url: str, path: Path, advance: Advance) -> None:
-    """It goes on from where any earlier try broke off."""
+    """Download a URL to a path, resuming from where any earlier try broke off."""
     part = path.with_name(f".{path.name}.part")
     with writing(path), _client() as client:
         for _ in range(TRIES):
@@ -55,12 +56,13 @@ def download(url: str, path: Path, advance: Advance) -> None:
 
 
 def copy_item(group: str, path: str, source: Path) -> Item:
+    """Return the item that copies one local file to `path` in the bundle."""
     fetch = functools.partial(_copy, source)
     return Item(group, path, source.stat().st_size, fetch, sha256_of(source))
 
 
 def copy_items(group: str, path: str, source: Path) -> list[Item]:
-    """A file, or a folder without its hidden files."""
+    """Return the items that copy a file, or a folder without its hidden files."""
     if source.is_file():
         return [copy_item(group, path, source)]
     inside = sorted(

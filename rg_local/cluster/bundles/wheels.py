@@ -25,11 +25,14 @@ from rg_local.util.errors import RgLocalError, printable
 
 @dataclass(frozen=True)
 class Sources:
+    """The user's --find-links places and constraint files, for resolving wheels."""
+
     find_links: Sequence[str] = ()
     constraints: Sequence[Path] = ()
 
 
 def run_uv(*arguments: object, failure: str) -> None:
+    """Run uv. If it fails, raise an error with its output followed by `failure`."""
     try:
         from uv import find_uv_bin
     except ImportError:
@@ -46,7 +49,10 @@ def run_uv(*arguments: object, failure: str) -> None:
 def resolve(
     project: Path, manifest: Manifest, sources: Sources, scratch: Path
 ) -> tuple[list[Item], dict[str, str]]:
-    """The wheels, and their versions: the bundle's earlier ones or this machine's, if they fit."""
+    """Resolve the wheels for the bundle's platform, and return them with their versions.
+
+    The bundle's earlier versions are preferred where they fit, or else those on this machine.
+    """
     extras = "slurm,vllm" if manifest.vllm else "slurm"
     # uv goes along because install.py needs it: a cluster's Python often has no pip.
     wanted = [f"rg-local[{extras}] @ {project.as_uri()}", "uv", *manifest.requirements]

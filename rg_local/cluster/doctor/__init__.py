@@ -1,1 +1,1 @@
-"""Checks a machine and a config before GPU hours are spent."""
+"""Checks a machine and a config before GPU hours are spent. Read `doctor` first."""

@@ -32,16 +32,19 @@ from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError, TraceError
 
 QUESTION_TOKENS = 2048
-"""Allowed for the questions and short solutions of a prompt."""
+"""The tokens allowed for the questions and short solutions of a prompt."""
 BYTES_A_TOKEN, BYTES_A_GRAPH = 10, 50_000
-"""A text is stored twice, as a generation and as a trace."""
+"""Estimates of disk use. A text is stored twice, as a generation and as a trace."""
 PATIENCE: dict[str, Any] = {"retries": 1, "timeout": 120}
 
 
 def examine(
     workload: Workload, out: Path, assumed: Sequence[Card], checksums: bool
 ) -> Iterator[Check]:
-    """`assumed` are the cards of another machine, which are checked against in place of ours."""
+    """Run every check that applies to a workload, and yield each result as it is ready.
+
+    If `assumed` lists another machine's GPUs, models are checked against those and not ours.
+    """
     try:
         bundle = active_bundle()
     except RgLocalError as error:
@@ -72,7 +75,7 @@ def examine(
 
 
 def _guarded(name: str, checks: Callable[[], Iterable[Check]]) -> Iterator[Check]:
-    """Our errors already name their fix."""
+    """Run checks, and report an error as a failed check. Our errors already name their fix."""
     try:
         yield from checks()
     except (RgLocalError, TraceError, OSError) as error:
@@ -85,7 +88,7 @@ def _check_support_model(model: SupportModel) -> Iterator[Check]:
 
 
 def _check_problems(study: StudyConfig, sizes: list[int]) -> Iterator[Check]:
-    """Adds to `sizes` the most that each target's results can take on disk."""
+    """Check the problems and exemplars, and add each target's worst-case disk use to `sizes`."""
     materials, attempts = gather_materials(study), 0
     for target in study.targets:
         conditions = study.conditions_of(target)
@@ -111,7 +114,7 @@ def _check_use(use: Use, workload: Workload, cards: Sequence[Card]) -> Iterator[
         ]
         yield from checks
         if len(urls) > 1 and all(check.outcome == "ok" for check in checks):
-            run_blocking(helper_models.identify(use.settings))  # Which refuses servers that differ.
+            run_blocking(helper_models.identify(use.settings))  # Raises if the servers differ.
     else:
         longest = _longest(use.target, study) if use.target and study else None
         yield from check_model(use, cards, longest)
@@ -121,6 +124,7 @@ def _check_use(use: Use, workload: Workload, cards: Sequence[Card]) -> Iterator[
 
 
 def _longest(target: Target, study: StudyConfig) -> int:
+    """Estimate the longest context that a target can need, in tokens."""
     limit = study.sampling_of(target).max_tokens
     shots = [one.shots for one in study.conditions_of(target) if one.style == "explanatory"]
     return QUESTION_TOKENS + limit + max(shots, default=0) * (study.exemplar_max_tokens or limit)

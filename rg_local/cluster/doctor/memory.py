@@ -6,16 +6,16 @@ from typing import Any
 
 GIB = 2**30
 WORKSPACE = 1.5 * GIB
-"""For activations and CUDA graphs."""
+"""The bytes allowed for activations and CUDA graphs."""
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """Bytes on each card."""
+    """The memory that a model needs on each GPU, in bytes."""
 
     weights: float
     cache: float
-    """For one whole context."""
+    """The KV cache of one sequence that fills the context."""
 
     @property
     def total(self) -> float:
@@ -30,7 +30,10 @@ def footprint(
     tensor: int,
     pipeline: int,
 ) -> Footprint:
-    """`stored` is the size of the weights' files. Raises KeyError for an unknown architecture."""
+    """Estimate a model's memory on each GPU, under tensor and pipeline parallelism.
+
+    `stored` is the size of the weight files. Raises KeyError for an unknown architecture.
+    """
     text = config.get("text_config", config)
     stored_width = 4 if (config.get("dtype") or config.get("torch_dtype")) == "float32" else 2
     width = 4 if arguments.get("dtype") in ("float32", "float") else 2

@@ -18,7 +18,7 @@ from rg_local.util.progress import size_text
 
 
 def check_weights(name: str, source: ModelSource) -> tuple[int | None, Check]:
-    """Also returns their size."""
+    """Check that a model's weights are on this machine. Returns their size, and the check."""
     found = f"{source.name} at {source.revision.removeprefix('files-')[:12]}"
     if size := _stored(source.config.parent):
         return size, ok(name, f"{found}, {size_text(size)}")
@@ -37,7 +37,7 @@ def check_weights(name: str, source: ModelSource) -> tuple[int | None, Check]:
 
 
 def _stored(folder: Path) -> int | None:
-    """None unless every part is there."""
+    """Return the total size of the weight files, or None if any of them is missing."""
     names = hub.needed_files([path.name for path in folder.iterdir()])
     parts = {name for name in names if name.endswith((".safetensors", ".bin"))}
     for index in sorted(folder.glob("*.index.json"))[:1]:
@@ -52,7 +52,10 @@ def _stored(folder: Path) -> int | None:
 
 
 def check_model(use: Use, cards: Sequence[Card], longest: int | None) -> Iterator[Check]:
-    """`longest` is the context that a target may ask for, if it sizes its own."""
+    """Check a local model's weights, context length and GPU memory.
+
+    `longest` is the most context that a target may need, if its context is sized to its prompts.
+    """
     name, arguments = use.role.capitalize(), dict[str, Any](use.settings.engine_args)
     source = find_model(str(use.model), use.settings.wanted_revision)
     stored, weights = check_weights(name, source)
@@ -102,7 +105,7 @@ def _fit(name: str, use: Use, needed: Footprint, context: int, cards: Sequence[C
         shorter = "`max_tokens` and `exemplar_max_tokens`" if use.target else "`context`"
         lower = f"Lower {shorter} to fit {fitting:,} tokens, raise" if fitting > 4096 else "Raise"
         return failed(name, f"{found} {lower} tensor_parallel_size, or take a quantized model.")
-    # vLLM takes its whole share at the start.
+    # vLLM allocates its whole memory budget at the start.
     if (free := min(card.free for card in cards)) < (room if use.on_vllm else needed.total):
         return failed(
             name,

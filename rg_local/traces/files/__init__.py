@@ -1,1 +1,1 @@
-"""From bytes to rows: one module a file format."""
+"""Turns a file's bytes into rows, with one module for each format. Read `detect` first."""

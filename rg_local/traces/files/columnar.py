@@ -18,6 +18,7 @@ HINT = (
 
 
 def parquet_rows(file: BinaryIO) -> Iterator[Row | BrokenRow]:
+    """Stream the rows of a Parquet file in small batches."""
     import pyarrow
     import pyarrow.parquet
 
@@ -30,6 +31,7 @@ def parquet_rows(file: BinaryIO) -> Iterator[Row | BrokenRow]:
 
 
 def is_saved_dataset(folder: Path) -> bool:
+    """Whether the folder was written by the `save_to_disk` of Hugging Face datasets."""
     marks = ("dataset_info.json", "state.json")
     return (folder / "dataset_dict.json").exists() or all((folder / m).exists() for m in marks)
 
@@ -37,7 +39,10 @@ def is_saved_dataset(folder: Path) -> bool:
 def dataset_rows(
     source: str | Path, settings: ReadSettings, hint: str = HINT
 ) -> Iterator[Row | BrokenRow]:
-    """A folder from `save_to_disk`, or a name for `load_dataset`."""
+    """Stream a dataset's rows, from a `save_to_disk` folder or a name for `load_dataset`.
+
+    If a bundle is active, a name is looked up there first. `hint` ends the error message.
+    """
     import datasets
 
     saved = source if isinstance(source, Path) else None
@@ -58,7 +63,7 @@ def dataset_rows(
 
 
 def chosen_split(dataset: Any, name: str, split: str | None) -> Any:
-    """The dataset itself, or if it has splits, the one that is named or else its only one."""
+    """Return the named split, or else the only one. A dataset without splits is returned as is."""
     if not isinstance(dataset, dict):
         return dataset
     split = split or (next(iter(dataset)) if len(dataset) == 1 else None)
@@ -73,7 +78,7 @@ def loaded_dataset_rows(dataset: Any) -> Iterator[Row | BrokenRow]:
 
 
 def _as_written(batch: Any) -> Any:
-    """Through text, so that a 32-bit 0.1 does not become 0.10000000149."""
+    """Widen float32 columns by way of text, so that 0.1 does not become 0.10000000149."""
     for index, field in enumerate(batch.schema):
         if field.type == "float":
             column = batch.column(index).cast("string").cast("double")

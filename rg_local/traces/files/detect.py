@@ -29,12 +29,14 @@ Rows = Iterator[Row | BrokenRow]
 
 
 def suffix_of(path: Path) -> str:
+    """Return a file's extension in lower case, ignoring a final ".gz"."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def file_rows(
     path: Path, settings: ReadSettings, read_log: ReadLog
 ) -> Generator[Row | BrokenRow, None, None]:
+    """Stream the rows of a file in any supported format. Read errors become `BrokenRow`s."""
     from backports.zstd import ZstdError, zipfile
 
     read_log.semicolons = False
@@ -75,7 +77,7 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, read_log: Read
     else:
         named = {normal(path.split(".")[0]) for path in settings.fields.values() if path}
         header = tables.find_header(beginning, KNOWN_NAMES | named)
-        # Not a table that a trace in a text file has drawn.
+        # A table drawn inside the trace of a text file must not count.
         looks_like_table = (
             header.known >= 2
             and header.delimiter != "|"
@@ -93,7 +95,10 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, read_log: Read
 
 
 def _unwrapped(rows: Rows) -> Rows:
-    """Opens a wrapper such as {"model": "m", "data": [...]}. Its plain fields go to each row."""
+    """Expand a wrapper such as {"model": "m", "data": [...]} into its rows.
+
+    Each row inherits the wrapper's model and condition.
+    """
     for row in rows:
         data = row.data if isinstance(row, Row) and isinstance(row.data, dict) else {}
         lists = [v for k, v in data.items() if normal(k) in _WRAPPERS and isinstance(v, list)]

@@ -14,6 +14,7 @@ BEGINNING = re.compile(r'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval"
 
 
 def json_samples(stream: JsonStream) -> Iterator[Row | BrokenRow]:
+    """Yield the samples of a `.json` log, each with the model's name added."""
     model = None
     stream.take("{")
     while stream.peek() == '"':
@@ -28,6 +29,7 @@ def json_samples(stream: JsonStream) -> Iterator[Row | BrokenRow]:
 
 
 def archive_samples(file: BinaryIO) -> Iterator[Row | BrokenRow]:
+    """Yield the samples of an `.eval` archive, each with the model's name added."""
     from backports.zstd import zipfile
 
     with zipfile.ZipFile(file) as archive:
@@ -41,7 +43,7 @@ def archive_samples(file: BinaryIO) -> Iterator[Row | BrokenRow]:
 
         # A set, because a sample that was run again is in the archive twice. The last one counts.
         names = set(archive.namelist())
-        # A log that is still being written, or whose run crashed, has only the second.
+        # A log that is still being written, or whose run crashed, has no header.json.
         header = next((n for n in ("header.json", "_journal/start.json") if n in names), None)
         if header is None:
             raise TraceError(
@@ -56,7 +58,7 @@ def archive_samples(file: BinaryIO) -> Iterator[Row | BrokenRow]:
 
 
 def _order(name: str) -> tuple[str, str]:
-    """By epoch and then by id, as in the JSON form of a log."""
+    """Return a key that sorts samples by epoch and then by id, as in the JSON form of a log."""
     sample, _, epoch = name.removeprefix("samples/").removesuffix(".json").rpartition("_epoch_")
     return epoch.zfill(20), sample.zfill(20) if sample.isdigit() else sample
 

@@ -22,6 +22,8 @@ _DECODER = json.JSONDecoder()
 
 
 class JsonStream:
+    """Parses one JSON value at a time from a file, without holding the whole file in memory."""
+
     def __init__(self, file: TextIO) -> None:
         self._file = file
         self._text = ""
@@ -29,7 +31,7 @@ class JsonStream:
         self.line = 1
 
     def peek(self) -> str:
-        """The next character that is not space or a comma; "" at the end."""
+        """Skip white space and commas, and return the next character, or "" at the end."""
         while not (found := _CONTENT.search(self._text, self._at)):
             self._move_to(len(self._text))
             if not self._read_more():
@@ -38,11 +40,13 @@ class JsonStream:
         return found[0]
 
     def take(self, character: str) -> bool:
+        """Consume the next character if it is this one, and return whether it was."""
         found = self.peek() == character
         self._at += found
         return found
 
     def value(self) -> object:
+        """Parse and consume the next value. Raises TraceError if it is invalid or too large."""
         self.peek()
         # A bare number that the buffer cuts in two would still parse.
         if len(self._text) - self._at < 64:
@@ -71,7 +75,7 @@ class JsonStream:
         return value
 
     def rows(self, inside_array: bool = False) -> Iterator[Row | BrokenRow]:
-        """To the end of the file, or of the array that is already open."""
+        """Yield rows up to the end of the file, or of the array that is already open."""
         is_open = inside_array
         while character := self.peek():
             if character == ("]" if is_open else "["):
@@ -117,7 +121,8 @@ class JsonStream:
         self._at = position
 
     def _read_more(self) -> bool:
-        # Doubling keeps a large row linear. A little is kept behind, for the row's indentation.
+        # Doubling the buffer keeps the time for a large row linear. A little consumed text is kept,
+        # to find the row's indentation.
         more = self._file.read(max(CHUNK, len(self._text) - self._at))
         kept = max(0, self._at - 64)
         self._text, self._at = self._text[kept:] + more, self._at - kept

@@ -17,14 +17,16 @@ ROWS_ABOVE_HEADER = 30
 
 @dataclass(frozen=True)
 class Header:
+    """Where a table's header row is, and which delimiter the table uses."""
+
     delimiter: str
     row: int
     known: int
-    """How many of its cells are names that we know."""
+    """How many of the header's cells are column names that we recognise."""
 
 
 def find_header(beginning: str, known_names: set[str]) -> Header:
-    """The delimiter and the row that give the most known column names."""
+    """Find the delimiter and the row that give the most known column names."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     best = Header(",", 0, 0)
     for delimiter in DELIMITERS:
@@ -39,6 +41,7 @@ def find_header(beginning: str, known_names: set[str]) -> Header:
 
 
 def table_rows(file: TextIO, header: Header) -> Iterator[Row | BrokenRow]:
+    """Yield the rows below the header, skipping blank rows and repeats of the header."""
     records = _records(file, header.delimiter)
     place, names = next(islice(records, header.row, None), ("line 1", []))
     if isinstance(names, str):
@@ -66,7 +69,7 @@ def table_rows(file: TextIO, header: Header) -> Iterator[Row | BrokenRow]:
 
 
 def _records(file: TextIO, delimiter: str) -> Iterator[tuple[str, list[str] | str]]:
-    """Each record's place, with its cells or else its problem."""
+    """Yield each record's line number, with its cells or else an error message."""
     lines = iter(lambda: file.readline(MAX_ROW + 1), "")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
