@@ -11,7 +11,7 @@ from rg_local.config.offline import disable_telemetry
 from rg_local.statistics.stats import stats
 from rg_local.studies.dry_run import describe
 from rg_local.studies.loading import PRESETS, load_config
-from rg_local.studies.study import Share, Stage, conduct
+from rg_local.studies.study import Scope, Stage, conduct
 from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
 
@@ -74,11 +74,11 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if arguments.out is None:
         raise RgLocalError("Give a run folder with --out, or --dry-run.")
-    share = Share(arguments.stage, arguments.shard, arguments.only_target)
-    outcome = conduct(config, arguments.out, share, True)
-    if share.stage == "prepare":
+    scope = Scope(arguments.stage, arguments.shard, arguments.only_target)
+    outcome = conduct(config, arguments.out, scope, True)
+    if scope.stage == "prepare":
         log.info("The questions and the exemplars are settled. The shards can start.")
-    elif (share.shard and share.shard[1] > 1) or share.target is not None:
+    elif (scope.shard and scope.shard[1] > 1) or scope.target is not None:
         state = "done" if outcome.complete else "done, but for the failures above"
         log.info("This part is %s. After the last, run the command once more as a whole.", state)
     elif outcome.run is None:

@@ -15,7 +15,7 @@ from rg_local.util.errors import RgLocalError
 
 
 @dataclass(frozen=True)
-class Use:
+class ModelUse:
     """One model in one role: a target, the rewriter, the grader or the judge."""
 
     role: str
@@ -89,20 +89,20 @@ class Workload:
         """The small models that the judge loads itself, such as a sentence encoder."""
         return judge_class(self.settings.judge).support_models(self.settings)
 
-    def uses(self) -> list[Use]:
+    def uses(self) -> list[ModelUse]:
         """List every model with its role: the targets, the helpers, and last the judge."""
         uses = []
         if study := self.study:
             uses += [
-                Use(f"target {i}", t.engine_settings(), t) for i, t in enumerate(study.targets)
+                ModelUse(f"target {i}", t.engine_settings(), t) for i, t in enumerate(study.targets)
             ]
             helpers = {"rewriter": study.rewriter, "grader": study.grader}
             for role, helper in helpers.items():
                 if helper:
-                    uses.append(Use(role, study.engine_settings_of(helper)))
-        return [*uses, Use("judge", self.settings.engine_settings())]
+                    uses.append(ModelUse(role, study.engine_settings_of(helper)))
+        return [*uses, ModelUse("judge", self.settings.engine_settings())]
 
-    def use(self, role: str) -> Use:
+    def use(self, role: str) -> ModelUse:
         """Return the model in a role. The judge stands in for a helper that is not configured."""
         return next((use for use in self.uses() if use.role == role), self.uses()[-1])
 

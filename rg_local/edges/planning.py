@@ -16,10 +16,10 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Scene:
+class PromptContent:
     """What one edge prompt shows: a window of steps, and the problem's text."""
 
-    view: windows.View
+    window: windows.Window
     problem: str
     problem_shortened: bool
     total_steps: int
@@ -27,23 +27,23 @@ class Scene:
     @property
     def pairs(self) -> list[tuple[int, int]]:
         """The (source, target) pairs that the prompt asks about."""
-        rows = self.view.pairs.items()
+        rows = self.window.pairs.items()
         return [(source, target) for target, sources in rows for source in sources]
 
     def template_values(self) -> dict[str, object]:
         """Return the variables that the `edges` and `pair` templates share."""
         return {
             "question": self.problem,
-            "steps": self.view.steps,
-            "condensed": any(step.condensed for step in self.view.steps),
-            "omitted": len(self.view.steps) < self.total_steps,
+            "steps": self.window.steps,
+            "condensed": any(step.condensed for step in self.window.steps),
+            "omitted": len(self.window.steps) < self.total_steps,
         }
 
     def record(self) -> StepWindow:
         """Describe, for the run folder, which steps were asked about, condensed or omitted."""
-        shown = {step.number - 1: step for step in self.view.steps}
+        shown = {step.number - 1: step for step in self.window.steps}
         return StepWindow(
-            asked_steps=windows.asked_steps(self.view.pairs),
+            asked_steps=windows.asked_steps(self.window.pairs),
             condensed_steps=[index for index, step in shown.items() if step.condensed],
             omitted_steps=[index for index in range(self.total_steps) if index not in shown],
             question_shortened=self.problem_shortened,
@@ -54,8 +54,8 @@ async def plan(
     trace: Trace,
     steps: Sequence[Step],
     session: Session,
-    ask: Callable[[Scene], Question[T, Scene]],
-) -> list[Question[T, Scene]]:
+    ask: Callable[[PromptContent], Question[T, PromptContent]],
+) -> list[Question[T, PromptContent]]:
     """Build questions that fit the judge's context, and that together cover every pair once."""
     if len(steps) < 2:
         return []
@@ -65,15 +65,15 @@ async def plan(
     # The longest reply about n steps has about 2n^2 bytes. Give it a quarter of the context.
     most = min(windows.MOST_STEPS_AT_ONCE, math.isqrt(session.context // 8))
 
-    def question(problem: str, view: windows.View) -> Question[T, Scene]:
-        return ask(Scene(view, problem, problem != trace.question, len(steps)))
+    def question(problem: str, window: windows.Window) -> Question[T, PromptContent]:
+        return ask(PromptContent(window, problem, problem != trace.question, len(steps)))
 
-    def parts(room: int) -> list[Question[T, Scene]]:
-        problem = trace.question if room >= size else shorten(trace.question, room // 4)
-        views = windows.plan_views(texts, titles, room - len(problem), most)
-        return [question(problem, view) for view in views]
+    def split(budget: int) -> list[Question[T, PromptContent]]:
+        problem = trace.question if budget >= size else shorten(trace.question, budget // 4)
+        planned = windows.plan_windows(texts, titles, budget - len(problem), most)
+        return [question(problem, window) for window in planned]
 
     whole = None
     if len(steps) <= windows.MOST_STEPS_AT_ONCE:
-        whole = question(trace.question, windows.whole_view(texts, titles))
-    return await session.fit(whole, parts, size)
+        whole = question(trace.question, windows.whole_window(texts, titles))
+    return await session.fit(whole, split, size)

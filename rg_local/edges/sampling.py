@@ -4,7 +4,7 @@ import numpy as np
 
 from rg_local.edges import votes
 from rg_local.edges.grammar import Relations, all_pairs, relations_grammar
-from rg_local.edges.planning import Scene, plan
+from rg_local.edges.planning import PromptContent, plan
 from rg_local.edges.record import EdgeEstimate, Pair, StepWindow
 from rg_local.prompting.session import Question, Session
 from rg_local.steps.record import Clustering
@@ -15,18 +15,18 @@ from rg_local.util.concurrency import gather
 async def sample_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
     """Estimate each pair's relation probabilities from the votes of sampled adjacency matrices."""
 
-    def ask(scene: Scene) -> Question[Relations, Scene]:
-        pairs = scene.view.pairs
+    def ask(content: PromptContent) -> Question[Relations, PromptContent]:
+        pairs = content.window.pairs
         prompt = session.prompts.render(
             "edges",
-            **scene.template_values(),
-            all_pairs=pairs == all_pairs(scene.total_steps),
+            **content.template_values(),
+            all_pairs=pairs == all_pairs(content.total_steps),
             rows=[
                 {"target": target + 1, "first": sources[0] + 1, "last": sources[-1] + 1}
                 for target, sources in pairs.items()
             ],
         )
-        return Question(prompt, relations_grammar(pairs), scene)
+        return Question(prompt, relations_grammar(pairs), content)
 
     questions = await plan(trace, clustering.steps, session, ask)
     results = await gather(
@@ -37,10 +37,10 @@ async def sample_edges(trace: Trace, clustering: Clustering, session: Session) -
 
 
 async def _sample_window(
-    question: Question[Relations, Scene], name: str, session: Session
+    question: Question[Relations, PromptContent], name: str, session: Session
 ) -> tuple[list[Pair], StepWindow]:
     """Sample one window's matrix until its standard errors are small, or the cap is reached."""
-    settings, pairs = session.settings, question.view.pairs
+    settings, pairs = session.settings, question.content.pairs
     counts = np.zeros((len(pairs), 3), dtype=np.int64)
     drawn = 0
     async with session.slot():
@@ -58,6 +58,6 @@ async def _sample_window(
         "converged": votes.converged(counts, settings.epsilon),
     }
     return [
-        Pair(source=source, target=target, probabilities=shares, votes=tally)
-        for (source, target), shares, tally in estimates
-    ], question.view.record().model_copy(update=ending)
+        Pair(source=source, target=target, probabilities=probabilities, votes=tally)
+        for (source, target), probabilities, tally in estimates
+    ], question.content.record().model_copy(update=ending)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from rg_local.edges.grammar import Pairs, all_pairs
-from rg_local.prompting.fitting import fair_share, shorten
+from rg_local.prompting.fitting import largest_cap, shorten
 
 MOST_STEPS_AT_ONCE = 60
 """A grammar's compile time grows with its pairs. This keeps it far inside the time-out."""
@@ -32,17 +32,17 @@ class ShownStep:
 
 
 @dataclass(frozen=True)
-class View:
+class Window:
     """The steps that one prompt shows, and the pairs that it asks about."""
 
     steps: list[ShownStep]
     pairs: Pairs
 
 
-def whole_view(texts: Sequence[str], titles: Sequence[str]) -> View:
+def whole_window(texts: Sequence[str], titles: Sequence[str]) -> Window:
     """Build the window that shows every step in full and asks about every pair."""
     steps = [ShownStep(i + 1, titles[i], text, False) for i, text in enumerate(texts)]
-    return View(steps, all_pairs(len(texts)))
+    return Window(steps, all_pairs(len(texts)))
 
 
 def asked_steps(pairs: Pairs) -> list[int]:
@@ -50,39 +50,41 @@ def asked_steps(pairs: Pairs) -> list[int]:
     return sorted({*pairs, *(source for sources in pairs.values() for source in sources)})
 
 
-def plan_views(texts: Sequence[str], titles: Sequence[str], room: int, most: int) -> list[View]:
+def plan_windows(
+    texts: Sequence[str], titles: Sequence[str], budget: int, most: int
+) -> list[Window]:
     """Cover all pairs with windows of about `budget` characters.
 
     Each asks about at most `most` steps.
     """
     frames = [FRAME + len(title) for title in titles]
-    outline = min(sum(frames) + EXCERPT * len(texts), max(sum(frames), room // 3))
+    outline = min(sum(frames) + EXCERPT * len(texts), max(sum(frames), budget // 3))
     # If titles alone would take half of the budget, steps that are not asked about are omitted.
-    omit = outline > room // 2
+    omit = outline > budget // 2
     sizes = [len(text) + (frames[i] if omit else 0) for i, text in enumerate(texts)]
-    groups = _groups(sizes, (room if omit else room - outline) // 2, most // 2)
+    groups = _groups(sizes, (budget if omit else budget - outline) // 2, most // 2)
 
-    views = []
+    windows = []
     for pairs in _blocks(groups):
         asked = asked_steps(pairs)
         others = [] if omit else [i for i in range(len(texts)) if i not in asked]
-        left = room - sum(frames[i] for i in asked + others)
-        asked_cap = fair_share([len(texts[i]) for i in asked], left)
+        left = budget - sum(frames[i] for i in asked + others)
+        asked_cap = largest_cap([len(texts[i]) for i in asked], left)
         left -= sum(min(len(texts[i]), asked_cap) for i in asked)
-        other_cap = fair_share([len(texts[i]) for i in others], left)
+        other_cap = largest_cap([len(texts[i]) for i in others], left)
         steps = []
         for i in sorted(asked + others):
             text = shorten(texts[i], asked_cap if i in asked else other_cap)
             steps.append(ShownStep(i + 1, titles[i], text, condensed=text != texts[i]))
-        views.append(View(steps, pairs))
-    return views
+        windows.append(Window(steps, pairs))
+    return windows
 
 
-def _groups(sizes: Sequence[int], room: int, most: int) -> list[range]:
+def _groups(sizes: Sequence[int], budget: int, most: int) -> list[range]:
     """Cut the steps into consecutive groups of at most `budget` characters and `most` steps."""
     groups, first = [], 0
     for i in range(1, len(sizes)):
-        if sum(sizes[first : i + 1]) > room or i - first >= most:
+        if sum(sizes[first : i + 1]) > budget or i - first >= most:
             groups.append(range(first, i))
             first = i
     return [*groups, range(first, len(sizes))]

@@ -230,5 +230,5 @@ def _pick(scores: Any, guide: Any, temperature: float, generator: Any) -> int:
     allowed = torch.tensor(guide.get_tokens()).sort().values
     if temperature == 0:
         return int(allowed[scores[allowed].argmax()])
-    chances = torch.softmax(scores[allowed] / temperature, dim=0)
-    return int(allowed[torch.multinomial(chances, 1, generator=generator)])
+    probabilities = torch.softmax(scores[allowed] / temperature, dim=0)
+    return int(allowed[torch.multinomial(probabilities, 1, generator=generator)])

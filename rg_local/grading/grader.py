@@ -7,7 +7,7 @@ from rg_local.grading.math_checker import MathChecker
 from rg_local.grading.record import Grade, Method, Verdict, answer_text, grade_key
 from rg_local.prompting.fitting import shorten
 from rg_local.prompting.grammar import Grammar
-from rg_local.prompting.session import NoRoom, Question, Session
+from rg_local.prompting.session import ContextTooSmall, Question, Session
 from rg_local.traces.record import Trace
 
 _VERDICTS: dict[str, Verdict] = {
@@ -85,10 +85,10 @@ async def ask_judge(trace: Trace, found: Grade, session: Session) -> Grade:
     """Have an LLM compare the answer with the gold. Returns `found` if the prompt cannot fit."""
     gold = extract.gold_answer(trace.gold or "")
 
-    def ask(room: int) -> Question[Verdict, None]:
+    def ask(budget: int) -> Question[Verdict, None]:
         prompt = session.prompts.render(
             "grade",
-            question=shorten(trace.question, room),
+            question=shorten(trace.question, budget),
             gold=gold,
             answer=found.extracted,
             tolerance=f"{session.settings.tolerance * 100:g}%",
@@ -98,8 +98,8 @@ async def ask_judge(trace: Trace, found: Grade, session: Session) -> Grade:
     size = len(trace.question)
     async with session.slot():
         try:
-            [question] = await session.fit(ask(size), lambda room: [ask(room)], size)
-        except NoRoom:
+            [question] = await session.fit(ask(size), lambda budget: [ask(budget)], size)
+        except ContextTooSmall:
             return found
         verdict = await session.most_likely(question)
     return found.model_copy(update={"verdict": verdict, "method": "judge", "usage": session.usage})

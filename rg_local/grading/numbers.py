@@ -25,25 +25,25 @@ class Number:
     """An exact number that was read from text, with the text that follows it."""
 
     value: Fraction
-    rest: str
+    suffix: str
     """The text after the number, including any space before it."""
 
     @property
     def is_plain(self) -> bool:
         """Whether what follows is at most a label, as in "540 meters", and no algebra."""
-        return bool(_LABEL.fullmatch(self.rest)) and not re.match(
-            r"\s*(sin|cos|tan|log)", self.rest
+        return bool(_LABEL.fullmatch(self.suffix)) and not re.match(
+            r"\s*(sin|cos|tan|log)", self.suffix
         )
 
     @property
     def label(self) -> str:
         """The suffix, normalised for comparison: "Degrees" is "°", and "apples" is "apple"."""
-        label = re.sub(r"(?i)degrees?", "°", self.rest).replace("percent", "%").strip()
+        label = re.sub(r"(?i)degrees?", "°", self.suffix).replace("percent", "%").strip()
         return re.sub(r"(?<=[a-z]{3})s\b", "", label.lower() if len(label) > 3 else label)
 
     @property
     def is_percentage(self) -> bool:
-        return bool(re.match(r"\s*(%|percent)", self.rest))
+        return bool(re.match(r"\s*(%|percent)", self.suffix))
 
 
 def tidy(text: str) -> str:

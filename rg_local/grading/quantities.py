@@ -34,13 +34,13 @@ def _registry() -> Any:
 def is_measured(gold: Number, answer: Number | None) -> bool:
     """Whether the gold has a physical unit, unlike a count, a percentage or degrees of angle."""
     # "2m" is algebra, unless the answer is written as "2 m".
-    spaced = any(re.match(r"\s|°|\\|[^\W\d_]{2}|\w/", n.rest) for n in (gold, answer or gold))
-    unit = _unit(gold) if gold.rest and spaced else None
+    spaced = any(re.match(r"\s|°|\\|[^\W\d_]{2}|\w/", n.suffix) for n in (gold, answer or gold))
+    unit = _unit(gold) if gold.suffix and spaced else None
     return unit is not None and (not unit.dimensionless or str(unit) == "radian")
 
 
 def _unit(number: Number) -> Any | None:
-    text = number.rest
+    text = number.suffix
     for spelling, name in _SPELLINGS:
         text = re.sub(spelling, name, text)
     if not _UNIT.fullmatch(text := text.strip()):
@@ -61,10 +61,12 @@ def same_quantity(gold: Number, answer: Number, tolerance: float) -> bool | None
     import pint
 
     gold_unit = _unit(gold)
-    unit = _unit(answer) if answer.rest.strip() else gold_unit
-    if str(gold_unit).startswith("degree_") and answer.rest.strip() in ("C", "F", "°"):
+    unit = _unit(answer) if answer.suffix.strip() else gold_unit
+    if str(gold_unit).startswith("degree_") and answer.suffix.strip() in ("C", "F", "°"):
         unit = (
-            _registry().Unit(f"deg{answer.rest.strip()}") if "°" not in answer.rest else gold_unit
+            _registry().Unit(f"deg{answer.suffix.strip()}")
+            if "°" not in answer.suffix
+            else gold_unit
         )
     # pint counts a turn as 2 pi and a hertz as 1 per second, which is not how people convert them.
     if unit is None or (
@@ -84,5 +86,5 @@ def same_quantity(gold: Number, answer: Number, tolerance: float) -> bool | None
     if error > (tolerance + 1e-12) * scale:
         return False
     # "365 days" may be a count, which must be exact, as well as a measurement.
-    counted = gold.value.denominator == 1 and re.match(r"\s*[a-z]{3,}s\b", gold.rest)
+    counted = gold.value.denominator == 1 and re.match(r"\s*[a-z]{3,}s\b", gold.suffix)
     return None if counted else True

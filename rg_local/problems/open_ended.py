@@ -5,7 +5,7 @@ import re
 
 from rg_local.problems.record import Problem, Rewrite, plain
 from rg_local.prompting.grammar import Grammar
-from rg_local.prompting.session import NoRoom, Question, Session
+from rg_local.prompting.session import ContextTooSmall, Question, Session
 from rg_local.util.records import digest
 
 _POINTS_TO_OPTIONS = re.compile(
@@ -71,8 +71,10 @@ async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
     def left_out(reason: str) -> Rewrite:
         return Rewrite(key=rewrite_key(problem), verdict="left_out", reason=reason, by=name)
 
-    def no_parts(room: int) -> list[Question[str, None]]:
-        raise NoRoom("the question does not fit the rewriter's context; raise its `context`")
+    def cannot_split(budget: int) -> list[Question[str, None]]:
+        raise ContextTooSmall(
+            "the question does not fit the rewriter's context; raise its `context`"
+        )
 
     async def ask(template: str, grammar: Grammar[str]) -> str:
         prompt = session.prompts.render(
@@ -82,7 +84,7 @@ async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
             wrong_options=problem.wrong_options,
             may_keep=may_keep,
         )
-        [question] = await session.fit(Question(prompt, grammar, None), no_parts, len(prompt))
+        [question] = await session.fit(Question(prompt, grammar, None), cannot_split, len(prompt))
         return await session.most_likely(question)
 
     if _NAMES_OPTIONS.search(problem.answer):

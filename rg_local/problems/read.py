@@ -73,7 +73,7 @@ def distinct(problems: Iterable[Problem]) -> list[Problem]:
     return list(first.values())
 
 
-def reading(source: Source) -> ReadSettings:
+def _read_settings(source: Source) -> ReadSettings:
     """Translate a source into the settings that the file readers of `traces` take."""
     # The fields serve only to find a table's header.
     roles = {"answer": "gold", "solution": "reasoning"}
@@ -82,7 +82,7 @@ def reading(source: Source) -> ReadSettings:
 
 
 def _rows(source: Source, read_log: ReadLog) -> Iterator[Row | BrokenRow]:
-    path, settings = Path(source.source), reading(source)
+    path, settings = Path(source.source), _read_settings(source)
     if source.source.startswith(DATASET):
         name = source.source.removeprefix(DATASET)
         hint = "Under `dataset`, check `source`, `dataset_config` and `split`, or give a file."

@@ -13,9 +13,9 @@ def shorten(text: str, size: int) -> str:
     return (text[:half] + GAP + text[len(text) - half :]).strip()
 
 
-def fair_share(sizes: Sequence[int], room: int) -> int:
+def largest_cap(sizes: Sequence[int], budget: int) -> int:
     """Return the largest cap that keeps the sizes' sum within `budget`. Short texts stay whole."""
-    left = max(room, 0)
+    left = max(budget, 0)
     for placed, size in enumerate(sorted(sizes)):
         share = left // (len(sizes) - placed)
         if size > share:

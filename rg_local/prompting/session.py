@@ -33,11 +33,11 @@ class Question(Generic[T, V]):
 
     prompt: str
     grammar: Grammar[T]
-    view: V
+    content: V
     """The caller's own description of what the prompt shows, such as its window of units."""
 
 
-class NoRoom(TraceError):
+class ContextTooSmall(TraceError):
     """Even the smallest form of a question does not fit the judge's context."""
 
 
@@ -96,7 +96,7 @@ class Session:
             yield
 
     async def fit(
-        self, whole: Question[T, V] | None, parts: Callable[[int], list[Question[T, V]]], size: int
+        self, whole: Question[T, V] | None, split: Callable[[int], list[Question[T, V]]], size: int
     ) -> list[Question[T, V]]:
         """Return `whole` if it fits the context, or else `split(budget)` for a budget that fits.
 
@@ -104,19 +104,19 @@ class Session:
         in the whole question. Planning in characters and checking in tokens spares a server one
         request for every unit.
         """
-        questions, room = [whole] if whole else parts(size), size
+        questions, budget = [whole] if whole else split(size), size
         while True:
-            loads = await gather(self._load(question) for question in questions)
-            if max(loads) <= 1:
+            fractions = await gather(self._context_fraction(question) for question in questions)
+            if max(fractions) <= 1:
                 return questions
-            worst = questions[loads.index(max(loads))]
-            room = int(0.97 * min(room, len(worst.prompt)) / max(loads))
-            if room < 300:
-                raise NoRoom(
+            worst = questions[fractions.index(max(fractions))]
+            budget = int(0.97 * min(budget, len(worst.prompt)) / max(fractions))
+            if budget < 300:
+                raise ContextTooSmall(
                     f"the judge's context of {self.context} tokens leaves no room for this trace "
                     "beside the prompt and the reply; raise --context or lower --thinking-tokens"
                 )
-            questions = parts(room)
+            questions = split(budget)
 
     async def sample(self, question: Question[T, V], name: str, draws: range) -> list[T]:
         """Sample one reply for each index in `draws`, as one batch on one shared prefix.
@@ -134,18 +134,18 @@ class Session:
         """Return the parsed reply under greedy decoding."""
         return (await self._ask([self._request(question, 0, "greedy")], question.grammar))[0]
 
-    async def letter_chances(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
+    async def letter_probabilities(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
         """For each prompt, return the probability that the reply is each of the letters."""
         requests = [
             Request(prompt, f"[{letters}]", max_tokens=1, temperature=0, seed=0, logprobs=10)
             for prompt in prompts
         ]
-        return [_letter_chances(reply, letters) for reply in await self._replies(requests)]
+        return [_letter_probabilities(reply, letters) for reply in await self._replies(requests)]
 
     def _max_tokens(self, grammar: Grammar[T]) -> int:
         return grammar.longest + self.thinking_tokens + MARKER_TOKENS
 
-    async def _load(self, question: Question[T, V]) -> float:
+    async def _context_fraction(self, question: Question[T, V]) -> float:
         """Return the fraction of the context that the prompt and the longest reply would take."""
         prompt_tokens = await self._engine.count_tokens(question.prompt)
         return (prompt_tokens + self._max_tokens(question.grammar)) / self.context
@@ -182,12 +182,12 @@ class Session:
         return replies
 
 
-def _letter_chances(reply: Reply, letters: str) -> list[float]:
+def _letter_probabilities(reply: Reply, letters: str) -> list[float]:
     # A vocabulary can spell one letter with two tokens. Masked tokens come to 0.
-    chances = [sum(math.exp(p) for token, p in reply.logprobs if token == x) for x in letters]
-    if not sum(chances) > 0:
+    masses = [sum(math.exp(p) for token, p in reply.logprobs if token == x) for x in letters]
+    if not sum(masses) > 0:
         raise TraceError("the engine gave no log-probabilities, which --edge-method direct needs")
-    return [chance / sum(chances) for chance in chances]
+    return [mass / sum(masses) for mass in masses]
 
 
 def _fault(reply: Reply, regex: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rg_local.cluster.workload import Use, Workload
+from rg_local.cluster.workload import ModelUse, Workload
 from rg_local.slurm.settings import SlurmSettings
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.materials import gather_materials
@@ -51,7 +51,7 @@ class Chain:
         command = ["analyze", *work, f"--out={self.out}", f"--config={self.config}", "--no-report"]
         gpus = self._gpus([self.workload.use("judge")])
         judge = Job("analyze", [command + [f"--name={name}"] * bool(name)], gpus, self.slurm.shards)
-        last = Job("report", [self._reading("report", name) + counting], after=[judge.name])
+        last = Job("report", [self._read_command("report", name) + counting], after=[judge.name])
         return [judge, last] if self.report else [judge]
 
     def of_study(self, study: StudyConfig) -> list[Job]:
@@ -72,14 +72,16 @@ class Chain:
         ]
         gpus, after = self._gpus([use("judge"), use("grader")]), [job.name for job in generate]
         judge = Job("judge", [[*command, "--stage=judge"]], gpus, shards, after)
-        last = [self._reading(what, study.name) for what in ["stats"] + ["report"] * self.report]
+        last = [
+            self._read_command(what, study.name) for what in ["stats"] + ["report"] * self.report
+        ]
         return [prepare, *generate, judge, Job("report", last, after=[judge.name])]
 
-    def _reading(self, command: str, name: str | None) -> Command:
+    def _read_command(self, command: str, name: str | None) -> Command:
         """Build a command that reads the finished run, such as `stats` or `report`."""
         return [command, str(self.out)] + [f"--analysis={name}"] * bool(name)
 
-    def _preparing(self, study: StudyConfig) -> list[Use]:
+    def _preparing(self, study: StudyConfig) -> list[ModelUse]:
         """List the models that rewriting the questions and choosing the exemplars may load."""
         materials, roles = gather_materials(study), []
         if any(problem.wrong_options for problem in [*materials.problems, *materials.pool]):
@@ -89,7 +91,7 @@ class Chain:
                 roles += ["grader"] if materials.borrowed else ["grader", f"target {place}"]
         return [self.workload.use(role) for role in roles]
 
-    def _gpus(self, uses: Sequence[Use]) -> int:
+    def _gpus(self, uses: Sequence[ModelUse]) -> int:
         needed, given = max((use.gpus for use in uses), default=0), self.slurm.gpus
         if given and given < needed:
             raise RgLocalError(

@@ -80,7 +80,7 @@ def _spread(rows: Sequence[Observation], name: str) -> float | None:
     if not rows:
         return None
     groups = Projection.of(np.zeros((len(rows), 1)), group_codes(rows))
-    return float(groups.rest(_measure(rows, name)).std())
+    return float(groups.residuals(_measure(rows, name)).std())
 
 
 def _mixed(rows: Sequence[Observation]) -> list[Observation]:
@@ -109,7 +109,7 @@ def _test(
     strata = problems if kind == "within_problem" else group_codes(rows)
     columns = [group_columns(rows)]
     if kind != "unadjusted":
-        columns.append(length_columns(rows, room=len(rows) - int(strata.max()) - 1))
+        columns.append(length_columns(rows, residual_df=len(rows) - int(strata.max()) - 1))
     return slope(
         _measure(rows, name) / spread,
         column(rows, "accuracy"),
@@ -117,5 +117,5 @@ def _test(
         problems,
         bootstrap,
         # The rarer outcome limits what is known, so its count caps the degrees of freedom.
-        most_freedom=min(_problems_by_outcome(rows)) - 1,
+        max_df=min(_problems_by_outcome(rows)) - 1,
     )

@@ -33,17 +33,21 @@ class Bootstrap:
         counts = _counts(problems, self.draws, self.seed)
         return (counts[at : at + BATCH].astype(float) for at in range(0, self.draws, BATCH))
 
-    def ratios(self, above: Floats, below: Floats, problems: Codes) -> Floats:
+    def ratios(self, numerators: Floats, denominators: Floats, problems: Codes) -> Floats:
         """Return sum(numerators) / sum(denominators) for each resample where that is defined."""
-        sums = np.column_stack([np.bincount(problems, above), np.bincount(problems, below)])
+        sums = np.column_stack(
+            [np.bincount(problems, numerators), np.bincount(problems, denominators)]
+        )
         totals = np.concatenate([counts @ sums for counts in self.counts(len(sums))])
         totals = totals[totals[:, 1] > 0]
         return totals[:, 0] / totals[:, 1]
 
-    def error(self, above: Floats, below: Floats, problems: Codes) -> float:
+    def error(self, numerators: Floats, denominators: Floats, problems: Codes) -> float:
         """Return the bootstrap standard error of sum(numerators) / sum(denominators)."""
         count = int(problems.max()) + 1
-        return float(self.ratios(above, below, problems).std() * np.sqrt(count / (count - 1)))
+        return float(
+            self.ratios(numerators, denominators, problems).std() * np.sqrt(count / (count - 1))
+        )
 
     def mean(self, values: Floats, problems: Codes) -> Interval:
         """Return the mean, with a percentile interval if there are enough problems."""
@@ -70,13 +74,13 @@ def percentiles(value: float, draws: Floats, n: int) -> Interval:
     return Interval(value=value, low=low, high=high, n=n)
 
 
-def t_test(value: float, error: float, freedom: float, n: int, problems: int) -> Test:
+def t_test(value: float, error: float, df: float, n: int, problems: int) -> Test:
     """Run a two-sided t-test of an estimate against 0.
 
     It takes a bootstrap's standard error, so that p is not limited by the number of draws.
     """
-    margin = stats.t.ppf(1 - LEVEL / 2, freedom) * error
-    p = 2 * stats.t.sf(abs(value) / error, freedom)
+    margin = stats.t.ppf(1 - LEVEL / 2, df) * error
+    p = 2 * stats.t.sf(abs(value) / error, df)
     return Test(value=value, low=value - margin, high=value + margin, n=n, problems=problems, p=p)
 
 

@@ -79,14 +79,16 @@ def _accuracy(rows: Sequence[Observation], bootstrap: Bootstrap) -> Interval:
     if not rows:
         return Interval()
     right, problems = column(rows, "accuracy"), problem_codes(rows)
-    share, count = right.mean(), problems.max() + 1
+    accuracy, count = right.mean(), problems.max() + 1
     # Repeats of a problem are correlated. The bootstrap's variance gives the effective sample size.
-    worth = float(count)
-    if 1 < count < len(rows) and 0 < share < 1:
+    effective_n = float(count)
+    if 1 < count < len(rows) and 0 < accuracy < 1:
         variance = bootstrap.error(right, np.ones(len(rows)), problems) ** 2
-        worth = share * (1 - share) / max(variance, share * (1 - share) / len(rows))
-    low, high = proportion_confint(share * worth, worth, LEVEL, "wilson")
-    return Interval(value=share, low=min(low, share), high=max(high, share), n=len(rows))
+        effective_n = (
+            accuracy * (1 - accuracy) / max(variance, accuracy * (1 - accuracy) / len(rows))
+        )
+    low, high = proportion_confint(accuracy * effective_n, effective_n, LEVEL, "wilson")
+    return Interval(value=accuracy, low=min(low, accuracy), high=max(high, accuracy), n=len(rows))
 
 
 def correlate(cells: Sequence[Cell], extra: Sequence[str] = ()) -> dict[str, Correlation]:
@@ -109,8 +111,10 @@ def _correlation(cells: Sequence[Cell], name: str) -> Correlation:
     partial = None
     if name not in LENGTH and len(known) > 3:
         steps = np.array([[1, cell.means["steps"].value] for cell in known], dtype=float)
-        left = [y - steps @ np.linalg.lstsq(steps, y, rcond=None)[0] for y in (values, accuracy)]
-        partial = stats.pearsonr(*left)[0] if all(map(_varies, left)) else None
+        residuals = [
+            y - steps @ np.linalg.lstsq(steps, y, rcond=None)[0] for y in (values, accuracy)
+        ]
+        partial = stats.pearsonr(*residuals)[0] if all(map(_varies, residuals)) else None
     return Correlation(r=r, p=p, n=len(known), r_given_steps=partial)
 
 

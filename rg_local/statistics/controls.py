@@ -30,21 +30,23 @@ def group_columns(rows: Sequence[Observation]) -> Floats:
     return indicators(group_codes(rows))
 
 
-def length_columns(rows: Sequence[Observation], room: int, by_condition: bool = True) -> Floats:
+def length_columns(
+    rows: Sequence[Observation], residual_df: int, by_condition: bool = True
+) -> Floats:
     """Build regressors that can fit any smooth function of the token and step counts.
 
     `residual_df` is the degrees of freedom available, which set how flexible the fit may be.
     """
     steps = column(rows, "steps")
     logs = [standardized(np.log1p(column(rows, "tokens"))), standardized(np.log(steps))]
-    knots = int(np.clip(np.cbrt(room), 2, 12)) if room >= TRACES_FOR_MORE_TERMS else 2
+    knots = int(np.clip(np.cbrt(residual_df), 2, 12)) if residual_df >= TRACES_FOR_MORE_TERMS else 2
     # With 1/K a chain's density is explained exactly, and not only to a spline's precision.
     parts = [_spline(logs[0], knots), _spline(logs[1], knots), standardized(1 / steps)[:, None]]
-    if room >= TRACES_FOR_MORE_TERMS:
+    if residual_df >= TRACES_FOR_MORE_TERMS:
         parts.append((logs[0] * logs[1])[:, None])
         # The same length can be short for one model or condition and long for another.
         groups = group_codes(rows)
-        if not by_condition or room < TRACES_A_GROUP * (groups.max() + 1):
+        if not by_condition or residual_df < TRACES_A_GROUP * (groups.max() + 1):
             groups = model_codes(rows)
         own = indicators(groups)
         parts += [own * term[:, None] for log in logs for term in (log, log**2 / 2)]
@@ -81,13 +83,13 @@ class Projection:
         left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
         return cls(left[:, sizes > 1e-7 * max(sizes.max(), 1)], strata)
 
-    def rest(self, values: Floats) -> Floats:
+    def residuals(self, values: Floats) -> Floats:
         """Return what is left of the values after regressing them on the controls."""
         centred = _centred(values, self.strata)
         return centred - self.basis @ (self.basis.T @ centred)
 
     @property
-    def freedom(self) -> int:
+    def residual_df(self) -> int:
         """The residual degrees of freedom."""
         return len(self.strata) - int(self.strata.max() + 1) - len(self.basis.T)
 

@@ -34,7 +34,7 @@ def _controlled(
     return found
 
 
-def _reach(tests: Sequence[tuple[str, str, Test]]) -> float:
+def _largest_plausible_effect(tests: Sequence[tuple[str, str, Test]]) -> float:
     """Return the largest effect inside the intervals of the more precise comparison."""
     ends: dict[str, list[float]] = {}
     for _, way, test in tests:
@@ -50,7 +50,7 @@ def verdict(associations: Mapping[str, Association]) -> Verdict:
     tests = _controlled(associations)
     if any(test.significant for _, _, test in tests):
         return "structure_matters"
-    return "too_little_data" if _reach(tests) > LARGE_EFFECT else "no_evidence"
+    return "too_little_data" if _largest_plausible_effect(tests) > LARGE_EFFECT else "no_evidence"
 
 
 def structure_findings(
@@ -76,8 +76,9 @@ def structure_findings(
             if verdict(associations) == "too_little_data"
             else "There is no evidence that structure goes with correctness beyond length."
         )
+        largest = _largest_plausible_effect(tests)
         yield (
-            f"{opening} No test is significant, and effects of up to {_reach(tests) * 100:.1f} "
+            f"{opening} No test is significant, and effects of up to {largest * 100:.1f} "
             "points of accuracy for one SD of a metric still fit the data."
         )
     if lost := [

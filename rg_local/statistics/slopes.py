@@ -11,7 +11,7 @@ from rg_local.statistics.controls import Projection
 from rg_local.statistics.observations import Codes, Floats
 from rg_local.statistics.results import Test
 
-SMALLEST_REST = 0.01
+MIN_RESIDUAL_VARIANCE = 0.01
 """Skip the test if under 1% of the variance remains after the controls.
 
 So small a residual is only the spline's approximation error.
@@ -24,7 +24,7 @@ def slope(
     controls: Projection,
     problems: Codes,
     bootstrap: Bootstrap,
-    most_freedom: int,
+    max_df: int,
 ) -> Test:
     """Regress y on x after residualising both on the controls, and test the slope.
 
@@ -32,18 +32,21 @@ def slope(
     freedom.
     """
     n, count = len(x), int(problems.max()) + 1
-    if controls.freedom < FEWEST_FOR_TEST:
+    if controls.residual_df < FEWEST_FOR_TEST:
         return Test(n=n, problems=count, reason="too few traces for the controls")
-    x_rest, y_rest = controls.rest(x), controls.rest(y)
-    if x_rest.var() <= SMALLEST_REST * x.var() + 1e-18 or y_rest.var() <= 1e-9 * y.var() + 1e-18:
+    x_residuals, y_residuals = controls.residuals(x), controls.residuals(y)
+    if (
+        x_residuals.var() <= MIN_RESIDUAL_VARIANCE * x.var() + 1e-18
+        or y_residuals.var() <= 1e-9 * y.var() + 1e-18
+    ):
         return Test(n=n, problems=count, reason="no variation beyond the controls")
-    value = float(x_rest @ y_rest / (x_rest @ x_rest))
+    value = float(x_residuals @ y_residuals / (x_residuals @ x_residuals))
     # The residuals are those under the null hypothesis, as in a score test. Otherwise a few
     # outlying traces can fit their own noise away, and a skewed metric looks too certain.
-    noise = y_rest / np.sqrt(1 - controls.leverage)
-    scores = np.bincount(problems, x_rest * noise)
+    noise = y_residuals / np.sqrt(1 - controls.leverage)
+    scores = np.bincount(problems, x_residuals * noise)
     draws = np.concatenate([(counts - 1) @ scores for counts in bootstrap.counts(count)])
-    error = draws.std() * np.sqrt(count / (count - 1)) / (x_rest @ x_rest)
+    error = draws.std() * np.sqrt(count / (count - 1)) / (x_residuals @ x_residuals)
     if error < 1e-12:
         return Test(value=value, n=n, problems=count, reason="the same on every problem")
-    return t_test(value, error, min(count - 1, controls.freedom, most_freedom), n, count)
+    return t_test(value, error, min(count - 1, controls.residual_df, max_df), n, count)

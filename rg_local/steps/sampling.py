@@ -61,7 +61,7 @@ async def _sample_candidates(
         embeddings = await embedding
     finally:
         embedding.cancel()
-    seen = [question.view for question in questions]
+    seen = [question.content for question in questions]
     ranges = [range(window.first_unit, window.last_unit + 1) for window in seen]
     candidates = [
         scoring.score(embeddings, windows.stitch(ranges, starts), target, settings.weights)
@@ -87,30 +87,30 @@ async def _plan(
             target=max(1, round(target * len(window) / len(units))),
             max_steps=max_steps,
         )
-        view = UnitWindow(
+        content = UnitWindow(
             first_unit=window[0],
             last_unit=window[-1],
             shortened_units=[i for i in window if shown[i] != units[i]],
             question_shortened=problem != trace.question,
         )
-        return Question(prompt, starts_grammar(len(window), max_steps), view)
+        return Question(prompt, starts_grammar(len(window), max_steps), content)
 
-    def parts(room: int) -> list[Question[list[int], UnitWindow]]:
-        problem = shorten(trace.question, room // 4)
-        room -= len(problem)
-        shown = windows.shown_units(units, room)
-        return [ask(problem, shown, window) for window in windows.plan_windows(shown, room)]
+    def split(budget: int) -> list[Question[list[int], UnitWindow]]:
+        problem = shorten(trace.question, budget // 4)
+        budget -= len(problem)
+        shown = windows.shown_units(units, budget)
+        return [ask(problem, shown, window) for window in windows.plan_windows(shown, budget)]
 
     size = len(trace.question) + sum(len(unit) + windows.LABEL for unit in units)
-    return await session.fit(ask(trace.question, units, range(len(units))), parts, size)
+    return await session.fit(ask(trace.question, units, range(len(units))), split, size)
 
 
 async def _title(text: str, session: Session) -> tuple[str, bool]:
     """Ask for a step's title. Also returns whether the step was shortened to fit the prompt."""
 
-    def ask(room: int) -> Question[str, bool]:
-        prompt = session.prompts.render("title", text=shorten(text, room))
-        return Question(prompt, TITLE_GRAMMAR, len(text) > room)
+    def ask(budget: int) -> Question[str, bool]:
+        prompt = session.prompts.render("title", text=shorten(text, budget))
+        return Question(prompt, TITLE_GRAMMAR, len(text) > budget)
 
-    [question] = await session.fit(ask(len(text)), lambda room: [ask(room)], len(text))
-    return await session.most_likely(question), question.view
+    [question] = await session.fit(ask(len(text)), lambda budget: [ask(budget)], len(text))
+    return await session.most_likely(question), question.content

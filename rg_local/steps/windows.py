@@ -9,18 +9,18 @@ LABEL = len("[1000] \n\n")
 """The characters that a prompt adds around each unit."""
 
 
-def shown_units(units: Sequence[str], room: int) -> list[str]:
+def shown_units(units: Sequence[str], budget: int) -> list[str]:
     """Shorten each unit to at most a third of the budget, so that windows can always overlap."""
-    return [shorten(unit, room // 3 - LABEL) for unit in units]
+    return [shorten(unit, budget // 3 - LABEL) for unit in units]
 
 
-def plan_windows(units: Sequence[str], room: int) -> list[range]:
+def plan_windows(units: Sequence[str], budget: int) -> list[range]:
     """Cover the units with windows of at most `budget` characters that overlap by about 25%."""
     sizes = [len(unit) + LABEL for unit in units]
     windows, first = [], 0
     while True:
         end, used = first, 0
-        while end < len(sizes) and (used + sizes[end] <= room or end - first < 3):
+        while end < len(sizes) and (used + sizes[end] <= budget or end - first < 3):
             used += sizes[end]
             end += 1
         windows.append(range(first, end))
@@ -28,7 +28,7 @@ def plan_windows(units: Sequence[str], room: int) -> list[range]:
             return windows
         # Sharing two units at the least puts every boundary well inside some window.
         following = end - 2
-        while following - 1 > first and sum(sizes[following - 1 : end]) <= room // 4:
+        while following - 1 > first and sum(sizes[following - 1 : end]) <= budget // 4:
             following -= 1
         first = following
 

@@ -14,7 +14,7 @@ from rg_local.runs.study_records import Exemplar
 from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.tables import Table
 from rg_local.studies.config import StudyConfig, Target
-from rg_local.studies.exemplars import Chooser, Need, write_prompt
+from rg_local.studies.exemplars import Chooser, ExemplarRequirements, write_prompt
 from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.materials import Materials, gather_materials
 from rg_local.studies.targets import TargetModel
@@ -81,7 +81,7 @@ class _Plan:
         config, problems = self._config, self._materials.problems
         name = one_line(model.name if model else target.name or target.model)
         limit, conditions = config.sampling_of(target).max_tokens, config.conditions_of(target)
-        exemplars = await self._exemplars(Need(conditions, self._materials))
+        exemplars = await self._exemplars(ExemplarRequirements(conditions, self._materials))
 
         async def render(prompt: str) -> Rendered:
             guess = Rendered(prompt, [0] * (len(prompt) // CHARACTERS_A_TOKEN))
@@ -111,11 +111,14 @@ class _Plan:
                 title = f"A prompt of {name}, {condition.name}"
                 self.samples[condition.style] = title, (await render(prompts[0])).text
 
-    async def _exemplars(self, need: Need) -> Sequence[Exemplar]:
+    async def _exemplars(self, requirements: ExemplarRequirements) -> Sequence[Exemplar]:
         if not self._materials.borrowed:
-            return [e.model_copy(update={"reasoning": UNWRITTEN}) for e in need.without_reasoning()]
+            return [
+                e.model_copy(update={"reasoning": UNWRITTEN})
+                for e in requirements.without_reasoning()
+            ]
         with tempfile.TemporaryDirectory() as folder:
             grader = HelperModel.of(self._config, None, self._rules)
             store = Store.create(Path(folder))
             chooser = Chooser(store, self._config, self._materials, self._prompts, grader, False)
-            return await chooser.choose(need, None)
+            return await chooser.choose(requirements, None)

@@ -60,7 +60,7 @@ def _same(one: Problem, other: Problem) -> bool:
 
 
 @dataclass(frozen=True)
-class Need:
+class ExemplarRequirements:
     """What one target's conditions require of the pool of exemplars."""
 
     conditions: Sequence[Condition]
@@ -116,14 +116,16 @@ class Chooser:
     grader: HelperModel
     shown: bool
 
-    async def choose(self, need: Need, target: TargetModel | None) -> list[Exemplar]:
+    async def choose(
+        self, requirements: ExemplarRequirements, target: TargetModel | None
+    ) -> list[Exemplar]:
         """Return the exemplars. `target` writes their reasoning, or if None, it is borrowed."""
-        plain_ones = need.without_reasoning()
-        if not need.reasoning:
+        plain_ones = requirements.without_reasoning()
+        if not requirements.reasoning:
             return plain_ones
-        waiting = need.candidates()[: self.config.exemplar_attempts]
+        waiting = requirements.candidates()[: self.config.exemplar_attempts]
         tried, found = len(waiting), list[Exemplar]()
-        while len(found) < (count := need.count([one.problem for one in found])):
+        while len(found) < (count := requirements.count([one.problem for one in found])):
             if not waiting:
                 source = f"{target.name} solved" if target else "the borrowed traces solve"
                 raise RgLocalError(

@@ -32,7 +32,7 @@ from rg_local.util.versions import library_versions
 
 
 @dataclass(frozen=True)
-class Slot:
+class PlannedTrace:
     """One trace that a target is to generate: its condition, problem, repeat and request."""
 
     condition: Condition
@@ -42,7 +42,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Part:
+class TargetGrid:
     """One target's planned traces.
 
     Those of one condition are adjacent, and share a prompt prefix.
@@ -50,7 +50,7 @@ class Part:
 
     target: TargetModel
     exemplars: list[Exemplar]
-    slots: list[Slot]
+    planned_traces: list[PlannedTrace]
 
     @classmethod
     def of(
@@ -63,21 +63,21 @@ class Part:
     ) -> Self:
         """Plan a trace for each of the target's conditions, each problem and each repeat."""
         limit = target.sampling.max_tokens
-        slots = [
-            Slot(condition, problem, repeat, Attempt.of(prompt, limit, config.seed, repeat))
+        planned_traces = [
+            PlannedTrace(condition, problem, repeat, Attempt.of(prompt, limit, config.seed, repeat))
             for condition in target.conditions
             for problem in problems
             for prompt in [write_prompt(prompts, problem, condition, exemplars)]
             for repeat in range(config.repeats)
         ]
-        return cls(target, exemplars, slots)
+        return cls(target, exemplars, planned_traces)
 
     @cached_property
     def attempts(self) -> list[str]:
         """The distinct keys of the attempts, in order."""
-        return list(dict.fromkeys(slot.attempt.key for slot in self.slots))
+        return list(dict.fromkeys(planned.attempt.key for planned in self.planned_traces))
 
-    def share(self, shard: tuple[int, int] | None) -> list[Slot]:
+    def in_shard(self, shard: tuple[int, int] | None) -> list[PlannedTrace]:
         """Return a shard's planned traces.
 
         Attempts are dealt out round-robin, so that all shards get the same mix of long and short
@@ -85,13 +85,17 @@ class Part:
         """
         index, count = shard or (0, 1)
         own = set(self.attempts[index::count])
-        return [slot for slot in self.slots if slot.attempt.key in own]
+        return [planned for planned in self.planned_traces if planned.attempt.key in own]
 
-    def traces(self, slots: Sequence[Slot], written: Journal[Generation]) -> Iterator[Trace]:
+    def traces(
+        self, planned_traces: Sequence[PlannedTrace], written: Journal[Generation]
+    ) -> Iterator[Trace]:
         """Yield a trace for each planned one whose output has been generated."""
-        for slot in slots:
-            if generation := written.get(slot.attempt.key):
-                yield self.target.trace(slot.problem, slot.condition.name, slot.repeat, generation)
+        for planned in planned_traces:
+            if generation := written.get(planned.attempt.key):
+                yield self.target.trace(
+                    planned.problem, planned.condition.name, planned.repeat, generation
+                )
 
     def record(self) -> TargetRecord:
         """Describe the target and its exemplars, for the run folder."""
@@ -114,33 +118,39 @@ class Grid:
     prompts: Prompts
     problems: str
     """The hash of the problems as they were read, before any rewriting."""
-    parts: list[Part]
+    target_grids: list[TargetGrid]
 
     @cached_property
     def plan(self) -> Plan:
         """The record of every target's attempts, by which other processes can follow progress."""
         targets = [
-            PlannedTarget(name=p.target.name, generations=p.target.key, attempts=p.attempts)
-            for p in self.parts
+            PlannedTarget(name=one.target.name, generations=one.target.key, attempts=one.attempts)
+            for one in self.target_grids
         ]
         return Plan(name=self.config.name, targets=targets)
 
     def save_plan(self) -> None:
         """Store the plan if it changed, with a list of its traces that are already generated."""
         if (saved := self.store.plan()) is None or saved.id != self.plan.id:
-            keys = [key for part in self.parts for key in self.trace_keys(part, None)]
+            keys = [
+                key
+                for target_grid in self.target_grids
+                for key in self.trace_keys(target_grid, None)
+            ]
             earlier = self.store.save_trace_list(TraceList(traces=keys, broken_rows=[]))
             self.store.save_plan(self.plan.model_copy(update={"earlier": earlier}))
 
-    async def generate(self, part: Part, shard: tuple[int, int] | None, shown: bool) -> int:
+    async def generate(
+        self, target_grid: TargetGrid, shard: tuple[int, int] | None, shown: bool
+    ) -> int:
         """Generate a target's shard in one load of the model. Returns how many attempts failed."""
-        attempts = [slot.attempt for slot in part.share(shard)]
-        return len(await part.target.write(self.store, attempts, shown))
+        attempts = [planned.attempt for planned in target_grid.in_shard(shard)]
+        return len(await target_grid.target.write(self.store, attempts, shown))
 
-    def trace_keys(self, part: Part, shard: tuple[int, int] | None) -> list[str]:
+    def trace_keys(self, target_grid: TargetGrid, shard: tuple[int, int] | None) -> list[str]:
         """Store the traces that a target's shard has generated, and return their keys."""
-        written = self.store.generations(part.target.key)
-        return self._save(part.traces(part.share(shard), written))
+        written = self.store.generations(target_grid.target.key)
+        return self._save(target_grid.traces(target_grid.in_shard(shard), written))
 
     def collect(self) -> Study | None:
         """Store each cell's trace list and the study's record, or return None if attempts remain.
@@ -149,18 +159,18 @@ class Grid:
         shard could store it after the complete one.
         """
         store, outcomes = self.store, []
-        for part in self.parts:
-            written = store.generations(part.target.key)
-            reasons = latest_reasons(store.failures(part.target.key))
-            if not all(key in written or key in reasons for key in part.attempts):
+        for target_grid in self.target_grids:
+            written = store.generations(target_grid.target.key)
+            reasons = latest_reasons(store.failures(target_grid.target.key))
+            if not all(key in written or key in reasons for key in target_grid.attempts):
                 return None
-            outcomes.append((part, written, reasons))
+            outcomes.append((target_grid, written, reasons))
         cells = {
-            cell_name(part.target.name, condition.name): self._cell(
-                part, condition, written, reasons
+            cell_name(target_grid.target.name, condition.name): self._cell(
+                target_grid, condition, written, reasons
             )
-            for part, written, reasons in outcomes
-            for condition in part.target.conditions
+            for target_grid, written, reasons in outcomes
+            for condition in target_grid.target.conditions
         }
         study = Study(
             finished=datetime.now(UTC),
@@ -168,7 +178,7 @@ class Grid:
             config=without_secrets(self.config.model_dump(mode="json")),
             prompt=self.prompts.hash("problem"),
             problems=self.problems,
-            targets=[part.record() for part in self.parts],
+            targets=[target_grid.record() for target_grid in self.target_grids],
             changed_questions=self.materials.changed,
             cells={name: store.save_trace_list(cell) for name, cell in cells.items()},
             missing=sum(cell.missing for cell in cells.values()),
@@ -181,26 +191,33 @@ class Grid:
 
     def _cell(
         self,
-        part: Part,
+        target_grid: TargetGrid,
         condition: Condition,
         written: Journal[Generation],
         reasons: Mapping[str, str],
     ) -> TraceList:
         """Store the traces of one target and condition, and list them with notes on any gaps."""
-        slots = [slot for slot in part.slots if slot.condition == condition]
+        planned_traces = [
+            planned for planned in target_grid.planned_traces if planned.condition == condition
+        ]
         notes = list(self.materials.notes)
-        if missing := [slot.attempt.key for slot in slots if slot.attempt.key not in written]:
+        if missing := [
+            planned.attempt.key for planned in planned_traces if planned.attempt.key not in written
+        ]:
             notes.append(
-                f"{one_line(part.target.name)}, {condition.name}: {len(missing)} of {len(slots)} "
-                f"attempts are missing. For the first, {reasons[missing[0]]}."
+                f"{one_line(target_grid.target.name)}, {condition.name}: "
+                f"{len(missing)} of {len(planned_traces)} attempts are missing. "
+                f"For the first, {reasons[missing[0]]}."
             )
         if condition.style == "explanatory" and self.materials.borrowed:
-            writers = ", ".join(dict.fromkeys(one.reasoning_by or "" for one in part.exemplars))
+            writers = ", ".join(
+                dict.fromkeys(one.reasoning_by or "" for one in target_grid.exemplars)
+            )
             notes.append(
                 f"The explanatory exemplars are borrowed from {one_line(writers)}, "
                 "and are not the target's own."
             )
-        keys = self._save(part.traces(slots, written))
+        keys = self._save(target_grid.traces(planned_traces, written))
         return TraceList(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
 
     def _save(self, traces: Iterator[Trace]) -> list[str]:

@@ -12,8 +12,8 @@ from rg_local.runs.study_records import Study
 from rg_local.runs.study_state import StudyState
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
-from rg_local.studies.exemplars import Chooser, Need
-from rg_local.studies.grid import Grid, Part
+from rg_local.studies.exemplars import Chooser, ExemplarRequirements
+from rg_local.studies.grid import Grid, TargetGrid
 from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.materials import gather_materials
 from rg_local.studies.targets import TargetModel
@@ -38,7 +38,7 @@ async def prepared(
         for one in config.targets:
             targets.append(target := await TargetModel.open(one, config))
             stack.push_async_callback(target.close)
-            Need(target.conditions, materials).without_reasoning()
+            ExemplarRequirements(target.conditions, materials).without_reasoning()
             await target.check()
         _check_names(targets)
         store = Store.create(out)
@@ -57,12 +57,14 @@ async def prepared(
 
         grader = HelperModel.of(config, config.grader, judge)
         chooser = Chooser(store, config, materials, prompts, grader, shown)
-        parts = []
+        target_grids = []
         for target in targets:
-            need = Need(target.conditions, materials)
-            exemplars = await chooser.choose(need, None if materials.borrowed else target)
-            parts.append(Part.of(target, exemplars, materials.problems, config, prompts))
-        grid = Grid(store, config, materials, prompts, problems, parts)
+            requirements = ExemplarRequirements(target.conditions, materials)
+            exemplars = await chooser.choose(requirements, None if materials.borrowed else target)
+            target_grids.append(
+                TargetGrid.of(target, exemplars, materials.problems, config, prompts)
+            )
+        grid = Grid(store, config, materials, prompts, problems, target_grids)
         grid.save_plan()
         yield grid
 

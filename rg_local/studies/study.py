@@ -59,12 +59,12 @@ def study(
         own_judge = None
     else:
         overrides["judge"] = custom_spec(own_judge)
-    share = Share(stage, shard)
-    return conduct(load_config(config, overrides), Path(out), share, progress, own_judge).run
+    scope = Scope(stage, shard)
+    return conduct(load_config(config, overrides), Path(out), scope, progress, own_judge).run
 
 
 @dataclass(frozen=True)
-class Share:
+class Scope:
     """The stage, shard and target of a study that one call is limited to."""
 
     stage: Stage = "all"
@@ -91,21 +91,21 @@ class StudyOutcome:
 
 
 def conduct(
-    config: StudyConfig, out: Path, share: Share, shown: bool, own_judge: object = None
+    config: StudyConfig, out: Path, scope: Scope, shown: bool, own_judge: object = None
 ) -> StudyOutcome:
     """Run a study whose config is already loaded, or the part of it that `scope` selects."""
-    if share.target not in (None, *range(len(config.targets))):
+    if scope.target not in (None, *range(len(config.targets))):
         raise RgLocalError(f"Targets count from 0, and the last is {len(config.targets) - 1}.")
     disable_telemetry()
-    return run_blocking(_conduct(config, out.expanduser().absolute(), share, shown, own_judge))
+    return run_blocking(_conduct(config, out.expanduser().absolute(), scope, shown, own_judge))
 
 
 async def _conduct(
-    config: StudyConfig, out: Path, share: Share, shown: bool, own_judge: object
+    config: StudyConfig, out: Path, scope: Scope, shown: bool, own_judge: object
 ) -> StudyOutcome:
     settings = helper_models.resolved_judge(config)
-    if share.stage in ("prepare", "generate"):
-        *_, missing = await _generate(config, out, settings, share, shown)
+    if scope.stage in ("prepare", "generate"):
+        *_, missing = await _generate(config, out, settings, scope, shown)
         return StudyOutcome(None, not missing)
 
     # Before the targets' hours are spent, see that the judge and the grader can be found.
@@ -113,18 +113,18 @@ async def _conduct(
         grader = HelperModel.of(config, config.grader, settings)
         own_grader = await grader.own_model()
 
-    if share.stage == "all":
-        keys, plan, grid, missing = await _generate(config, out, settings, share, shown)
+    if scope.stage == "all":
+        keys, plan, grid, missing = await _generate(config, out, settings, scope, shown)
         selection = StudyState(Store(out)).select_generated(keys, plan, grid)
     else:
         state = StudyState(Store(out))
         grid = _latest_grid(state, config, out)
-        selection, missing = state.select_grid(grid, share.shard), grid.missing
+        selection, missing = state.select_grid(grid, scope.shard), grid.missing
     store = Store(out)
     if grid and not any(store.trace_list(cell).traces for cell in grid.cells.values()):
         raise RgLocalError("No trace was generated, for the reasons above, so none is judged.")
 
-    job = Job(out, config.name, shard=share.shard, progress=shown)
+    job = Job(out, config.name, shard=scope.shard, progress=shown)
     analysis, failed = await in_model_process(
         settings.judge, _judge, job, selection, settings, own_judge, own_grader
     )
@@ -136,7 +136,7 @@ async def _conduct(
 
 
 async def _generate(
-    config: StudyConfig, out: Path, judge: Settings, share: Share, shown: bool
+    config: StudyConfig, out: Path, judge: Settings, scope: Scope, shown: bool
 ) -> tuple[list[str], Plan, Study | None, int]:
     """Generate the part of the grid that is in scope.
 
@@ -145,10 +145,10 @@ async def _generate(
     """
     keys, missing = [], 0
     async with prepared(config, out, judge, shown) as grid:
-        for place, part in enumerate(grid.parts):
-            if share.stage != "prepare" and share.target in (None, place):
-                missing += await grid.generate(part, share.shard, shown)
-                keys += grid.trace_keys(part, share.shard)
+        for place, target_grid in enumerate(grid.target_grids):
+            if scope.stage != "prepare" and scope.target in (None, place):
+                missing += await grid.generate(target_grid, scope.shard, shown)
+                keys += grid.trace_keys(target_grid, scope.shard)
         return keys, grid.plan, grid.collect(), missing
 
 

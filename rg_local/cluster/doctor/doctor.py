@@ -10,7 +10,7 @@ from rg_local.cluster.doctor import machine
 from rg_local.cluster.doctor.check import Check, failed, ok
 from rg_local.cluster.doctor.machine import Card
 from rg_local.cluster.doctor.models import check_model, check_weights
-from rg_local.cluster.workload import Use, Workload
+from rg_local.cluster.workload import ModelUse, Workload
 from rg_local.config.bundle_manifest import active_bundle
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import EngineSettings
@@ -25,7 +25,7 @@ from rg_local.prompting.prompts import Prompts
 from rg_local.prompting.session import check_constraints
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig, Target
-from rg_local.studies.exemplars import Need
+from rg_local.studies.exemplars import ExemplarRequirements
 from rg_local.studies.materials import gather_materials
 from rg_local.studies.targets import TargetModel
 from rg_local.util.concurrency import run_blocking
@@ -92,13 +92,13 @@ def _check_problems(study: StudyConfig, sizes: list[int]) -> Iterator[Check]:
     materials, attempts = gather_materials(study), 0
     for target in study.targets:
         conditions = study.conditions_of(target)
-        Need(conditions, materials).without_reasoning()
+        ExemplarRequirements(conditions, materials).without_reasoning()
         attempts += (count := len(conditions) * len(materials.problems) * study.repeats)
         sizes.append(count * (BYTES_A_TOKEN * study.sampling_of(target).max_tokens + BYTES_A_GRAPH))
     yield ok("Problems", f"{len(materials.problems):,}, which make {attempts:,} attempts.")
 
 
-def _check_use(use: Use, workload: Workload, cards: Sequence[Card]) -> Iterator[Check]:
+def _check_use(use: ModelUse, workload: Workload, cards: Sequence[Card]) -> Iterator[Check]:
     name, study, spec = use.role.capitalize(), workload.study, use.settings.spec
     if use.role == "judge":
         Prompts(workload.settings.prompts)
@@ -130,7 +130,7 @@ def _longest(target: Target, study: StudyConfig) -> int:
     return QUESTION_TOKENS + limit + max(shots, default=0) * (study.exemplar_max_tokens or limit)
 
 
-def _check_server(use: Use, url: str, study: StudyConfig | None) -> Iterator[Check]:
+def _check_server(use: ModelUse, url: str, study: StudyConfig | None) -> Iterator[Check]:
     name, spec = use.role.capitalize(), ModelSpec.parse(url)
     if use.target and study:
         run_blocking(_try_target(use.target.model_copy(update={"model": spec, **PATIENCE}), study))
@@ -138,7 +138,7 @@ def _check_server(use: Use, url: str, study: StudyConfig | None) -> Iterator[Che
     yield ok(name, f"{url} {found}")
 
 
-async def _open(use: Use) -> None:
+async def _open(use: ModelUse) -> None:
     await helper_models.identify(use.settings)
 
 
@@ -150,7 +150,7 @@ async def _try_target(target: Target, study: StudyConfig) -> None:
         await model.close()
 
 
-async def _try_server(settings: EngineSettings, use: Use) -> str:
+async def _try_server(settings: EngineSettings, use: ModelUse) -> str:
     engine = await open_engine(settings)
     try:
         if use.target:

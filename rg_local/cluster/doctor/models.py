@@ -9,7 +9,7 @@ from rg_local.cluster.bundles import hub
 from rg_local.cluster.doctor.check import Check, failed, ok, warning
 from rg_local.cluster.doctor.machine import Card, vllm_is_for_cpu
 from rg_local.cluster.doctor.memory import GIB, WORKSPACE, Footprint, footprint
-from rg_local.cluster.workload import Use
+from rg_local.cluster.workload import ModelUse
 from rg_local.config.bundle_manifest import how_to_fetch
 from rg_local.engines.models import ModelSource, find_model
 from rg_local.engines.vllm_local import DEFAULT_ARGS
@@ -51,7 +51,7 @@ def _stored(folder: Path) -> int | None:
     return sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
 
 
-def check_model(use: Use, cards: Sequence[Card], longest: int | None) -> Iterator[Check]:
+def check_model(use: ModelUse, cards: Sequence[Card], longest: int | None) -> Iterator[Check]:
     """Check a local model's weights, context length and GPU memory.
 
     `longest` is the most context that a target may need, if its context is sized to its prompts.
@@ -91,22 +91,22 @@ def check_model(use: Use, cards: Sequence[Card], longest: int | None) -> Iterato
             yield _fit(name, use, needed, context, [pooled] if spread else cards[: use.gpus])
 
 
-def _fit(name: str, use: Use, needed: Footprint, context: int, cards: Sequence[Card]) -> Check:
+def _fit(name: str, use: ModelUse, needed: Footprint, context: int, cards: Sequence[Card]) -> Check:
     arguments: dict[str, Any] = DEFAULT_ARGS | use.settings.engine_args
-    share = arguments["gpu_memory_utilization"] if use.on_vllm else 1
-    room = share * min(card.total for card in cards)
+    utilization = arguments["gpu_memory_utilization"] if use.on_vllm else 1
+    usable_bytes = utilization * min(card.total for card in cards)
     found = (
         f"With a context of {context:,} it needs about {needed.total / GIB:.1f} GiB of each card "
         f"({needed.weights / GIB:.1f} for weights, {needed.cache / GIB:.1f} for the cache), and "
-        f"may use {room / GIB:.1f}."
+        f"may use {usable_bytes / GIB:.1f}."
     )
-    if needed.total > room:
-        fitting = int(context * (room - needed.weights - WORKSPACE) / max(needed.cache, 1))
+    if needed.total > usable_bytes:
+        fitting = int(context * (usable_bytes - needed.weights - WORKSPACE) / max(needed.cache, 1))
         shorter = "`max_tokens` and `exemplar_max_tokens`" if use.target else "`context`"
         lower = f"Lower {shorter} to fit {fitting:,} tokens, raise" if fitting > 4096 else "Raise"
         return failed(name, f"{found} {lower} tensor_parallel_size, or take a quantized model.")
     # vLLM allocates its whole memory budget at the start.
-    if (free := min(card.free for card in cards)) < (room if use.on_vllm else needed.total):
+    if (free := min(card.free for card in cards)) < (usable_bytes if use.on_vllm else needed.total):
         return failed(
             name,
             f"{found} Only {free / GIB:.1f} GiB are free. End the other processes that "
