@@ -29,8 +29,10 @@ def run(arguments: argparse.Namespace) -> int:
     from rg_local.cluster.doctor.doctor import examine
     from rg_local.cluster.doctor.machine import Card
 
-    memory, count = arguments.gpu_memory, 8 if arguments.gpus is None else arguments.gpus
-    if (memory is not None or arguments.gpus is not None) and not (memory and memory > 0 < count):
+    memory = arguments.gpu_memory
+    count = 8 if arguments.gpus is None else arguments.gpus
+    describes_node = memory is not None or arguments.gpus is not None
+    if describes_node and not (memory and memory > 0 and count > 0):
         raise RgLocalError(
             "Describe a node with numbers above 0, such as --gpu-memory 80 --gpus 4."
         )

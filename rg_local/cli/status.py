@@ -39,7 +39,9 @@ def _lines(found: Status) -> Iterator[str]:
         for stage in found.stages:
             counts = f"{stage.done:9,} {stage.failed:9,} {stage.remaining:9,}"
             left = "unknown" if stage.seconds_left is None else _duration(stage.seconds_left)
-            yield f"{_name(stage):<{width}} {counts}   {left * bool(stage.remaining)}".rstrip()
+            if not stage.remaining:
+                left = ""
+            yield f"{_name(stage):<{width}} {counts}   {left}".rstrip()
     for stage in (stage for stage in found.stages if stage.reasons):
         yield f"\nFailed in {_name(stage)}:"
         shown = list(stage.reasons.items())[:SHOWN_REASONS]
@@ -57,11 +59,15 @@ def _lines(found: Status) -> Iterator[str]:
 def _outlook(found: Status) -> str:
     if not any(stage.remaining for stage in found.stages):
         failed = any(stage.failed for stage in found.stages if stage.stage != "read")
-        return "Nothing remains." + " The same command retries what failed." * failed
+        if failed:
+            return "Nothing remains. The same command retries what failed."
+        return "Nothing remains."
     if found.seconds_idle is None:
         return "There is no recent result from which to tell the pace."
-    stopped = " If the run has stopped, the same command resumes it." * (found.seconds_idle > PAUSE)
-    return f"The latest result came {_duration(found.seconds_idle)} ago.{stopped}"
+    text = f"The latest result came {_duration(found.seconds_idle)} ago."
+    if found.seconds_idle > PAUSE:
+        text += " If the run has stopped, the same command resumes it."
+    return text
 
 
 def _name(stage: StageStatus) -> str:

@@ -40,8 +40,10 @@ def _add_slurm(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="Print the scripts, and submit nothing.")
     for name, field in SlurmSettings.model_fields.items():
         several, text = name in ("sbatch", "setup"), str(field.description)
-        text += " Repeat it for several." if several else ""
-        text += f" Default: {field.default}." if field.default else ""
+        if several:
+            text += " Repeat it for several."
+        if field.default:
+            text += f" Default: {field.default}."
         add(
             "--" + name.replace("_", "-"),
             action="append" if several else "store",
@@ -68,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
     if workload.study:
         jobs = chain.of_study(workload.study)
     else:
-        counting = ["--include-truncated"] * arguments.include_truncated
+        counting = ["--include-truncated"] if arguments.include_truncated else []
         jobs = chain.of_analysis(_inputs(arguments, workload), arguments.name, counting)
     if arguments.dry_run:
         print("\n".join(submission.scripts(jobs)), end="")
@@ -93,4 +95,6 @@ def _inputs(arguments: argparse.Namespace, workload: Workload) -> list[str]:
         found.append(
             given if given.startswith(DATASET) else str(Path(given).expanduser().absolute())
         )
-    return found + [f"--limit={arguments.limit}"] * bool(arguments.limit)
+    if arguments.limit:
+        found.append(f"--limit={arguments.limit}")
+    return found

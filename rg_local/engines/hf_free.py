@@ -13,9 +13,9 @@ def write_freely(model: Any, chat: Chat, request: Completion, stop: threading.Ev
     from transformers import GenerationConfig
 
     listed = model.generation_config.eos_token_id
-    ends = {chat.tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {
-        None
-    }
+    if not isinstance(listed, list):
+        listed = [listed]
+    ends = {chat.tokenizer.eos_token_id, *listed} - {None}
     # Replaced, because `generate` takes whatever a call omits from the model's own defaults.
     model.generation_config = GenerationConfig(eos_token_id=sorted(ends), pad_token_id=min(ends))
     sampling = {name: getattr(request, name) for name in ("temperature", "top_p", "top_k")}

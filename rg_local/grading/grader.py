@@ -73,7 +73,9 @@ async def _compare(
     if isinstance(outcome, rules.Decided):
         return "correct" if outcome.correct else "incorrect", outcome.method
     verdict = await checker.check(outcome.gold, outcome.answer)
-    return "ungradable" if verdict == "incorrect" and not outcome.conclusive else verdict, "math"
+    if verdict == "incorrect" and not outcome.conclusive:
+        return "ungradable", "math"
+    return verdict, "math"
 
 
 def is_for_judge(found: Grade) -> bool:

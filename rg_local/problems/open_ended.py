@@ -90,8 +90,9 @@ async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
     if _NAMES_OPTIONS.search(problem.answer):
         return left_out("its answer only refers to other options").model_copy(update={"by": "rule"})
     may_keep = not _POINTS_TO_OPTIONS.search(problem.question)
+    allowed = ["keep", "rewrite", "drop"] if may_keep else ["rewrite", "drop"]
     async with session.slot():
-        verdict = await ask("screen", _verdicts(*["keep"] * may_keep, "rewrite", "drop"))
+        verdict = await ask("screen", _verdicts(*allowed))
         if verdict == "keep":
             return Rewrite(key=rewrite_key(problem), verdict="kept", by=name)
         if verdict == "drop":

@@ -132,9 +132,8 @@ def _problem(row: object, named: Mapping[FieldRole, str], read_log: ReadLog) -> 
                 f"the {role} is missing; remove the row, or name the field under "
                 f"`fields: {{{role}: NAME}}`. The row has {one_line(', '.join(row), 200)}"
             )
-    if re.fullmatch(r"\(?[A-J\d]\)?", gold) and any(
-        lookup(row, n) for n in _OPTIONS[gold.isdigit() :]
-    ):
+    option_fields = _OPTIONS[1:] if gold.isdigit() else _OPTIONS
+    if re.fullmatch(r"\(?[A-J\d]\)?", gold) and any(lookup(row, name) for name in option_fields):
         raise TraceError(
             "the answer points to options that the target would not see; write them into the "
             "question and remove their field"

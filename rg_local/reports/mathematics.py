@@ -38,13 +38,42 @@ _SHOWN_VARIANTS = {None, "normal", "italic", "bold", "bold-italic"}
 _BAR, _LOOSE_SLASH = "\u2015", "\u29f8"
 
 _TAGS = {
-    *("mrow", "mi", "mn", "mo", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle", "mpadded"),
-    *("msub", "msup", "msubsup", "munder", "mover", "munderover", "menclose"),
-    *("mtable", "mtr", "mtd"),
+    "mrow",
+    "mi",
+    "mn",
+    "mo",
+    "mtext",
+    "mspace",
+    "mfrac",
+    "msqrt",
+    "mroot",
+    "mstyle",
+    "mpadded",
+    "msub",
+    "msup",
+    "msubsup",
+    "munder",
+    "mover",
+    "munderover",
+    "menclose",
+    "mtable",
+    "mtr",
+    "mtd",
 }
 _ATTRIBUTES = {
-    *("accent", "columnalign", "displaystyle", "fence", "form", "linethickness", "mathvariant"),
-    *("maxsize", "minsize", "movablelimits", "notation", "stretchy", "width"),
+    "accent",
+    "columnalign",
+    "displaystyle",
+    "fence",
+    "form",
+    "linethickness",
+    "mathvariant",
+    "maxsize",
+    "minsize",
+    "movablelimits",
+    "notation",
+    "stretchy",
+    "width",
 }
 _PLAIN_VALUE = re.compile(r"[a-z-]{1,24}|\d(\.\d+)?(em)?")
 

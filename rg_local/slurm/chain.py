@@ -49,8 +49,10 @@ class Chain:
         `work` holds the inputs of `analyze`, and `counting` the flags for the report.
         """
         command = ["analyze", *work, f"--out={self.out}", f"--config={self.config}", "--no-report"]
+        if name:
+            command.append(f"--name={name}")
         gpus = self._gpus([self.workload.use("judge")])
-        judge = Job("analyze", [command + [f"--name={name}"] * bool(name)], gpus, self.slurm.shards)
+        judge = Job("analyze", [command], gpus, self.slurm.shards)
         last = Job("report", [self._read_command("report", name) + counting], after=[judge.name])
         return [judge, last] if self.report else [judge]
 
@@ -72,14 +74,17 @@ class Chain:
         ]
         gpus, after = self._gpus([use("judge"), use("grader")]), [job.name for job in generate]
         judge = Job("judge", [[*command, "--stage=judge"]], gpus, shards, after)
-        last = [
-            self._read_command(what, study.name) for what in ["stats"] + ["report"] * self.report
-        ]
+        last = [self._read_command("stats", study.name)]
+        if self.report:
+            last.append(self._read_command("report", study.name))
         return [prepare, *generate, judge, Job("report", last, after=[judge.name])]
 
     def _read_command(self, command: str, name: str | None) -> Command:
         """Build a command that reads the finished run, such as `stats` or `report`."""
-        return [command, str(self.out)] + [f"--analysis={name}"] * bool(name)
+        arguments = [command, str(self.out)]
+        if name:
+            arguments.append(f"--analysis={name}")
+        return arguments
 
     def _preparing(self, study: StudyConfig) -> list[ModelUse]:
         """List the models that rewriting the questions and choosing the exemplars may load."""

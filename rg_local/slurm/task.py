@@ -20,7 +20,8 @@ INTERRUPTED = 130
 # Exit code 1 means that some traces failed, which must not hold up the later stages. Python also
 # gives 1 for an uncaught error, which must.
 _CHILD = (
-    "import sys; from rg_local.cli.main import main; code = main(); sys.exit(code * (code != 1))"
+    "import sys; from rg_local.cli.main import main; "
+    "code = main(); sys.exit(0 if code == 1 else code)"
 )
 
 

@@ -84,7 +84,7 @@ def _means(cells: Sequence[Cell], names: Sequence[str]) -> Figure | None:
     if all(_estimate(cell, name).value is None for cell in cells for name in names):
         return None
     by_shots = all(cell.shots is not None for cell in cells) and any(cell.shots for cell in cells)
-    return (_by_shots if by_shots else _by_group)(cells, names)
+    return _by_shots(cells, names) if by_shots else _by_group(cells, names)
 
 
 def _by_shots(cells: Sequence[Cell], names: Sequence[str]) -> Figure:

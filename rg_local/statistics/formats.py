@@ -13,10 +13,17 @@ from rg_local.util.safe_csv import write_csv
 _SOURCE = {"judge", "analysis", "tau_pos", "tau_neg", "tokenizer", "include_truncated"}
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\N{EN DASH}": "--"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "\N{EN DASH}": "--",
     # At the start of a row, these would be read as options of the line break before it.
-    **{"[": "{[}", "]": "{]}", "*": "{*}"},
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
 }
 
 
@@ -117,9 +124,17 @@ def _latex_table(table: Table, source: str) -> str:
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     return "\n".join(
         [
-            *(r"\begin{table*}", r"\centering", r"\begin{adjustbox}{max width=\linewidth}"),
-            *(rf"\begin{{tabular}}{{{columns}}}", r"\toprule", rows[0], r"\midrule", *rows[1:]),
-            *(r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}"),
+            r"\begin{table*}",
+            r"\centering",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            rows[0],
+            r"\midrule",
+            *rows[1:],
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{adjustbox}",
             rf"\caption{{{_latex(f'{table.title}. {table.note} {source}')}}}",
             "\\end{table*}\n",
         ]

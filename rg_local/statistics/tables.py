@@ -32,12 +32,13 @@ class Table:
 
 def provenance(stats: Stats) -> str:
     """Say which judge, analysis, thresholds and tokenizer the numbers come from."""
-    return (
+    text = (
         f"Judge: {judge_name(stats)}, analysis {stats.analysis}, thresholds "
         f"{stats.tau_pos:g} and {stats.tau_neg:g}. Tokens: {length_unit(stats.tokenizer)}."
-        + " The graphs of cut-off traces are included."
-        * stats.include_truncated
     )
+    if stats.include_truncated:
+        text += " The graphs of cut-off traces are included."
+    return text
 
 
 def all_tables(stats: Stats) -> list[Table]:
@@ -48,8 +49,9 @@ def all_tables(stats: Stats) -> list[Table]:
         rates(stats),
         _correlations(stats),
         _associations(stats),
+        _prediction(stats),
+        *_contrasts(stats),
     ]
-    tables += [_prediction(stats), *_contrasts(stats)]
     return [table for table in tables if table.rows]
 
 
@@ -62,7 +64,9 @@ def table_one(stats: Stats) -> Table:
         ["Model", "Condition", "n", "Accuracy (%)", "Graphs", *(measure_label(n) for n in CORE)],
         [
             [
-                *(label(cell.model), label(cell.condition), str(cell.n)),
+                label(cell.model),
+                label(cell.condition),
+                str(cell.n),
                 interval(cell.accuracy, "accuracy"),
                 str(cell.means["steps"].n),
                 *(_mean(cell, name) for name in CORE),
@@ -103,12 +107,21 @@ def rates(stats: Stats) -> Table:
         "one has no reasoning, and a missing one was never generated. The bounds count each "
         "ungraded or missing answer as wrong, and as right.",
         [
-            *("Model", "Condition", "Cut off", "Looping", "Failed", "Empty", "Pending"),
-            *("Ungraded", "Missing", "Accuracy bounds"),
+            "Model",
+            "Condition",
+            "Cut off",
+            "Looping",
+            "Failed",
+            "Empty",
+            "Pending",
+            "Ungraded",
+            "Missing",
+            "Accuracy bounds",
         ],
         [
             [
-                *(label(cell.model), label(cell.condition)),
+                label(cell.model),
+                label(cell.condition),
                 *(number(rate, "accuracy") for rate in cell.rates.values()),
                 number(cell.ungraded / cell.n, "accuracy"),
                 f"{cell.missing} of {cell.n + cell.missing}" if cell.missing else "0",
@@ -123,8 +136,12 @@ def rates(stats: Stats) -> Table:
 def _correlations(stats: Stats) -> Table:
     rows = [
         [
-            *(measure_label(name), number(found.r), p_value(found.p), p_value(found.p_holm)),
-            *(str(found.n), number(found.r_given_steps)),
+            measure_label(name),
+            number(found.r),
+            p_value(found.p),
+            p_value(found.p_holm),
+            str(found.n),
+            number(found.r_given_steps),
         ]
         for name, found in stats.correlations.items()
         if stats.correlations["tokens"].n >= 3
@@ -158,8 +175,13 @@ def _associations(stats: Stats) -> Table:
         "Each p is Holm-corrected, and a star marks p < 0.05. The intervals are not corrected."
         + (f" Where there is no test: {'; '.join(reasons)}." if reasons else ""),
         [
-            *("Measure", "SD", "Traces", "Length ignored", "Length controlled"),
-            *("Also within a problem", "Mixed problems"),
+            "Measure",
+            "SD",
+            "Traces",
+            "Length ignored",
+            "Length controlled",
+            "Also within a problem",
+            "Mixed problems",
         ],
         rows if any(one.unadjusted.p is not None for one in stats.associations.values()) else [],
         labels=1,
@@ -175,7 +197,9 @@ def _prediction(stats: Stats) -> Table:
         [
             [
                 name.replace("_", " ").replace("+", " + ").capitalize(),
-                *(interval(one.auroc), interval(one.gain, signed=True), str(one.auroc.n)),
+                interval(one.auroc),
+                interval(one.gain, signed=True),
+                str(one.auroc.n),
             ]
             for name, one in stats.prediction.items()
         ],
@@ -192,7 +216,9 @@ def _contrasts(stats: Stats) -> Iterator[Table]:
     note = "On the problems that both have. A star marks p < 0.05, Holm-corrected down a column."
 
     def table(title: str, names: Sequence[str], adjusted: bool) -> Table:
-        header = ["Model", "Condition", "Minus", *([] if adjusted else ["Problems"])]
+        header = ["Model", "Condition", "Minus"]
+        if not adjusted:
+            header.append("Problems")
         header += ["Accuracy (points)" if n == "accuracy" else measure_label(n) for n in names]
         rows = []
         for one in stats.contrasts if names else []:
@@ -200,7 +226,8 @@ def _contrasts(stats: Stats) -> Iterator[Table]:
             if adjusted and all(tests[name].p is None for name in names):
                 continue
             row = [label(one.model), label(one.condition), label(one.baseline)]
-            row += [] if adjusted else [str(one.differences["tokens"].problems)]
+            if not adjusted:
+                row.append(str(one.differences["tokens"].problems))
             rows.append(row + [_paired(one, tests[name], name) for name in names])
         return Table(title, note, header, rows, labels=3)
 

@@ -39,7 +39,9 @@ def interval(estimate: Interval | None, measure: str = "", signed: bool = False)
 
 def p_value(p: float | None) -> str:
     """Format a p-value to three decimals, or as "<0.001"."""
-    return MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+    if p is None:
+        return MISSING
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def tested(test: Test | None, measure: str) -> str:

@@ -166,7 +166,8 @@ class StudyConfig(_Section):
         With no shots all styles give the same prompt, so they are one condition.
         """
         styles, shots = target.styles or self.styles, sorted(set(target.shots or self.shots))
-        zero = [Condition(style="zero-shot", shots=0)] * ("zero-shot" in styles or 0 in shots)
+        has_zero_shot = "zero-shot" in styles or 0 in shots
+        zero = [Condition(style="zero-shot", shots=0)] if has_zero_shot else []
         return zero + [
             Condition(style=style, shots=count)
             for style in dict.fromkeys(styles)

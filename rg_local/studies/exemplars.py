@@ -87,7 +87,8 @@ class ExemplarRequirements:
         """
         shots = max(condition.shots for condition in self.conditions)
         asked = self.materials.problems
-        return shots + any(_same(one, problem) for one in chosen[:shots] for problem in asked)
+        needs_spare = any(_same(one, problem) for one in chosen[:shots] for problem in asked)
+        return shots + 1 if needs_spare else shots
 
     def without_reasoning(self) -> list[Exemplar]:
         """Take the first candidates as exemplars, with no reasoning.

@@ -58,13 +58,13 @@ class Materials:
         if any(problem.wrong_options for problem in self.problems):
             left_out = len(self.problems) - len(problems)
             by_rule = any(r.by == "rule" and r.verdict == "kept" for r in rewrites.values())
-            notes = [
+            summary = (
                 f"Of {len(self.problems)} multiple-choice questions, {len(changed) - left_out} "
                 f"were rewritten and {left_out} left out. The run's questions.csv lists them."
-                + " No LLM checked the others, so some may need their options."
-                * by_rule,
-                GPQA_REQUEST,
-            ]
+            )
+            if by_rule:
+                summary += " No LLM checked the others, so some may need their options."
+            notes = [summary, GPQA_REQUEST]
         # A rewritten question no longer fits its worked solution.
         pool = [p for p in self.pool if is_kept(p) and not discusses_options(p)]
         return replace(self, problems=problems, pool=pool, changed=changed, notes=notes)

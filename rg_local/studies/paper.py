@@ -55,7 +55,8 @@ def beside_the_paper(stats: Stats) -> str:
         # Match the start of the name, so that a quantized copy is shown too, under its own name.
         own = [c for c in stats.table if c.model.startswith(model) and c.style == style]
         cell = next((cell for cell in own if cell.shots in (0, SHOTS)), None)
-        matched += [cell] if cell else []
+        if cell:
+            matched.append(cell)
         means = {"accuracy": cell.accuracy, **cell.means} if cell else {}
         pairs = [
             f"{number(means.get(name, Interval()).value, name)} / {number(value, name)}"

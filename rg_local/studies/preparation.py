@@ -36,7 +36,8 @@ async def prepared(
         # All are checked first, so that a wrong name does not show only after hours.
         targets = []
         for one in config.targets:
-            targets.append(target := await TargetModel.open(one, config))
+            target = await TargetModel.open(one, config)
+            targets.append(target)
             stack.push_async_callback(target.close)
             ExemplarRequirements(target.conditions, materials).without_reasoning()
             await target.check()

@@ -131,7 +131,10 @@ class TargetModel:
             log.warning(
                 "%s: %d attempts are left out, because their prompt and max_tokens do not fit its "
                 "context of %d tokens. All would fit in %d.",
-                *(one_line(self.name), len(missing), context, max(needs.values())),
+                one_line(self.name),
+                len(missing),
+                context,
+                max(needs.values()),
             )
         if fitting := [attempt for attempt in waiting if attempt.key not in missing]:
             settings = self._settings

@@ -95,7 +95,8 @@ def _message(message: object, read_log: ReadLog) -> Output:
     if not isinstance(content, list):
         return Output(as_text(content, "response"), reasoning)
 
-    texts, thoughts = [], [] if reasoning is None else [reasoning]
+    texts = []
+    thoughts = [] if reasoning is None else [reasoning]
     for block in content:
         kind = lookup(block, "type")
         if kind == "redacted_thinking" or lookup(block, "redacted"):

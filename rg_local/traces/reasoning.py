@@ -47,8 +47,15 @@ _MARKERS: dict[str, Markers] = {
     "gpt-oss, fused": (r"\Aanalysis(?![\s,.:;]|\Z)|assistantanalysis", "assistantfinal"),
 }
 _ENDINGS = (
-    *("<|start|>assistant", "<|end|>", "<|return|>", "<|end_of_solution|>", "</s>", "<|im_end|>"),
-    *("<|endoftext|>", "<|eot_id|>", "<\uff5cend\u2581of\u2581sentence\uff5c>"),
+    "<|start|>assistant",
+    "<|end|>",
+    "<|return|>",
+    "<|end_of_solution|>",
+    "</s>",
+    "<|im_end|>",
+    "<|endoftext|>",
+    "<|eot_id|>",
+    "<\uff5cend\u2581of\u2581sentence\uff5c>",
 )
 
 
@@ -80,16 +87,26 @@ def _blocks(text: str, name: str, markers: Markers) -> Split:
     for match in re.finditer(f"(?P<start>{markers[0]})|{markers[1]}", text):
         piece, opens = text[position : match.start()], match["start"] is not None
         # Text before a closing marker is reasoning even if nothing opened it: a template did.
-        (outside if opens and not is_open else blocks).append(_plain(piece))
+        if opens and not is_open:
+            outside.append(_plain(piece))
+        else:
+            blocks.append(_plain(piece))
         stray = not opens and not is_open and len(blocks) > 1
         position, is_open, ever_opened = match.end(), opens, ever_opened or opens
     rest = _plain(text[position:])
     if stray and not rest:
         rest = blocks.pop()  # A closing marker repeated after the answer.
+    if is_open:
+        blocks.append(rest)
+        answer = None
+        how = f"{name}, never closed"
+    else:
+        answer = rest or None
+        how = name if ever_opened else CLOSING_ONLY
     return Split(
-        reasoning="\n\n".join(filter(None, [*blocks, rest] if is_open else blocks)),
-        answer=None if is_open else rest or None,
-        how=f"{name}, never closed" if is_open else name if ever_opened else CLOSING_ONLY,
+        reasoning="\n\n".join(filter(None, blocks)),
+        answer=answer,
+        how=how,
         truncated=is_open,
         dropped=any(outside),
     )

@@ -78,7 +78,7 @@ class Packing:
         lines = [f"For {self.manifest.platform} and Python {self.manifest.python}:"]
         for group, sizes in groups.items():
             known = size_text(sum(filter(None, sizes)))
-            unknown = f", and {sizes.count(None)} of unknown size" * (None in sizes)
+            unknown = f", and {sizes.count(None)} of unknown size" if None in sizes else ""
             lines.append(f"{known:>10}  {one_line(group)}{unknown}")
         return "\n".join([*lines, f"{size_text(self.to_fetch):>10}  Still to fetch"])
 

@@ -67,7 +67,8 @@ class Contents:
                 {"judge": values["judge"], "analysis": values}, self._file, self._model_folder
             )
             self.config = moved["analysis"] | {"judge": moved["judge"]}
-        self.config |= {SLURM: workload.slurm} if workload.slurm else {}
+        if workload.slurm:
+            self.config[SLURM] = workload.slurm
 
     def _model_folder(self, name: str) -> str:
         return self._file(name) if Path(name).expanduser().is_dir() else name
@@ -82,7 +83,8 @@ class Contents:
         path = path.resolve() if path.name in ("", "..") else path
         if path not in self.files:
             clash = any(other.name.lower() == path.name.lower() for other in self.files)
-            self.files[path] = f"{self.folder}/{f'{len(self.files)}/' * clash}{path.name}"
+            subfolder = f"{len(self.files)}/" if clash else ""
+            self.files[path] = f"{self.folder}/{subfolder}{path.name}"
         return f"./{self.files[path]}"
 
 

@@ -16,8 +16,22 @@ from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.records import digest
 
 _OTHER_FORMATS = (
-    *("onnx/*", "openvino/*", "coreml/*", "metal/*", "original/*", "runs/*", ".*"),
-    *("*.onnx", "*.h5", "*.msgpack", "*.ot", "*.tflite", "*.gguf", "*.png", "*.jpg", "*.pdf"),
+    "onnx/*",
+    "openvino/*",
+    "coreml/*",
+    "metal/*",
+    "original/*",
+    "runs/*",
+    ".*",
+    "*.onnx",
+    "*.h5",
+    "*.msgpack",
+    "*.ot",
+    "*.tflite",
+    "*.gguf",
+    "*.png",
+    "*.jpg",
+    "*.pdf",
 )
 _PICKLES = ("*.bin", "*.pt", "*.pth")
 

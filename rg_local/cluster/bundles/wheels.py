@@ -66,8 +66,14 @@ def resolve(
     (pins := scratch / "pins.txt").write_text("".join(f"{n}=={v}\n" for n, v in preferred.items()))
     lock = scratch / "pylock.toml"
     common = [
-        *("--python-platform", manifest.platform, "--python-version", manifest.python),
-        *("--only-binary", ":all:", "--no-emit-package", "rg-local"),
+        "--python-platform",
+        manifest.platform,
+        "--python-version",
+        manifest.python,
+        "--only-binary",
+        ":all:",
+        "--no-emit-package",
+        "rg-local",
         *(f"--find-links={place}" for place in sources.find_links),
     ]
     failure = (

@@ -93,7 +93,8 @@ def _check_problems(study: StudyConfig, sizes: list[int]) -> Iterator[Check]:
     for target in study.targets:
         conditions = study.conditions_of(target)
         ExemplarRequirements(conditions, materials).without_reasoning()
-        attempts += (count := len(conditions) * len(materials.problems) * study.repeats)
+        count = len(conditions) * len(materials.problems) * study.repeats
+        attempts += count
         sizes.append(count * (BYTES_A_TOKEN * study.sampling_of(target).max_tokens + BYTES_A_GRAPH))
     yield ok("Problems", f"{len(materials.problems):,}, which make {attempts:,} attempts.")
 

@@ -47,8 +47,9 @@ def vllm_is_for_cpu() -> bool:
 def check_versions(needs_vllm: bool) -> Iterator[Check]:
     """Check the installed libraries against rg-local's requirements."""
     wrong = []
+    extra = "vllm" if needs_vllm else ""
     for wanted in map(Requirement, importlib.metadata.requires("rg-local") or ()):
-        if wanted.marker and not wanted.marker.evaluate({"extra": "vllm" * needs_vllm}):
+        if wanted.marker and not wanted.marker.evaluate({"extra": extra}):
             continue
         found = _version(wanted.name) or _version(f"{wanted.name}-cpu")
         if found is None or not wanted.specifier.contains(found, prereleases=True):

@@ -71,7 +71,7 @@ def check_model(use: ModelUse, cards: Sequence[Card], longest: int | None) -> It
     elif text.get("num_attention_heads", 0) % use.parallel("tensor"):
         heads = text["num_attention_heads"]
         yield failed(name, f"Choose a tensor_parallel_size that divides its {heads} heads.")
-    elif vllm_is_for_cpu() if use.on_vllm else not cards or arguments.get("device") == "cpu":
+    elif _runs_on_cpu(use, cards):
         yield warning(name, "It will run on the CPU, which is slow. For real work, use a GPU.")
     elif len(cards) < use.gpus:
         yield failed(
@@ -89,6 +89,12 @@ def check_model(use: ModelUse, cards: Sequence[Card], longest: int | None) -> It
             spread = not use.on_vllm and "device_map" in arguments
             pooled = Card("all", sum(c.total for c in cards), sum(c.free for c in cards))
             yield _fit(name, use, needed, context, [pooled] if spread else cards[: use.gpus])
+
+
+def _runs_on_cpu(use: ModelUse, cards: Sequence[Card]) -> bool:
+    if use.on_vllm:
+        return vllm_is_for_cpu()
+    return not cards or use.settings.engine_args.get("device") == "cpu"
 
 
 def _fit(name: str, use: ModelUse, needed: Footprint, context: int, cards: Sequence[Card]) -> Check:

@@ -42,7 +42,8 @@ class JsonStream:
     def take(self, character: str) -> bool:
         """Consume the next character if it is this one, and return whether it was."""
         found = self.peek() == character
-        self._at += found
+        if found:
+            self._at += 1
         return found
 
     def value(self) -> object:
