@@ -38,10 +38,10 @@ def converged(counts: Counts, epsilon: float) -> bool:
 
 
 def next_batch(counts: Counts, epsilon: float, minimum: int, cap: int) -> int:
-    """How many samples to draw now; 0 to stop.
+    """Return how many samples to draw now, or 0 to stop.
 
-    The batch reaches to the first point at which the rule could hold, however the votes fall.
-    So sampling stops exactly where it would if the rule were checked after every sample.
+    The batch reaches to the first point at which the rule could hold, however the votes fall. So
+    sampling stops exactly where it would if the rule were checked after every sample.
     """
     drawn = int(counts[0].sum())
     if drawn < minimum:

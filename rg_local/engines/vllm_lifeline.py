@@ -14,7 +14,7 @@ import psutil
 
 
 class Lifeline:
-    """Named as vLLM's `worker_extension_cls` only so that this module is imported."""
+    """An empty class, given as `worker_extension_cls` so that vLLM's workers import this module."""
 
 
 def _follow(owner_pid: int) -> None:

@@ -265,7 +265,7 @@ def _reply(result: Any) -> Reply:
 
 @contextlib.contextmanager
 def _quiet_children() -> Iterator[None]:
-    """Processes spawned inside neither run the user's script again nor write to our results.
+    """Keep processes spawned in the block from rerunning the user's script or writing to stdout.
 
     A spawned child imports `__main__`, which would call `analyze` anew in a script with no main
     guard. And it inherits standard output, on which vLLM's native libraries print.

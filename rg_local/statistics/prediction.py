@@ -66,10 +66,11 @@ def predict(rows: Sequence[Observation], bootstrap: Bootstrap) -> dict[str, Pred
 
 
 def auroc(scores: Floats, right: Floats, groups: Codes, weights: Floats) -> Floats:
-    """For each row of weights, the share of (right, wrong) pairs that the scores put in order.
+    """Compute a weighted AUROC for each row of weights, counting a tie as one half.
 
-    Only pairs from one model and condition count. Over all pairs, merely knowing which model is
-    the better one would score well.
+    It is the fraction of (right, wrong) pairs that the scores put in order. Only pairs from one
+    model and condition count. Over all pairs, merely knowing which model is the better one would
+    score well.
     """
     won, pairs = np.zeros(len(weights)), np.zeros(len(weights))
     for group in np.unique(groups):

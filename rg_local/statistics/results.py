@@ -102,7 +102,7 @@ Verdict = Literal["structure_matters", "no_evidence", "too_little_data"]
 
 
 class Stats(Record):
-    """All that `stats` finds."""
+    """The full result of `stats`: its settings, tables, tests and findings."""
 
     judge: str
     llm_judge: bool

@@ -143,7 +143,7 @@ class Grid:
     async def generate(
         self, target_grid: TargetGrid, shard: tuple[int, int] | None, shown: bool
     ) -> int:
-        """Generate a target's shard in one load of the model. Returns how many attempts failed."""
+        """Generate a target's shard in one load of the model, and count attempts with no trace."""
         attempts = [planned.attempt for planned in target_grid.in_shard(shard)]
         return len(await target_grid.target.write(self.store, attempts, shown))
 
@@ -155,8 +155,8 @@ class Grid:
     def collect(self) -> Study | None:
         """Store each cell's trace list and the study's record, or return None if attempts remain.
 
-        So the last shard to finish does this. A partial grid is never stored, because a slower
-        shard could store it after the complete one.
+        It thus falls to the last shard that finishes. A partial grid is never stored, because a
+        slower shard could store it after the complete one.
         """
         store, outcomes = self.store, []
         for target_grid in self.target_grids:

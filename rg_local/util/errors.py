@@ -6,11 +6,11 @@ from pydantic import ValidationError
 
 
 class RgLocalError(Exception):
-    """The work cannot go on. Everything finished before it is saved."""
+    """An error that stops the whole command. Everything finished before it is saved."""
 
 
 class TraceError(Exception):
-    """One trace cannot be read or judged. The others go on."""
+    """An error in reading or judging one trace. The other traces go on."""
 
 
 def describe_invalid(error: ValidationError) -> str:

@@ -12,7 +12,7 @@ LOG_INTERVAL = 30
 
 
 class Progress:
-    """Counts traces, and the judge's replies, which show life while a long trace is judged."""
+    """A progress bar over traces. It also counts replies, so that a long trace shows activity."""
 
     def __init__(self, bar: "tqdm[Never]") -> None:
         self._bar = bar

@@ -47,7 +47,7 @@ def code_hash(*folders: str) -> str:
 
 
 class Usage(Record):
-    """What some judge requests cost, by the engine's own counts."""
+    """The requests and tokens that some work cost, by the engine's own counts."""
 
     requests: int = 0
     invalid_replies: int = 0

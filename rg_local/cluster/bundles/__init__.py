@@ -1,4 +1,4 @@
 """Builds a bundle: one folder with all that a machine with no network needs.
 
-Read `bundle` first. `install` is the script that unpacks a bundle on that machine.
+Read `bundle` first. `install` is the script that installs rg-local from it on that machine.
 """
