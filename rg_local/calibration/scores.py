@@ -34,7 +34,7 @@ class Score(Record):
 
 
 def score_edges(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Score]:
-    """Score predicted edges against the labels, beside rules that link each step to the next few."""
+    """Score predicted edges against labels, beside rules that link each step to the next few."""
     # Long traces have longer links, so there a reach of three or four is the rule to beat.
     chains = {
         reach: edge_measures([chain(len(edges), reach) for edges in true], true)

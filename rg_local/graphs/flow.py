@@ -24,7 +24,7 @@ class ExtraMetrics(Record):
 
 
 def follow(adjacency: NDArray[np.int64], sizes: Sequence[int]) -> ExtraMetrics:
-    """Compute the extra metrics from the edges and step lengths, as the report's measure.js does."""
+    """Compute the extra metrics from edges and step lengths, as the report's measure.js does."""
     edges, count = forward_edges(adjacency), len(sizes)
     reaches_end, depths = [False] * (count - 1) + [True], [0] * count
     for source, target, sign in reversed(edges):

@@ -36,7 +36,7 @@ def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
 
 
 def packed(result: Result) -> str:
-    """A trace's text and graph as base64 of gzip, which is small and cannot end its HTML element."""
+    """A trace's text and graph as base64 of gzip, which is small and safe inside HTML."""
     content: dict[str, object] = {
         "question": typeset(result.question),
         "units": [typeset(unit) for unit in result.units],
