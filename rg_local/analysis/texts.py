@@ -6,9 +6,11 @@ from functools import partial
 from typing import Any, overload
 
 from rg_local.config.settings import Settings
+from rg_local.edges.record import EdgeEstimate
 from rg_local.graphs.graph import Graph
 from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
+from rg_local.steps.record import Clustering
 from rg_local.traces.convert import row_traces
 from rg_local.traces.in_memory import MODEL
 from rg_local.traces.read_log import ReadLog
@@ -114,22 +116,28 @@ async def _judge_all(
     traces: Sequence[Trace], shown: bool, judge: Judge
 ) -> list[Graph | TraceError]:
     settings = judge.settings
-    # Samples at a low temperature are often copies, and those share a graph.
+    # Samples at a low temperature are often copies, and those are judged once.
     distinct = {trace.text_key: trace for trace in traces if trace.units}
     if distinct:
         await judge.start(will_cluster=any(len(t.units) > 1 for t in distinct.values()))
 
-    async def work(trace: Trace) -> Graph | TraceError:
+    async def work(trace: Trace) -> tuple[Clustering, EdgeEstimate] | TraceError:
         try:
             clustering = await judge.steps(trace, progress)
-            estimate = await judge.edges(trace, clustering, progress)
+            return clustering, await judge.edges(trace, clustering, progress)
         except TraceError as error:
             return error
         finally:
             progress.trace_finished()
-        return Graph(trace.units, clustering, estimate, settings.tau_pos, settings.tau_neg)
 
     with show_progress("Judging", len(distinct), shown) as progress:
         found = await map_bounded(work, distinct.values(), judge.in_flight)
     by_text = dict(zip(distinct, found, strict=True))
-    return [by_text.get(trace.text_key, TraceError("the reasoning is empty")) for trace in traces]
+
+    def graph_of(trace: Trace) -> Graph | TraceError:
+        judged = by_text.get(trace.text_key, TraceError("the reasoning is empty"))
+        if isinstance(judged, TraceError):
+            return judged
+        return Graph(trace.units, *judged, settings.tau_pos, settings.tau_neg, trace.truncated)
+
+    return [graph_of(trace) for trace in traces]

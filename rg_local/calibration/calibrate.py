@@ -12,7 +12,7 @@ import numpy as np
 
 from rg_local.calibration.agreement import Sketch, boundary_agreement, edge_agreement
 from rg_local.calibration.labels import Labelled, read_labels
-from rg_local.calibration.measures import Estimate, Floats, edge_measures
+from rg_local.calibration.measures import Estimate, Floats, correlations_given_steps, edge_measures
 from rg_local.calibration.results import Calibration
 from rg_local.calibration.scores import score_boundaries, score_edges
 from rg_local.calibration.thresholds import suggest
@@ -146,6 +146,7 @@ def _score(judged: list[_Judged], total: int, judge: Judge) -> Calibration:
             for name, pooled in edge_measures(found, true).items()
             if name.endswith("_bias")
         },
+        correlations=correlations_given_steps(found, true),
         mean_steps=mean_steps,
         mean_target_steps=mean_target,
         suggestion=suggest([j.weights[0] for j in judged], true, taus),
@@ -164,6 +165,8 @@ def _cautions(judged: list[_Judged], total: int, judge: Judge) -> list[str]:
     cautions = [f"{count} of the traces {what}." for count, what in counts if count]
     if len(judged) < FEW_TRACES:
         cautions.append(f"With fewer than {FEW_TRACES} traces, the intervals are too narrow.")
+    if judge.llm is None:
+        cautions.append("This judge prompts no LLM, and so is not the paper's method.")
     return cautions + judge.cautions()
 
 

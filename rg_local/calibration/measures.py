@@ -15,6 +15,8 @@ Edges = NDArray[np.int64]
 """Relations above the diagonal, and zeros elsewhere."""
 
 RESAMPLES = 2000
+FEWEST_FOR_CORRELATION = 10
+"""Traces. The controls for the step count take four degrees of freedom."""
 METRICS = names_in("paper")
 
 
@@ -100,6 +102,38 @@ def metric_pairs(
         name: [(a[name], b[name]) for a, b in both if None not in (a[name], b[name])]
         for name in names
     }
+
+
+def correlations_given_steps(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Estimate]:
+    """Each metric's partial correlation with the labelled graph's, over traces.
+
+    Metrics follow the step count so closely that even a blind rule's correlate with the labels'.
+    This is what remains once a smooth function of the step count is regressed out of both.
+    """
+    steps = [len(edges) for edges in true]
+    return {
+        name: _partial_correlation(np.column_stack([values, steps]))
+        for name, values in metric_pairs(found, true).items()
+    }
+
+
+def _partial_correlation(rows: Floats) -> Estimate:
+    """Each row has the judge's value, the labels' value and the step count."""
+
+    def correlation(sample: Floats) -> float | None:
+        values, steps = sample[:, :2], sample[:, 2]
+        # A chain's ratios are linear in 1/K, and its density in 1/K and 1/(K - 1).
+        controls = np.column_stack([np.ones(len(steps)), 1 / steps, 1 / (steps - 1), np.log(steps)])
+        residuals = values - controls @ np.linalg.lstsq(controls, values, rcond=None)[0]
+        if (residuals.var(axis=0) <= 1e-6 * values.var(axis=0) + 1e-18).any():
+            return None
+        return float(np.corrcoef(residuals.T)[0, 1])
+
+    if len(rows) < FEWEST_FOR_CORRELATION or (value := correlation(rows)) is None:
+        return Estimate(value=None)
+    random = np.random.default_rng(0)
+    draws = (correlation(random.choice(rows, len(rows))) for _ in range(RESAMPLES))
+    return interval(value, np.array([draw for draw in draws if draw is not None]))
 
 
 def boundary_precision(starts: Sequence[Sequence[int]], true: Sequence[set[int] | None]) -> Pooled:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rg_local.calibration.measures import Estimate
+from rg_local.calibration.measures import FEWEST_FOR_CORRELATION, Estimate
 from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
 from rg_local.runs.analysis import Analysis
@@ -24,6 +24,8 @@ class Calibration(Printed):
     scores: dict[str, Score]
     bias: dict[str, Estimate]
     """For each metric, the mean of the judge's value less the labels'."""
+    correlations: dict[str, Estimate]
+    """For each metric, its correlation with the labelled graph's, given the step count."""
     mean_steps: float | None
     mean_target_steps: float | None
     suggestion: Suggestion | None
@@ -57,6 +59,13 @@ class Calibration(Printed):
     def _notes(self) -> list[str]:
         bias = ", ".join(f"{_title(k).lower()} {e.value:+.2f}" for k, e in self.bias.items())
         notes = [f"Bias against the labels: {bias}."]
+        if self.traces < FEWEST_FOR_CORRELATION:
+            notes.append(f"The metrics' correlations need {FEWEST_FOR_CORRELATION} traces.")
+        else:
+            each = ", ".join(
+                f"{_title(k).lower()} {_shown(e)}" for k, e in self.correlations.items()
+            )
+            notes.append(f"Correlation with the labels' metrics, given the step count: {each}.")
         if self.mean_steps is not None:
             notes.append(
                 f"Its own steps: {self.mean_steps:.1f} a trace, for a default target of "

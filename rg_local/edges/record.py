@@ -1,18 +1,27 @@
 """The stored result of estimating one trace's edges."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import Field
 
 from rg_local.util.records import Keyed, Record, Usage
 
+SignProbability = Annotated[float | None, Field(exclude_if=lambda value: value is None)]
+"""The probability that an edge's sign is right, if there is an edge. Only the learned judges
+estimate it, and other judges' records and exports leave the key out."""
+
 
 class Pair(Record):
+    """A judge's estimate of how one step relates to a later one."""
+
     source: int
     target: int
     probabilities: tuple[float, float, float]
     """Of contradict, independent and support."""
     votes: tuple[int, int, int] | None
     """In the same order; null where the probabilities were not sampled."""
+    sign_probability: SignProbability = None
 
 
 class StepWindow(Record):
@@ -31,6 +40,8 @@ class StepWindow(Record):
 
 
 class EdgeEstimate(Keyed):
+    """The estimates of all pairs of one trace's steps, before any threshold."""
+
     key: str
     """The edges key of the clustering."""
     pairs: list[Pair]

@@ -14,16 +14,19 @@ class ExtraMetrics(Record):
 
     depth: int
     """The number of edges in the longest chain of support."""
-    dead_end_steps: list[int]
-    """Those with no path of support to the last step."""
-    dead_end_share: float
+    dead_end_steps: list[int] | None
+    """Those with no path of support to the last step. Null if the trace was cut off, since
+    its last step is then no conclusion."""
+    dead_end_share: float | None
     """Their share of the reasoning's characters."""
     contradicted_steps: list[int]
     """Those that a later step contradicts. A step can be of both kinds."""
     contradicted_share: float
 
 
-def follow(adjacency: NDArray[np.int64], sizes: Sequence[int]) -> ExtraMetrics:
+def follow(
+    adjacency: NDArray[np.int64], sizes: Sequence[int], truncated: bool = False
+) -> ExtraMetrics:
     """Compute the extra metrics from edges and step lengths, as the report's measure.js does."""
     edges, count = forward_edges(adjacency), len(sizes)
     reaches_end, depths = [False] * (count - 1) + [True], [0] * count
@@ -35,8 +38,8 @@ def follow(adjacency: NDArray[np.int64], sizes: Sequence[int]) -> ExtraMetrics:
     contradicted = sorted({source for source, _, sign in edges if sign < 0})
     return ExtraMetrics(
         depth=max(depths),
-        dead_end_steps=dead_ends,
-        dead_end_share=sum(sizes[step] for step in dead_ends) / sum(sizes),
+        dead_end_steps=None if truncated else dead_ends,
+        dead_end_share=None if truncated else sum(sizes[step] for step in dead_ends) / sum(sizes),
         contradicted_steps=contradicted,
         contradicted_share=sum(sizes[step] for step in contradicted) / sum(sizes),
     )

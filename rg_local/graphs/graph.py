@@ -33,8 +33,10 @@ class Graph:
         estimate: EdgeEstimate,
         tau_pos: float,
         tau_neg: float,
+        truncated: bool = False,
     ) -> None:
         self._units = units
+        self._truncated = truncated
         self.clustering = clustering
         self.estimate = estimate
         self._thresholds = tau_pos, tau_neg
@@ -105,7 +107,7 @@ class Graph:
     def edge_dicts(self) -> list[dict[str, Any]]:
         """The edges as plain dicts. Exports use this, since making a record of each is slow."""
         weight = self._forward.item
-        return [
+        edges: list[dict[str, Any]] = [
             {
                 "source": source,
                 "target": target,
@@ -114,6 +116,15 @@ class Graph:
             }
             for source, target, sign in forward_edges(self.adjacency)
         ]
+        pairs = self.estimate.pairs
+        signs = {
+            (p.source, p.target): p.sign_probability
+            for p in pairs
+            if p.sign_probability is not None
+        }
+        for edge in edges if signs else []:
+            edge["sign_probability"] = signs.get((edge["source"], edge["target"]))
+        return edges
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -123,7 +134,7 @@ class Graph:
     @cached_property
     def extra_metrics(self) -> ExtraMetrics:
         """Metrics beyond the paper's: depth, dead ends and contradicted steps."""
-        return follow(self.adjacency, self.step_sizes)
+        return follow(self.adjacency, self.step_sizes, self._truncated)
 
     @property
     def samples(self) -> int:
@@ -154,7 +165,9 @@ class Graph:
         for index, step in enumerate(self.steps):
             graph.add_node(index, text=step.text, **step.model_dump())
         for edge in self.edges:
-            graph.add_edge(edge.source, edge.target, relation=edge.relation, weight=edge.weight)
+            graph.add_edge(
+                edge.source, edge.target, **edge.model_dump(exclude={"source", "target"})
+            )
         return graph
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -172,7 +185,7 @@ class Graph:
         from rg_local.graphs.picture import draw
 
         titles = [step.title for step in self.clustering.steps]
-        return draw(titles, self.edges, self.extra_metrics.dead_end_steps, kind)
+        return draw(titles, self.edges, self.extra_metrics.dead_end_steps or [], kind)
 
     def _repr_svg_(self) -> str:
         return self.draw("svg").decode()
@@ -184,7 +197,8 @@ class Graph:
             for n, s in enumerate(self.clustering.steps, 1)
         ]
         clustering = self.clustering.model_copy(update={"steps": steps})
-        graph = Graph([""] * len(self._units), clustering, self.estimate, *self._thresholds)
+        units = [""] * len(self._units)
+        graph = Graph(units, clustering, self.estimate, *self._thresholds, self._truncated)
         graph.step_sizes = self.step_sizes
         return graph
 

@@ -4,8 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
+from rg_local.edges.record import SignProbability
 from rg_local.steps.record import Step
 from rg_local.util.records import Record
+
+SURE_SIGN = 0.7
+"""Pictures draw an edge dotted if the probability of its sign is below this."""
 
 
 class GraphStep(Step):
@@ -22,3 +26,9 @@ class Edge(Record):
     relation: Literal["support", "contradict"]
     weight: float
     """p(support) - p(contradict), so it is negative for a contradiction."""
+    sign_probability: SignProbability = None
+
+    @property
+    def has_unsure_sign(self) -> bool:
+        """Whether the judge gives the opposite relation a real chance."""
+        return self.sign_probability is not None and self.sign_probability < SURE_SIGN

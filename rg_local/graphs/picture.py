@@ -14,7 +14,7 @@ from rg_local.util.errors import one_line
 from rg_local.util.plotting import COLOURS, render, styled
 
 # In inches.
-ROW, BOX, LEGEND = 0.3, 2.9, 0.45
+ROW, BOX, LEGEND = 0.3, 2.9, 0.55
 TALLEST = 100
 SUPPORT, CONTRADICT, DEAD_END = COLOURS[0], COLOURS[1], "#e3e3e3"
 
@@ -52,23 +52,21 @@ def _figure(titles: Sequence[str], edges: Sequence[Edge], dead_ends: Sequence[in
         title = textwrap.fill(one_line(title), 46, max_lines=2, placeholder="...")
         axes.text(0.24, index, str(index + 1), ha="right", va="center", size=7, weight="bold")
         axes.text(0.32, index, title, va="center", size=6.5, linespacing=1.0)
-    figure.legend(
-        [
-            Line2D([], [], color=SUPPORT),
-            Line2D([], [], color=CONTRADICT, linestyle="--"),
-            Patch(fc=DEAD_END, ec="#777777", lw=0.6),
-            Line2D([], [], color="#777777", lw=2.4),
-        ],
-        ["Supports a later step", "Is contradicted by one", "Dead end", "Thicker is surer"],
-        loc="lower center",
-        ncols=2,
-        fontsize=6.5,
-    )
+    keys = {
+        "Supports a later step": Line2D([], [], color=SUPPORT),
+        "Contradicted by a later step": Line2D([], [], color=CONTRADICT, linestyle="--"),
+        "Dead end": Patch(fc=DEAD_END, ec="#777777", lw=0.6),
+        "Thicker is surer": Line2D([], [], color="#777777", lw=2.4),
+    }
+    if any(edge.has_unsure_sign for edge in edges):
+        keys["Dotted: the sign is unsure"] = Line2D([], [], color="#777777", linestyle=":")
+    figure.legend(list(keys.values()), list(keys), loc="lower center", ncols=2, fontsize=6.5)
     return figure
 
 
 def _arc(axes: Axes, edge: Edge) -> None:
     supports, sure = edge.relation == "support", abs(edge.weight)
+    style = "-" if supports else "--"
     axes.add_patch(
         Arc(
             (0 if supports else BOX, (edge.source + edge.target) / 2),
@@ -77,7 +75,7 @@ def _arc(axes: Axes, edge: Edge) -> None:
             theta1=90 if supports else -90,
             theta2=270 if supports else 90,
             color=SUPPORT if supports else CONTRADICT,
-            linestyle="-" if supports else "--",
+            linestyle=":" if edge.has_unsure_sign else style,
             linewidth=0.25 + 1.1 * sure**2,
             alpha=0.3 + 0.5 * sure,
         )

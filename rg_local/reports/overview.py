@@ -5,6 +5,7 @@ import dataclasses
 import json
 from collections.abc import Mapping
 
+from rg_local.graphs.parts import SURE_SIGN
 from rg_local.runs.run import Run
 from rg_local.statistics.lengths import WORDS
 from rg_local.statistics.results import Stats
@@ -31,6 +32,7 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "lengthUnit": length_unit(stats.tokenizer),
         "countsWords": stats.tokenizer == WORDS,
         "thresholds": {"support": stats.tau_pos, "contradict": stats.tau_neg},
+        "sureSign": SURE_SIGN,
         "measures": [
             [one.name, one.short_label or one.label, one.shown_as, one.description]
             for one in run.measures

@@ -55,6 +55,7 @@ def packed(result: Result) -> str:
                     *(pair.source, pair.target, graph.weights[pair.source, pair.target]),
                     pair.votes,
                     None if pair.votes else [round(p, 3) for p in pair.probabilities],
+                    pair.sign_probability,
                 ]
                 for pair in graph.estimate.pairs
                 # The page's thresholds go no lower, so the others can never be edges.

@@ -90,7 +90,7 @@ MEASURES = [
         name="dead_end_share",
         label="Dead-end share",
         short_label="Dead ends",
-        description="The text in steps with no path of support to the last step",
+        description="The text in steps with no path of support to the conclusion, if there is one",
         function=attrgetter("graph.extra_metrics.dead_end_share"),
         shown_as="percent",
     ),

@@ -59,6 +59,7 @@ _EDGES: Columns = {
     "relation": str,
     "weight": float,
     **_PROVENANCE,
+    "sign_probability": float,
 }
 
 RESERVED_NAMES = {
@@ -100,7 +101,7 @@ def rows_of(result: Result, table: str) -> Iterator[dict[str, Any]]:
                 **step.model_dump(),
                 "step": index,
                 "text": step.text,
-                "dead_end": index in flow.dead_end_steps,
+                "dead_end": None if flow.dead_end_steps is None else index in flow.dead_end_steps,
                 "contradicted": index in flow.contradicted_steps,
             }
 

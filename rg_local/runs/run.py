@@ -219,7 +219,7 @@ class Run:
             status, reason = "skipped", "the reasoning is empty"
         elif clustering and estimate:
             status, reason = "ok", None
-            graph = Graph(trace.units, clustering, estimate, *self.thresholds)
+            graph = Graph(trace.units, clustering, estimate, *self.thresholds, trace.truncated)
         elif index.text_key in self._reasons:
             status, reason = "failed", self._reasons[index.text_key]
         else:

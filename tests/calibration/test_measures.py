@@ -109,3 +109,22 @@ def test_the_trivial_baselines_on_real_labels_are_near_those_measured_on_a_large
     true = [one.true_edges(one.even_starts) for one in labelled]
     baselines = score_edges(true, true)["edge_f1"].baselines
     assert [baselines[f"next {n}"].value for n in (1, 2)] == pytest.approx([0.70, 0.73], abs=0.03)
+
+
+def test_a_correlation_counts_only_what_the_step_count_does_not_explain():
+    random = np.random.default_rng(0)
+
+    def graph(steps):
+        far = np.triu(random.random((steps, steps)) < 1 / steps, 2)
+        return measures.chain(steps, 1) + far
+
+    sizes = random.integers(3, 30, 200)
+    true, unrelated = ([graph(steps) for steps in sizes] for _ in range(2))
+    densities = np.array(measures.metric_pairs(unrelated, true)["exploration_density"])
+    assert np.corrcoef(densities.T)[0, 1] > 0.8
+    found = measures.correlations_given_steps(unrelated, true)["exploration_density"]
+    assert found.low < 0 < found.high
+    assert measures.correlations_given_steps(true, true)["linearity"].value == pytest.approx(1)
+    blind = measures.correlations_given_steps([measures.chain(k, 2) for k in sizes], true)
+    assert blind["exploration_density"].value is None and blind["branching_ratio"].value is None
+    assert measures.correlations_given_steps(true[:9], true[:9])["linearity"].value is None

@@ -136,3 +136,17 @@ def test_file_names_are_safe_and_distinct():
     names = [file_name(name) for name in ("a", "A", "a/", "../a", "", "é", "-a", "x" * 400)]
     assert names[0] == "a" and len({name.lower() for name in names}) == len(names)
     assert all("/" not in name and name[0].isalnum() and len(name) < 120 for name in names)
+
+
+def test_a_cut_off_trace_has_no_dead_ends_in_any_output(engine, analyze, tmp_path):
+    rows = [planted("whole", edges={}), planted("cut", edges={}, finish_reason="length")]
+    run = analyze(rows)
+    whole, cut = (result.to_dict()["extra_metrics"] for result in run)
+    assert whole["dead_end_steps"] == [0, 1, 2, 3]
+    assert (cut["dead_end_steps"], cut["dead_end_share"], cut["depth"]) == (None, None, 0)
+    assert run.to_pandas("steps").dead_end.isna().tolist() == [False] * 5 + [True] * 5
+    network = nx.read_graphml(rg_local.export(run, tmp_path / "a.graphml", ids="cut", text=False))
+    assert "dead_end" not in network.nodes["0"]
+    assert "gray88" not in rg_local.export(run, tmp_path / "a.dot", ids="cut").read_text()
+    means = rg_local.stats(run, include_truncated=True).table[0].means
+    assert (means["steps"].n, means["dead_end_share"].n) == (2, 1)

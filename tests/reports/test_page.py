@@ -162,6 +162,12 @@ def test_light_and_dark(page, report):
     expect(page.locator("figure img").first).to_have_css("filter", "none")
 
 
+def test_a_cut_off_trace_shows_no_dead_ends(page, report):
+    visit(page, report, trace="cut")
+    expect(page.locator(".tiles .dead_end_share b")).to_have_text("\N{EN DASH}")
+    assert steps_with(page, "dead-end") == [] and page.locator(".node").count() == 4
+
+
 def test_the_sliders_give_pythons_graph_and_metrics(page, engine, analyze, tmp_path):
     engine.noise, rng = 0.3, random.Random(0)
     sizes = [rng.randint(1, 6) for _ in range(30)]

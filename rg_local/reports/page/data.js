@@ -13,7 +13,7 @@ async function unpack(row) {
     ...trace,
     row,
     steps: trace.steps?.map(([pieces, first, last, size]) => ({ pieces, title: plain(pieces), first, last, size })),
-    pairs: trace.pairs?.map(([source, target, weight, votes, probabilities]) => ({ source, target, weight, votes, probabilities })),
+    pairs: trace.pairs?.map(([source, target, weight, votes, probabilities, signProbability]) => ({ source, target, weight, votes, probabilities, signProbability })),
   };
 }
 

@@ -67,8 +67,8 @@ function drawArc(edge, longest, select) {
   const sure = Math.abs(edge.weight);
   return svg(
     "g",
-    { class: "edge", "data-edge": `${edge.source}-${edge.target}`, onclick: () => select({ edge }) },
-    svg("title", {}, `${sentence(edge)}, with confidence ${sure.toFixed(2)}`),
+    { class: hasUnsureSign(edge) ? "edge unsure" : "edge", "data-edge": `${edge.source}-${edge.target}`, onclick: () => select({ edge }) },
+    svg("title", {}, `${sentence(edge)}, with confidence ${sure.toFixed(2)}${signNote(edge)}`),
     svg("path", { class: "line", d, "stroke-width": 0.5 + 2 * sure ** 2, "stroke-opacity": 0.35 + 0.65 * sure }),
     svg("path", { class: "grip", d }),
   );
@@ -76,6 +76,8 @@ function drawArc(edge, longest, select) {
 
 const sentence = ({ source, target, weight }) =>
   weight > 0 ? `Step ${source + 1} supports step ${target + 1}` : `Step ${target + 1} contradicts step ${source + 1}`;
+
+const signNote = (edge) => (hasUnsureSign(edge) ? `. The sign is unsure: ${percent(edge.signProbability)} likely` : "");
 
 const marks = (graph, step) => `${graph.deadEnd[step] ? "dead-end" : ""} ${graph.contradicted[step] ? "contradicted" : ""}`;
 

@@ -2,7 +2,7 @@
 
 function inspect(steps, graph, { step, edge }, select) {
   if (edge) return inspectEdge(steps, edge, select);
-  if (step == null) return legend();
+  if (step == null) return legend(graph);
   const group = (label, edges, end) =>
     edges.length > 0 &&
     html(
@@ -38,14 +38,22 @@ function inspect(steps, graph, { step, edge }, select) {
   ];
 }
 
+// A learned judge's stored values lean towards the sign that it chose, so its own estimate is shown.
+function probabilitiesOf(edge) {
+  if (edge.signProbability == null) return edge.probabilities;
+  const independent = edge.probabilities[1];
+  const [chosen, other] = [edge.signProbability, 1 - edge.signProbability].map((share) => share * (1 - independent));
+  return supports(edge) ? [other, independent, chosen] : [chosen, independent, other];
+}
+
 function inspectEdge(steps, edge, select) {
-  const values = edge.votes ?? edge.probabilities;
+  const values = edge.votes ?? probabilitiesOf(edge);
   const total = values[0] + values[1] + values[2];
   const kinds = [[2, "support", "for"], [1, "independent", "neutral"], [0, "contradict", "against"]];
   const goTo = (step) =>
     html("button", { class: "pick", title: steps[step].title, onclick: () => select({ step }) }, `Read step ${step + 1}`);
   return [
-    html("div", { class: "subject" }, `${sentence(edge)}, with confidence ${Math.abs(edge.weight).toFixed(2)}`),
+    html("div", { class: "subject" }, `${sentence(edge)}, with confidence ${Math.abs(edge.weight).toFixed(2)}${signNote(edge)}`),
     html(
       "div",
       { class: "groups" },
@@ -61,10 +69,10 @@ function inspectEdge(steps, edge, select) {
   ];
 }
 
-function legend() {
+function legend(graph) {
   const key = (kind, text) => html("span", { class: "group" }, html("span", { class: `key ${kind}` }), text);
   return [
-    html("div", { class: "groups" }, key("for", "supports a later step"), key("against", "is contradicted by one"), "Thicker is surer."),
+    html("div", { class: "groups" }, key("for", "supports a later step"), key("against", "contradicted by a later step"), graph.edges.some(hasUnsureSign) && key("unsure", "sign unsure"), "Thicker is surer."),
     html("div", { class: "muted" }, "Select a step or an edge. Keys: ↑ ↓ steps, n and p traces, Esc clears."),
   ];
 }

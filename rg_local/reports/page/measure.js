@@ -2,7 +2,7 @@
 
 const ROUNDING = 1e-9;
 
-function measure(steps, pairs, thresholds) {
+function measure(steps, pairs, thresholds, isCutOff) {
   const edges = pairs.filter(({ weight }) =>
     weight > 0 ? weight >= thresholds.support - ROUNDING : weight < 0 && weight <= -thresholds.contradict + ROUNDING,
   );
@@ -22,7 +22,8 @@ function measure(steps, pairs, thresholds) {
       depths[step] = Math.max(depths[step], depths[target] + 1);
     }
   }
-  const deadEnd = reachesEnd.map((reaches) => !reaches);
+  // A trace that was cut off has no conclusion, so nothing can fail to lead to it.
+  const deadEnd = reachesEnd.map((reaches) => !reaches && !isCutOff);
   const contradicted = outgoing.map((own) => !own.every(supports));
 
   const ofSteps = (holds) => steps.filter((_, step) => holds(step)).length / count;
@@ -34,13 +35,14 @@ function measure(steps, pairs, thresholds) {
     convergence_ratio: ofSteps((step) => incoming[step].length > 1),
     linearity: ofSteps((step) => outgoing[step].length + incoming[step].length <= 2),
     depth: Math.max(...depths),
-    dead_end_share: size(deadEnd) / size(),
+    dead_end_share: isCutOff ? null : size(deadEnd) / size(),
     contradicted_share: size(contradicted) / size(),
   };
   return { edges, outgoing, incoming, deadEnd, contradicted, metrics };
 }
 
 const supports = (edge) => edge.weight > 0;
+const hasUnsureSign = (edge) => edge.signProbability != null && edge.signProbability < run.sureSign;
 
 // All steps that chains of support lead to, along `edgesOf` and towards their `end`.
 function chain(start, edgesOf, end) {

@@ -36,7 +36,7 @@ function tracePane(trace, firstStep, onStep) {
 
   function redraw() {
     if (!steps) return;
-    graph = measure(steps, trace.pairs, choices.thresholds);
+    graph = measure(steps, trace.pairs, choices.thresholds, row.flags.includes("truncated"));
     drawing = drawGraph(steps, graph, select);
     const scrolled = holder.scrollTop;
     fill(holder, drawing.element);
