@@ -1,0 +1,1 @@
+"""A judge fitted on labelled links, with evidence from the text and from attention."""

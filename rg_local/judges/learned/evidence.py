@@ -1,0 +1,80 @@
+"""All that the judge knows about a trace before any weights are applied."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rg_local.judges.learned.arrays import Check, Columns, Integers, carry_on
+from rg_local.judges.learned.cues import unit_cues
+from rg_local.judges.learned.reading import Reading
+from rg_local.judges.learned.terms import KINDS, TermIndex
+
+LONGEST_TEXT = 6000
+"""Of a unit or question with more characters than this, the beginning and the end count."""
+
+_STYLES = ("length", "formula", "equation", "heading", "waits", "alternative", "lines", "repeats")
+
+
+class Evidence:
+    """The cues and terms of a trace's units, and a language model's reading if there is one."""
+
+    def __init__(
+        self,
+        question: str,
+        units: Sequence[str],
+        attention: Reading | None = None,
+        check: Check = carry_on,
+    ) -> None:
+        """There must be at least one unit. `check` is called often, and may raise."""
+        if not units:
+            raise ValueError("A trace with no units has no steps.")
+        if attention is not None and len(attention.states) != len(units):
+            raise ValueError("The attention was read from another trace.")
+        texts = [_shortened(unit) for unit in units]
+        lowered = [text.lower() for text in texts]
+        asked = _shortened(question).lower()
+        self.units = len(units)
+        self.attention = attention
+        self.characters = np.array([len(text) for text in texts], dtype=np.float64)
+        self.cues = unit_cues(texts, check)
+        self.next_copy = _next_copies(texts)
+        """For each unit, the next one with the same text, or else the number of units."""
+        self.cues["repeats"] = np.isin(np.arange(self.units), self.next_copy) * 1.0
+        self.cues["is_repeated"] = (self.next_copy < self.units) * 1.0
+        self.terms = {kind: TermIndex(kind, asked, lowered, check) for kind in KINDS}
+
+    def of_trace(self) -> dict[str, float]:
+        """Returns features of the whole trace, which tell its style."""
+        styles = {name: self.cues[name].mean() for name in _STYLES}
+        features = {f"trace_{name}": float(value) for name, value in styles.items()}
+        # The limits are about those of the labelled traces, beyond which a network only guesses.
+        features["trace_units"] = float(np.log(np.clip(self.units, 4, 700)))
+        return features
+
+    def of_units(self) -> Columns:
+        """Returns the features of each unit that come from the text."""
+        columns = dict(self.cues)
+        for kind in ("words", "numbers", "expressions", "sides"):
+            columns |= {f"{kind}_{k}": v for k, v in self.terms[kind].of_units().items()}
+        index = np.arange(self.units)
+        columns["position"] = index / self.units
+        columns["near_start"] = 1 / (1 + index)
+        columns["near_end"] = 1 / (self.units - index)
+        columns["after_thinking"] = np.maximum.accumulate(self.cues["closes_thinking"])
+        return columns
+
+
+def _next_copies(texts: Sequence[str]) -> Integers:
+    following = np.full(len(texts), len(texts))
+    latest: dict[str, int] = {}
+    for unit, text in enumerate(texts):
+        if text in latest:
+            following[latest[text]] = unit
+        latest[text] = unit
+    return following
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= LONGEST_TEXT:
+        return text
+    return f"{text[: LONGEST_TEXT // 2]} {text[-LONGEST_TEXT // 2 :]}"

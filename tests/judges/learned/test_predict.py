@@ -1,0 +1,189 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from rg_local.judges.learned import links
+from rg_local.judges.learned.arrays import carry_on
+from rg_local.judges.learned.boundaries import segment
+from rg_local.judges.learned.predict import Evidence, decide, step_edges, step_starts
+from rg_local.judges.learned.weights import Decision, load_weights, weights_file
+from rg_local.steps.scoring import target_steps
+
+ENCODER = load_weights("encoder")
+
+ODD_TRACES = {
+    "one unit": ["Only this."],
+    "two units": ["a", "b"],
+    "identical": ["The same again."] * 60,
+    "Chinese": [f"第{n}步。我们计算三角形的面积。" for n in range(12)],
+    "no terms": ["...", "?!", "\u200b", "<think>"],
+    "huge": ["x + " * 300_000, "Done."],
+}
+
+
+def every_unit(units, question=""):
+    """Returns the score, sign and probability of support of each pair of one-unit steps."""
+    edges = step_edges(Evidence(question, units), range(len(units)), ENCODER)
+    support = np.where(edges.sign > 0, edges.sign_probability, 1 - edges.sign_probability)
+    pairs = zip(*np.triu_indices(len(units), 1), strict=True)
+    return dict(zip(pairs, zip(edges.score, edges.sign, support, strict=True), strict=True))
+
+
+@pytest.mark.parametrize("units", ODD_TRACES.values(), ids=ODD_TRACES)
+def test_odd_traces_get_valid_graphs(units):
+    evidence = Evidence("", units)
+    own = step_starts(evidence, ENCODER, target_steps(len(units)))
+    assert own[0] == 0 and own == sorted(set(own)) and own[-1] < len(units)
+    for starts in (own, [0], list(range(len(units)))):
+        edges = step_edges(evidence, starts, ENCODER)
+        assert len(edges.score) == len(starts) * (len(starts) - 1) // 2
+        for values in (edges.score, edges.sign_probability):
+            assert ((values >= 0) & (values <= 1)).all()
+
+
+@pytest.mark.parametrize("starts", [[], [1], [0, 0], [0, 2, 1], [0, 3]])
+def test_bad_starts_are_refused(starts):
+    with pytest.raises(ValueError, match="ascending"):
+        step_edges(Evidence("", ["a", "b", "c"]), starts, ENCODER)
+
+
+def test_weights_with_attention_refuse_evidence_without():
+    with pytest.raises(ValueError, match="attention"):
+        step_starts(Evidence("", ["a", "b"]), load_weights("attention"), 2)
+
+
+CORRECTIONS = [
+    ["So 2x=8 and x=5.", "Wait, that is wrong: 8/2 is 4, not 5"],
+    ["We have 2x + 1 = 9.", "So 2x=8 and x=5.", "Wait, that is wrong: 8/2 is 4, not 5."],
+    ["The perimeter is 4 * 7 = 32.", "Hmm, no. I slipped there, since four sevens are 28."],
+    ["Thus the ball lands after 3 s.", "But this cannot be correct, as it is still 5 m up at 3 s."],
+]
+AGREEMENTS = [
+    ["So 2x=8 and x=4.", "Wait, let me check: 2 times 4 is 8. Yes, that is right."],
+    ["We have 2x + 1 = 9.", "So x=4.", "Wait, is anything wrong? 2*4 + 1 = 9, so it is correct."],
+    ["The perimeter is 4 * 7 = 28.", "Hold on, 7 + 7 + 7 + 7 is 28 too. That confirms it."],
+    ["Thus the ball lands after 3 s.", "Wait, I am not certain. Let me look at the height at 3 s."],
+]
+
+
+@pytest.mark.parametrize("units", CORRECTIONS)
+def test_a_correction_is_a_contradiction(units):
+    score, sign, support = every_unit(units)[len(units) - 2, len(units) - 1]
+    assert score >= 0.3 and sign == -1 and support < 0.6
+
+
+@pytest.mark.parametrize("units", AGREEMENTS)
+def test_agreement_and_doubt_are_no_contradiction(units):
+    _, sign, support = every_unit(units)[len(units) - 2, len(units) - 1]
+    assert sign == 1 and support > 0.7
+
+
+def test_separate_rechecks_hang_on_the_result_and_not_on_each_other():
+    pairs = every_unit(
+        [
+            "I have to work out 24 times 15.",
+            "Ten times 24 is 240 and five times 24 is 120, so the product is 360.",
+            "To check this, divide: 360 / 15 = 24. Correct.",
+            "Another check is to halve and double: 12 * 30 = 360, which matches.",
+            "So the product is 360.",
+        ],
+        "What is 24 times 15?",
+    )
+    assert min(pairs[1, 2][0], pairs[1, 3][0]) >= 0.4 > pairs[2, 3][0]
+
+
+def test_a_sure_edge_of_unsure_sign_neither_vanishes_nor_looks_sure():
+    decision = Decision(threshold=0.4, edges_per_expected=1, contradiction_cut=0.25)
+    edges = decide(np.array([0.95, 0.95]), np.array([0.45, 0.2]), decision)
+    np.testing.assert_allclose(edges.score, 0.95)
+    assert edges.sign.tolist() == [-1, 1]
+    np.testing.assert_allclose(edges.sign_probability, [0.45, 0.8])
+
+
+@pytest.mark.parametrize(("low", "high", "expected"), [(0.21, 0.39, 3), (0.41, 0.59, 5)])
+def test_the_expected_number_of_edges_passes_the_threshold(low, high, expected):
+    decision = Decision(threshold=0.4, edges_per_expected=1, contradiction_cut=0.25)
+    edges = decide(np.linspace(high, low, 10), np.zeros(10), decision)
+    assert (edges.score >= 0.4).tolist() == [True] * expected + [False] * (10 - expected)
+
+
+def test_steps_start_at_the_likely_boundaries():
+    log_odds = np.full(19, -3.0)
+    log_odds[[3, 10, 14]] = 3
+    assert segment(log_odds, 4, 0, carry_on) == [0, 4, 11, 15]
+
+
+@pytest.mark.parametrize("level", [-6, 0, 4])
+@pytest.mark.parametrize("target", [1, 3, 10, 100])
+def test_the_step_count_stays_near_the_target(level, target):
+    log_odds = np.random.default_rng(0).normal(level, 1, 99)
+    assert abs(len(segment(log_odds, target, 0, carry_on)) - target) <= target / 4
+
+
+def long_trace(count):
+    filler = [f"Then term {n % 50} equals {n % 37}." for n in range(count)]
+    return [*filler[:40], "The pivot is 98765.", *filler[40:], "Recall the pivot, 98765."]
+
+
+def test_candidates_are_bounded_and_reach_a_distant_source():
+    blocks = list(links.candidates(Evidence("", long_trace(1500)), None, carry_on))
+    sources = np.concatenate([block.sources for block in blocks])
+    targets = np.concatenate([block.targets for block in blocks])
+    assert (sources < targets).all()
+    assert np.bincount(targets).max() <= links.NEAREST + links.OPENING + links.MOST_SIMILAR
+    assert 40 in sources[targets == 1501]
+
+
+def test_the_size_of_a_block_does_not_change_the_edges(monkeypatch):
+    evidence = Evidence("", long_trace(150))
+    usual = step_edges(evidence, range(0, 150, 12), ENCODER)
+    monkeypatch.setattr(links, "_TARGETS_AT_ONCE", 17)
+    in_small_blocks = step_edges(evidence, range(0, 150, 12), ENCODER)
+    np.testing.assert_allclose(in_small_blocks.score, usual.score, atol=1e-4)
+
+
+def test_check_is_called_for_each_block_and_can_stop_the_work():
+    evidence, calls = Evidence("", long_trace(600)), []
+    step_edges(evidence, [0, 300], ENCODER, lambda: calls.append(0))
+    assert len(calls) >= 5
+
+    def stop():
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        Evidence("", ["a", "b"], check=stop)
+    with pytest.raises(InterruptedError):
+        step_starts(evidence, ENCODER, 5, stop)
+
+
+def test_another_process_gives_the_same_edges_without_importing_torch():
+    units = long_trace(60)
+    evidence = Evidence("", units)
+    code = """
+import pickle, sys
+from rg_local.judges.learned import attention, predict, titles, weights
+units, evidence = pickle.load(sys.stdin.buffer)
+both = evidence, predict.Evidence("", units)
+edges = [predict.step_edges(one, [0, 9, 30, 50], weights.load_weights("encoder")) for one in both]
+assert not {"torch", "transformers", "sentence_transformers", "sklearn"} & set(sys.modules)
+pickle.dump(edges, sys.stdout.buffer)
+"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", code], input=pickle.dumps((units, evidence))
+    )
+    here = step_edges(evidence, [0, 9, 30, 50], ENCODER)
+    for there in pickle.loads(output):
+        np.testing.assert_allclose(there.score, here.score, atol=1e-6)
+
+
+def test_the_shipped_weights_are_small_and_credited():
+    names = ("encoder", "attention")
+    assert sum(weights_file(name).stat().st_size for name in names) < 2_000_000
+    for name in names:
+        assert (
+            "ReasoningFlow" in load_weights(name).credit and "RT-SEG" in load_weights(name).credit
+        )
+    assert len(load_weights("attention").language_model.revision) == 40
