@@ -50,7 +50,6 @@ def server(monkeypatch):
 def analyze(tmp_path, monkeypatch, encoder_folder):
     """Analyses rows with a bag-of-words encoder, into tmp_path/run."""
     monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
-    monkeypatch.setattr("rg_local.judges.encoder.judge.Encoder", WordEncoder)
 
     def run(rows, out="run", file="traces.jsonl", **settings):
         path = write_rows(tmp_path / file, rows)

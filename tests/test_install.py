@@ -30,7 +30,8 @@ def test_an_installed_copy_analyses_a_trace(way, server, tmp_path, encoder_folde
 
     assert str(site) in run(sys.executable, "-c", "import rg_local; print(rg_local.__file__)")
     assert (site / "rg_local/calibration/labelled.jsonl").exists()
-    assert (site / "rg_local/judges/encoder/weights.json").exists()
+    for name in ("encoder", "attention"):
+        assert (site / f"rg_local/judges/learned/{name}.json").exists()
     # As `bundle` does where there is no checkout: a wheel of the installed files.
     repack = "from rg_local.cluster.bundles.project import *; print(own_wheel(Path()), SERVING)"
     again, serving = run(sys.executable, "-c", repack).split()

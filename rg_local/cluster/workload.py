@@ -30,7 +30,7 @@ class ModelUse:
     @property
     def model(self) -> str | None:
         """Its hub name or folder, if it is an LLM that is loaded in process."""
-        return self.settings.spec.name or None
+        return self.settings.spec.name if self.settings.spec.is_local else None
 
     @property
     def on_vllm(self) -> bool:
@@ -111,7 +111,8 @@ class Workload:
         if self.settings.judge.is_auto:
             raise RgLocalError(
                 "`auto` chooses a judge by this machine's GPU, which is not the cluster's. Name "
-                "one, such as --judge vllm:Qwen/Qwen3-32B-FP8 for 80 GB cards, or --judge encoder."
+                "one, such as --judge vllm:Qwen/Qwen3-32B-FP8 for 80 GB cards, or "
+                "--judge attention."
             )
 
     def values(self) -> dict[str, Any]:

@@ -110,7 +110,7 @@ class Settings(ReadSettings):
     """All settings of an analysis. A field's docstring is the help of its flag."""
 
     judge: Spec = ModelSpec.parse("auto")
-    """vllm:MODEL, http://HOST:PORT/v1 (or several, with commas), hf:MODEL, encoder or auto."""
+    """vllm:MODEL, http://HOST:PORT/v1 (or several), hf:MODEL, attention, encoder or auto."""
     revision: str | None = None
     """The judge's hub revision. For a server, a label for the weights that it runs."""
     served_model: str | None = None
@@ -139,7 +139,7 @@ class Settings(ReadSettings):
     max_target_steps: int = Field(30, ge=1)
     """The upper bound on the target number of steps."""
     encoder: str | None = None
-    """The sentence encoder. Default: all-mpnet-base-v2; all-MiniLM-L6-v2 for the encoder judge."""
+    """The sentence encoder that scores an LLM judge's clusterings. Default: all-mpnet-base-v2."""
 
     edge_method: Literal["sampled", "direct"] = "sampled"
     """sampled draws whole matrices, as the paper does. direct reads each pair's probabilities."""
@@ -170,7 +170,7 @@ class Settings(ReadSettings):
     retries: int = Field(6, ge=0)
     """Further tries after a time-out, a lost connection, or HTTP 429 or 5xx."""
     encoder_device: str | None = None
-    """Where the encoder runs, such as cpu or cuda:1. Default: the GPU, if there is one."""
+    """Where the sentence encoder or the attention judge runs, such as cpu. Default: any GPU."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

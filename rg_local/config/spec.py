@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import PlainSerializer, PlainValidator
 
-BUILT_IN_JUDGES = ("encoder",)
+BUILT_IN_JUDGES = ("encoder", "attention")
 """The judges that need no LLM. `judges/choose.py` has the class of each."""
 
 
@@ -20,7 +20,7 @@ class ModelSpec:
     kind: str
     """`vllm`, `hf`, `server`, `auto`, `custom` for a user's own object, or a built-in judge."""
     name: str = ""
-    """The hub name or folder of a local model."""
+    """The hub name or folder of a model that we load, if the text gives one."""
     urls: tuple[str, ...] = ()
 
     @classmethod
@@ -30,7 +30,7 @@ class ModelSpec:
         if prefix in ("http", "https"):
             urls = re.split(r"[,\s]+(?=https?://)", text.rstrip(", \n"))
             return cls(text, "server", urls=tuple(dict.fromkeys(urls)))
-        if prefix in ("vllm", "hf") and name:
+        if prefix in ("vllm", "hf", "attention") and name:
             return cls(text, prefix, name)
         if text in ("auto", *BUILT_IN_JUDGES):
             return cls(text, text)
@@ -64,7 +64,7 @@ def with_model_name(text: str, change: Callable[[str], str]) -> str:
         spec = ModelSpec.parse(text)
     except ValueError:
         return text  # Validating the config gives the message.
-    return f"{spec.kind}:{change(spec.name)}" if spec.is_local else text
+    return f"{spec.kind}:{change(spec.name)}" if spec.name else text
 
 
 def _to_spec(value: object) -> ModelSpec:

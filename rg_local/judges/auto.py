@@ -50,7 +50,8 @@ def chosen_for(gpu: tuple[str, float] | None, settings: Settings) -> Settings:
     """The settings with the judge that suits a GPU, given by its name and GiB."""
     if gpu is None:
         log.warning(
-            "No GPU found, so the judge is `encoder`, which is not the paper's method. For an LLM "
+            "No GPU found, so the judge is `encoder`, which is not the paper's method. "
+            "--judge attention is slower and makes better graphs, on a CPU too. For an LLM "
             "judge, use a GPU, or your vLLM server with --judge http://HOST:PORT/v1."
         )
         return settings.model_copy(update={"judge": ModelSpec.parse("encoder")})

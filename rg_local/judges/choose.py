@@ -9,12 +9,12 @@ from rg_local.config.spec import ModelSpec
 from rg_local.judges.auto import resolve_auto
 from rg_local.judges.base import Judge
 from rg_local.judges.custom import CustomJudge
-from rg_local.judges.encoder.judge import EncoderJudge
+from rg_local.judges.learned.judge import AttentionJudge, EncoderJudge
 from rg_local.judges.llm import LlmJudge
 
 log = logging.getLogger(__name__)
 
-BUILT_IN: dict[str, type[Judge]] = {"encoder": EncoderJudge}
+BUILT_IN: dict[str, type[Judge]] = {"encoder": EncoderJudge, "attention": AttentionJudge}
 
 
 def judge_class(spec: ModelSpec) -> type[Judge]:

@@ -11,12 +11,13 @@ import yaml
 
 from rg_local.cli.main import main
 from rg_local.cluster.bundles.hub import needed_files
+from rg_local.config.bundle_manifest import Bundle
 from rg_local.config.settings import load_settings
 from rg_local.engines.models import find_model
 from rg_local.studies.loading import load_config
 from rg_local.studies.materials import gather_materials
 from tests.bundles.conftest import wheel
-from tests.support.paths import SMALL_ENCODER, write_rows
+from tests.support.paths import SMALL_JUDGE, write_rows
 from tests.support.problems import sums
 
 HERE = ("--platform", f"{platform.machine()}-manylinux_2_17", "--input", "in.jsonl")
@@ -146,7 +147,7 @@ def test_a_study_finds_its_files_and_dataset_in_a_moved_bundle(
 def test_a_hub_model_keeps_its_identity_and_needs_no_cache(bundle, tmp_path):
     (tmp_path / "prompts").mkdir()
     (tmp_path / "prompts/title.jinja").write_text("{{ text }}")
-    (tmp_path / "mine.yaml").write_text("judge: encoder\nprompts: prompts\n")
+    (tmp_path / "mine.yaml").write_text("judge: attention\nprompts: prompts\n")
     assert bundle("mine.yaml")[0] == 0
     assert (
         load_settings(tmp_path / "bundle/mine.yaml", {}).prompts
@@ -160,14 +161,12 @@ def test_a_hub_model_keeps_its_identity_and_needs_no_cache(bundle, tmp_path):
             [*command, *arguments], env=os.environ | variables, capture_output=True, text=True
         )
 
-    assert "1 done" in rg_local("--judge", "encoder").stdout
+    assert "1 done" in rg_local("--judge", "attention").stdout
     [analysis] = tmp_path.glob("run/analyses/*")
-    steps = json.loads(analysis.read_text())["steps"]
-    assert (steps["encoder"], steps["encoder_revision"]) == (
-        SMALL_ENCODER,
-        find_model(SMALL_ENCODER).commit,
-    )
-    missing = rg_local("--judge", "encoder", "--encoder", "org/absent")
+    judge = json.loads(analysis.read_text())["judge"]
+    [model] = Bundle.open(tmp_path / "bundle").manifest.models
+    assert judge["options"] == {"model": SMALL_JUDGE, "revision": model.commit}
+    missing = rg_local("--judge", "hf:org/absent")
     assert missing.returncode == 2 and "lacks it" in missing.stderr
     assert "`rg-local bundle --model org/absent --out BUNDLE`" in missing.stderr
     assert not (tmp_path / "empty").exists()

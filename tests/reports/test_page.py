@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import rg_local
 from rg_local.cli.main import main
 from tests.support.hostile import ID, LATEX, MARKUP, TITLE, hostile_run
-from tests.support.paths import write_rows
+from tests.support.paths import EXAMPLES, write_rows
 from tests.support.scripted import planted, starts_of
 
 expect.set_options(timeout=20_000)
@@ -166,6 +166,19 @@ def test_a_cut_off_trace_shows_no_dead_ends(page, report):
     visit(page, report, trace="cut")
     expect(page.locator(".tiles .dead_end_share b")).to_have_text("\N{EN DASH}")
     assert steps_with(page, "dead-end") == [] and page.locator(".node").count() == 4
+
+
+def test_an_unsure_sign_is_dotted_and_its_probability_shown(page, tmp_path):
+    run = rg_local.analyze(EXAMPLES, tmp_path / "run", judge="encoder", progress=False)
+    result, unsure = next(
+        (r, edges) for r in run if (edges := [e for e in r.graph.edges if e.has_unsure_sign])
+    )
+    visit(page, rg_local.report(run), trace=result.id)
+    dotted = page.locator(".edge.unsure").evaluate_all("all => all.map(e => e.dataset.edge)")
+    assert sorted(dotted) == sorted(f"{edge.source}-{edge.target}" for edge in unsure)
+    page.locator(f'[data-edge="{unsure[0].source}-{unsure[0].target}"]').dispatch_event("click")
+    shown = re.search(r"The sign is unsure: (\d+)% likely", page.locator(".inspector").inner_text())
+    assert int(shown[1]) == pytest.approx(100 * unsure[0].sign_probability, abs=0.51)
 
 
 def test_the_sliders_give_pythons_graph_and_metrics(page, engine, analyze, tmp_path):

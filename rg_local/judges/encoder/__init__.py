@@ -1,1 +1,0 @@
-"""A judge that needs no LLM: embeddings, reuse of words and numbers, and a few fitted weights."""
