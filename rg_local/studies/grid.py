@@ -217,7 +217,22 @@ class Grid:
                 f"The explanatory exemplars are borrowed from {one_line(writers)}, "
                 "and are not the target's own."
             )
-        keys = self._save(target_grid.traces(planned_traces, written))
+        unmarked = 0
+
+        def counted() -> Iterator[Trace]:
+            nonlocal unmarked
+            for trace in target_grid.traces(planned_traces, written):
+                unmarked += trace.parts == "unmarked" and not trace.truncated
+                yield trace
+
+        keys = self._save(counted())
+        if unmarked and target_grid.target.thinking:
+            notes.append(
+                f"{one_line(target_grid.target.name)}, {condition.name}: {unmarked} of {len(keys)} "
+                "outputs ended with no marker that closes their reasoning, so all of their text "
+                "counts as reasoning. If the model has markers of its own, give `think_end`. "
+                "Otherwise it may not have been thinking."
+            )
         return TraceList(traces=keys, broken_rows=[], notes=notes, missing=len(missing))
 
     def _save(self, traces: Iterator[Trace]) -> list[str]:

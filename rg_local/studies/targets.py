@@ -41,6 +41,7 @@ class TargetModel:
         self.identity = engine.identity
         self.name = target.name or self.identity.model.rstrip("/").rpartition("/")[2]
         self.sampling = config.sampling_of(target)
+        self.thinking = target.thinking
         self.conditions = config.conditions_of(target)
         # Two servers can report one path, such as /model, and have different weights.
         label = self.name if self.identity.revision is None else None

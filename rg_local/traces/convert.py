@@ -89,7 +89,11 @@ def _traces(
     own = zip(
         outputs,
         _one_each(thoughts, "reasoning", len(outputs)),
-        _one_each(values.unpacked(found.get("correct")), "correct", len(outputs)),
+        _verdicts(
+            found.get("correct"),
+            layout.second_verdict and row.get(layout.second_verdict),
+            len(outputs),
+        ),
         _one_each(values.unpacked(found.get("finish_reason")), "finish_reason", len(outputs)),
         strict=True,
     )
@@ -126,6 +130,15 @@ def _traces(
             read_log.warn(f"A long trace has no blank lines, so it is split into {split_by}")
         if split.dropped:
             read_log.warn("Text before or between the reasoning blocks is left out")
+
+
+def _verdicts(first: object, second: object, responses: int) -> list[object]:
+    """Each response's verdict, which is "right" if either of the two fields says so."""
+    verdicts = _one_each(values.unpacked(first), "correct", responses)
+    others = values.unpacked(second)
+    if not (isinstance(others, list) and len(others) == responses):
+        return verdicts
+    return [values.read_correct(b) or a for a, b in zip(verdicts, others, strict=True)]
 
 
 def _one_each(value: object, role: FieldName, responses: int) -> list[object]:

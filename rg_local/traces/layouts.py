@@ -1,6 +1,6 @@
 """Recognises the tool that wrote a row, and from that where its fields are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rg_local.traces.fields import NAMES, Paths, key_for, lookup, normal, usual_fields
@@ -22,6 +22,8 @@ class Layout:
     paths: Paths
     kept: tuple[str, ...] | None = None
     """The fields worth keeping as metadata. None keeps every field that has no role."""
+    second_verdict: str | None = None
+    """A field by which a response is also right if `correct` calls it wrong."""
 
 
 def recognise(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
@@ -35,7 +37,7 @@ def recognise(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     else:
         layout = _plain(row, chosen, read_log)
     paths = {role: path for role, path in (layout.paths | chosen).items() if path}
-    return Layout(layout.name, paths, layout.kept)
+    return replace(layout, paths=paths)
 
 
 def _lm_eval(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
@@ -127,7 +129,9 @@ def _plain(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
     if chat:
         paths.setdefault("question", chat)
     _place_answer(free, paths, {role for role, path in (paths | chosen).items() if path}, read_log)
-    return Layout(name, paths)
+    # OpenR1 had an LLM check the answers that Math Verify rejected.
+    is_rule_verdict = paths.get("correct") == "correctness_math_verify"
+    return Layout(name, paths, second_verdict="correctness_llama" if is_rule_verdict else None)
 
 
 def _place_answer(row: Data, paths: Paths, filled: set[str], read_log: ReadLog) -> None:

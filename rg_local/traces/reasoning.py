@@ -42,6 +42,8 @@ _MARKERS: dict[str, Markers] = {
     "<thinking>": _tags("<thinking>", "</thinking>"),
     "[THINK]": _tags("[THINK]", "[/THINK]"),
     "<|begin_of_thought|>": _tags("<|begin_of_thought|>", "<|end_of_thought|>"),
+    "<seed:think>": _tags("<seed:think>", "</seed:think>"),
+    "Gemma's thought channel": _tags("<|channel>thought", "<channel|>"),
     "gpt-oss channels": (r"<\|channel\|>analysis<\|message\|>", _FINAL),
     # What is left of the channels when special tokens are skipped.
     "gpt-oss, fused": (r"\Aanalysis(?![\s,.:;]|\Z)|assistantanalysis", "assistantfinal"),
@@ -55,6 +57,8 @@ _ENDINGS = (
     "<|im_end|>",
     "<|endoftext|>",
     "<|eot_id|>",
+    "<turn|>",
+    "<seed:eos>",
     "<\uff5cend\u2581of\u2581sentence\uff5c>",
 )
 

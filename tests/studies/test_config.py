@@ -43,7 +43,7 @@ def test_the_papers_grid(preset, tmp_path, monkeypatch):
     config = load_config(preset, {})
     assert [len(config.conditions_of(target)) for target in config.targets] == [3, 3, 3, 16]
     assert {config.sampling_of(target).temperature for target in config.targets} == {0}
-    monkeypatch.setattr("rg_local.judges.auto.first_gpu", lambda: None)
+    monkeypatch.setattr("rg_local.judges.auto.find_cards", list)
     for judge in ("auto", "encoder"):
         with pytest.raises(RgLocalError, match="needs an LLM judge"):
             study(preset, tmp_path, judge=judge)

@@ -306,3 +306,12 @@ def test_a_study_takes_an_own_judge_and_refuses_a_loaded_one(study):
     assert (run.summary().ok, run.summary().judge) == (4, "custom:chain-1")
     with rg_local.load_judge(Chain()) as judge, pytest.raises(RgLocalError, match="Give its spec"):
         study(judge=judge)
+
+
+@pytest.mark.parametrize("thinking", [True, False])
+def test_a_thinking_target_whose_outputs_have_no_markers_gets_a_caution(study, target, thinking):
+    target.target = lambda prompt, seed: "It is 3."
+    run = study(
+        styles="zero-shot", judge="encoder", targets={"model": target.url, "thinking": thinking}
+    )
+    assert ("4 of 4 outputs ended with no marker" in " ".join(run.cautions())) == thinking

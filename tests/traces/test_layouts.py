@@ -200,3 +200,15 @@ def test_spellings_of_correct(values, correct):
 def test_rows_that_cannot_be_read_say_why(row, message):
     with pytest.raises(TraceError, match=message):
         convert(row)
+
+
+@pytest.mark.parametrize(
+    ("llama", "expected"),
+    [([None, True, False], [True, True, False]), (None, [True, False, False])],
+)
+def test_openr1_counts_an_answer_that_its_llm_verified(llama, expected):
+    row = {"generations": ["a", "b", "c"], "correctness_math_verify": [True, False, False]}
+    row["correctness_llama"] = llama
+    assert [trace.correct for trace in convert(row)[0]] == expected
+    chosen, _ = convert(row, fields={"correct": "correctness_math_verify"})
+    assert [trace.correct for trace in chosen] == [True, False, False]

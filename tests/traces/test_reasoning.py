@@ -1,5 +1,6 @@
 import pytest
 
+from rg_local.traces.reasoning import split_reasoning
 from tests.support.reading import convert, trace_of
 
 ANALYSIS = "<|channel|>analysis<|message|>"
@@ -101,3 +102,17 @@ def test_units(text, units, split_by):
     assert (len(trace.units), trace.split_by) == (units, split_by)
     assert "".join("".join(trace.units).split()) == "".join(text.split())
     assert (split_by in warnings) == (split_by != "paragraphs")
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "last"),
+    [
+        ("<|channel>thought\n", "<channel|>", "<turn|>"),
+        ("<seed:think>", "</seed:think>", "<seed:eos>"),
+    ],
+)
+def test_the_markers_of_gemma_and_seed(start, end, last):
+    for opening in (start, ""):
+        split = split_reasoning(f"{opening}Think.{end}E{last}")
+        assert (split.reasoning, split.answer, split.truncated) == ("Think.", "E", False)
+    assert split_reasoning(f"{start}Think.").truncated
