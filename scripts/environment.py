@@ -16,7 +16,9 @@ def install() -> None:
     if not (3, 11) <= sys.version_info[:2] <= (3, 13):
         sys.exit("rg-local needs Python 3.11, 3.12 or 3.13 (outlines supports nothing newer).")
     constraints = ROOT / "constraints.txt"
-    if sys.platform == "linux" and shutil.which("nvidia-smi"):
+    # A cluster's login node shares this folder and has no GPU. It must not undo a GPU node's work.
+    has_vllm = any(BIN.parent.glob("lib/*/site-packages/vllm/__init__.py"))
+    if sys.platform == "linux" and (shutil.which("nvidia-smi") or has_vllm):
         # vLLM pins its own torch, so the constraints cannot apply.
         arguments = ["-e", f"{ROOT}[dev,vllm]"]
     else:
@@ -43,4 +45,6 @@ def run(module: str) -> None:
     """Replace this process with `python -m module`, passing the arguments on."""
     install()
     python = str(BIN / "python")
+    # As activating would. vLLM looks for the environment's ninja on the PATH.
+    os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     os.execv(python, [python, "-m", module, *sys.argv[1:]])

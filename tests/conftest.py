@@ -26,14 +26,14 @@ def encoder_folder(tmp_path):
 def engine(monkeypatch):
     scripted = ScriptedEngine()
 
-    def choose_scripted(gpu, settings):
+    def choose_scripted(cards, settings):
         return settings.model_copy(update={"judge": ModelSpec.parse("hf:scripted")})
 
     async def open_engine(settings):
         return scripted
 
     monkeypatch.setattr("rg_local.judges.llm.open_engine", open_engine)
-    monkeypatch.setattr("rg_local.judges.auto.first_gpu", lambda: None)
+    monkeypatch.setattr("rg_local.judges.auto.find_cards", list)
     monkeypatch.setattr("rg_local.judges.auto.chosen_for", choose_scripted)
     return scripted
 

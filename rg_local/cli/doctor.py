@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Run the checks and print their results. Returns 1 if any failed."""
     # Imported here, because they would slow the start of every other command.
     from rg_local.cluster.doctor.doctor import examine
-    from rg_local.cluster.doctor.machine import Card
+    from rg_local.engines.gpus import Card
 
     memory = arguments.gpu_memory
     count = 8 if arguments.gpus is None else arguments.gpus
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise RgLocalError(
             "Describe a node with numbers above 0, such as --gpu-memory 80 --gpus 4."
         )
-    assumed = [Card(f"{memory:g} GiB", memory * 2**30, memory * 2**30)] * count if memory else []
+    assumed = [Card(f"{memory:g} GiB", memory * 2**30)] * count if memory else []
     workload = Workload.load(arguments.config, read_overrides(arguments))
     checks = []
     for check in examine(

@@ -96,6 +96,8 @@ class EngineSettings:
     concurrency: int
     timeout: float
     retries: int
+    beside_encoder: bool
+    """Whether a sentence encoder shares its GPU, as one does with a judge."""
 
     @property
     def wanted_revision(self) -> str | None:
@@ -103,7 +105,7 @@ class EngineSettings:
         return str(self.engine_args.get("revision", self.revision) or "") or None
 
 
-ENGINE_SETTINGS = frozenset(EngineSettings.__dataclass_fields__) - {"spec"}
+ENGINE_SETTINGS = frozenset(EngineSettings.__dataclass_fields__) - {"spec", "beside_encoder"}
 
 
 class Settings(ReadSettings):
@@ -192,7 +194,7 @@ class Settings(ReadSettings):
     def engine_settings(self, spec: ModelSpec | None = None) -> EngineSettings:
         """The settings that an engine needs, for the judge or else for the model given."""
         options = {name: getattr(self, name) for name in ENGINE_SETTINGS}
-        return EngineSettings(spec=spec or self.judge, **options)
+        return EngineSettings(spec=spec or self.judge, beside_encoder=spec is None, **options)
 
 
 def load_settings(

@@ -58,6 +58,23 @@ class Compiler:
         return Vocabulary(end, spellings)
 
 
+class QuietGuide:
+    """An outlines guide whose `advance` does not list the allowed tokens.
+
+    vLLM throws that list away. Within a title it holds nearly the whole vocabulary, and building
+    it takes milliseconds of the engine's one thread for each token.
+    """
+
+    def __init__(self, guide: Any) -> None:
+        self._guide = guide
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._guide, name)
+
+    def advance(self, token: int) -> None:
+        self._guide.advance(token, return_tokens=False)
+
+
 def patch_vllm() -> None:
     """Make vLLM compile grammars against narrowed vocabularies.
 
@@ -79,4 +96,12 @@ def patch_vllm() -> None:
         inner = compiler.vocabulary_for(regex)
         return compile_index(backend, regex, SimpleNamespace(inner=inner, _hash=vocabulary._hash))
 
+    compile_grammar = OutlinesBackend.compile_grammar
+
+    def quiet(backend: Any, *arguments: Any, **keywords: Any) -> Any:
+        grammar = compile_grammar(backend, *arguments, **keywords)
+        grammar.guide = QuietGuide(grammar.guide)
+        return grammar
+
     OutlinesBackend._compile_index = narrowed
+    OutlinesBackend.compile_grammar = quiet

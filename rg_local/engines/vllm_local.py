@@ -6,6 +6,8 @@ import difflib
 import functools
 import importlib.util
 import itertools
+import json
+import math
 import os
 import sys
 import types
@@ -26,6 +28,7 @@ from rg_local.engines.base import (
     template_options,
 )
 from rg_local.engines.chat import Chat, chat_tokens, keeps_spaces, loses_spaces
+from rg_local.engines.gpus import GIB, Card, find_cards, vllm_problems
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.engines.warm_up import WarmUp
 from rg_local.util.concurrency import gather
@@ -41,6 +44,8 @@ ENVIRONMENT = {
     "VLLM_HOST_IP": "127.0.0.1",
     # A forked child cannot use CUDA once the parent has so much as asked for a GPU.
     "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+    # FlashInfer's sampler may need nvcc, and vLLM never uses it for seeded requests such as ours.
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",
     "VLLM_LOGGING_LEVEL": "WARNING",
 }
@@ -49,10 +54,26 @@ DEFAULT_ARGS: dict[str, Any] = {
     "enable_prefix_caching": True,
     "generation_config": "vllm",
     "disable_log_stats": True,
-    # Leaves room for the sentence encoder on the same card.
-    "gpu_memory_utilization": 0.85,
     "worker_extension_cls": "rg_local.engines.vllm_lifeline.Lifeline",
 }
+
+
+ENCODER_RESERVE = 3 * GIB
+"""What a judge leaves free on a card, for the sentence encoder, its CUDA context and a desktop."""
+
+
+def sized_arguments(cards: Sequence[Card], beside_encoder: bool) -> dict[str, Any]:
+    """The defaults of those engine arguments that depend on the cards' memory."""
+    if not cards:
+        return {}
+    total = min(card.total for card in cards)
+    # vLLM's own default is up to four times this, and a model with Mamba layers refuses to start
+    # if it has fewer cache blocks than sequences.
+    arguments: dict[str, Any] = {"max_num_seqs": 256 if total >= 70 * GIB else 64}
+    if beside_encoder:  # A model that runs alone is left to take all that vLLM would.
+        fraction = min(max(1 - ENCODER_RESERVE / total, 0.85), 0.95)
+        arguments["gpu_memory_utilization"] = round(fraction, 2)
+    return arguments
 
 
 def vllm_installed() -> bool:
@@ -89,6 +110,7 @@ class VllmEngine:
         self._arguments = arguments
         self._chat = Chat(self._source, arguments)
         self._thinking_tokens = settings.thinking_tokens
+        self._beside_encoder = settings.beside_encoder
         self._request_ids = itertools.count()
         self._llm: Any = None
         # A prompt is counted first, and then sent in several rounds.
@@ -119,8 +141,9 @@ class VllmEngine:
             raise
         except Exception as error:
             raise RgLocalError(
-                f"vLLM could not start {self._source.name}: {one_line(error)}\nIf memory ran out, "
-                "lower --context, take a smaller model, or add --engine-arg tensor_parallel_size=N."
+                f"vLLM could not start {self._source.name}: {one_line(error)}\nIts own "
+                "messages above give the cause. If that is memory, lower --context, take a smaller "
+                "model, or add --engine-arg tensor_parallel_size=N."
             ) from error
         return {}
 
@@ -134,7 +157,16 @@ class VllmEngine:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"Did you mean {close[0]}?" if close else "See `vllm serve --help=all`."
             raise RgLocalError(f"vLLM has no engine argument named {name!r}. {hint}")
-        arguments = DEFAULT_ARGS | self._arguments
+        cards = [] if current_platform.is_cpu() else find_cards()
+        # Cards that the engine will not use are no obstacle.
+        sizes = (f"{kind}_parallel_size" for kind in ("tensor", "pipeline", "data"))
+        cards = cards[: math.prod(self._arguments.get(size, 1) for size in sizes)]
+        if problems := list(vllm_problems(cards)):
+            raise RgLocalError("\n".join(problems))
+        arguments = DEFAULT_ARGS | sized_arguments(cards, self._beside_encoder) | self._arguments
+        if "vision_config" in json.loads(self._source.config.read_bytes()):
+            # We send only text, and a vision encoder would take memory from the cache.
+            arguments.setdefault("language_model_only", True)
         if "tokenizer" in arguments:
             arguments["tokenizer"] = located(arguments["tokenizer"])
         if current_platform.is_cpu():

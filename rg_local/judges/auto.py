@@ -1,10 +1,12 @@
 """Chooses a judge by the machine's GPU, for `--judge auto`."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rg_local.config.settings import Settings
 from rg_local.config.spec import ModelSpec
+from rg_local.engines.gpus import GIB, Card, find_cards
 from rg_local.engines.vllm_local import INSTALL_HINT, vllm_installed
 from rg_local.util.errors import RgLocalError
 
@@ -31,31 +33,22 @@ GPU_JUDGES = (
 )
 
 
-def first_gpu() -> tuple[str, float] | None:
-    """The first GPU's name and total GiB. Free memory could give a resume another judge."""
-    import torch
-
-    if not torch.cuda.is_available():
-        return None
-    card = torch.cuda.get_device_properties(0)
-    return card.name, card.total_memory / 2**30
-
-
 def resolve_auto(settings: Settings) -> Settings:
     """The settings with this machine's judge in place of `auto`. A named judge stays."""
-    return chosen_for(first_gpu(), settings) if settings.judge.is_auto else settings
+    return chosen_for(find_cards(), settings) if settings.judge.is_auto else settings
 
 
-def chosen_for(gpu: tuple[str, float] | None, settings: Settings) -> Settings:
-    """The settings with the judge that suits a GPU, given by its name and GiB."""
-    if gpu is None:
+def chosen_for(cards: Sequence[Card], settings: Settings) -> Settings:
+    """The settings with the judge that suits the first card."""
+    if not cards:
         log.warning(
             "No GPU found, so the judge is `encoder`, which is not the paper's method. "
             "--judge attention is slower and makes better graphs, on a CPU too. For an LLM "
             "judge, use a GPU, or your vLLM server with --judge http://HOST:PORT/v1."
         )
         return settings.model_copy(update={"judge": ModelSpec.parse("encoder")})
-    name, gib = gpu
+    # By its total memory, since what is free could give a resume another judge.
+    name, gib = cards[0].name, cards[0].total / GIB
     if not vllm_installed():
         raise RgLocalError(
             f"Found a GPU ({name}), but vLLM is not installed. {INSTALL_HINT}, "
@@ -68,6 +61,14 @@ def chosen_for(gpu: tuple[str, float] | None, settings: Settings) -> Settings:
             "Name one with --judge vllm:MODEL, or use a server."
         )
     log.info("The judge is vllm:%s, chosen for %s (%.0f GiB).", choice.model, name, gib)
+    if len(cards) > 1 and not any("parallel_size" in name for name in settings.engine_args):
+        log.warning(
+            "Only the first of %d GPUs is used. To use all, start this command once for each, "
+            "with CUDA_VISIBLE_DEVICES=I and --shard I/%d for I from 0 to %d.",
+            len(cards),
+            len(cards),
+            len(cards) - 1,
+        )
     context = settings.context or settings.engine_args.get("max_model_len", choice.context)
     spec = ModelSpec.parse(f"vllm:{choice.model}")
     return settings.model_copy(update={"judge": spec, "context": context})

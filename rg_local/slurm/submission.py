@@ -14,6 +14,7 @@ from typing import Any
 
 from rg_local.cluster.workload import Workload
 from rg_local.engines.models import find_model, without_secrets
+from rg_local.engines.vllm_local import INSTALL_HINT, vllm_installed
 from rg_local.runs.store import Store
 from rg_local.slurm.chain import Job
 from rg_local.slurm.logs import FOLDER
@@ -47,10 +48,13 @@ class Submission:
         """The tasks read this copy, so that editing the original cannot split a waiting run."""
 
     def _check_models(self) -> None:
-        """Check that every model can be found now, and not after hours in the queue."""
+        """Check for every model and its engine now, and not after hours in the queue."""
         for model in self._workload.support_models():
             find_model(model.name, model.revision)
         for use in self._workload.uses():
+            # The tasks run in this very environment.
+            if use.on_vllm and not vllm_installed():
+                raise RgLocalError(f"The {use.role} needs vLLM, which is missing. {INSTALL_HINT}.")
             if use.model:
                 find_model(use.model, use.settings.wanted_revision)
             elif re.search(r"//(127\.|localhost|\[::1\])", use.settings.spec.text):

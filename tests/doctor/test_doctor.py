@@ -5,9 +5,9 @@ import yaml
 
 from rg_local.cli.main import main
 from rg_local.cluster.doctor.check import ok
-from rg_local.cluster.doctor.machine import Card
 from rg_local.cluster.doctor.memory import footprint
 from rg_local.config.bundle_manifest import Manifest
+from rg_local.engines.gpus import Card
 from tests.support.mock_server import MockServer, completion
 from tests.support.paths import write_rows
 from tests.support.problems import sums
@@ -69,8 +69,8 @@ def test_the_cache_is_what_the_architecture_implies():
     ("settings", "flags", "message"),
     [
         ({}, "--gpu-memory 141", ""),
-        ({}, "--gpu-memory 80", "Lower `context` to fit 20,"),
-        ({"context": 20_000}, "--gpu-memory 80", ""),
+        ({}, "--gpu-memory 72", "Lower `context` to fit 22,"),
+        ({"context": 20_000}, "--gpu-memory 72", ""),
         ({}, "--gpu-memory 40", "Raise tensor_parallel_size"),
         ({"engine_args": {"tensor_parallel_size": 4}}, "--gpu-memory 40", ""),
         ({"engine_args": {"tensor_parallel_size": 4}}, "--gpu-memory 40 --gpus 2", "needs 4 GPU"),
@@ -86,7 +86,7 @@ def test_whether_a_model_and_its_context_fit(doctor, tmp_path, settings, flags, 
 
 
 def test_a_card_that_someone_else_holds(doctor, tmp_path, monkeypatch):
-    found = [Card("A", 80 * 2**30, 30 * 2**30)], ok("GPUs", "A")
+    found = [Card("A", 80 * 2**30, used=50 * 2**30)], ok("GPUs", "A")
     monkeypatch.setattr("rg_local.cluster.doctor.machine.find_cards", lambda: found)
     assert "Only 30.0 GiB" in doctor({"judge": f"vllm:{model(tmp_path / 'j', 10)}"})["failed"]
 

@@ -6,12 +6,13 @@ import pytest
 from rg_local import RgLocalError
 from rg_local.config.settings import Settings, load_settings
 from rg_local.engines import vllm_local
+from rg_local.engines.gpus import GIB, Card
 from rg_local.engines.models import find_model
 from rg_local.judges import auto
 
 
 def automatic(monkeypatch, gib, vllm=True):
-    monkeypatch.setattr(auto, "first_gpu", lambda: gib and ("Some card", gib))
+    monkeypatch.setattr(auto, "find_cards", lambda: [Card("Some card", gib * GIB)] if gib else [])
     monkeypatch.setattr(auto, "vllm_installed", lambda: vllm)
     return str(auto.resolve_auto(Settings()).judge)
 

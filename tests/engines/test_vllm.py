@@ -15,8 +15,12 @@ import pytest
 import yaml
 
 import rg_local
+from rg_local.config.settings import Settings
 from rg_local.edges.grammar import all_pairs, relations_grammar
-from rg_local.engines.fast_grammars import SWITCH
+from rg_local.engines import gpus
+from rg_local.engines.fast_grammars import SWITCH, QuietGuide
+from rg_local.engines.gpus import GIB, Card
+from rg_local.engines.vllm_local import VllmEngine
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
 from rg_local.studies.loading import load_config
 from tests.support import wide_model
@@ -245,6 +249,7 @@ def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
     from transformers import AutoTokenizer
     from vllm.plugins import load_plugins_by_group
     from vllm.v1.structured_output import backend_outlines
+    from vllm.v1.structured_output.backend_types import StructuredOutputOptions
 
     # A new class, because any engine that an earlier test started has patched the old one.
     OutlinesBackend = importlib.reload(backend_outlines).OutlinesBackend
@@ -265,6 +270,12 @@ def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
     patched, found = compiled()
     assert found == expected and not hasattr(plain, "_rg")
     assert all(len(patched._rg.vocabulary_for(regex)) < 2000 for regex in regexes)
+
+    patched.vllm_config = SimpleNamespace(speculative_config=None)
+    grammar = patched.compile_grammar(StructuredOutputOptions.REGEX, "[CIS]")
+    [letter] = tokenizer.encode("S", add_special_tokens=False)
+    assert isinstance(grammar.guide, QuietGuide) and not grammar.guide.is_finished()
+    assert grammar.accept_tokens("request", [letter]) and grammar.guide.is_finished()
 
 
 def test_largest_grammars_with_a_wide_vocabulary_in_process(wide, tmp_path, monkeypatch):
@@ -325,3 +336,19 @@ def test_a_servers_other_backends_read_the_grammars_alike(grammar, good, bad):
     compiled = xgrammar.Grammar.from_regex(grammar.regex)
     assert [_is_grammar_accept_string(compiled, text) for text in (good, bad)] == [True, False]
     assert [guidance_accepts(text) for text in (good, bad)] == [True, False]
+
+
+def test_the_engine_checks_and_sizes_itself_for_a_faked_card(tmp_path, monkeypatch):
+    from vllm.platforms import current_platform
+
+    (tmp_path / "config.json").write_text('{"max_position_embeddings": 4096, "vision_config": {}}')
+    engine = VllmEngine(Settings(judge=f"vllm:{tmp_path}").engine_settings())
+    cards = [Card("H100", 79 * GIB), Card("An old one for the display", 2 * GIB, (6, 1))]
+    monkeypatch.setattr(type(current_platform), "is_cpu", lambda self: False)
+    monkeypatch.setattr("rg_local.engines.vllm_local.find_cards", lambda: cards)
+    found = engine._engine_args()
+    assert (found.max_num_seqs, found.gpu_memory_utilization) == (256, 0.95)
+    assert found.language_model_only and gpus.vllm_cuda() >= (13, 0)
+    cards.reverse()
+    with pytest.raises(rg_local.RgLocalError, match="compute capability"):
+        engine._engine_args()

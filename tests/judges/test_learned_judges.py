@@ -78,7 +78,7 @@ def test_the_signs_probability_reaches_every_export(tmp_path):
 
 
 def test_the_first_command_gives_meaningful_graphs(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("rg_local.judges.auto.first_gpu", lambda: None)
+    monkeypatch.setattr("rg_local.judges.auto.find_cards", list)
     assert main(["analyze", str(EXAMPLES), "--out", str(tmp_path / "run")]) == 0
     out, err = capsys.readouterr()
     assert "encoder, not the paper's method" in out and "--judge attention" in err

@@ -86,3 +86,11 @@ def test_a_users_text_is_never_run_by_the_shell(submit):
 )
 def test_mistakes_get_a_message(submit, command, message):
     assert message in submit(command)
+
+
+def test_a_missing_vllm_shows_before_the_queue(submit, monkeypatch, capsys):
+    monkeypatch.setattr("rg_local.slurm.submission.vllm_installed", lambda: False)
+    monkeypatch.setattr("rg_local.slurm.submission.find_model", lambda *_: None)
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    assert main(["submit", "analyze", "sums.jsonl", "--out", "run", "--judge", "vllm:a/b"]) == 2
+    assert "The judge needs vLLM" in capsys.readouterr().err

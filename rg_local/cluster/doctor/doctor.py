@@ -8,15 +8,16 @@ from typing import Any
 
 from rg_local.cluster.doctor import machine
 from rg_local.cluster.doctor.check import Check, failed, ok
-from rg_local.cluster.doctor.machine import Card
 from rg_local.cluster.doctor.models import check_model, check_weights
 from rg_local.cluster.workload import ModelUse, Workload
 from rg_local.config.bundle_manifest import active_bundle
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import EngineSettings
 from rg_local.config.spec import ModelSpec
+from rg_local.engines import gpus
 from rg_local.engines.base import Completion
 from rg_local.engines.choose import open_engine
+from rg_local.engines.gpus import Card
 from rg_local.engines.models import find_model
 from rg_local.engines.vllm_local import vllm_installed
 from rg_local.judges.auto import chosen_for
@@ -53,16 +54,20 @@ def examine(
     disable_telemetry()
     if bundle:
         yield machine.check_bundle(bundle, checksums)
-        yield from machine.check_kernels()
+    yield from machine.check_kernels()
     cards, found = (assumed, None) if assumed else machine.find_cards()
     yield found or ok("GPUs", f"Not checked. {len(cards)} of {cards[0].name} are assumed.")
     if workload.settings.judge.is_auto:
         try:
-            card = (cards[0].name, cards[0].total / 2**30) if cards else None
-            workload = replace(workload, settings=chosen_for(card, workload.settings))
+            # Asked again if there are none, so that an unusable GPU fails as it would in a run.
+            usable = cards or gpus.find_cards()
+            workload = replace(workload, settings=chosen_for(usable, workload.settings))
         except RgLocalError as error:
             yield failed("Judge", error)
     yield from machine.check_versions(any(use.on_vllm for use in workload.uses()))
+    if vllm_installed() and not machine.vllm_is_for_cpu():
+        needed = max((use.gpus for use in workload.uses() if use.on_vllm), default=0)
+        yield from (failed("GPUs", problem) for problem in gpus.vllm_problems(cards[:needed]))
 
     sizes: list[int] = []
     if workload.study:

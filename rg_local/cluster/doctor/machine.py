@@ -5,31 +5,22 @@ import importlib.util
 import platform
 import shutil
 import tempfile
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from rg_local.cluster.bundles import install
 from rg_local.cluster.doctor.check import Check, failed, ok, warning
-from rg_local.cluster.doctor.memory import GIB
 from rg_local.config.bundle_manifest import Bundle
+from rg_local.engines import gpus
+from rg_local.engines.gpus import GIB, Card
 from rg_local.engines.vllm_local import INSTALL_HINT
-from rg_local.util.errors import one_line
+from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.progress import size_text
 
 LEAST_FREE = 10**8
-
-
-@dataclass(frozen=True)
-class Card:
-    """One GPU, with its total and free memory in bytes."""
-
-    name: str
-    total: float
-    free: float
 
 
 def _version(name: str) -> str | None:
@@ -71,42 +62,32 @@ def find_cards() -> tuple[list[Card], Check]:
     try:
         import torch
 
-        with warnings.catch_warnings(action="ignore"):
-            count = torch.cuda.device_count() if torch.cuda.is_available() else 0
         cards = [
-            Card(torch.cuda.get_device_name(index), total, free)
-            for index in range(count)
-            for free, total in [torch.cuda.mem_get_info(index)]
+            replace(card, used=card.total - torch.cuda.mem_get_info(index)[0])
+            for index, card in enumerate(gpus.find_cards())
         ]
+    except RgLocalError as error:
+        return [], warning("GPUs", str(error))
     except (ImportError, OSError, RuntimeError) as error:
         return [], failed(
             "GPUs", f"torch fails: {one_line(error)}. Check `nvidia-smi`, or reinstall."
         )
-    if cards:
-        sizes = (f"{c.name} ({c.free / GIB:.0f} of {c.total / GIB:.0f} GiB free)" for c in cards)
-        return cards, ok("GPUs", ", ".join(sizes))
-    if not any(Path("/dev").glob("nvidia[0-9]*")):
-        return [], ok("GPUs", "None.")
-    if torch.version.cuda is None:
-        return [], warning(
-            "GPUs", "There is one, but this torch is for CPUs. Install a CUDA build."
-        )
-    return [], warning(
-        "GPUs",
-        f"There is one, which torch cannot use. It needs a driver for CUDA {torch.version.cuda}: "
-        "see `nvidia-smi`. Also check CUDA_VISIBLE_DEVICES, and that this job asked for a GPU.",
-    )
+    sizes = (f"{c.name} ({c.free / GIB:.0f} of {c.total / GIB:.0f} GiB free)" for c in cards)
+    return cards, ok("GPUs", ", ".join(sizes) or "None.")
 
 
 def check_kernels() -> Iterator[Check]:
-    """Warn if FlashInfer's prebuilt kernels are missing. This matters only with no network."""
-    wanted = _version("flashinfer-python")
-    if wanted and (_version("flashinfer-cubin") or "").partition("+")[0] != wanted:
+    """Warn if FlashInfer has only one of its two packages of prebuilt kernels.
+
+    With neither, vLLM does without FlashInfer unless it finds nvcc. With the cubins alone it no
+    longer looks for nvcc, and crashes when a kernel has to be compiled.
+    """
+    if _version("flashinfer-cubin") and not _version("flashinfer-jit-cache"):
+        wanted = _version("flashinfer-python")
         yield warning(
             "Kernels",
-            "FlashInfer's ready-made kernels are missing, so vLLM compiles them or does without. "
-            f"To bring them, give `rg-local bundle` --requirement flashinfer-cubin=={wanted}, with "
-            "--find-links to where FlashInfer publishes it.",
+            "flashinfer-cubin is installed without flashinfer-jit-cache, so vLLM may crash on a "
+            f"node with no nvcc. Install both in version {wanted}, or neither.",
         )
 
 

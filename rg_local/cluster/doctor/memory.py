@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-GIB = 2**30
+from rg_local.engines.gpus import GIB
+
 WORKSPACE = 1.5 * GIB
 """The bytes allowed for activations and CUDA graphs."""
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from rg_local.cluster.bundles import hub
 from rg_local.cluster.doctor.check import Check, failed, ok, warning
-from rg_local.cluster.doctor.machine import Card, vllm_is_for_cpu
-from rg_local.cluster.doctor.memory import GIB, WORKSPACE, Footprint, footprint
+from rg_local.cluster.doctor.machine import vllm_is_for_cpu
+from rg_local.cluster.doctor.memory import WORKSPACE, Footprint, footprint
 from rg_local.cluster.workload import ModelUse
 from rg_local.config.bundle_manifest import how_to_fetch
+from rg_local.engines.gpus import GIB, Card
 from rg_local.engines.models import ModelSource, find_model
-from rg_local.engines.vllm_local import DEFAULT_ARGS
+from rg_local.engines.vllm_local import sized_arguments
 from rg_local.util.errors import RgLocalError
 from rg_local.util.progress import size_text
 
@@ -87,7 +88,7 @@ def check_model(use: ModelUse, cards: Sequence[Card], longest: int | None) -> It
             yield warning(name, "Its architecture is new to this check. Try it with --limit 1.")
         else:
             spread = not use.on_vllm and "device_map" in arguments
-            pooled = Card("all", sum(c.total for c in cards), sum(c.free for c in cards))
+            pooled = Card("all", sum(c.total for c in cards), used=sum(c.used for c in cards))
             yield _fit(name, use, needed, context, [pooled] if spread else cards[: use.gpus])
 
 
@@ -98,8 +99,10 @@ def _runs_on_cpu(use: ModelUse, cards: Sequence[Card]) -> bool:
 
 
 def _fit(name: str, use: ModelUse, needed: Footprint, context: int, cards: Sequence[Card]) -> Check:
-    arguments: dict[str, Any] = DEFAULT_ARGS | use.settings.engine_args
-    utilization = arguments["gpu_memory_utilization"] if use.on_vllm else 1
+    arguments = sized_arguments(cards, use.settings.beside_encoder)
+    arguments.update(use.settings.engine_args)
+    # The default is vLLM's own up to version 0.34. Later ones take a little more.
+    utilization = arguments.get("gpu_memory_utilization", 0.92) if use.on_vllm else 1
     usable_bytes = utilization * min(card.total for card in cards)
     found = (
         f"With a context of {context:,} it needs about {needed.total / GIB:.1f} GiB of each card "
