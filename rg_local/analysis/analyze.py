@@ -1,6 +1,7 @@
 """`analyze`: from inputs to a run folder of graphs. The numbered comments are its stages."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rg_local.analysis.grades import OpenAnswers, grade_by_llm, grade_by_rule
+from rg_local.analysis.grades import grade_by_llm, grade_by_rule
 from rg_local.analysis.graphs import find_backlog, make_graphs
 from rg_local.analysis.ingest import ingest
 from rg_local.engines.models import without_secrets
@@ -19,8 +20,8 @@ from rg_local.runs.inputs import inputs_of
 from rg_local.runs.records import Launch, Selection, Shard, check_shard
 from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import Store
-from rg_local.traces.in_memory import Input, as_inputs
-from rg_local.traces.read import check_input
+from rg_local.traces.in_memory import InMemory, Input, as_inputs
+from rg_local.traces.read import check_input, read_ahead
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, TemporaryFolder
 from rg_local.util.versions import library_versions
@@ -74,14 +75,17 @@ def analyze(
     spec such as "vllm:Qwen/Qwen3-8B", a judge from `load_judge`, or your own judge object.
     A trace that fails gets the status "failed" and raises nothing.
     """
+    if not isinstance(out, str | os.PathLike | None):
+        raise RgLocalError("The second argument is the run folder. Give a judge as judge=...")
     choice = JudgeChoice.of(config, settings)
-    sources = as_inputs(inputs, choice.settings)
-    if out is not None:
-        return run_job(sources, Job(Path(out), name, limit, shard, progress), choice).run
-    temporary = TemporaryFolder()
-    run = run_job(sources, Job(temporary.path, name, limit, shard, progress), choice).run
-    run.temporary = temporary
-    return run
+    sources = [
+        read_ahead(given, choice.settings, limit) if isinstance(given, InMemory) else given
+        for given in as_inputs(inputs, choice.settings)
+    ]
+    if out is None:
+        temporary = TemporaryFolder()  # Each Run that is opened on it keeps it alive.
+        out = temporary.path
+    return run_job(sources, Job(Path(out), name, limit, shard, progress), choice).run
 
 
 def run_job(inputs: Sequence[Input], job: Job, choice: JudgeChoice) -> Outcome:
@@ -114,17 +118,17 @@ async def grade_and_judge(
     backlog = find_backlog(store, journals, selection.keys)
     _announce(store, analysis, backlog.finished)
 
-    # 2. Grade the answers that rules can decide. A study's own grader does all of its grading.
-    open_answers: OpenAnswers = []
-    if not analysis.has_own_grader:
-        open_answers = await grade_by_rule(
-            store,
-            selection.keys,
-            journals.grades,
-            judge.settings,
-            has_llm=judge.llm is not None,
-            shown=job.progress,
-        )
+    # 2. Grade the answers that rules can decide.
+    open_answers = await grade_by_rule(
+        store,
+        selection.keys,
+        journals.grades,
+        judge.settings,
+        has_llm=analysis.llm_judge or analysis.has_own_grader,
+        shown=job.progress,
+    )
+    if analysis.has_own_grader:
+        open_answers = []  # A study's own grader takes them, once the judge has left the GPU.
 
     # 3. Start the judge, if it has work. The call is recorded only after that, so that a judge
     # that cannot start does not become the run's latest analysis.

@@ -45,12 +45,16 @@ def ingest(
         if not found.traces:
             raise RgLocalError(f"{given} holds no trace that can be read.")
 
+        # An input with no path is known by its texts alone, in whatever order they now come.
+        compared = COMPARED_TRACES if source else None
         source = source or f"{PIPE}{digest(found.traces)}"
         earlier = known.get(source)
-        if earlier is None and (old := _same_traces(found, known, store)):
+        if earlier is None and (old := _same_traces(found, known, store, compared)):
             if is_gone(old) and old not in names:
                 replaced = "the rows given earlier" if old.startswith(PIPE) else old
-                log.warning("%s takes the place of %s, which had the same traces.", given, replaced)
+                log.warning(
+                    "%s takes the place of %s, with mostly the same texts.", given, replaced
+                )
                 earlier, names[old] = known.pop(old), None
             else:
                 log.warning(
@@ -60,6 +64,12 @@ def ingest(
                     given,
                     old,
                 )
+        elif earlier is None and compared is None and earlier_inputs:
+            log.warning(
+                "%s is added to the traces that the run already has. If it is meant to replace "
+                "them, give a new name or another run folder.",
+                "The piped input" if isinstance(given, str) else given,
+            )
         known[source] = _update(given, earlier, found, reader.full) if earlier else found
         names[source] = store.save_trace_list(known[source])
     return Selection(reader.keys, names, reader.broken_rows)
@@ -151,15 +161,17 @@ def _update(given: Input, earlier: TraceList, found: TraceList, limited: bool) -
     return found
 
 
-def _same_traces(found: TraceList, known: dict[str, TraceList], store: Store) -> str | None:
+def _same_traces(
+    found: TraceList, known: dict[str, TraceList], store: Store, compared: int | None
+) -> str | None:
     """An earlier input with mostly the same texts: this one before it was moved or copied."""
 
     def texts(keys: Sequence[str]) -> set[str]:
         return {trace.text_key for _, trace in store.index(keys) if trace.has_units}
 
-    new = texts(found.traces[:COMPARED_TRACES]) if known else set()
+    new = texts(found.traces[:compared]) if known else set()
     for source, other in known.items():
-        old = texts(other.traces[:COMPARED_TRACES])
+        old = texts(other.traces[:compared])
         if 2 * len(new & old) > min(len(new), len(old)):
             return source
     return None

@@ -1,6 +1,7 @@
 """`graph`: from a string to a `Graph`, with no files."""
 
 import logging
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, overload
@@ -71,6 +72,11 @@ def graph(
             f"There are {len(texts)} texts and {len(questions)} questions. Give one question for "
             "all texts, or one for each."
         )
+    if "out" in settings:
+        raise RgLocalError("graph writes no files. For a run folder, use analyze.")
+    # Not Path.is_file, which raises for a name that is too long.
+    if isinstance(text, str) and os.path.isfile(text):  # noqa: PTH113
+        log.warning("graph takes %s as a trace's text. To read that file, use analyze.", text)
     choice = JudgeChoice.of(config, settings)
     traces = _read(texts, questions, choice.settings)
     outcomes = choice.run(partial(_judge_all, traces, progress))
@@ -90,6 +96,8 @@ def _strings(given: object, name: str) -> list[str]:
     is_list = isinstance(given, Iterable) and not (is_table or isinstance(given, str | bytes))
     items = list(given) if is_list and isinstance(given, Iterable) else [given]
     for item in items:
+        if item is None and is_list:
+            raise RgLocalError(f'A {name} is None. Give "" where there is none.')
         if not isinstance(item, str):
             raise RgLocalError(
                 f"The {name} must be a string or a list of strings, but it holds a value of type "

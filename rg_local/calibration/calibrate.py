@@ -41,6 +41,10 @@ def calibrate(
 
     Further keywords are settings, as for `analyze`.
     """
+    if not isinstance(labels, str | os.PathLike | None):
+        raise RgLocalError(
+            "Give the labels as the path of a file. docs/calibration.md has its form."
+        )
     choice = JudgeChoice.of(config, settings)
     return calibrate_with(Path(labels).expanduser() if labels else None, choice, progress)
 

@@ -35,8 +35,8 @@ class ModelSpec:
         if text in ("auto", *BUILT_IN_JUDGES):
             return cls(text, text)
         raise ValueError(
-            "write vllm:MODEL, hf:MODEL, http://HOST:PORT/v1, or for a judge "
-            f"{', '.join(BUILT_IN_JUDGES)} or auto, not {text!r}"
+            f"{text!r} names no engine, so write vllm:MODEL, hf:MODEL or http://HOST:PORT/v1. "
+            f"A judge can also be {', '.join(BUILT_IN_JUDGES)} or auto"
         )
 
     def __str__(self) -> str:

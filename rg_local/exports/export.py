@@ -96,6 +96,8 @@ def chosen_format(out: Path | None, wanted: str | None) -> str:
     kind = wanted or ending or "jsonl"
     if ending not in (None, kind):
         raise RgLocalError(f"--out ends in .{ending}, but the format is {kind}.")
+    if out and out.suffix and not (wanted or ending or is_folder):
+        log.warning("%s is written as plain jsonl, since %s is no format of ours.", out, out.suffix)
     if is_folder and kind in RUN_FORMATS:
         raise RgLocalError(f"{out} is a folder. For {kind}, give a file as --out.")
     return kind
@@ -104,7 +106,8 @@ def chosen_format(out: Path | None, wanted: str | None) -> str:
 def _checked_ids(run: Run, ids: Iterable[str] | None) -> set[str] | None:
     if ids is None:
         return None
-    wanted = set(map(str, [ids] if isinstance(ids, str | int) else ids))
+    is_list = isinstance(ids, Iterable) and not isinstance(ids, str)
+    wanted = set(map(str, ids if is_list else [ids]))
     if unknown := [name for name in wanted if name not in run]:
         raise RgLocalError(f"No trace has the id {one_line(min(unknown))}. The export lists them.")
     return wanted

@@ -36,7 +36,8 @@ class Graph:
         truncated: bool = False,
     ) -> None:
         self._units = units
-        self._truncated = truncated
+        self.truncated = truncated
+        """Whether the trace was cut off, so that its last step is no conclusion."""
         self.clustering = clustering
         self.estimate = estimate
         self._thresholds = tau_pos, tau_neg
@@ -134,7 +135,7 @@ class Graph:
     @cached_property
     def extra_metrics(self) -> ExtraMetrics:
         """Metrics beyond the paper's: depth, dead ends and contradicted steps."""
-        return follow(self.adjacency, self.step_sizes, self._truncated)
+        return follow(self.adjacency, self.step_sizes, self.truncated)
 
     @property
     def samples(self) -> int:
@@ -198,7 +199,7 @@ class Graph:
         ]
         clustering = self.clustering.model_copy(update={"steps": steps})
         units = [""] * len(self._units)
-        graph = Graph(units, clustering, self.estimate, *self._thresholds, self._truncated)
+        graph = Graph(units, clustering, self.estimate, *self._thresholds, self.truncated)
         graph.step_sizes = self.step_sizes
         return graph
 

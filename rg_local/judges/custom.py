@@ -119,8 +119,11 @@ class CustomJudge(Judge):
 
     async def _call(self, method: str, *arguments: object) -> object:
         def call() -> object:
-            answer = getattr(self._own, method)(*arguments)
-            return list(answer) if inspect.isgenerator(answer) else answer
+            try:
+                answer = getattr(self._own, method)(*arguments)
+                return list(answer) if inspect.isgenerator(answer) else answer
+            except SystemExit as error:  # It would end the event loop, and not the program.
+                raise RgLocalError(f"The judge's `{method}` called exit({error}).") from error
 
         try:
             job = self._thread.submit(call)

@@ -5,6 +5,7 @@ import logging
 import os
 import weakref
 from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -114,7 +115,10 @@ class LoadedJudge:
             judge = judge.with_settings(settings)
             for caution in set(judge.cautions()) - set(self._judge.cautions()):
                 log.warning("%s", caution)
-        return self._loop.run(work(judge))
+        try:
+            return self._loop.run(work(judge))
+        except CancelledError:
+            raise RgLocalError("The judge was closed while this call was using it.") from None
 
 
 def _close(judge: Judge, loop: BackgroundLoop, owner: int) -> None:

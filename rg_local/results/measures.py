@@ -7,7 +7,7 @@ more entry in it. Users add their own by passing `measures={"name": function}`.
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from operator import attrgetter
 from typing import Literal
@@ -130,7 +130,12 @@ def own_measures(functions: Mapping[str, MeasureFunction], taken: set[str]) -> l
 
 def evaluate(measures: Sequence[Measure], result: Result) -> Values:
     """Compute each measure for a result that has a graph."""
-    return {measure.name: _value(measure, result) for measure in measures}
+    values: Values = {}
+    # A function that asks its result for the measures, as `to_dict` does, gets the earlier ones.
+    shown = replace(result, evaluate=lambda _: values)
+    for measure in measures:
+        values[measure.name] = _value(measure, shown)
+    return values
 
 
 def _value(measure: Measure, result: Result) -> float | None:

@@ -72,8 +72,7 @@ class Run:
         self.analysis, name = store.analysis(analysis)
         self.thresholds = tau_pos or self.analysis.tau_pos, tau_neg or self.analysis.tau_neg
         self.measures = list(MEASURES)
-        self.temporary: TemporaryFolder | None = None
-        """The owner of the folder, if `analyze` was given none. The folder goes when it does."""
+        self._temporary = TemporaryFolder.at(store.folder)
         self._label = name or self.analysis.id
         self._journals = store.journals(self.analysis)
         self._reasons: dict[str, str] = {}
@@ -89,7 +88,7 @@ class Run:
 
     @property
     def folder(self) -> Path:
-        """The run folder. If `analyze` had no `out`, it is temporary, and goes with this object."""
+        """The run folder. If `analyze` had no `out`, it lasts as long as some Run of it."""
         return self._store.folder
 
     def __len__(self) -> int:
@@ -123,7 +122,7 @@ class Run:
         return {names.claim(trace): trace.key for trace in self._store.read_traces(self._keys)}
 
     def __repr__(self) -> str:
-        place = "a temporary folder" if self.temporary else self.folder
+        place = "a temporary folder" if self._temporary else self.folder
         return f"<Run: {len(self)} traces, judged by {self.analysis.label}, in {place}>"
 
     def _repr_html_(self) -> str:
@@ -176,7 +175,7 @@ class Run:
 
     def default_output(self, name: str) -> Path:
         """Where a report or an export goes if the caller gives no path."""
-        if self.temporary:
+        if self._temporary:
             raise RgLocalError(
                 "This run is in a temporary folder, where the file would soon be deleted. "
                 "Give a path as `out`."

@@ -81,8 +81,20 @@ def _as_input(value: Any, settings: ReadSettings) -> Input:
         return InMemory("DataFrame", _rows(_frame_records(value)))
     if _is_dataset(value):
         dataset = columnar.chosen_split(value, "The dataset", settings.split)
-        return InMemory("dataset", columnar.loaded_dataset_rows(dataset))
+        return InMemory("dataset", _dataset_rows(dataset))
     raise RgLocalError(f"Paths and rows cannot be mixed in one list. {_FORMS}")
+
+
+def _dataset_rows(dataset: Any) -> Iterator[Row | BrokenRow]:
+    """The rows that iterating over the dataset shows its user, but with no tensors in them."""
+    shown = getattr(dataset, "format", {})  # A streamed dataset has none.
+    if shown.get("type") == "custom":  # From with_transform, which Arrow's view would bypass.
+        return _rows(dataset)
+    if dataset.features is None:  # The rows of such a stream need not have the same fields.
+        return _rows(dataset.with_format(None))
+    if shown and not shown["output_all_columns"]:
+        dataset = dataset.select_columns(shown["columns"])
+    return columnar.loaded_dataset_rows(dataset)
 
 
 def _checked_path(text: str) -> str:

@@ -1,11 +1,13 @@
 """Reads one input as a stream of traces: a file, a folder, a pipe, a dataset or Python objects."""
 
+import pickle
 import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -99,6 +101,35 @@ def read_traces(
                 "Some responses have only a closing marker, and some have none. If the prompt "
                 "opened the thinking, those with none were cut off: give --unmarked-is-truncated"
             )
+
+
+def read_ahead(given: InMemory, settings: ReadSettings, limit: int | None) -> InMemory:
+    """Take the rows from the user's object now, as far as the limit needs, and keep them on disk.
+
+    The analysis may run on another thread. There, Ctrl-C would not reach a slow stream, a database
+    cursor would refuse to work, and a generator that uses the judge would wait for itself.
+    """
+    spool = tempfile.TemporaryFile()  # noqa: SIM115 (The returned rows outlive this call.)
+
+    def saved() -> Iterator[Row | BrokenRow]:
+        for row in given.rows:
+            pickle.dump(row, spool)
+            yield row
+
+    def replayed() -> Iterator[Row | BrokenRow]:
+        with spool:
+            spool.seek(0)
+            while spool.peek(1):
+                yield pickle.load(spool)
+
+    wanted: Iterator[object] = saved()
+    if limit is not None:
+        # The limit counts traces, and a row can hold none or several.
+        items = read_traces(InMemory(given.kind, saved()), settings, ReadLog())
+        wanted = islice((item for item in items if isinstance(item, Trace)), max(limit, 0))
+    for _ in wanted:
+        pass
+    return InMemory(given.kind, replayed())
 
 
 def _files(given: Input, settings: ReadSettings, read_log: ReadLog) -> Iterator[_File]:

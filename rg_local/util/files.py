@@ -80,9 +80,17 @@ def _temporary(beside: Path) -> Path:
 class TemporaryFolder:
     """A new folder that is deleted when this object is, or when Python exits."""
 
+    _alive: "weakref.WeakValueDictionary[Path, TemporaryFolder]" = weakref.WeakValueDictionary()
+
     def __init__(self) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="rg-local-"))
         weakref.finalize(self, _remove_if_owner, self.path, os.getpid())
+        self._alive[self.path] = self
+
+    @classmethod
+    def at(cls, path: Path) -> "TemporaryFolder | None":
+        """The object that owns this path, if any. Whoever holds it keeps the folder alive."""
+        return cls._alive.get(path)
 
 
 def _remove_if_owner(folder: Path, owner: int) -> None:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas
@@ -137,3 +138,25 @@ def test_a_script_that_never_closes_its_judge_still_exits():
         [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
     )
     assert (done.stdout, done.stderr) == ("<Graph: 1 steps, 0 edges>\nclosed\n", "")
+
+
+def test_closing_a_judge_ends_the_calls_that_use_it(judge, engine):
+    asked = threading.Event()
+
+    async def hang(requests):
+        asked.set()
+        await asyncio.Event().wait()
+
+    engine.intercept = hang
+    with ThreadPoolExecutor(1) as thread:
+        call = thread.submit(rg_local.graph, TEXT, judge=judge)
+        assert asked.wait(60)
+        judge.close()
+        with pytest.raises(RgLocalError, match="closed while this call"):
+            call.result(60)
+
+
+def test_a_text_that_was_cut_off_says_so(judge):
+    cut, whole = rg_local.graph([f"<think>{TEXT}", f"<think>{TEXT}</think>4"], judge=judge)
+    assert (cut.truncated, whole.truncated) == (True, False)
+    assert (cut.extra_metrics.dead_end_share, whole.extra_metrics.dead_end_steps) == (None, [1])

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import threading
 
 import datasets
 import numpy as np
@@ -161,7 +162,9 @@ def test_export_from_python(tmp_path):
     assert read_rows(path) == json.loads(json.dumps([result.to_dict() for result in run]))
     edges = pandas.read_parquet(rg_local.export(run, format="parquet", table="edges", ids="3"))
     assert edges.id.tolist() == ["3", "3"]
-    assert [p.name for p in rg_local.export(run, format="dot", ids=[7]).iterdir()] == ["7.dot"]
+    assert [p.name for p in rg_local.export(run, format="dot", ids=np.int64(7)).iterdir()] == [
+        "7.dot"
+    ]
     with pytest.raises(RgLocalError, match="must be one of"):
         rg_local.export(run, format="xlsx")
     with pytest.raises(RgLocalError, match="not a DataFrame"):
@@ -173,3 +176,50 @@ def test_names_stay_text_in_jupyter():
     for html in (run._repr_html_(), rg_local.stats(run)._repr_html_()):
         assert "<table>" in html and "&lt;b&gt;m" in html and "not the paper" in html
         assert "<img" not in html and "<b>" not in html
+
+
+def test_a_shuffled_and_relabelled_table_replaces_the_earlier_one(tmp_path, caplog):
+    frame = pandas.DataFrame({"id": range(700), "reasoning": [f"Text {n}" for n in range(700)]})
+    analyze(frame, tmp_path / "run")
+    assert len(analyze(frame[::-1].assign(correct=True), tmp_path / "run")) == 700
+    assert "is added" not in caplog.text
+    assert len(analyze(ROWS, tmp_path / "run")) == 703
+    assert "is added to the traces that the run already has" in caplog.text
+
+
+def test_a_dataset_is_read_as_its_user_sees_it():
+    def upper(batch):
+        return {"id": batch["id"], "reasoning": [text.upper() for text in batch["problem"]]}
+
+    words = datasets.Dataset.from_list([{"id": 1, "problem": "abc"}]).with_transform(upper)
+    assert analyze(words)["1"].units == ["ABC"]
+    assert analyze(dataset().with_format(None, columns=["id", "output"]))["7"].gold is None
+    uneven = [{"reasoning": "a", "gold": 1}, {"reasoning": "b", "gold": "x", "late": 1}]
+    stream = datasets.IterableDataset.from_generator(lambda: iter(uneven))
+    assert [result.gold for result in analyze(stream)] == ["1", "x"]
+
+
+def test_rows_are_taken_on_the_callers_thread_and_no_further_than_the_limit():
+    threads = []
+
+    def endless():
+        yield {"no": "output"}
+        while True:
+            threads.append(threading.current_thread())
+            yield {"response": rg_local.graph(f"Text {len(threads)}", judge=judge).steps[0].text}
+
+    with rg_local.load_judge(Chain()) as judge:
+        assert len(rg_local.analyze(endless(), judge=judge, limit=3)) == 3
+    assert threads == [threading.current_thread()] * 3
+
+
+def test_a_temporary_run_can_be_reopened_with_other_thresholds():
+    run = analyze(ROWS)
+    run = rg_local.open_run(run.folder, tau_pos=0.95)
+    gc.collect()
+    assert [len(run[key].graph.edges) for key in ("7", "3")] == [0, 1]
+
+
+def test_a_measure_may_build_on_the_others():
+    measures = {"twice": lambda result: 2 * result.to_dict()["extra_metrics"]["depth"]}
+    assert analyze(ROWS[:1]).to_pandas(measures=measures).twice.tolist() == [2]
