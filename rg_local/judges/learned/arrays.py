@@ -55,4 +55,4 @@ def sigmoid(log_odds: Floats) -> Floats:
 def logit(probabilities: Floats) -> Floats:
     """Turns probabilities into finite log-odds."""
     clipped = np.clip(probabilities, 1e-6, 1 - 1e-6)
-    return np.log(clipped / (1 - clipped))
+    return np.asarray(np.log(clipped / (1 - clipped)))

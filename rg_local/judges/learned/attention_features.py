@@ -43,7 +43,7 @@ class Shares:
 
     def strongest(self, count: int) -> Integers:
         """Returns the keys of each target's most attended sources."""
-        return self.keys[rank_by(self._target, self.shares.mean(axis=1)) < count]
+        return np.asarray(self.keys[rank_by(self._target, self.shares.mean(axis=1)) < count])
 
     def of_pairs(self, keys: Integers) -> Columns:
         """Returns the features of the given pairs. A pair that shared no window has no share."""

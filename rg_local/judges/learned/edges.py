@@ -109,7 +109,7 @@ def step_pairs(evidence: Evidence, links: Links, starts: Sequence[int]) -> StepP
 
 
 def _log(values: Floats) -> Floats:
-    return np.log(values + 1e-3)
+    return np.asarray(np.log(values + 1e-3))
 
 
 def _over_units(pair: Integers, unit: Integers, linked: Floats, units: int) -> Floats:

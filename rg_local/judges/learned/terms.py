@@ -43,7 +43,8 @@ def numbers(text: str) -> list[str]:
 
 def expressions(text: str) -> list[str]:
     """Returns the runs of three mathematical symbols."""
-    runs, symbols = [], []
+    runs = []
+    symbols: list[str] = []
     for symbol in _SYMBOL.findall(_MARKUP.sub(" ", text)):
         if len(symbol) > 2 and symbol.isalpha():
             symbols = []

@@ -65,7 +65,7 @@ def read_examples(paths: Sequence[Path]) -> list[Example]:
     for path in paths:
         for labelled in read_labels(path):
             trace = labelled.trace
-            named = re.fullmatch(r"([^_]+)_\d+_(.+)", trace.id)
+            named = re.fullmatch(r"([^_]+)_\d+_(.+)", trace.id or "")
             domain, model = named.groups() if named else ("unknown", "unknown")
             evidence = Evidence(trace.question, trace.units)
             examples.setdefault(

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -23,7 +24,7 @@ class Rows:
     weights: Floats
 
     @classmethod
-    def of(cls, columns: Columns, labels: Floats, weights: Floats) -> "Rows":
+    def of(cls, columns: Columns, labels: Floats | NDArray[np.bool_], weights: Floats) -> "Rows":
         """Returns the rows that have a weight above 0 for some output."""
         labels = labels.reshape(len(labels), -1).astype(np.float32)
         weights = weights.reshape(labels.shape).astype(np.float32)
