@@ -89,7 +89,7 @@ def test_fifty_seeded_kills_lose_nothing_and_duplicate_nothing(make_case, server
 @pytest.mark.slow
 def test_fifty_seeded_kills_of_the_real_encoder_judge(tmp_path):
     examples = read_rows(EXAMPLES)
-    rows = [examples[i % 4] | {"id": f"t{i}", "question": f"Number {i}"} for i in range(600)]
+    rows = [examples[i % 4] | {"id": f"t{i}", "question": f"Number {i}"} for i in range(5000)]
     command = [sys.executable, "-m", "rg_local", "--judge", "encoder"]
     kill_fifty_times(case := Case(tmp_path, command, rows), 1.5)
     case.check_rerun()

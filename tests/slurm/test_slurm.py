@@ -51,19 +51,19 @@ def check_one_restart(scenario, folder, traces, **variables):
 
 
 def test_an_array_of_three_with_one_task_requeued_midway(tmp_path):
-    jobs, _ = check_one_restart("requeued", tmp_path, 45)
+    jobs, _ = check_one_restart("requeued", tmp_path, 900)
     assert sorted(re.findall(r"ArrayTaskId=(\d+)", jobs)) == ["0", "1", "2"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("grace", ["0", "600"])
 def test_a_pre_empted_task_is_requeued(tmp_path, grace):
-    check_one_restart("pre_empted", tmp_path, 60, GRACE_TIME=grace)
+    check_one_restart("pre_empted", tmp_path, 1200, GRACE_TIME=grace)
 
 
 @pytest.mark.slow
 def test_a_task_that_runs_out_of_time_is_requeued(tmp_path):
-    _, logs = check_one_restart("out_of_time", tmp_path, 30)
+    _, logs = check_one_restart("out_of_time", tmp_path, 600)
     assert "this job is timed-out" in logs
 
 
