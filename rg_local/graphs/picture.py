@@ -49,7 +49,7 @@ def _figure(titles: Sequence[str], edges: Sequence[Edge], dead_ends: Sequence[in
     for index, title in enumerate(titles):
         fill = DEAD_END if index in dead_ends else "white"
         axes.add_patch(Rectangle((0, index - 0.43), BOX, 0.86, fc=fill, ec="#777777", lw=0.6))
-        title = textwrap.fill(one_line(title), 46, max_lines=2, placeholder="...")
+        title = textwrap.fill(one_line(title), 52, max_lines=2, placeholder="...")
         axes.text(0.24, index, str(index + 1), ha="right", va="center", size=7, weight="bold")
         axes.text(0.32, index, title, va="center", size=6.5, linespacing=1.0)
     keys = {
