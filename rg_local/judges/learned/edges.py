@@ -11,17 +11,7 @@ from rg_local.judges.learned.evidence import Evidence
 POOLED = ("similarity", "words_cosine", "numbers_first", "sides_first", "phrases_cosine")
 """The features of links that are also pooled over each pair of steps."""
 
-_STEP_CUES = (
-    "equation",
-    "heading",
-    "waits",
-    "alternative",
-    "checks",
-    "answers",
-    "faults",
-    "agrees",
-    "repeats",
-)
+_STEP_CUES = ("equation", "heading", "waits", "alternative", "checks", "answers", "faults", "agrees")
 
 
 @dataclass(frozen=True)
@@ -43,6 +33,8 @@ class StepPairs:
     sources: Integers
     targets: Integers
     columns: Columns
+    wording: Columns
+    """The cues of the two steps and the style of the trace. They help only with the sign."""
 
 
 def step_pairs(evidence: Evidence, links: Links, starts: Sequence[int]) -> StepPairs:
@@ -50,62 +42,106 @@ def step_pairs(evidence: Evidence, links: Links, starts: Sequence[int]) -> StepP
     steps = len(starts)
     sizes = np.diff([*starts, evidence.units])
     step_of = np.repeat(np.arange(steps), sizes)
-    crosses = step_of[links.sources] != step_of[links.targets]
-    from_unit, to_unit = links.sources[crosses], links.targets[crosses]
-    keys, pair = np.unique(step_of[from_unit] * steps + step_of[to_unit], return_inverse=True)
+    crossing = np.flatnonzero(step_of[links.sources] != step_of[links.targets])
+    link_keys = step_of[links.sources[crossing]] * steps + step_of[links.targets[crossing]]
+    keys, pair = np.unique(link_keys, return_inverse=True)
     source, target = np.divmod(keys, steps)
-    count = len(keys)
 
-    linked = links.probability[crosses]
-    opposed = linked * links.contradicts[crosses]
-    expected, expected_opposed = sum_by(pair, linked, count), sum_by(pair, opposed, count)
+    novelty = _novelty(evidence, links)
+    columns = _link_columns(links, novelty, crossing, pair)
+    columns |= _graph_columns(source, target, steps, columns)
+    columns["candidates"] = np.log(np.bincount(pair) / (sizes[source] * sizes[target]))
+    columns["trace_echo"] = np.full(len(keys), novelty["echo"].mean())
+    wording: Columns = {name: np.full(len(keys), v) for name, v in evidence.of_trace().items()}
+    for role, step in (("source", source), ("target", target)):
+        columns[f"{role}_size"] = np.log(np.minimum(sizes[step], 40))
+        for name, values in novelty.items():
+            columns[f"{role}_{name}"] = (sum_by(step_of, values, steps) / sizes)[step]
+        for name in _STEP_CUES:
+            wording[f"{role}_{name}"] = (sum_by(step_of, evidence.cues[name], steps) / sizes)[step]
+    return StepPairs(source, target, columns, wording)
+
+
+def _novelty(evidence: Evidence, links: Links) -> Columns:
+    """Tells the units that say something new from those that echo an earlier one.
+
+    In a trace that loops, every unit resembles many distant ones without depending on them.
+    """
+    return {
+        "new_phrases": evidence.terms["phrases"].of_units()["new"],
+        "new_expressions": evidence.terms["expressions"].of_units()["new"],
+        "echo": max_by(links.targets, links.pooled["similarity"], evidence.units),
+        "repeats": evidence.cues["repeats"],
+    }
+
+
+def _link_columns(links: Links, novelty: Columns, crossing: Integers, pair: Integers) -> Columns:
+    """Pools the links at the places `crossing`, each of which belongs to a pair of steps."""
+    units, counts = len(novelty["echo"]), np.bincount(pair)
+    source, target = links.sources[crossing], links.targets[crossing]
+    linked = links.probability[crossing]
+    opposed = linked * links.contradicts[crossing]
     # A unit with no likely source anywhere still has one somewhere, so shares are evidence too.
-    share = linked / (sum_by(links.targets, links.probability, evidence.units)[to_unit] + 1e-3)
+    share = linked / (sum_by(links.targets, links.probability, units)[target] + 1e-3)
+    is_leading = rank_by(links.targets, links.probability)[crossing] < 3
+    new = np.maximum(novelty["new_phrases"], novelty["new_expressions"])[target]
+
+    def total(values: Floats) -> Floats:
+        return sum_by(pair, values, len(counts))
+
+    def best(values: Floats) -> Floats:
+        return max_by(pair, values, len(counts))
+
     columns = {
-        "links": _log(expected),
-        "best_link": _log(max_by(pair, linked, count)),
-        "sure_links": _log(sum_by(pair, linked**2, count) ** 0.5),
-        "any_link": 1 - np.exp(sum_by(pair, np.log1p(-0.999 * linked), count)),
-        "link_shares": _log(sum_by(pair, share, count)),
-        "best_share": _log(max_by(pair, share, count)),
-        "source_units": _log(_over_units(pair, from_unit, linked, evidence.units)),
-        "target_units": _log(_over_units(pair, to_unit, linked, evidence.units)),
-        "contradictions": _log(expected_opposed),
-        "best_contradiction": _log(max_by(pair, opposed, count)),
-        "any_contradiction": 1 - np.exp(sum_by(pair, np.log1p(-0.999 * opposed), count)),
-        "contradiction_share": _log(expected_opposed / (expected + 1e-6)),
-        "candidates": np.log(np.bincount(pair) / (sizes[source] * sizes[target])),
-        "neighbours": (target - source == 1) * 1.0,
-        "next_but_one": (target - source == 2) * 1.0,
-        "log_distance": np.log(np.minimum(target - source, 40)),
-        "log_steps": np.full(count, np.log(min(steps, 40))),
-        "source_is_first": (source == 0) * 1.0,
-        "target_is_last": (target == steps - 1) * 1.0,
+        "links": _log(total(linked)),
+        "best_link": _log(best(linked)),
+        "sure_links": _log(np.sqrt(total(linked**2))),
+        "any_link": 1 - np.exp(total(np.log1p(-0.999 * linked))),
+        "leading_links": _log(total(linked * is_leading)),
+        "links_to_new": _log(total(linked * new)),
+        "links_without_echo": _log(total(linked * (1 - novelty["echo"][target]) ** 2)),
+        "link_shares": _log(total(share)),
+        "best_share": _log(best(share)),
+        "source_units": _log(_over_units(pair, source, linked, units)),
+        "target_units": _log(_over_units(pair, target, linked, units)),
+        "contradictions": _log(total(opposed)),
+        "best_contradiction": _log(best(opposed)),
+        "any_contradiction": 1 - np.exp(total(np.log1p(-0.999 * opposed))),
+        "contradiction_share": _log(total(opposed) / (total(linked) + 1e-6)),
     }
     for name, values in links.pooled.items():
-        columns[f"best_{name}"] = max_by(pair, values[crosses], count)
-        columns[f"mean_{name}"] = sum_by(pair, values[crosses], count) / np.bincount(pair)
-    beside = {
-        "earlier_source": -steps,
-        "later_source": steps,
-        "earlier_target": -1,
-        "later_target": 1,
+        columns[f"best_{name}"] = best(values[crossing])
+        columns[f"mean_{name}"] = total(values[crossing]) / counts
+    return columns
+
+
+def _graph_columns(source: Integers, target: Integers, steps: int, pooled: Columns) -> Columns:
+    """Describes each pair's place in the graph, and its links beside those of other pairs."""
+    expected, opposed = np.exp(pooled["links"]), np.exp(pooled["contradictions"])
+    distance = target - source
+    far = expected * (distance > 1)
+    columns: Columns = {
+        "neighbours": (distance == 1) * 1.0,
+        "next_but_one": (distance == 2) * 1.0,
+        "log_distance": np.log(np.minimum(distance, 40)),
+        "log_steps": np.full(len(source), np.log(min(steps, 40))),
+        "source_is_first": (source == 0) * 1.0,
+        "target_is_last": (target == steps - 1) * 1.0,
+        "far_links_a_step": np.full(len(source), np.log(far.sum() / steps + 0.05)),
     }
-    for name, offset in beside.items():
-        places, found = find(keys, keys + offset)
-        columns[f"links_of_{name}"] = np.log(
-            np.append(expected, 0)[np.where(found, places, -1)] + 0.02
-        )
-    for role, step in (("source", source), ("target", target)):
+    keys = source * steps + target
+    for role, step, stride in (("source", source, steps), ("target", target, 1)):
         columns[f"{role}_links"] = _log(sum_by(step, expected, steps)[step])
-        columns[f"{role}_contradictions"] = _log(sum_by(step, expected_opposed, steps)[step])
+        columns[f"{role}_far_links"] = _log(sum_by(step, far, steps)[step])
+        columns[f"{role}_contradictions"] = _log(sum_by(step, opposed, steps)[step])
         columns[f"{role}_rank"] = 1 / (1 + rank_by(step, expected))
-        columns[f"{role}_size"] = np.log(np.minimum(sizes[step], 40))
         columns[f"{role}_position"] = step / steps
-        for name in _STEP_CUES:
-            columns[f"{role}_{name}"] = (sum_by(step_of, evidence.cues[name], steps) / sizes)[step]
-    columns |= {name: np.full(count, value) for name, value in evidence.of_trace().items()}
-    return StepPairs(source, target, columns)
+        for side, offset in (("earlier", -stride), ("later", stride)):
+            places, found = find(keys, keys + offset)
+            beside = np.zeros(len(keys))
+            beside[found] = expected[places[found]]
+            columns[f"links_of_{side}_{role}"] = np.log(beside + 0.02)
+    return columns
 
 
 def _log(values: Floats) -> Floats:

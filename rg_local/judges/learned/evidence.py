@@ -54,7 +54,7 @@ class Evidence:
     def of_units(self) -> Columns:
         """Returns the features of each unit that come from the text."""
         columns = dict(self.cues)
-        for kind in ("words", "numbers", "expressions", "sides"):
+        for kind in ("words", "phrases", "numbers", "expressions", "sides"):
             columns |= {f"{kind}_{k}": v for k, v in self.terms[kind].of_units().items()}
         index = np.arange(self.units)
         columns["position"] = index / self.units

@@ -65,7 +65,7 @@ def step_edges(
     distance = pairs.targets - pairs.sources
     judged = decide(
         weights.edge.probabilities(pairs.columns)[:, 0],
-        weights.sign.probabilities(pairs.columns)[:, 0],
+        weights.sign.probabilities(pairs.columns | pairs.wording)[:, 0],
         weights.decision,
     )
     places = pairs.sources * (2 * steps - pairs.sources - 1) // 2 + distance - 1

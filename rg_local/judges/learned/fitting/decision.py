@@ -65,7 +65,7 @@ class Predicted:
                 pairs.sources,
                 pairs.targets,
                 edge.probabilities(pairs.columns)[:, 0],
-                sign.probabilities(pairs.columns)[:, 0],
+                sign.probabilities(pairs.columns | pairs.wording)[:, 0],
             )
 
         return cls(example, graph(example.labelled.even_starts), graph(own_starts))

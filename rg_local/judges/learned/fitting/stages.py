@@ -28,9 +28,9 @@ from rg_local.judges.learned.predict import unit_links
 from rg_local.judges.learned.weights import LanguageModel, Weights
 
 LINK = Recipe(
-    hidden=(64, 32), epochs=8, batch=512, learning_rate=4e-3, weight_decay=0.3, dropout=0.1
+    hidden=(64, 32), epochs=4, batch=512, learning_rate=4e-3, weight_decay=1.0, dropout=0.1
 )
-EDGE = Recipe(hidden=(32,), epochs=10, batch=256, learning_rate=4e-3, weight_decay=0.5, dropout=0.1)
+EDGE = Recipe(hidden=(32,), epochs=5, batch=256, learning_rate=4e-3, weight_decay=2.0, dropout=0.2)
 SIGN = Recipe(hidden=(16,), epochs=5, batch=256, learning_rate=4e-3, weight_decay=2.0, dropout=0.2)
 EDGE_MEMBERS = 3
 BOUNDARY_PENALTY = 100.0
@@ -177,7 +177,7 @@ def fit_edges(
             sign = example.labelled.true_edges(starts)[pairs.sources, pairs.targets]
             weights = np.full(len(sign), _weight(example))
             of_edges.append(Rows.of(pairs.columns, sign != 0, weights))
-            of_signs.append(Rows.of(pairs.columns, sign < 0, weights * (sign != 0)))
+            of_signs.append(Rows.of(pairs.columns | pairs.wording, sign < 0, weights * (sign != 0)))
         edge_parts.append(Rows.join(of_edges))
         sign_parts.append(Rows.join(of_signs))
 
