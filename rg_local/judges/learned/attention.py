@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rg_local.judges.learned.reading import QUESTION, Reading
+from rg_local.judges.learned.unit_attention import QUESTION, UnitAttention
 from rg_local.judges.learned.weights import LanguageModel, Weights
 from rg_local.judges.learned.windows import Sizes, Window, plan_windows
 
@@ -89,12 +89,12 @@ class AttentionReader:
 
     def read(
         self, traces: Sequence[tuple[str, Sequence[str]]], check: Callable[[], None] = _carry_on
-    ) -> list[Reading]:
-        """Returns a reading for each pair of a question and its units, of which there must be one.
+    ) -> list[UnitAttention]:
+        """Returns the attention for each pair of a question and at least one unit.
 
         `check` is called for every window of every layer, and may raise to stop the work.
         """
-        pieces: list[list[Reading]] = [[] for _ in traces]
+        pieces: list[list[UnitAttention]] = [[] for _ in traces]
         group: list[Part] = []
         for part in self.parts(traces, check):
             if group and part.size + sum(other.size for other in group) > PART.stretch:
@@ -150,9 +150,9 @@ class AttentionReader:
         return tokens
 
     def _read_group(
-        self, group: Sequence[Part], pieces: list[list[Reading]], check: Callable[[], None]
+        self, group: Sequence[Part], pieces: list[list[UnitAttention]], check: Callable[[], None]
     ) -> None:
-        """Reads the parts together, and adds each window's reading to its trace's pieces."""
+        """Reads the parts together, and adds each window's attention to its trace's pieces."""
         from rg_local.judges.learned import forward
 
         tokens: list[int] = []
@@ -180,7 +180,7 @@ class AttentionReader:
                 pieces[part.trace].append(_piece(part, window, attention.numpy(), states.numpy()))
 
 
-def _piece(part: Part, window: Window, attention: Any, states: Any) -> Reading:
+def _piece(part: Part, window: Window, attention: Any, states: Any) -> UnitAttention:
     """Keeps the pairs whose target is new and whose source does not come after it."""
     seen = [part.unit_numbers[unit] for unit in (*window.earlier, *window.stretch)]
     sources = np.array([QUESTION, *seen], dtype=np.int32)
@@ -188,11 +188,13 @@ def _piece(part: Part, window: Window, attention: Any, states: Any) -> Reading:
     is_new = targets >= part.first_new
     rows, columns = np.nonzero((sources <= targets[:, None]) & is_new[:, None])
     without_opening = attention[:, 1:]
-    return Reading(sources[columns], targets[rows], without_opening[rows, columns], states[is_new])
+    return UnitAttention(
+        sources[columns], targets[rows], without_opening[rows, columns], states[is_new]
+    )
 
 
-def _join(pieces: Sequence[Reading]) -> Reading:
-    return Reading(
+def _join(pieces: Sequence[UnitAttention]) -> UnitAttention:
+    return UnitAttention(
         sources=np.concatenate([piece.sources for piece in pieces]),
         targets=np.concatenate([piece.targets for piece in pieces]),
         attention=np.concatenate([piece.attention for piece in pieces]),

@@ -13,6 +13,16 @@ from rg_local.judges.learned.network import Layer
 EVENNESS = 0.6
 """The cost of a step that is e times longer or shorter than the target length, in log-odds."""
 
+# Labelled boundaries are too few to weigh every rare cue, so cues of one kind also share a feature.
+_GROUPS = {
+    "turns": [
+        *("this_waits", "this_alternative", "this_objects", "this_denies", "this_hesitates"),
+        *("this_moves_on", "this_begins", "this_sums_up"),
+    ],
+    "continues": ["this_formula", "this_item", "this_lower_case", "previous_leads_in"],
+    "reflects": ["this_switches", "this_gives_up", "this_checks", "this_rethinks", "this_doubts"],
+}
+
 _TOLERANCE = 0.25
 _MOST_TRIES = 12
 
@@ -27,6 +37,8 @@ def boundary_columns(evidence: Evidence, components: Layer | None) -> Columns:
     of_units["leads_in"] = np.maximum(cues["leads_in"], is_bare_heading)
     columns = {f"this_{name}": values[1:] for name, values in of_units.items()}
     columns |= {f"previous_{name}": values[:-1] for name, values in of_units.items()}
+    for group, names in _GROUPS.items():
+        columns[group] = np.max([columns[name] for name in names], axis=0)
     adjacent = np.arange(1, evidence.units) * (evidence.units + 1) - 1
     for kind in ("words", "numbers", "expressions"):
         shared = evidence.terms[kind].shared(range(evidence.units), latest=1)

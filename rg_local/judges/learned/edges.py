@@ -11,7 +11,16 @@ from rg_local.judges.learned.evidence import Evidence
 POOLED = ("similarity", "words_cosine", "numbers_first", "sides_first", "phrases_cosine")
 """The features of links that are also pooled over each pair of steps."""
 
-_STEP_CUES = ("equation", "heading", "waits", "alternative", "checks", "answers", "faults", "agrees")
+_STEP_CUES = (
+    "equation",
+    "heading",
+    "waits",
+    "alternative",
+    "checks",
+    "answers",
+    "faults",
+    "agrees",
+)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from rg_local.judges.learned.arrays import Check, Columns, Integers, carry_on
 from rg_local.judges.learned.cues import unit_cues
-from rg_local.judges.learned.reading import Reading
 from rg_local.judges.learned.terms import KINDS, TermIndex
+from rg_local.judges.learned.unit_attention import UnitAttention
 
 LONGEST_TEXT = 6000
 """Of a unit or question with more characters than this, the beginning and the end count."""
@@ -16,13 +16,13 @@ _STYLES = ("length", "formula", "equation", "heading", "waits", "alternative", "
 
 
 class Evidence:
-    """The cues and terms of a trace's units, and a language model's reading if there is one."""
+    """The cues and terms of a trace's units, and a language model's attention if it was read."""
 
     def __init__(
         self,
         question: str,
         units: Sequence[str],
-        attention: Reading | None = None,
+        attention: UnitAttention | None = None,
         check: Check = carry_on,
     ) -> None:
         """There must be at least one unit. `check` is called often, and may raise."""

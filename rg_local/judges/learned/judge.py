@@ -18,8 +18,8 @@ from rg_local.judges.base import Judge, StageSettings, SupportModel
 from rg_local.judges.learned.arrays import Check
 from rg_local.judges.learned.attention import AttentionReader
 from rg_local.judges.learned.predict import Edges, Evidence, step_edges, step_starts
-from rg_local.judges.learned.reading import Reading
 from rg_local.judges.learned.titles import title
+from rg_local.judges.learned.unit_attention import UnitAttention
 from rg_local.judges.learned.weights import Name, load_weights, weights_file
 from rg_local.steps.record import Clustering, Step
 from rg_local.steps.scoring import step_ranges, target_steps
@@ -59,7 +59,7 @@ def predict(
     units: list[str],
     starts: list[int] | None,
     target: int,
-    attention: Reading | None,
+    attention: UnitAttention | None,
     check: Check,
 ) -> Prediction:
     """Predict a trace's steps, unless `starts` gives them, and their titles and edges."""
@@ -168,14 +168,14 @@ class EncoderJudge(Judge):
             functools.partial(predict, self.name, trace.question, units, starts, target, attention)
         )
 
-    async def _attention(self, trace: Trace) -> Reading | None:
+    async def _attention(self, trace: Trace) -> UnitAttention | None:
         return None
 
 
 @dataclass(eq=False)
 class _Waiting:
     trace: Trace
-    attention: Reading | None = None
+    attention: UnitAttention | None = None
 
 
 class AttentionJudge(EncoderJudge):
@@ -250,7 +250,7 @@ class AttentionJudge(EncoderJudge):
             self._reader = None
             torch.cuda.empty_cache()  # A study's grader may need the card next.
 
-    async def _attention(self, trace: Trace) -> Reading | None:
+    async def _attention(self, trace: Trace) -> UnitAttention | None:
         """Read the trace, in one batch with all others that are waiting for the model."""
         self._waiting.append(own := _Waiting(trace))
         try:

@@ -58,14 +58,14 @@ def candidates(evidence: Evidence, components: Layer | None, check: Check) -> It
     running = {name: np.cumsum(evidence.cues[name]) for name in _COUNTED_BETWEEN}
     running["text"] = np.cumsum(evidence.characters / 100)
     of_trace = evidence.of_trace()
-    reading = None if components is None else evidence.attention
-    directions = None if reading is None else attention_features.directions(reading)
+    output = None if components is None else evidence.attention
+    directions = None if output is None else attention_features.directions(output)
 
     for start in range(1, evidence.units, _TARGETS_AT_ONCE):
         check()
         block = range(start, min(start + _TARGETS_AT_ONCE, evidence.units))
         shared = {kind: index.shared(block) for kind, index in evidence.terms.items()}
-        shares = None if reading is None else attention_features.Shares(reading, block)
+        shares = None if output is None else attention_features.Shares(output, block)
         chosen = [_by_position(block, evidence.units), _most_similar(shared, evidence.units)]
         if shares is not None:
             chosen.append(shares.strongest(MOST_ATTENDED))

@@ -31,7 +31,7 @@ class Edges:
     """The sign that the edge is given: 1 for support and -1 for contradiction."""
     sign_probability: Floats
     """The probability that this sign is right, given that there is an edge. Contradictions are
-    rare, so an edge is called one before that is the likelier sign, and this can be below 0.5."""
+    rare, and too few are found if they must be the likelier sign, so this can be below 0.5."""
 
 
 def step_starts(

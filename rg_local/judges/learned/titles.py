@@ -51,11 +51,22 @@ _ACTION = re.compile(
     r"(?:e|y|ing|ying|ging|ting)?\b",
     re.I,
 )
+# A comma alone is no place to stop: it may be in a list, or come before the main clause.
 _CLAUSE_END = re.compile(
-    r"[,;:]\s|\s[—\u2013]\s|—|[\uff0c\uff1b\uff1a]|\s\((?=[a-z]{2,}\W)"
-    r"|\s(?=(?:because|since|which|so that|to (?:see|make sure|ensure)|but|where|such as)\b)"
+    r"[;:]\s|\s[—\u2013]\s|—|[\uff0c\uff1b\uff1a]|\s\((?=[a-z]{2,}\W)"
+    r"|, (?=(?:so|or maybe|like|i\.e|e\.g|[a-z]{2,}ing|and (?:then|so|the|we|i|it|this|that))\b)"
+    r"|,? (?=(?:because|which|so that|to (?:see|make sure|ensure)|but|where|such as)\b)"
+    r"|(?<!that)(?<!and),? (?=since\b)"
 )
-_SUBORDINATE = re.compile(r"(?:if|since|because|when|given|while|although|as|for|in|from)\b", re.I)
+_SUBORDINATE = re.compile(
+    r"(?:if|since|because|when|given|while|although|as|for|in|from|earlier|once|after|with)\b", re.I
+)
+_CONDITION = re.compile(r"\b(?:that|maybe|perhaps) (?:if|when|since|for|in|while)\b[^,]*\Z")
+_MAIN_CLAUSE = re.compile(
+    r",\s(?:then\s)?(?=(?:the|we|i|it|its|there|they|their|this|each|all|let|maybe|perhaps)\b)"
+    r"|,? then\s",
+    re.I,
+)
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}(?:'[a-z]+)?")
 _SYMBOLS = re.compile(rf"{_MASK}+|\d+|[=<>≈≤≥]")
 
@@ -139,7 +150,9 @@ def _sentences(text: str) -> Iterator[_Text]:
     shown = _FORMULA.sub(lambda match: _inline(match[0]), shown)
     shown = re.sub(r"[^\S\n]+", " ", shown)
     # A formula on a line of its own completes the sentence that leads to it.
-    shown = re.sub(r"(?<=[:a-z,]) ?\n\s*(?=\\\(|\$)|(?<=:) ?\n\s*(?=[^\n]{0,25}=)", " ", shown)
+    shown = re.sub(
+        r"(?<=[:a-z,]) ?\n\s*(?=\\\(|\$)|(?<=:) ?\n\s*(?!\d+\. )(?=[^\n]{0,25}=)", " ", shown
+    )
     masked = _FORMULA.sub(lambda match: _MASK * len(match[0]), shown)
     if unclosed := _UNCLOSED_FORMULA.search(masked):
         masked = masked[: unclosed.start()]
@@ -151,7 +164,7 @@ def _sentences(text: str) -> Iterator[_Text]:
         if _WORD.search(sentence.shown) or _SYMBOLS.search(sentence.masked):
             yield sentence
         start = end.end()
-    # Where the reading stopped before the end, the last sentence may have lost half a formula.
+    # If only the start of the text was read, the last sentence may have lost half a formula.
     if start < len(whole) and (len(text) <= _CHARACTERS_READ or start == 0):
         yield whole[start:]
 
@@ -168,7 +181,7 @@ def _candidate(sentence: _Text) -> tuple[str, float]:
     if sentence.masked.startswith("|"):
         return "", 0
     is_heading = bool(_HEADING.match(sentence.masked))
-    text = sentence.without(_MARKUP).without(_FILLER)
+    text = _without_opener(sentence.without(_MARKUP).without(_FILLER))
     has_intent = bool(_INTENT.match(text.masked))
     text = text.without(_INTENT).trimmed()
     # In "Check that: 8/2 is 4", only what follows the colon says anything.
@@ -188,7 +201,9 @@ def _candidate(sentence: _Text) -> tuple[str, float]:
         score -= 1.5
     if re.match(r"(?:th(?:is|at|ese)|it|which|where|they)\b", text.masked, re.I):
         score -= 1
-    if _dangles(text):
+    if _dangles(text) or text.masked.startswith("="):
+        score -= 4
+    if is_cut and not _is_complete(text.masked):
         score -= 2
     if is_cut:
         return text.shown and f"{text.shown}…", score - 2.5
@@ -200,12 +215,7 @@ def _shortened(text: _Text) -> tuple[_Text, bool]:
     if len(text) <= USUAL_LENGTH + 15:
         return text, False
     ends = [match.start() for match in _CLAUSE_END.finditer(text.masked, 0, LONGEST + 12)]
-    ends = [end for end in ends if _is_balanced(text.masked[:end]) and not _in_list(text, end)]
-    # "If the base is odd" says nothing without the clause that follows it.
-    if _SUBORDINATE.match(text.masked):
-        ends = ends[1:]
-    elif len(ends) > 1 and _SUBORDINATE.match(text.masked[ends[0] :].lstrip(",;: ")):
-        del ends[1]
+    ends = [end for end in ends if _is_complete(text.masked[:end])]
     clauses = [text[:end].trimmed() for end in [*ends, len(text)] if end <= LONGEST]
     whole = [one for one in clauses if one.content() >= 2.5 and not _dangles(one)]
     if whole:
@@ -228,14 +238,22 @@ def _is_balanced(masked: str) -> bool:
     return opened <= closed and masked.count('"') % 2 == 0
 
 
-def _in_list(text: _Text, end: int) -> bool:
-    """Says whether there is a comma here that separates items, as in "x, y, and z"."""
-    return bool(
-        re.match(
-            r", (?:(?:\S+ ?){1,2}(?:,|\Z| and | or )|(?:and|or) \S+(?: \S+)?\Z)",
-            text.masked[end:][:60],
-        )
-    )
+def _is_complete(masked: str) -> bool:
+    """Says whether the start of a sentence can stand alone, which "If the base is odd" cannot."""
+    if _SUBORDINATE.match(masked) and not _MAIN_CLAUSE.search(masked):
+        return False
+    return _is_balanced(masked) and not _CONDITION.search(masked)
+
+
+def _without_opener(text: _Text) -> _Text:
+    """Drops the subordinate clauses that open a long sentence, and keeps the main one."""
+    while len(text) > LONGEST and _SUBORDINATE.match(text.masked):
+        starts = (match.end() for match in _MAIN_CLAUSE.finditer(text.masked))
+        start = next((start for start in starts if _is_balanced(text.masked[:start])), None)
+        if start is None:
+            break
+        text = text[start:].without(_FILLER)
+    return text
 
 
 def _dangles(text: _Text) -> bool:

@@ -7,7 +7,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from rg_local.judges.learned import attention
 from rg_local.judges.learned.attention import AttentionReader
-from rg_local.judges.learned.reading import QUESTION
+from rg_local.judges.learned.unit_attention import QUESTION
 from rg_local.judges.learned.windows import Sizes, plan_windows
 
 UNITS = [f"Paragraph {n} says {'that ' * (n % 5)}x = {n * n}." for n in range(24)]
@@ -47,32 +47,32 @@ def pooled(outputs, spans, head, source, target):
 
 def test_pooled_attention_and_states_are_those_of_the_full_matrix(reader, eager, kept):
     trace = ("What is x?", UNITS[:16])
-    [part], [reading] = reader.parts([trace]), reader.read([trace])
+    [part], [output] = reader.parts([trace]), reader.read([trace])
     assert len(part.windows) > 1
     outputs, spans = eager_pass(eager, part, range(16))
     pairs = [(source, target) for target in range(16) for source in range(QUESTION, target + 1)]
-    assert list(zip(reading.sources, reading.targets, strict=True)) == pairs
+    assert list(zip(output.sources, output.targets, strict=True)) == pairs
     expected = [[pooled(outputs, spans, head, *pair) for head in kept.heads] for pair in pairs]
-    np.testing.assert_allclose(reading.attention, expected, atol=0.02)
+    np.testing.assert_allclose(output.attention, expected, atol=0.02)
     for unit in range(16):
         states = torch.nn.functional.normalize(outputs.hidden_states[2][0, spans[unit]])
         mean = states.mean(dim=0)
         expected = np.stack([mean / mean.norm(), states[-1]])
-        np.testing.assert_allclose(reading.states[unit, 0], expected, atol=2e-3)
+        np.testing.assert_allclose(output.states[unit, 0], expected, atol=2e-3)
 
 
 def test_a_window_with_gaps_closes_them(reader, eager, small_windows):
     # In the first layer, keys do not depend on context, so a pass over the window alone is exact.
     trace = ("What is x?", [*UNITS, UNITS[2]])
-    [part], [reading] = reader.parts([trace]), reader.read([trace])
+    [part], [output] = reader.parts([trace]), reader.read([trace])
     seen = [*part.windows[-1].earlier, *part.windows[-1].stretch]
     assert 2 in seen and len(seen) < 12
     outputs, spans = eager_pass(eager, part, seen)
     expected = [pooled(outputs, spans, (0, 1), source, 24) for source in [QUESTION, *seen]]
-    np.testing.assert_allclose(reading.attention[reading.targets == 24, 0], expected, atol=0.02)
+    np.testing.assert_allclose(output.attention[output.targets == 24, 0], expected, atol=0.02)
 
 
-def test_batches_of_several_traces_give_the_same_readings(reader, tiny_model, kept, small_windows):
+def test_batches_of_several_traces_give_the_same_attention(reader, tiny_model, kept, small_windows):
     traces = [("What is x?", UNITS), ("", ["One."]), ("为什么", UNITS[3:9])]
     batched = AttentionReader(tiny_model, None, "cpu", kept, windows_at_once=5).read(traces)
     for trace, together in zip(traces, batched, strict=True):
@@ -88,11 +88,11 @@ def test_a_very_long_trace_is_read_in_parts_that_reach_back(reader, small_window
     trace = ("", ["Lemma: qwerty zxcvb.", *UNITS, "By qwerty zxcvb, done."])
     parts = list(reader.parts([trace]))
     assert len(parts) > 2 and max(part.size for part in parts) < 500
-    [reading] = reader.read([trace])
-    pairs = list(zip(reading.targets.tolist(), reading.sources.tolist(), strict=True))
+    [output] = reader.read([trace])
+    pairs = list(zip(output.targets.tolist(), output.sources.tolist(), strict=True))
     assert pairs == sorted(set(pairs))
     assert {(unit, unit - back) for unit in range(26) for back in (0, 1)} | {(25, 0)} <= set(pairs)
-    assert len(reading.states) == 26
+    assert len(output.states) == 26
 
 
 def test_the_names_of_special_tokens_stay_plain_text(reader, tiny_model):

@@ -55,7 +55,13 @@ def test_ranks_are_within_groups():
 
 def test_links_are_summed_over_pairs_of_steps_and_dropped_inside_one():
     sources, targets = np.array([0, 0, 1, 2]), np.array([1, 2, 2, 3])
-    links = Links(sources, targets, np.array([0.9, 0.2, 0.3, 0.7]), np.array([1, 0, 1, 0]), {"similarity": np.zeros(4)})
+    links = Links(
+        sources,
+        targets,
+        np.array([0.9, 0.2, 0.3, 0.7]),
+        np.array([1, 0, 1, 0]),
+        {"similarity": np.zeros(4)},
+    )
     pairs = step_pairs(Evidence("", list("abcd")), links, [0, 2, 3])
     assert (pairs.sources.tolist(), pairs.targets.tolist()) == ([0, 1], [1, 2])
     np.testing.assert_allclose(np.exp(pairs.columns["links"]), [0.5, 0.7], atol=0.002)

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from sklearn.neural_network import MLPClassifier
 
+from rg_local.calibration.fitting import language_model, stages
+from rg_local.calibration.fitting.examples import FOLDS, assign_folds, read_examples, set_aside
+from rg_local.calibration.fitting.report import report
+from rg_local.calibration.fitting.training import Recipe, Rows, ensemble
 from rg_local.judges.learned.attention import AttentionReader
 from rg_local.judges.learned.evidence import Evidence
-from rg_local.judges.learned.fitting import readings, stages
-from rg_local.judges.learned.fitting.examples import FOLDS, assign_folds, read_examples, set_aside
-from rg_local.judges.learned.fitting.report import report
-from rg_local.judges.learned.fitting.training import Recipe, Rows, ensemble
 from rg_local.judges.learned.network import Layer, Network
 from rg_local.judges.learned.predict import step_edges, step_starts
 from rg_local.judges.learned.weights import Weights
@@ -85,28 +85,28 @@ def test_problems_are_never_split_and_a_fifth_is_set_aside(examples):
 def test_a_judge_with_attention_learns_planted_links(
     examples, tiny_model, kept, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(readings, "CANDIDATE", kept.model_copy(update={"name": tiny_model}))
-    monkeypatch.setattr(readings, "KEPT_HEADS", 2)
+    monkeypatch.setattr(language_model, "CANDIDATE", kept.model_copy(update={"name": tiny_model}))
+    monkeypatch.setattr(language_model, "KEPT_HEADS", 2)
     for name in ("LINK", "EDGE", "SIGN"):
         recipe = replace(getattr(stages, name), epochs=12, batch=128, learning_rate=0.01)
         monkeypatch.setattr(stages, name, recipe)
     monkeypatch.setattr(stages, "EDGE_MEMBERS", 1)
     messages = []
-    read = readings.read_all(examples, tmp_path, messages.append)
-    readings.read_all(examples, tmp_path, messages.append)
-    assert len(messages) == len(examples), "The second reading comes from the cache."
-    heads = [kept.heads[place] for place in readings.choose_heads(examples, read)]
+    read = language_model.read_all(examples, tmp_path, messages.append)
+    language_model.read_all(examples, tmp_path, messages.append)
+    assert len(messages) == len(examples), "The second call reads from the cache."
+    heads = [kept.heads[place] for place in language_model.choose_heads(examples, read)]
     model = kept.model_copy(update={"heads": heads})
-    components = readings.state_components(examples, read)
-    extended = readings.with_attention(examples, read, model)
+    components = language_model.state_components(examples, read)
+    extended = language_model.with_attention(examples, read, model)
     fitted = stages.fit(extended, model, components, "Planted.", messages.append)
     weights = Weights.model_validate_json(fitted.weights.model_dump_json())
     assert len(weights.language_model.heads) == 2
 
     row = planted_row(99, "c", np.random.default_rng(1))
     units = row["reasoning"].split("\n\n")
-    [reading] = AttentionReader(tiny_model, None, "cpu", weights).read([("Problem 99", units)])
-    evidence = Evidence("Problem 99", units, reading)
+    [output] = AttentionReader(tiny_model, None, "cpu", weights).read([("Problem 99", units)])
+    evidence = Evidence("Problem 99", units, output)
     true = np.zeros((12, 12))
     for link in row["links"]:
         true[link["source"], link["target"]] = 1 if link["relation"] == "support" else -1

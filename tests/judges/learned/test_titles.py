@@ -22,6 +22,16 @@ from rg_local.judges.learned.titles import LONGEST, title
         ("Expand the square:\n\n\\[\n(a+b)^2\n\\]", "Expand the square: \\((a+b)^2\\)"),
         ("首先计算三角形的面积。然后求高。", "首先计算三角形的面积"),
         ("x = 4", "x = 4"),
+        (
+            "Since the points P, Q, R, S are collinear, and assuming that their line is level, "
+            "the slopes of PQ and RS are zero.",
+            "The slopes of PQ and RS are zero",
+        ),
+        (
+            "Let me use the property that in a cyclic quadrilateral, opposite angles are "
+            "supplementary.",
+            "Use the property that in a cyclic quadrilateral, opposite angles are supplementary",
+        ),
         ("Hmm.", "Hmm."),
         (
             "The second root is negative and must be discarded, because a length cannot be "

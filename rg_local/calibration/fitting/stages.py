@@ -9,12 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rg_local.judges.learned.arrays import carry_on, logit
-from rg_local.judges.learned.boundaries import boundary_columns, segment
-from rg_local.judges.learned.edges import Links, step_pairs
-from rg_local.judges.learned.fitting.decision import Predicted, choose_decision
-from rg_local.judges.learned.fitting.examples import FOLDS, WRITTEN, Example, assign_folds
-from rg_local.judges.learned.fitting.training import (
+from rg_local.calibration.fitting.decision import Predicted, choose_decision
+from rg_local.calibration.fitting.examples import FOLDS, WRITTEN, Example, assign_folds
+from rg_local.calibration.fitting.training import (
     Recipe,
     Rows,
     ensemble,
@@ -22,6 +19,9 @@ from rg_local.judges.learned.fitting.training import (
     scaling,
     train,
 )
+from rg_local.judges.learned.arrays import carry_on, logit
+from rg_local.judges.learned.boundaries import boundary_columns, segment
+from rg_local.judges.learned.edges import Links, step_pairs
 from rg_local.judges.learned.links import candidates
 from rg_local.judges.learned.network import Layer, Network
 from rg_local.judges.learned.predict import unit_links
@@ -37,6 +37,8 @@ BOUNDARY_PENALTY = 100.0
 
 PEOPLE_WEIGHT = 3.0
 """A row that people labelled counts as much as this many that a model did."""
+LONG_TRACE = 100
+"""The links of a trace with more units than this count for less."""
 UNLINKED_KEPT = 0.25
 """The share of unlinked, distant pairs of units that is sampled, and weighted to stand for all."""
 SIGN_WEIGHT = 2.0
@@ -119,13 +121,15 @@ def link_rows(example: Example, components: Layer | None) -> Rows:
     """Returns an example's candidate links, labelled with their presence and their sign."""
     signs = example.labelled.true_edges(range(example.evidence.units))
     random = np.random.default_rng(example.evidence.units)
+    # Without this, a few long traces that loop would supply most of the rows.
+    weight = _weight(example) * min(1, np.sqrt(LONG_TRACE / example.evidence.units))
     parts = []
     for block in candidates(example.evidence, components, carry_on):
         sign = signs[block.sources, block.targets]
         is_linked = sign != 0
         chance = np.where(is_linked | (block.targets - block.sources <= 6), 1, UNLINKED_KEPT)
         sampled = (random.random(len(sign)) < chance) / chance
-        weights = np.column_stack([sampled, SIGN_WEIGHT * is_linked]) * _weight(example)
+        weights = np.column_stack([sampled, SIGN_WEIGHT * is_linked]) * weight
         parts.append(Rows.of(block.columns, np.column_stack([is_linked, sign < 0]), weights))
     return Rows.join(parts)
 

@@ -10,7 +10,7 @@ QUESTION = -1
 
 
 @dataclass(frozen=True)
-class Reading:
+class UnitAttention:
     """The attention between the units of one trace, and the units' hidden states.
 
     `sources`, `targets` and `attention` have a row for each pair of units that shared a window,

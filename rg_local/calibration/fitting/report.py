@@ -7,8 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
+from rg_local.calibration.fitting.decision import Graph, Predicted
 from rg_local.calibration.measures import METRICS, boundary_precision, chain, edge_measures
-from rg_local.judges.learned.fitting.decision import Graph, Predicted
 from rg_local.judges.learned.weights import Decision
 
 _LONGEST_REACH = 6
@@ -27,6 +27,7 @@ def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
     for source in dict.fromkeys(one.example.source for one in predicted):
         group = [one for one in predicted if one.example.source == source]
         yield _line(f"{source}, own steps", _cells([one.own for one in group], decision))
+    yield from _contradictions(predicted, decision)
     yield from _boundaries(predicted)
     yield from _calibration([one.even for one in predicted])
 
@@ -63,6 +64,21 @@ def _cells(graphs: Sequence[Graph], decision: Decision) -> list[str]:
         best = min(rule[f"{metric}_error"] for rule in rules)
         cells.append(f"{judge[f'{metric}_error']:.3f} ({best:.3f}) {judge[f'{metric}_bias']:+.3f}")
     return cells
+
+
+def _contradictions(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
+    yield "On the judge's own steps, with the labelled figure in brackets:"
+    for domain in sorted({one.example.domain for one in predicted}):
+        rows = []
+        for one in predicted:
+            if one.example.domain == domain:
+                found, true = one.own.found(decision) < 0, one.own.true < 0
+                rows.append([found.sum(), true.sum(), found.any(1).mean(), true.any(1).mean()])
+        counts, shares = np.sum(rows, axis=0)[:2], np.mean(rows, axis=0)[2:]
+        yield (
+            f"  {domain}: {counts[0]:.0f} ({counts[1]:.0f}) contradictions, and a mean share of "
+            f"contradicted steps of {shares[0]:.3f} ({shares[1]:.3f})"
+        )
 
 
 def _boundaries(predicted: Sequence[Predicted]) -> Iterator[str]:

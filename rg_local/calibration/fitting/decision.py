@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rg_local.calibration.measures import f1_parts
+from rg_local.calibration.fitting.examples import Example
 from rg_local.config.settings import Settings
 from rg_local.edges.votes import threshold
 from rg_local.graphs.structure import measure
 from rg_local.judges.learned.arrays import Floats, Integers
 from rg_local.judges.learned.edges import Links, step_pairs
-from rg_local.judges.learned.fitting.examples import Example
 from rg_local.judges.learned.network import Network
 from rg_local.judges.learned.predict import Edges, decide
 from rg_local.judges.learned.weights import Decision
@@ -72,19 +71,17 @@ class Predicted:
 
 
 def choose_decision(predicted: Sequence[Predicted]) -> Decision:
-    """Returns the cut with the best contradiction F1, and the edge count with the least bias.
+    """Returns the decision that finds as many contradictions as are labelled, with the least bias.
 
     The bias is that of density and linearity, each relative to its spread among labelled graphs.
     """
     graphs = [graph for one in predicted for graph in (one.even, one.own)]
 
-    def contradiction_f1(cut: float) -> float:
-        decision = _decision(1, cut)
-        hits, total = np.sum([f1_parts(g.found(decision) < 0, g.true < 0) for g in graphs], axis=0)
-        return float(hits / max(total, 1))
+    def excess_contradictions(cut: float) -> int:
+        found = sum(np.sum(graph.found(_decision(1, cut)) < 0) for graph in graphs)
+        return abs(int(found - sum(np.sum(graph.true < 0) for graph in graphs)))
 
-    # A lower cut would call an edge a contradiction when support is over four times as likely.
-    cut = max((np.arange(10, 21) / 50).tolist(), key=contradiction_f1)
+    cut = min((np.arange(20, 51) / 100).tolist(), key=excess_contradictions)
     labelled = np.array([_density_and_linearity(graph.true) for graph in graphs])
 
     def bias(decision: Decision) -> float:

@@ -31,6 +31,10 @@ _COMPOSITIONS: tuple[dict[str, tuple[str, ...]], ...] = (
         "recheck": ("right",),
         "answer": ("right",),
     },
+    {"setup": (), "right": ("setup",), "doubt": ("right",)},
+    {"right": (), "doubt": ("right",), "agreement": ("right", "doubt")},
+    {"right": (), "agreement": ("right",), "recheck": ("right",)},
+    {"setup": (), "right": ("setup",), "recheck": ("right",), "agreement": ("right",)},
 )
 
 

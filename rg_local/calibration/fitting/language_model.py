@@ -1,4 +1,4 @@
-"""Reads the labelled traces with the language model, and chooses what to keep of its readings."""
+"""Reads the labelled traces with the language model, and chooses what to keep of its output."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from sklearn.decomposition import PCA
 
+from rg_local.calibration.fitting.examples import WRITTEN, Example
+from rg_local.calibration.fitting.training import Rows, logistic, plain_layer
 from rg_local.judges.learned.attention import LONGEST_UNIT, WINDOW, AttentionReader
 from rg_local.judges.learned.attention_features import Shares
 from rg_local.judges.learned.evidence import Evidence
-from rg_local.judges.learned.fitting.examples import WRITTEN, Example
-from rg_local.judges.learned.fitting.training import Rows, logistic, plain_layer
 from rg_local.judges.learned.network import Layer
-from rg_local.judges.learned.reading import Reading
+from rg_local.judges.learned.unit_attention import UnitAttention
 from rg_local.judges.learned.weights import LanguageModel
 from rg_local.util.records import digest
 
@@ -27,58 +27,58 @@ CANDIDATE = LanguageModel(
 """The model, with all the heads that the kept ones are chosen from."""
 
 KEPT_HEADS = 32
-COMPONENTS = 32
+COMPONENTS = 28
 
 _DROPPED_AT_ONCE = 7
 _UNLINKED_KEPT = 0.1
 
 
 def cache_file(folder: Path, example: Example) -> Path:
-    """Returns the file for an example's reading, whose name covers all that affects it."""
+    """Returns the file for an example's attention, whose name covers all that affects it."""
     settings = [CANDIDATE.model_dump(), asdict(WINDOW), LONGEST_UNIT]
     return folder / f"{digest([example.labelled.trace.text_key, settings])}.npz"
 
 
 def read_all(
     examples: Sequence[Example], folder: Path, log: Callable[[str], None]
-) -> list[Reading]:
-    """Returns each example's reading with all candidate heads, from the cache if it is there."""
+) -> list[UnitAttention]:
+    """Returns each example's attention for all candidate heads, from the cache if it is there."""
     reader = AttentionReader(CANDIDATE.name, CANDIDATE.revision, None, CANDIDATE)
     folder.mkdir(parents=True, exist_ok=True)
-    readings = []
+    outputs = []
     for number, example in enumerate(examples, 1):
         file, trace = cache_file(folder, example), example.labelled.trace
         if not file.exists():
-            log(f"Reading trace {number} of {len(examples)}.")
+            log(f"Running the model on trace {number} of {len(examples)}.")
             unfinished = file.with_suffix(".part.npz")
             np.savez(unfinished, **asdict(reader.read([(trace.question, trace.units)])[0]))
             unfinished.replace(file)
         with np.load(file) as arrays:
-            readings.append(Reading(**arrays))
-    return readings
+            outputs.append(UnitAttention(**arrays))
+    return outputs
 
 
 def with_attention(
-    examples: Sequence[Example], readings: Sequence[Reading], model: LanguageModel
+    examples: Sequence[Example], outputs: Sequence[UnitAttention], model: LanguageModel
 ) -> list[Example]:
-    """Adds the readings to the examples' evidence, with only the heads that `model` keeps."""
+    """Adds the attention to the examples' evidence, with only the heads that `model` keeps."""
     heads = [CANDIDATE.heads.index(head) for head in model.heads]
     extended = []
-    for example, reading in zip(examples, readings, strict=True):
+    for example, output in zip(examples, outputs, strict=True):
         trace, kept = (
             example.labelled.trace,
-            replace(reading, attention=reading.attention[:, heads]),
+            replace(output, attention=output.attention[:, heads]),
         )
         extended.append(replace(example, evidence=Evidence(trace.question, trace.units, kept)))
     return extended
 
 
-def choose_heads(examples: Sequence[Example], readings: Sequence[Reading]) -> list[int]:
+def choose_heads(examples: Sequence[Example], outputs: Sequence[UnitAttention]) -> list[int]:
     """Returns the places of the heads to keep, dropping those that a linear model needs least."""
     random, parts = np.random.default_rng(0), []
-    for example, reading in zip(examples, readings, strict=True):
+    for example, output in zip(examples, outputs, strict=True):
         units = example.evidence.units
-        shares = Shares(reading, range(1, units))
+        shares = Shares(output, range(1, units))
         targets, sources = np.divmod(shares.keys, units)
         is_linked = example.labelled.true_edges(range(units))[sources, targets] != 0
         sampled = is_linked | (random.random(len(targets)) < _UNLINKED_KEPT)
@@ -99,10 +99,10 @@ def choose_heads(examples: Sequence[Example], readings: Sequence[Reading]) -> li
     return heads
 
 
-def state_components(examples: Sequence[Example], readings: Sequence[Reading]) -> Layer:
+def state_components(examples: Sequence[Example], outputs: Sequence[UnitAttention]) -> Layer:
     """Returns the projection of the hidden states on their first principal components."""
-    both = zip(examples, readings, strict=True)
-    states = np.concatenate([reading.states for e, reading in both if e.source != WRITTEN])
+    both = zip(examples, outputs, strict=True)
+    states = np.concatenate([output.states for e, output in both if e.source != WRITTEN])
     table = states.reshape(len(states), -1).astype(np.float32)
     fitted = PCA(COMPONENTS, svd_solver="randomized", random_state=0).fit(table)
     matrix = fitted.components_.T / np.sqrt(fitted.explained_variance_)
