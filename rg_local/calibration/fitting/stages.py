@@ -63,7 +63,7 @@ def fit(
     """Fits all the stages of a judge."""
     folds = assign_folds(examples)
     log("Fitting the boundaries.")
-    boundary, step_cost, own_starts = fit_boundaries(examples, folds, components)
+    boundary, step_cost, own_starts = fit_boundaries(examples, components)
     log("Fitting the links.")
     link, links = fit_links(examples, folds, components)
     log("Fitting the edges and their signs.")
@@ -92,19 +92,29 @@ def _weight(example: Example) -> float:
 
 
 def fit_boundaries(
-    examples: Sequence[Example], folds: Sequence[int], components: Layer | None
+    examples: Sequence[Example], components: Layer | None
 ) -> tuple[Network, float, list[list[int]]]:
-    """Returns the network, the step cost that gives the target count, and each example's steps."""
+    """Returns the network, the step cost that gives the target count, and each example's steps.
+
+    So few problems have labelled boundaries that each is a fold of its own.
+    """
     columns = [boundary_columns(e.evidence, components) for e in examples]
     parts = []
     for example, features in zip(examples, columns, strict=True):
         units = np.arange(1, example.evidence.units)
         labels = np.isin(units, list(example.labelled.boundaries or ())) * 1.0
         parts.append(Rows.of(features, labels, np.full(len(units), float(example.by_people))))
-    networks = [logistic(_outside(fold, parts, folds), BOUNDARY_PENALTY) for fold in range(FOLDS)]
+    on_all = logistic(parts, BOUNDARY_PENALTY)
+    without = {
+        problem: logistic(
+            [part for part, e in zip(parts, examples, strict=True) if e.problem != problem],
+            BOUNDARY_PENALTY,
+        )
+        for problem in {example.problem for example in examples if example.by_people}
+    }
     log_odds = [
-        logit(networks[fold].probabilities(features)[:, 0])
-        for fold, features in zip(folds, columns, strict=True)
+        logit(without.get(example.problem, on_all).probabilities(features)[:, 0])
+        for example, features in zip(examples, columns, strict=True)
     ]
     targets = [len(example.labelled.even_starts) for example in examples]
 
@@ -114,7 +124,7 @@ def fit_boundaries(
 
     costs = np.arange(-1, 3, 0.25).tolist()
     cost = min(costs, key=lambda cost: abs(sum(map(len, starts_at(cost))) - sum(targets)))
-    return logistic(parts, BOUNDARY_PENALTY), cost, starts_at(cost)
+    return on_all, cost, starts_at(cost)
 
 
 def link_rows(example: Example, components: Layer | None) -> Rows:
