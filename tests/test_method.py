@@ -44,7 +44,7 @@ def test_samples_go_out_in_batches_on_one_prompt_with_temperatures_in_turn(engin
         assert [r.temperature for r in requests] == ([0.3, 0.5, 0.7] * 6)[:count]
         assert len({r.prompt for r in requests}) == 1
         assert len({r.seed for r in requests}) == count
-    assert len(engine.batches_of("title")) == len(SIZES)
+    assert [len(batch) for batch in engine.batches_of("title")] == [len(SIZES)]
 
 
 @pytest.mark.parametrize("sizes", [[36], [18, 18], [3] * 12])

@@ -9,10 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rg_local.analysis.continuing import judge_for
 from rg_local.analysis.grades import grade_by_llm, grade_by_rule
 from rg_local.analysis.graphs import find_backlog, make_graphs
 from rg_local.analysis.ingest import ingest
+from rg_local.analysis.watch import JudgeWatch
 from rg_local.engines.models import without_secrets
+from rg_local.engines.templates import TEMPLATE_DATE
+from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
 from rg_local.runs.analysis import Analysis
@@ -99,8 +103,9 @@ def run_job(inputs: Sequence[Input], job: Job, choice: JudgeChoice) -> Outcome:
 
 
 async def _analyze(inputs: Sequence[Input], job: Job, judge: Judge) -> tuple[Analysis, bool]:
-    analysis = Analysis.of(judge)
     store = Store.create(job.out.expanduser())
+    judge = await judge_for(store, judge)
+    analysis = Analysis.of(judge)
 
     # 1. Read the inputs into the run folder.
     earlier = inputs_of(store, analysis.id, job.name)
@@ -132,7 +137,8 @@ async def grade_and_judge(
 
     # 3. Start the judge, if it has work. The call is recorded only after that, so that a judge
     # that cannot start does not become the run's latest analysis.
-    versions = await judge.start(backlog.will_cluster) if backlog.keys or open_answers else {}
+    with logging_to(store.folder):
+        versions = await judge.start(backlog.will_cluster) if backlog.keys or open_answers else {}
     store.save_launch(_launch(job, judge, analysis, selection, versions), analysis, judge.prompts)
 
     # 4. Have the judge's LLM grade the remaining answers.
@@ -140,8 +146,10 @@ async def grade_and_judge(
     if judge.llm:
         failed += await grade_by_llm(store, open_answers, journals.grades, judge.llm, job.progress)
 
-    # 5. Find each trace's steps, and then its edges.
-    return failed + await make_graphs(store, backlog, journals, judge, job.progress)
+    # 5. Find each trace's steps, and then its edges. The first graphs serve to check the judge.
+    watch = JudgeWatch(store, analysis, journals)
+    await watch.add_finished(selection.keys)
+    return failed + await make_graphs(store, backlog, journals, judge, watch, job.progress)
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:
@@ -169,5 +177,6 @@ def _launch(
         shard=job.shard,
         settings=settings | {"engine_args": without_secrets(judge.settings.engine_args)},
         versions=library_versions() | remote,
+        template_date=TEMPLATE_DATE,
         **selection.study.model_dump(),
     )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rg_local.analysis.watch import JudgeWatch
 from rg_local.judges.base import Judge, JudgingFailed
 from rg_local.runs.journal import Journal
 from rg_local.runs.records import Failure
@@ -43,17 +44,20 @@ def find_backlog(store: Store, journals: Journals, keys: Sequence[str]) -> Backl
 
 
 async def make_graphs(
-    store: Store, backlog: Backlog, journals: Journals, judge: Judge, shown: bool
+    store: Store, backlog: Backlog, journals: Journals, judge: Judge, watch: JudgeWatch, shown: bool
 ) -> int:
     """Work through the backlog, and return how many traces failed."""
 
     async def work(trace: Trace) -> bool:
-        succeeded = await _run_stages(trace, journals, judge, progress)
+        async with judge.admitted(trace):
+            succeeded = await _run_stages(trace, journals, judge, progress)
         progress.trace_finished()
+        await watch.add(trace)
         return succeeded
 
     with show_progress("Judging", len(backlog.keys), shown) as progress:
         outcomes = await map_bounded(work, store.read_traces(backlog.keys), judge.in_flight)
+    watch.check()
     return outcomes.count(False)
 
 

@@ -131,8 +131,9 @@ async def _judge_all(
 
     async def work(trace: Trace) -> tuple[Clustering, EdgeEstimate] | TraceError:
         try:
-            clustering = await judge.steps(trace, progress)
-            return clustering, await judge.edges(trace, clustering, progress)
+            async with judge.admitted(trace):
+                clustering = await judge.steps(trace, progress)
+                return clustering, await judge.edges(trace, clustering, progress)
         except TraceError as error:
             return error
         finally:

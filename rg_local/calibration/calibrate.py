@@ -1,62 +1,107 @@
 """Runs a judge on labelled traces and scores it."""
 
-import logging
+import asyncio
 import os
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any
-
-import numpy as np
+from typing import Any, overload
 
 from rg_local.calibration.agreement import Sketch, boundary_agreement, edge_agreement
+from rg_local.calibration.check import check_run
+from rg_local.calibration.judging import Judged, judge_labelled
 from rg_local.calibration.labels import Labelled, read_labels
-from rg_local.calibration.measures import Estimate, Floats, correlations_given_steps, edge_measures
-from rg_local.calibration.results import Calibration
+from rg_local.calibration.measures import Estimate, correlations_given_steps, edge_measures
+from rg_local.calibration.results import Beside, BesideGroup, Calibration
 from rg_local.calibration.scores import score_boundaries, score_edges
 from rg_local.calibration.thresholds import suggest
+from rg_local.config.spec import BUILT_IN_JUDGES
 from rg_local.edges.votes import threshold
-from rg_local.graphs.graph import Graph
 from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
+from rg_local.results.judge_check import JudgeCheck
 from rg_local.runs.analysis import Analysis
-from rg_local.util.concurrency import map_bounded
-from rg_local.util.errors import RgLocalError, TraceError, one_line
-from rg_local.util.progress import Progress, show_progress
-
-log = logging.getLogger(__name__)
+from rg_local.runs.run import Run, open_run
+from rg_local.runs.store import MARKER
+from rg_local.util.errors import RgLocalError
+from rg_local.util.files import StrPath
 
 FEW_TRACES = 10
 
 
+@overload
+def calibrate(labels: Run) -> JudgeCheck: ...
+
+
+@overload
 def calibrate(
-    labels: str | os.PathLike[str] | None = None,
+    labels: StrPath | None = None,
     *,
-    config: str | os.PathLike[str] | None = None,
+    out: StrPath | None = None,
+    beside: str | None = None,
+    config: StrPath | None = None,
     progress: bool = True,
     **settings: Any,
-) -> Calibration:
-    """Score a judge against labelled links: yours, or the small model-labelled set that ships.
+) -> Calibration: ...
 
-    Further keywords are settings, as for `analyze`.
+
+def calibrate(
+    labels: Run | StrPath | None = None,
+    *,
+    out: StrPath | None = None,
+    beside: str | None = None,
+    config: StrPath | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Calibration | JudgeCheck:
+    """Score a judge against labelled links, or given a run, check its judge with no labels.
+
+    `labels` is a file, a clone of ReasoningFlow, or None for the small model-labelled set that
+    ships. With `out`, the judge's work is kept in that folder, and calling again resumes. `beside`
+    names a learned judge to score too. Further keywords are settings, as for `analyze`.
     """
+    if isinstance(labels, str | os.PathLike) and (Path(labels).expanduser() / MARKER).is_file():
+        labels = open_run(labels)
+    if isinstance(labels, Run):
+        if out or beside or config or settings:
+            raise RgLocalError("A run is checked as it is, so leave the other arguments out.")
+        return check_run(labels)
     if not isinstance(labels, str | os.PathLike | None):
         raise RgLocalError(
             "Give the labels as the path of a file. docs/calibration.md has its form."
         )
     choice = JudgeChoice.of(config, settings)
-    return calibrate_with(Path(labels).expanduser() if labels else None, choice, progress)
+    path, folder = (Path(given).expanduser() if given else None for given in (labels, out))
+    return calibrate_with(path, choice, progress, folder, beside)
 
 
-def calibrate_with(labels: Path | None, choice: JudgeChoice, progress: bool) -> Calibration:
-    """Score the chosen judge against a labels file, or with None against the shipped one."""
+def calibrate_with(
+    labels: Path | None, choice: JudgeChoice, shown: bool, out: Path | None, beside: str | None
+) -> Calibration:
+    """Score the chosen judge against some labels, or with None against the shipped ones."""
     labelled = read_labels(labels or _shipped_labels())
-    result = choice.run(partial(_calibrate, labelled, progress))
+    other = _other_judge(beside, choice)
+    result, judged = choice.run(partial(_calibrate, labelled, out, shown))
+    if other:  # After the first has closed, and so left the GPU.
+        taus = result.tau_pos, result.tau_neg
+        found = other.run(partial(_beside, judged, taus, out, shown))
+        result = result.model_copy(update={"beside": found})
     if labels is None:
         note = "These are the shipped examples: model-written and model-labelled."
         return result.model_copy(update={"cautions": [note, *result.cautions]})
     return result
+
+
+def _other_judge(spec: str | None, choice: JudgeChoice) -> JudgeChoice | None:
+    if spec is None:
+        return None
+    if spec.partition(":")[0] not in BUILT_IN_JUDGES:
+        raise RgLocalError(f"--beside takes {' or '.join(BUILT_IN_JUDGES)}, not {spec!r}.")
+    other = JudgeChoice.of(None, {"judge": spec, "encoder_device": choice.settings.encoder_device})
+    # Opening it loads nothing, and finds a missing model before the first judge's hours are spent.
+    other.run(lambda judge: asyncio.sleep(0))
+    return other
 
 
 def _shipped_labels() -> Path:
@@ -64,61 +109,39 @@ def _shipped_labels() -> Path:
     return in_wheel if in_wheel.exists() else Path(__file__).parents[2] / "examples/labelled.jsonl"
 
 
-@dataclass(frozen=True)
-class _Judged:
-    labelled: Labelled
-    weights: list[Floats]
-    """On the even split, for each seed that can change them."""
-    starts: list[list[int]]
-    """The judge's own, for each seed. Empty if the trace has no labelled boundaries."""
-    windowed: bool
+async def _calibrate(
+    labelled: list[Labelled], out: Path | None, shown: bool, judge: Judge
+) -> tuple[Calibration, list[Judged]]:
+    judged = await judge_labelled(labelled, judge, out, shown)
+    return _score(judged, len(labelled), judge), judged
 
 
-async def _calibrate(labelled: list[Labelled], shown: bool, judge: Judge) -> Calibration:
-    await judge.start(will_cluster=any(one.boundaries is not None for one in labelled))
-    reseeded = judge.with_settings(
-        judge.settings.model_copy(update={"seed": judge.settings.seed + 1})
-    )
-
-    async def attempt(one: Labelled) -> _Judged | None:
-        result = None
-        try:
-            result = await _judge(one, judge, reseeded, progress)
-        except TraceError as error:
-            log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
-        progress.trace_finished()
-        return result
-
-    with show_progress("Judging", len(labelled), shown) as progress:
-        judged = list(filter(None, await map_bounded(attempt, labelled, judge.in_flight)))
-    if not judged:
-        raise RgLocalError("The judge failed on every trace; the reasons are above.")
-    return _score(judged, len(labelled), judge)
-
-
-async def _judge(one: Labelled, judge: Judge, reseeded: Judge, progress: Progress) -> _Judged:
-    def each_seed(stage: str) -> list[Judge]:
-        return [judge, reseeded] if stage in judge.seeded_stages else [judge]
-
-    # Edges are scored on fixed steps, so that the figures of different judges can be compared.
-    even = one.trace.with_steps(one.even_starts)
-    steps = await judge.steps(even, progress)
-    graphs = [
-        Graph(even.units, steps, await seeded.edges(even, steps, progress), 1, 1)
-        for seeded in each_seed("edges")
-    ]
-    own = []
-    if one.boundaries is not None:
-        own = [await seeded.steps(one.trace, progress) for seeded in each_seed("steps")]
-    return _Judged(
-        labelled=one,
-        weights=[np.triu(graph.weights) for graph in graphs],
-        starts=[[step.first_unit for step in clustering.steps] for clustering in own],
-        windowed=graphs[0].windowed,
-    )
+async def _beside(
+    judged: list[Judged], taus: tuple[float, float], out: Path | None, shown: bool, other: Judge
+) -> Beside:
+    """Score another judge on the same steps, apart for the traces that it was fitted on."""
+    labelled = [replace(one.labelled, boundaries=None) for one in judged]
+    theirs = {
+        j.labelled.trace.text_key: j for j in await judge_labelled(labelled, other, out, shown)
+    }
+    both = [(j, theirs[key]) for j in judged if (key := j.labelled.trace.text_key) in theirs]
+    fitted = [j.labelled.trace.text_key in other.fitted_on for j, _ in both]
+    groups = []
+    for is_fitted in (False, True):
+        if pairs := [pair for pair, flag in zip(both, fitted, strict=True) if flag == is_fitted]:
+            true = [j.labelled.true_edges(j.labelled.even_starts) for j, _ in pairs]
+            own = [threshold(j.weights[0], *taus) for j, _ in pairs]
+            found = [
+                threshold(j.weights[0], other.settings.tau_pos, other.settings.tau_neg)
+                for _, j in pairs
+            ]
+            ids = [j.labelled.trace.name for j, _ in pairs]
+            scores = {"judge": score_edges(own, true), "other": score_edges(found, true)}
+            groups.append(BesideGroup(fitted_on=is_fitted, ids=ids, **scores))
+    return Beside(judge=other.identity.label, groups=groups)
 
 
-def _score(judged: list[_Judged], total: int, judge: Judge) -> Calibration:
+def _score(judged: list[Judged], total: int, judge: Judge) -> Calibration:
     settings = judge.settings
     taus = settings.tau_pos, settings.tau_neg
     true = [j.labelled.true_edges(j.labelled.even_starts) for j in judged]
@@ -159,7 +182,7 @@ def _score(judged: list[_Judged], total: int, judge: Judge) -> Calibration:
     )
 
 
-def _cautions(judged: list[_Judged], total: int, judge: Judge) -> list[str]:
+def _cautions(judged: list[Judged], total: int, judge: Judge) -> list[str]:
     seen = sum(j.labelled.trace.text_key in judge.fitted_on for j in judged)
     counts = [
         (total - len(judged), "failed, and are left out"),
@@ -174,6 +197,6 @@ def _cautions(judged: list[_Judged], total: int, judge: Judge) -> list[str]:
     return cautions + judge.cautions()
 
 
-def _sketch(judged: _Judged, seed: int, taus: tuple[float, float]) -> Sketch:
+def _sketch(judged: Judged, seed: int, taus: tuple[float, float]) -> Sketch:
     one = judged.labelled
     return Sketch(len(one.trace.units), one.even_starts, threshold(judged.weights[seed], *taus))

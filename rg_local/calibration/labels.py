@@ -1,15 +1,16 @@
 """Reads traces with labelled links, and maps those links onto steps."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
+from rg_local.calibration import reasoningflow
 from rg_local.config.settings import ReadSettings
 from rg_local.steps.scoring import target_steps
 from rg_local.traces.files.detect import file_rows
@@ -63,20 +64,18 @@ class Labelled:
 
 
 def read_labels(path: Path) -> list[Labelled]:
-    """Read a labels file. A broken row is an error, since a partial score would pass for whole."""
-    if not path.is_file():
-        raise RgLocalError(f"There is no file {path}.")
+    """Read a labels file or ReasoningFlow. A broken row is an error, not a smaller sample."""
     found: list[Labelled] = []
-    for row in file_rows(path, ReadSettings(), ReadLog()):
+    for place, row in _rows(path):
         try:
             if isinstance(row, BrokenRow):
                 raise TraceError(row.problem)
-            found.append(_labelled(_Row.model_validate(clean(row.data)), len(found)))
+            found.append(_labelled(_Row.model_validate(clean(row)), len(found)))
         except (TraceError, ValidationError) as error:
             problem = describe_invalid(error) if isinstance(error, ValidationError) else error
             raise RgLocalError(
-                f"{path}, {row.place or 'line 1'}: {one_line(problem)}. A labelled row has "
-                "`reasoning` and `links`, as in examples/labelled.jsonl."
+                f"{place}: {one_line(problem)}. A labelled row has `reasoning` and `links`, as in "
+                "examples/labelled.jsonl."
             ) from None
     texts = Counter(one.trace.text_key for one in found)
     if repeated := next((one for one in found if texts[one.trace.text_key] > 1), None):
@@ -87,6 +86,17 @@ def read_labels(path: Path) -> list[Labelled]:
     if not found:
         raise RgLocalError(f"{path} holds no labelled trace.")
     return found
+
+
+def _rows(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield each row of labels with its place, for messages."""
+    if not path.exists():
+        raise RgLocalError(f"There is no file {path}.")
+    if (documents := reasoningflow.documents_in(path)) or path.is_dir():
+        yield from ((str(file), row) for file, row in reasoningflow.label_rows(documents))
+        return
+    for row in file_rows(path, ReadSettings(), ReadLog()):
+        yield f"{path}, {row.place or 'line 1'}", row if isinstance(row, BrokenRow) else row.data
 
 
 def _labelled(row: _Row, position: int) -> Labelled:

@@ -7,7 +7,35 @@ from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
 from rg_local.runs.analysis import Analysis
 from rg_local.util.errors import one_line
-from rg_local.util.records import Printed
+from rg_local.util.records import Printed, Record
+
+
+class BesideGroup(Record):
+    """Two judges' scores on the traces that the second was fitted on, or on the others."""
+
+    fitted_on: bool
+    ids: list[str]
+    judge: dict[str, Score]
+    other: dict[str, Score]
+
+
+class Beside(Record):
+    """A learned judge's scores on the same traces and steps."""
+
+    judge: str
+    groups: list[BesideGroup]
+
+    def __str__(self) -> str:
+        rows = [("", "Traces", "This judge", self.judge, "Best blind rule")]
+        for group in self.groups:
+            mark = "*" if group.fitted_on else ""
+            for name in ("edge_f1", "far_f1", "contradiction_f1"):
+                own, other = group.judge[name], group.other[name]
+                blind = _number(max(one.value or 0 for one in own.baselines.values()))
+                cells = f"{len(group.ids)}{mark}", _shown(own.judge), _shown(other.judge) + mark
+                rows.append((_title(name), *cells, blind))
+        note = f"* {self.judge} was fitted on these traces, which flatters its scores."
+        return _table(rows) + (f"\n{note}" if any(g.fitted_on for g in self.groups) else "")
 
 
 class Calibration(Printed):
@@ -32,6 +60,7 @@ class Calibration(Printed):
     seed_agreement: dict[str, Estimate]
     """Empty for what no seed can change."""
     cautions: list[str]
+    beside: Beside | None = None
 
     def __str__(self) -> str:
         method = f", {self.edge_method} edges" if self.edge_method else ""
@@ -44,6 +73,7 @@ class Calibration(Printed):
             f"Judge {one_line(self.judge)}{method}, on {self.traces} trace(s)",
             _table(rows),
             self._verdict(),
+            str(self.beside or ""),
             "\n".join(self._notes()),
             "\n".join(f"Caution: {caution}" for caution in self.cautions),
         ]

@@ -2,14 +2,19 @@
 
 import argparse
 import logging
+import math
 import shlex
+from functools import partial
 from pathlib import Path
 
 from rg_local.analysis.analyze import Job, run_job
+from rg_local.analysis.estimate import Speed, Workload, describe_judging
 from rg_local.cli.flags import add_settings, add_shard, read_settings
 from rg_local.cli.report import add_no_report, closing_report
+from rg_local.cli.speed_flags import add_speed, read_speed
 from rg_local.config.settings import Settings
 from rg_local.judges.loaded import JudgeChoice
+from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 
@@ -18,15 +23,19 @@ HELP = "Make a reasoning graph of every trace. The same command resumes."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments of `rg-local analyze`."""
-    add_work(parser)
+    add_work(parser, needs_out=False)
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Estimate the judge's requests, tokens and hours."
+    )
+    add_speed(parser)
     add_shard(parser)
 
 
-def add_work(parser: argparse.ArgumentParser) -> None:
+def add_work(parser: argparse.ArgumentParser, needs_out: bool = True) -> None:
     """Declare the arguments that `analyze` shares with `submit analyze`."""
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="Files, folders, hf:DATASET, or -.")
-    add("--out", required=True, type=Path, metavar="RUN", help="The run folder.")
+    add("--out", required=needs_out, type=Path, metavar="RUN", help="The run folder.")
     add("--name", help="A name by which to read this analysis later.")
     add("--limit", type=int, metavar="N", help="Take only the first N traces.")
     add("--include-truncated", action="store_true", help="Count cut-off traces in the means.")
@@ -36,6 +45,11 @@ def add_work(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Analyse the inputs, print a summary and write the report. Returns 1 if any work failed."""
+    speed = read_speed(arguments)
+    if arguments.dry_run:
+        return _dry_run(arguments, speed)
+    if arguments.out is None:
+        raise RgLocalError("Give a run folder with --out, or --dry-run.")
     job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard)
     outcome = run_job(arguments.inputs, job, JudgeChoice(read_settings(arguments)))
     summary = outcome.run.summary(include_truncated=arguments.include_truncated)
@@ -49,3 +63,13 @@ def run(arguments: argparse.Namespace) -> int:
         log.info("The export gives each failure's reason. The same command retries them.")
     log.info("For the graphs: rg-local export %s --format jsonl", shlex.quote(str(job.out)))
     return 0 if outcome.complete else 1
+
+
+def _dry_run(arguments: argparse.Namespace, speed: Speed) -> int:
+    choice = JudgeChoice(read_settings(arguments))
+    job = Job(Path(), limit=arguments.limit, shard=arguments.shard)
+    workload = Workload.of_inputs(arguments.inputs, choice.settings, job.limit)
+    if job.shard:
+        workload = workload.repeated_to(math.ceil(workload.traces / job.shard[1]))
+    print(choice.run(partial(describe_judging, workload, speed)))
+    return 0

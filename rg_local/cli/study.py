@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from rg_local.cli.flags import add_shard
 from rg_local.cli.report import add_no_report, closing_report
+from rg_local.cli.speed_flags import add_speed, read_speed
 from rg_local.config.offline import disable_telemetry
 from rg_local.statistics.stats import stats
 from rg_local.studies.dry_run import describe
@@ -29,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("config", metavar="CONFIG", help=CONFIG_HELP)
     add("--out", type=Path, metavar="RUN", help="The run folder. The same command resumes.")
-    add("--dry-run", action="store_true", help="Show the grid, some prompts and a token estimate.")
+    add("--dry-run", action="store_true", help="Show the grid, some prompts and the cost.")
+    add_speed(parser)
     add(
         "--stage",
         choices=get_args(Stage),
@@ -68,9 +70,10 @@ def run(arguments: argparse.Namespace) -> int:
     Returns 1 if any of the work failed.
     """
     config = load_config(arguments.config, read_overrides(arguments))
+    speed = read_speed(arguments)
     if arguments.dry_run:
         disable_telemetry()
-        print(run_blocking(describe(config)))
+        print(run_blocking(describe(config, speed)))
         return 0
     if arguments.out is None:
         raise RgLocalError("Give a run folder with --out, or --dry-run.")

@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -98,6 +98,19 @@ class EngineSettings:
     retries: int
     beside_encoder: bool
     """Whether a sentence encoder shares its GPU, as one does with a judge."""
+    system: str | None = None
+    """A target's system prompt."""
+    template_args: dict[str, JsonValue] = field(default_factory=dict)
+    """A target's further arguments for its chat template, such as `reasoning_effort`."""
+
+    def messages(self, prompt: str) -> list[dict[str, str]]:
+        """The chat that puts one prompt to this model."""
+        system = [] if self.system is None else [{"role": "system", "content": self.system}]
+        return [*system, {"role": "user", "content": prompt}]
+
+    def template_options(self, thinking: bool) -> dict[str, Any]:
+        """The chat template's arguments. Qwen's reads the first name, and DeepSeek's the second."""
+        return {"enable_thinking": thinking, "thinking": thinking, **self.template_args}
 
     @property
     def wanted_revision(self) -> str | None:
@@ -105,7 +118,12 @@ class EngineSettings:
         return str(self.engine_args.get("revision", self.revision) or "") or None
 
 
-ENGINE_SETTINGS = frozenset(EngineSettings.__dataclass_fields__) - {"spec", "beside_encoder"}
+ENGINE_SETTINGS = frozenset(EngineSettings.__dataclass_fields__) - {
+    "spec",
+    "beside_encoder",
+    "system",
+    "template_args",
+}
 
 
 class Settings(ReadSettings):

@@ -1,10 +1,12 @@
 """Reads each pair's three probabilities from one token, in place of sampling matrices."""
 
+from collections.abc import Sequence
+
 from rg_local.edges.planning import PromptContent, plan
 from rg_local.edges.record import EdgeEstimate, Pair, StepWindow
 from rg_local.prompting.grammar import Grammar
 from rg_local.prompting.session import Question, Session
-from rg_local.steps.record import Clustering
+from rg_local.steps.record import Clustering, Step
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
 
@@ -17,22 +19,31 @@ LETTER_GRAMMAR: Grammar[str] = Grammar(regex=f"[{LETTERS}]", longest=1, read=str
 async def read_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
     """Estimate each pair's relation probabilities from the log-probabilities of one letter."""
 
-    def prompt(content: PromptContent, source: int, target: int) -> str:
-        values = content.template_values()
-        return session.prompts.render("pair", **values, source=source + 1, target=target + 1)
-
-    def ask_longest(content: PromptContent) -> Question[str, PromptContent]:
-        return Question(prompt(content, *content.pairs[-1]), LETTER_GRAMMAR, content)
-
     async def read_window(content: PromptContent) -> tuple[list[Pair], StepWindow]:
         async with session.slot():
-            prompts = [prompt(content, source, target) for source, target in content.pairs]
+            prompts = [_prompt(session, content, *pair) for pair in content.pairs]
             by_pair = await session.letter_probabilities(prompts, LETTERS)
         return [
             Pair(source=source, target=target, probabilities=probabilities, votes=None)
             for (source, target), probabilities in zip(content.pairs, by_pair, strict=True)
         ], content.record()
 
-    questions = await plan(trace, clustering.steps, session, ask_longest)
+    questions = await plan_pairs(trace, clustering.steps, session)
     results = await gather(read_window(question.content) for question in questions)
     return EdgeEstimate.of(clustering.edges_key, results, session.usage)
+
+
+async def plan_pairs(
+    trace: Trace, steps: Sequence[Step], session: Session
+) -> list[Question[str, PromptContent]]:
+    """Return the longest prompt of each window. The window's others differ only in their pair."""
+
+    def ask_longest(content: PromptContent) -> Question[str, PromptContent]:
+        return Question(_prompt(session, content, *content.pairs[-1]), LETTER_GRAMMAR, content)
+
+    return await plan(trace, steps, session, ask_longest)
+
+
+def _prompt(session: Session, content: PromptContent, source: int, target: int) -> str:
+    values = content.template_values()
+    return session.prompts.render("pair", **values, source=source + 1, target=target + 1)

@@ -1,5 +1,7 @@
 """Algorithm 2: sample adjacency matrices from the judge until the stopping rule holds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rg_local.edges import votes
@@ -7,13 +9,27 @@ from rg_local.edges.grammar import Relations, all_pairs, relations_grammar
 from rg_local.edges.planning import PromptContent, plan
 from rg_local.edges.record import EdgeEstimate, Pair, StepWindow
 from rg_local.prompting.session import Question, Session
-from rg_local.steps.record import Clustering
+from rg_local.steps.record import Clustering, Step
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
 
 
-async def sample_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
+async def sample_edges(
+    trace: Trace, clustering: Clustering, session: Session, ascending: bool = False
+) -> EdgeEstimate:
     """Estimate each pair's relation probabilities from the votes of sampled adjacency matrices."""
+    questions = await plan_matrices(trace, clustering.steps, session, ascending)
+    results = await gather(
+        _sample_window(question, f"edges/{index}", session)
+        for index, question in enumerate(questions)
+    )
+    return EdgeEstimate.of(clustering.edges_key, results, session.usage)
+
+
+async def plan_matrices(
+    trace: Trace, steps: Sequence[Step], session: Session, ascending: bool = False
+) -> list[Question[Relations, PromptContent]]:
+    """Build the prompts for the matrix, or for its blocks if the trace does not fit the context."""
 
     def ask(content: PromptContent) -> Question[Relations, PromptContent]:
         pairs = content.window.pairs
@@ -26,14 +42,9 @@ async def sample_edges(trace: Trace, clustering: Clustering, session: Session) -
                 for target, sources in pairs.items()
             ],
         )
-        return Question(prompt, relations_grammar(pairs), content)
+        return Question(prompt, relations_grammar(pairs, ascending), content)
 
-    questions = await plan(trace, clustering.steps, session, ask)
-    results = await gather(
-        _sample_window(question, f"edges/{index}", session)
-        for index, question in enumerate(questions)
-    )
-    return EdgeEstimate.of(clustering.edges_key, results, session.usage)
+    return await plan(trace, steps, session, ask)
 
 
 async def _sample_window(

@@ -11,6 +11,7 @@ from itertools import combinations
 
 from rg_local.edges.grammar import Pairs, all_pairs
 from rg_local.prompting.fitting import largest_cap, shorten
+from rg_local.steps.titles import ShownStep
 
 MOST_STEPS_AT_ONCE = 60
 """A grammar's compile time grows with its pairs. This keeps it far inside the time-out."""
@@ -19,16 +20,6 @@ FRAME = len('<step number="100" title="" condensed="yes">\n\n</step>\n')
 """The characters that a prompt adds around each step, not counting its title."""
 EXCERPT = 160
 """The characters set aside for the text of each step that a prompt does not ask about."""
-
-
-@dataclass(frozen=True)
-class ShownStep:
-    """A step as a prompt shows it: numbered from 1, and `condensed` if its text was shortened."""
-
-    number: int
-    title: str
-    text: str
-    condensed: bool
 
 
 @dataclass(frozen=True)

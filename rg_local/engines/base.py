@@ -1,7 +1,7 @@
 """What every engine offers: a batch of requests in, their replies out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pydantic import JsonValue
@@ -56,6 +56,8 @@ class Completion:
     seed: int
     ignore_eos: bool = False
     """Write all of `max_tokens`, as a benchmark needs."""
+    on_tokens: Callable[[int], None] | None = field(default=None, compare=False)
+    """An engine that can tell calls this now and then, with the number of tokens so far."""
 
     @property
     def sampling(self) -> dict[str, Any]:
@@ -113,12 +115,14 @@ class Engine(Protocol):
     """How many prompts it can keep cached, where that is known."""
     replicas: int
     """How many copies of the model share the work. Each gets its own prompts in flight."""
+    cache_tokens: int | None
+    """How many tokens one replica's KV cache holds. Known, if at all, once it has started."""
 
     async def start(self) -> dict[str, str]:
         """Get ready to generate. Returns the versions of any software on another machine."""
 
     async def count_tokens(self, prompt: str) -> int:
-        """Return the prompt's length in tokens, chat template included."""
+        """Return the prompt's length in tokens, chat template included. It needs no `start`."""
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         """Answer each request under its grammar.
@@ -136,14 +140,6 @@ class Engine(Protocol):
         """Generate a completion with no grammar. Raises as `ask_constrained` does."""
 
     async def close(self) -> None: ...
-
-
-def template_options(thinking: bool) -> dict[str, bool]:
-    """Return the chat template arguments that switch thinking on or off.
-
-    Qwen's templates read the first name, and DeepSeek's the second.
-    """
-    return {"enable_thinking": thinking, "thinking": thinking}
 
 
 def stop_reason(finish_reason: str | None) -> StopReason:

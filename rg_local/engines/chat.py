@@ -1,17 +1,22 @@
 """Puts a prompt into a local model's chat template."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, cast
 
 from jinja2 import TemplateError
 
 from rg_local.config.bundle_manifest import located
-from rg_local.engines.base import Rendered, template_options
+from rg_local.config.settings import EngineSettings
+from rg_local.engines.base import Rendered
 from rg_local.engines.models import ModelSource
+from rg_local.engines.templates import closing_of, with_fixed_date
 from rg_local.util.errors import RgLocalError, one_line
 
 SPACED = "one two\n\nthree"
+
+_SEAM = 64
+"""The characters before a cut that are tokenized again, to check that the cut splits no token."""
 
 
 def keeps_spaces(tokenizer: Any) -> bool:
@@ -20,7 +25,7 @@ def keeps_spaces(tokenizer: Any) -> bool:
     R1-Distill-Llama names a wrong tokenizer class, under which all white space is dropped.
     transformers corrects that by the model's hub name, and so not for a copy in a folder.
     """
-    return SPACED in tokenizer.decode(tokenizer.encode(SPACED))
+    return SPACED in tokenizer.decode(tokenizer.encode(SPACED), clean_up_tokenization_spaces=False)
 
 
 def loses_spaces(name: str) -> RgLocalError:
@@ -31,39 +36,19 @@ def loses_spaces(name: str) -> RgLocalError:
     )
 
 
-def _apply(tokenizer: Any, prompt: str, thinking: bool, tokenize: bool) -> Any:
-    try:
-        return tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}],
-            add_generation_prompt=True,
-            tokenize=tokenize,
-            return_dict=False,
-            **template_options(thinking),
-        )
-    except (ValueError, TemplateError) as error:
-        raise RgLocalError(
-            f"The model's chat template failed: {one_line(error, 200)} "
-            "It must be a chat (instruct) model."
-        ) from None
-
-
-def chat_tokens(tokenizer: Any, prompt: str, thinking: bool) -> list[int]:
-    """Template and tokenize in one call: tokenizing a rendered template adds a second BOS."""
-    return list(_apply(tokenizer, prompt, thinking, tokenize=True))
-
-
 class Chat:
     """A model's tokenizer and template, loaded when first needed and without its weights."""
 
-    def __init__(self, source: ModelSource, engine_args: Mapping[str, Any]) -> None:
-        self._source, self._arguments = source, engine_args
+    def __init__(self, source: ModelSource, settings: EngineSettings) -> None:
+        self._source, self._settings = source, settings
+        self._encode_start = lru_cache(2 * settings.in_flight)(self._encode)
 
     @cached_property
     def tokenizer(self) -> Any:
         """The tokenizer, reloaded as a plain fast tokenizer if its own class drops spaces."""
         from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-        source, given = self._source, self._arguments
+        source, given = self._source, cast(dict[str, Any], self._settings.engine_args)
         options = {k: given[k] for k in ("cache_dir", "token", "trust_remote_code") & given.keys()}
         if "hf_token" in given:
             options["token"] = given["hf_token"]
@@ -72,6 +57,10 @@ class Chat:
         location = located(given["tokenizer"]) if own else source.location
         try:
             tokenizer = AutoTokenizer.from_pretrained(location, **options)
+            if type(tokenizer).__name__ == "MistralCommonBackend":
+                # That class ignores the Jinja template, whose system prompt asks for the thinking.
+                plain = AutoTokenizer.from_pretrained(location, mistral_format=False, **options)
+                tokenizer = plain if getattr(plain, "chat_template", None) else tokenizer
             if not keeps_spaces(tokenizer):
                 tokenizer = PreTrainedTokenizerFast.from_pretrained(location, **options)
         except Exception as error:
@@ -80,6 +69,8 @@ class Chat:
             ) from error
         if not keeps_spaces(tokenizer):
             raise loses_spaces(source.name)
+        if isinstance(template := getattr(tokenizer, "chat_template", None), str):
+            tokenizer.chat_template = with_fixed_date(template)
         return tokenizer
 
     def decode(self, tokens: Sequence[int]) -> str:
@@ -89,5 +80,55 @@ class Chat:
 
     def render(self, prompt: str, thinking: bool) -> Rendered:
         """Put one user message into the chat template, as both text and tokens."""
-        text = _apply(self.tokenizer, prompt, thinking, tokenize=False)
-        return Rendered(text, chat_tokens(self.tokenizer, prompt, thinking))
+        text = self._apply(prompt, thinking, tokenize=False)
+        # In one call, since tokenizing a rendered template can add a second BOS.
+        return Rendered(text, list(self._apply(prompt, thinking, tokenize=True)))
+
+    def judge_tokens(self, prompt: str) -> list[int]:
+        """The tokens of a prompt whose reply is constrained. Thinking that is off is closed."""
+        thinking = self._settings.thinking_tokens > 0
+        text = self._apply(prompt, thinking, tokenize=False)
+        closing = "" if thinking else closing_of(text)
+        if not self._text_is_enough:
+            return self.render(prompt, thinking).tokens + (self._encode(closing) if closing else [])
+        # A trace's titles, and its pairs, are asked in prompts that differ only in their last
+        # paragraph. What comes before that paragraph's first space is tokenized once for all.
+        cut = text.find(" ", text.rfind("\n\n", 0, len(text) - self._template_end))
+        text += closing
+        if cut > _SEAM:
+            start = self._encode_start(text[:cut])
+            seam, end = self._encode(text[cut - _SEAM : cut]), self._encode(text[cut - _SEAM :])
+            if end[: len(seam)] == seam and start[-1:] == seam[-1:]:
+                return start + end[len(seam) :]
+        return self._encode(text)
+
+    @cached_property
+    def _text_is_enough(self) -> bool:
+        """Whether a rendered prompt's text gives its tokens, as it does but for Mistral's."""
+        rendered = self.render(SPACED, thinking=False)
+        return self._encode(rendered.text) == rendered.tokens
+
+    @cached_property
+    def _template_end(self) -> int:
+        """The number of characters that the template puts after a judge's prompt."""
+        text = self._apply(SPACED, self._settings.thinking_tokens > 0, tokenize=False)
+        return len(text.rpartition(SPACED)[2])
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def _apply(self, prompt: str, thinking: bool, tokenize: bool) -> Any:
+        try:
+            return self.tokenizer.apply_chat_template(
+                self._settings.messages(prompt),
+                add_generation_prompt=True,
+                tokenize=tokenize,
+                return_dict=False,
+                **self._settings.template_options(thinking),
+            )
+        except (ValueError, TypeError, TemplateError) as error:
+            has_own = self._settings.system is not None or self._settings.template_args
+            hint = "Check `system` and `template_args`." if has_own else "It must be a chat model."
+            raise RgLocalError(
+                f"The model's chat template failed: {one_line(error, 200)} {hint}"
+            ) from None

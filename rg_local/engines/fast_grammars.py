@@ -5,6 +5,8 @@ or a matrix is spelled in some twenty characters, and so in a few hundred tokens
 others out gives the very same masks.
 """
 
+import ctypes
+import functools
 import os
 import re
 import threading
@@ -17,7 +19,11 @@ SWITCH = "RG_LOCAL_FAST_GRAMMARS"
 _SPELLED_OUT = re.compile(r'(?:[A-Za-z0-9 ":,{}()\[\]|?+]|\\[{}\[\]]|(?<=\d)-(?=\d)|-(?=\]))*')
 _ALWAYS = set('0123456789+- ":,{}[]')
 
+_KEPT_GRAMMARS, _KEPT_MASKS = 4, 512
+"""Masks are kept for this many grammars of free text, and for this many states of each."""
 
+
+@functools.lru_cache(256)
 def alphabet_of(regex: str) -> str | None:
     """Return a superset of the characters that a match can contain, or None if that is unclear."""
     if "(?" in regex or "[[" in regex.replace("\\[", "") or not _SPELLED_OUT.fullmatch(regex):
@@ -59,20 +65,30 @@ class Compiler:
 
 
 class QuietGuide:
-    """An outlines guide whose `advance` does not list the allowed tokens.
+    """An outlines guide that does no work for the whole vocabulary at each token.
 
-    vLLM throws that list away. Within a title it holds nearly the whole vocabulary, and building
-    it takes milliseconds of the engine's one thread for each token.
+    Within a title nearly every token is allowed. `advance` would list them all, which vLLM throws
+    away, and the mask would be set bit by bit, both on the engine's one thread.
     """
 
-    def __init__(self, guide: Any) -> None:
-        self._guide = guide
+    def __init__(self, guide: Any, masks: dict[int, bytes] | None) -> None:
+        """`masks` keeps each state's mask, and is shared by the guides of one regex."""
+        self._guide, self._masks = guide, masks
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._guide, name)
 
     def advance(self, token: int) -> None:
         self._guide.advance(token, return_tokens=False)
+
+    def write_mask_into(self, address: int, elements: int, element_size: int) -> None:
+        size, state = elements * element_size, self._guide.get_state()
+        if self._masks and len(mask := self._masks.get(state, b"")) == size:
+            ctypes.memmove(address, mask, size)
+            return
+        self._guide.write_mask_into(address, elements, element_size)
+        if self._masks is not None and len(self._masks) < _KEPT_MASKS:
+            self._masks[state] = ctypes.string_at(address, size)
 
 
 def patch_vllm() -> None:
@@ -84,6 +100,7 @@ def patch_vllm() -> None:
         return
     from types import SimpleNamespace
 
+    from vllm.v1.structured_output import backend_outlines
     from vllm.v1.structured_output.backend_outlines import OutlinesBackend
 
     compile_index = getattr(OutlinesBackend, "_compile_index", None)
@@ -91,17 +108,30 @@ def patch_vllm() -> None:
     if compile_index is None or compile_index.__module__ == __name__:
         return
 
+    compile_grammar = OutlinesBackend.compile_grammar
+    # Grammars compile on several threads. Each leaves here the masks of the index that it got.
+    latest = threading.local()
+    kept: dict[str, tuple[Any, dict[int, bytes]]] = {}
+
     def narrowed(backend: Any, regex: str, vocabulary: Any) -> Any:
         compiler = vars(backend).setdefault("_rg", Compiler(vocabulary.inner, backend.tokenizer))
         inner = compiler.vocabulary_for(regex)
-        return compile_index(backend, regex, SimpleNamespace(inner=inner, _hash=vocabulary._hash))
-
-    compile_grammar = OutlinesBackend.compile_grammar
+        index = compile_index(backend, regex, SimpleNamespace(inner=inner, _hash=vocabulary._hash))
+        latest.masks = None
+        if inner is vocabulary.inner and (regex in kept or len(kept) < _KEPT_GRAMMARS):
+            known, masks = kept.get(regex, (None, {}))
+            # A second compilation of a regex may number its states anew.
+            latest.masks = masks if known is index else {}
+            kept[regex] = index, latest.masks
+        return index
 
     def quiet(backend: Any, *arguments: Any, **keywords: Any) -> Any:
         grammar = compile_grammar(backend, *arguments, **keywords)
-        grammar.guide = QuietGuide(grammar.guide)
+        grammar.guide = QuietGuide(grammar.guide, getattr(latest, "masks", None))
         return grammar
 
+    # vLLM parses a request's regex in Python, for each of the samples that share it.
+    if validate := getattr(backend_outlines, "validate_regex_is_buildable", None):
+        backend_outlines.validate_regex_is_buildable = functools.lru_cache(256)(validate)
     OutlinesBackend._compile_index = narrowed
     OutlinesBackend.compile_grammar = quiet

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, ModelIdentity, Rendered, Reply, Request
-from rg_local.engines.chat import Chat, chat_tokens
+from rg_local.engines.chat import Chat
 from rg_local.engines.fast_grammars import Compiler
 from rg_local.engines.hf_free import write_freely
 from rg_local.engines.models import affecting_results, find_model
@@ -38,6 +38,7 @@ class TransformersEngine:
 
     max_in_flight: int | None = 1
     replicas = 1
+    cache_tokens: int | None = None
 
     def __init__(self, settings: EngineSettings) -> None:
         import torch
@@ -52,7 +53,7 @@ class TransformersEngine:
         self._device = arguments.pop("device", "cuda" if torch.cuda.is_available() else "cpu")
         arguments.setdefault("dtype", "float32" if self._device == "cpu" else "auto")
         self._arguments = arguments
-        self._chat = Chat(self._source, arguments)
+        self._chat = Chat(self._source, settings)
         self._prefix: _Prefix | None = None
         self._closing = threading.Event()
         # One thread owns the model and the tokenizer; the event loop stays free.
@@ -96,7 +97,7 @@ class TransformersEngine:
         return {}
 
     async def count_tokens(self, prompt: str) -> int:
-        job = self._thread.submit(chat_tokens, self._tokenizer, prompt, False)
+        job = self._thread.submit(self._chat.judge_tokens, prompt)
         return len(await asyncio.wrap_future(job))
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:
@@ -122,16 +123,17 @@ class TransformersEngine:
         import torch
 
         groups = [list(group) for _, group in itertools.groupby(requests, lambda r: r.prompt)]
-        prompts = [chat_tokens(self._tokenizer, group[0].prompt, False) for group in groups]
+        prompts = [self._chat.judge_tokens(group[0].prompt) for group in groups]
         # The common prefix of all prompts is that of the two that sort first and last.
-        pairs = zip(min(prompts), max(prompts), strict=False)
-        shared = [a for a, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
+        shared = _common_start(min(prompts), max(prompts))
         replies: list[Reply] = []
         with torch.inference_mode():
             cached = len(shared)
             if self._prefix is None or self._prefix.tokens != shared:
-                self._prefix, cached = None, 0  # Frees the old cache first.
-                self._prefix = self._prefill(shared, None) if shared else None
+                # Dropping the old prefix first frees what cannot be reused.
+                kept, self._prefix = _reusable(self._prefix, shared[:-1]), None
+                cached = len(kept.tokens) if kept else 0
+                self._prefix = self._prefill(shared, kept) if shared else None
             for group, tokens in zip(groups, prompts, strict=True):
                 prefix = self._prefill(tokens, self._prefix)
                 rows = max(1, BATCH_TOKENS // len(tokens))
@@ -220,6 +222,26 @@ class TransformersEngine:
         self._closing.set()
         self._thread.shutdown(cancel_futures=True)
         self._model = self._prefix = None
+
+
+def _common_start(one: list[int], other: list[int]) -> list[int]:
+    pairs = zip(one, other, strict=False)
+    return [a for a, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
+
+
+def _reusable(prefix: _Prefix | None, tokens: list[int]) -> _Prefix | None:
+    """Crop a prefix to what it shares with the tokens, as a trace's titles and matrices do."""
+    from transformers.cache_utils import DynamicLayer
+
+    # A sliding window or a recurrent state cannot go back.
+    if prefix is None or any(type(layer) is not DynamicLayer for layer in prefix.cache.layers):
+        return None
+    common = _common_start(prefix.tokens, tokens)
+    if len(common) < len(tokens) // 2:
+        return None
+    if surplus := len(prefix.tokens) - len(common):
+        prefix.cache.crop(-surplus)
+    return _Prefix(common, prefix.cache, logits=None)
 
 
 def _pick(scores: Any, guide: Any, temperature: float, generator: Any) -> int:

@@ -68,6 +68,14 @@ class Connection:
         """Send a GET and retry at most once, so that a wrong address fails quickly."""
         return await self._call(path, None, min(self._settings.retries, 1), timeout=30)
 
+    async def optional_text(self, path: str) -> str:
+        """Return the text of a route that we can do without, or "" after any failure."""
+        try:
+            response = await self._client.get(self.root + path, timeout=10)
+        except httpx.RequestError:
+            return ""
+        return response.text if response.is_success else ""
+
     async def post(self, path: str, body: dict[str, Any]) -> Any:
         """Send JSON and return the parsed reply, within the limit on concurrent requests."""
         async with self._open:

@@ -24,6 +24,7 @@ class ServerPool:
     """An engine that spreads requests over identical servers, and fails over between them."""
 
     max_in_flight: int | None = None
+    cache_tokens: int | None = None
 
     def __init__(self, servers: Sequence[ServerEngine]) -> None:
         self.identity = servers[0].identity
@@ -83,6 +84,7 @@ class ServerPool:
 
     async def start(self) -> dict[str, str]:
         found = await gather(server.start() for server in self._servers)
+        self.cache_tokens = min(filter(None, (s.cache_tokens for s in self._servers)), default=None)
         names = {name for versions in found for name in versions}
         return {name: ", ".join(sorted({v[name] for v in found if name in v})) for name in names}
 

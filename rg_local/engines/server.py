@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Self
 
@@ -15,7 +17,6 @@ from rg_local.engines.base import (
     Reply,
     Request,
     stop_reason,
-    template_options,
 )
 from rg_local.engines.http import Connection, NotFound
 from rg_local.engines.server_replies import (
@@ -30,6 +31,7 @@ from rg_local.engines.server_replies import (
     Version,
     parse,
 )
+from rg_local.engines.templates import closing_of, without_today
 from rg_local.engines.warm_up import WarmUp
 from rg_local.util.concurrency import gather
 from rg_local.util.errors import RgLocalError, TraceError
@@ -39,12 +41,23 @@ log = logging.getLogger(__name__)
 TEMPLATE_TOKENS = 128
 """The tokens allowed for the chat template if the server cannot count tokens."""
 
+PLACEHOLDER = "PROMPT-GOES-HERE"
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The text that a chat template puts around a prompt."""
+
+    before: str
+    after: str
+
 
 class ServerEngine:
     """An engine that sends its requests to one vLLM server over HTTP."""
 
     max_in_flight: int | None = None
     replicas = 1
+    cache_tokens: int | None = None
 
     def __init__(self, connection: Connection, model: Model, settings: EngineSettings) -> None:
         context = settings.context or model.max_model_len
@@ -59,6 +72,8 @@ class ServerEngine:
         self._connection = connection
         self._model = model
         self._thinking_tokens = settings.thinking_tokens
+        self._settings = settings
+        self._frames: dict[bool, Frame | None] = {}
         self._counts_tokens = True
         self._failures_checked = 0
         self._probing = asyncio.Lock()
@@ -105,22 +120,28 @@ class ServerEngine:
             raise RgLocalError(f"The server failed a first test request: {error}") from None
 
     async def start(self) -> dict[str, str]:
+        metrics = await self._connection.optional_text("/metrics")
+        if size := re.search(r'kv_cache_size_tokens="(\d+)"', metrics):
+            self.cache_tokens = int(size[1])
         try:
             return {"vllm (server)": parse(Version, await self._connection.get("/version")).version}
         except TraceError:
             return {}
 
-    def _chat(self, prompt: str) -> dict[str, Any]:
+    def _chat(self, prompt: str, thinking: bool | None = None) -> dict[str, Any]:
+        thinking = self._thinking_tokens > 0 if thinking is None else thinking
         return {
             "model": self._model.id,
-            "messages": [{"role": "user", "content": prompt}],
-            "chat_template_kwargs": template_options(self._thinking_tokens > 0),
+            "messages": self._settings.messages(prompt),
+            "chat_template_kwargs": self._settings.template_options(thinking),
         }
 
     async def _post(self, path: str, body: dict[str, Any], shape: type[Shape]) -> Shape:
         try:
             reply = parse(shape, await self._connection.post(path, body))
         except TraceError as error:
+            if isinstance(error, NotFound) and path == "/detokenize":
+                raise
             if "compilation timed out" in str(error):
                 raise RgLocalError(
                     "The server gave up compiling a grammar. "
@@ -142,7 +163,8 @@ class ServerEngine:
             return failed | {"tokens": failed["tokens"][:1]}
         if path == "/v1/completions":
             return failed | {"prompt": failed["prompt"][:1], "max_tokens": 1}
-        return self._body(Request("Begin.", "[01]", max_tokens=1, temperature=0, seed=0))
+        request = Request("Begin.", "[01]", max_tokens=1, temperature=0, seed=0)
+        return self._chat(request.prompt) | self._sampling(request)
 
     async def _check_alive(self, path: str, failed: dict[str, Any], shape: type[Shape]) -> None:
         """Raise RgLocalError if the server fails even a minimal request.
@@ -183,9 +205,8 @@ class ServerEngine:
         await self._warm_up.prepare(requests)
         return await gather(self._ask(request) for request in requests)
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _sampling(self, request: Request) -> dict[str, Any]:
         body = {
-            **self._chat(request.prompt),
             **SAMPLING,
             "temperature": request.temperature,
             "seed": request.seed,
@@ -194,12 +215,17 @@ class ServerEngine:
         }
         if self._thinking_tokens:
             body["thinking_token_budget"] = self._thinking_tokens
-        if request.logprobs:
-            body |= {"logprobs": True, "top_logprobs": request.logprobs}
         return body
 
     async def _ask(self, request: Request) -> Reply:
-        completion = await self._post("/v1/chat/completions", self._body(request), ChatReply)
+        # A judge that thinks needs the chat route, whose parser takes the thinking out.
+        if not self._thinking_tokens and (frame := await self._frame(thinking=False)):
+            closed = frame.before + request.prompt + frame.after + closing_of(frame.after)
+            return await self._ask_as_text(request, closed)
+        body = self._chat(request.prompt) | self._sampling(request)
+        if request.logprobs:
+            body |= {"logprobs": True, "top_logprobs": request.logprobs}
+        completion = await self._post("/v1/chat/completions", body, ChatReply)
         choice, usage = completion.choices[0], completion.usage
         tokens = choice.logprobs.content if choice.logprobs else None
         return Reply(
@@ -212,24 +238,56 @@ class ServerEngine:
             server=self.url,
         )
 
+    async def _ask_as_text(self, request: Request, text: str) -> Reply:
+        body = self._text(text) | self._sampling(request)
+        return await self._complete(body | {"logprobs": request.logprobs or None})
+
+    def _text(self, text: str) -> dict[str, Any]:
+        """A request for text that is already in the template, and so has its BOS."""
+        return {"model": self._model.id, "prompt": text, "add_special_tokens": False}
+
+    async def _frame(self, thinking: bool) -> Frame | None:
+        """The template's text with the date fixed, or None if the server's rendering is right."""
+        if self._counts_tokens and thinking not in self._frames:
+            try:
+                text = (await self._rendered(self._chat(PLACEHOLDER, thinking))).text
+            except NotFound:  # A gateway may hide /detokenize alone.
+                text = ""
+            fixed = without_today(text, self._settings.system or "")
+            before, found, after = fixed.partition(PLACEHOLDER)
+            is_wrong = fixed != text or (not thinking and closing_of(text))
+            self._frames[thinking] = Frame(before, after) if found and is_wrong else None
+        return self._frames.get(thinking)
+
+    async def _rendered(self, body: dict[str, Any]) -> Rendered:
+        tokens = (await self._post("/tokenize", body, Tokens)).tokens
+        text = await self._post("/detokenize", {"model": self._model.id, "tokens": tokens}, Text)
+        return Rendered(text.prompt, tokens)
+
     async def render(self, prompt: str, thinking: bool) -> Rendered:
         if not self._counts_tokens:
             raise RgLocalError("A target's server needs vLLM's /tokenize and /detokenize routes.")
-        chat = self._chat(prompt) | {"chat_template_kwargs": template_options(thinking)}
-        tokens = (await self._post("/tokenize", chat, Tokens)).tokens
-        text = await self._post("/detokenize", {"model": self._model.id, "tokens": tokens}, Text)
-        return Rendered(text.prompt, tokens)
+        if frame := await self._frame(thinking):
+            return await self._rendered(self._text(frame.before + prompt + frame.after))
+        return await self._rendered(self._chat(prompt, thinking))
 
     async def generate(self, request: Completion) -> Reply:
         # Not the chat route, where a reasoning parser would take the output apart.
         body = {"model": self._model.id, "prompt": request.tokens, **request.sampling}
+        return await self._complete(body)
+
+    async def _complete(self, body: dict[str, Any]) -> Reply:
         reply = await self._post("/v1/completions", body, TextReply)
+        choice = reply.choices[0]
+        first_token = choice.logprobs.top_logprobs[:1] if choice.logprobs else []
         return Reply(
-            text=reply.choices[0].text,
-            stop_reason=stop_reason(reply.choices[0].finish_reason),
+            text=choice.text,
+            stop_reason=stop_reason(choice.finish_reason),
             prompt_tokens=reply.usage.prompt_tokens,
             cached_tokens=reply.usage.cached_tokens,
             generated_tokens=reply.usage.completion_tokens,
+            logprobs=[entry for top in first_token for entry in (top or {}).items()],
+            server=self.url,
         )
 
     async def close(self) -> None:

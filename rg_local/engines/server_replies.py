@@ -86,8 +86,13 @@ class Text(BaseModel):
     prompt: str
 
 
+class _TextLogprobs(BaseModel):
+    top_logprobs: list[dict[str, float] | None] = []
+
+
 class _TextChoice(BaseModel):
     text: str
+    logprobs: _TextLogprobs | None = None
     finish_reason: str | None = None
 
 

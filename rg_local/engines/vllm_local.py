@@ -1,6 +1,5 @@
 """vLLM in process, with its outlines backend."""
 
-import contextlib
 import dataclasses
 import difflib
 import functools
@@ -9,9 +8,7 @@ import itertools
 import json
 import math
 import os
-import sys
-import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rg_local.config.bundle_manifest import located
@@ -25,13 +22,14 @@ from rg_local.engines.base import (
     Reply,
     Request,
     stop_reason,
-    template_options,
 )
-from rg_local.engines.chat import Chat, chat_tokens, keeps_spaces, loses_spaces
+from rg_local.engines.chat import Chat, keeps_spaces, loses_spaces
 from rg_local.engines.gpus import GIB, Card, find_cards, vllm_problems
 from rg_local.engines.models import affecting_results, find_model
+from rg_local.engines.vllm_log import VllmLog
 from rg_local.engines.warm_up import WarmUp
-from rg_local.util.concurrency import gather
+from rg_local.engines.weights import download_weights
+from rg_local.util.concurrency import gather, worker_number
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 INSTALL_HINT = "Install it with `pip install '.[vllm]'` in the rg-local checkout"
@@ -47,7 +45,6 @@ ENVIRONMENT = {
     # FlashInfer's sampler may need nvcc, and vLLM never uses it for seeded requests such as ours.
     "VLLM_USE_FLASHINFER_SAMPLER": "0",
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",
-    "VLLM_LOGGING_LEVEL": "WARNING",
 }
 
 DEFAULT_ARGS: dict[str, Any] = {
@@ -57,6 +54,7 @@ DEFAULT_ARGS: dict[str, Any] = {
     "worker_extension_cls": "rg_local.engines.vllm_lifeline.Lifeline",
 }
 
+TOKENS_BETWEEN_REPORTS = 32
 
 ENCODER_RESERVE = 3 * GIB
 """What a judge leaves free on a card, for the sentence encoder, its CUDA context and a desktop."""
@@ -85,7 +83,7 @@ class VllmEngine:
     """An engine that loads the model with vLLM on this machine."""
 
     max_in_flight: int | None = None
-    replicas = 1
+    cache_tokens: int | None = None
 
     def __init__(self, settings: EngineSettings) -> None:
         model = settings.spec.name
@@ -108,13 +106,18 @@ class VllmEngine:
         arguments.pop("revision", None)
         self._source = find_model(model, settings.wanted_revision)
         self._arguments = arguments
-        self._chat = Chat(self._source, arguments)
+        self._chat = Chat(self._source, settings)
         self._thinking_tokens = settings.thinking_tokens
         self._beside_encoder = settings.beside_encoder
         self._request_ids = itertools.count()
         self._llm: Any = None
+        self._log: VllmLog | None = None
+        self._template_options = settings.template_options(settings.thinking_tokens > 0)
+        self.replicas: int = arguments.get("data_parallel_size", 1)
+        if not isinstance(self.replicas, int) or self.replicas < 1:
+            raise RgLocalError("data_parallel_size must be a whole number, 1 or more.")
         # A prompt is counted first, and then sent in several rounds.
-        self._tokens = functools.lru_cache(2 * settings.in_flight)(self._tokenize)
+        self._tokens = functools.lru_cache(2 * settings.in_flight)(self._chat.judge_tokens)
         self._warm_up = WarmUp(lambda request: self._ask(request, self._tokens(request.prompt)))
         self.identity = ModelIdentity(
             engine="vllm",
@@ -128,11 +131,14 @@ class VllmEngine:
         for name, value in ENVIRONMENT.items():
             os.environ.setdefault(name, value)
         os.environ["RG_LOCAL_OWNER_PID"] = str(os.getpid())
+        download_weights(self._source, self._arguments)
+        self._log = VllmLog()
         try:
-            with _quiet_children():
+            with self._log.capturing_children():
                 from vllm.usage.usage_lib import UsageContext
                 from vllm.v1.engine.async_llm import AsyncLLM
 
+                self._log.take_over_logger()
                 # This context gets the batch sizes that vLLM tunes for offline throughput.
                 self._llm = AsyncLLM.from_engine_args(
                     self._engine_args(), usage_context=UsageContext.LLM_CLASS
@@ -140,11 +146,9 @@ class VllmEngine:
         except RgLocalError:
             raise
         except Exception as error:
-            raise RgLocalError(
-                f"vLLM could not start {self._source.name}: {one_line(error)}\nIts own "
-                "messages above give the cause. If that is memory, lower --context, take a smaller "
-                "model, or add --engine-arg tensor_parallel_size=N."
-            ) from error
+            cause = self._log.explain(error)
+            raise RgLocalError(f"vLLM could not start {self._source.name}: {cause}") from error
+        self.cache_tokens = self._llm.vllm_config.cache_config.kv_cache_size_tokens
         return {}
 
     def _engine_args(self) -> Any:
@@ -183,19 +187,16 @@ class VllmEngine:
         )
 
     @functools.cached_property
-    def _judges_tokenizer(self) -> Any:
-        """The tokenizer for constrained requests: vLLM's own, which it compiles grammars with."""
-        if not keeps_spaces(tokenizer := self._llm.get_tokenizer()):
-            raise loses_spaces(self._source.name)
-        return tokenizer
-
-    def _tokenize(self, prompt: str) -> list[int]:
-        return chat_tokens(self._judges_tokenizer, prompt, self._thinking_tokens > 0)
+    def _can_compile_grammars(self) -> bool:
+        """Whether vLLM's own tokenizer, which it compiles grammars with, keeps white space."""
+        return keeps_spaces(self._llm.get_tokenizer())
 
     async def count_tokens(self, prompt: str) -> int:
         return len(self._tokens(prompt))
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
+        if not self._can_compile_grammars:
+            raise loses_spaces(self._source.name)
         await self._warm_up.prepare(requests)
         # One request a sample, not n > 1: each has its own temperature and seed, and vLLM's
         # count of cached tokens overstates the reuse within a request.
@@ -219,9 +220,7 @@ class VllmEngine:
             tokens,
             parameters,
             reasoning_ended=None if self._thinking_tokens else True,
-            reasoning_parser_kwargs={
-                "chat_template_kwargs": template_options(self._thinking_tokens > 0)
-            },
+            reasoning_parser_kwargs={"chat_template_kwargs": self._template_options},
         )
         [completion] = result.outputs
         first_token = completion.logprobs[0] if completion.logprobs else {}
@@ -238,27 +237,40 @@ class VllmEngine:
         from vllm.sampling_params import RequestOutputKind, SamplingParams
 
         parameters = SamplingParams(
-            output_kind=RequestOutputKind.FINAL_ONLY, detokenize=False, **request.sampling
+            output_kind=RequestOutputKind.CUMULATIVE,
+            stream_interval=TOKENS_BETWEEN_REPORTS,
+            detokenize=False,
+            **request.sampling,
         )
-        result = await self._run(request.tokens, parameters)
+        result = await self._run(request.tokens, parameters, request.on_tokens)
         reply, tokens = _reply(result), result.outputs[0].token_ids
         # Decode with the tokenizer that made the prompt, since `Chat` may have corrected it and
         # vLLM's is uncorrected.
         text = self._chat.decode(tokens[:-1] if reply.stop_reason == "stop" else tokens)
         return dataclasses.replace(reply, text=text)
 
-    async def _run(self, tokens: list[int], parameters: Any, **options: Any) -> Any:
+    async def _run(
+        self,
+        tokens: list[int],
+        parameters: Any,
+        on_tokens: Callable[[int], None] | None = None,
+        **options: Any,
+    ) -> Any:
         from vllm.exceptions import VLLMError
 
         prompt = {"type": "token", "prompt_token_ids": tokens}
+        if self.replicas > 1:  # A trace's requests must go to the card that has its prefix.
+            options["data_parallel_rank"] = worker_number.get() % self.replicas
         outputs = self._llm.generate(prompt, parameters, str(next(self._request_ids)), **options)
         try:
-            [result] = [output async for output in outputs]
+            async for result in outputs:
+                if on_tokens:
+                    on_tokens(len(result.outputs[0].token_ids))
         except Exception as error:
-            if self._llm.errored:
+            if self._llm.errored and self._log:
                 raise RgLocalError(
-                    "vLLM's engine died; its own messages above give the cause. "
-                    "Finished traces are saved, and the same command resumes."
+                    "vLLM's engine died. Finished traces are saved, and the same command resumes. "
+                    + self._log.explain(error)
                 ) from error
             if isinstance(error, VLLMError | ValueError):
                 cause = one_line(error.__cause__ or error)
@@ -282,6 +294,8 @@ class VllmEngine:
         if self._llm is not None:
             self._llm.shutdown()
             self._llm = None
+        if self._log:
+            self._log.close()
 
 
 def _reply(result: Any) -> Reply:
@@ -293,23 +307,3 @@ def _reply(result: Any) -> Reply:
         cached_tokens=result.num_cached_tokens,
         generated_tokens=len(completion.token_ids),
     )
-
-
-@contextlib.contextmanager
-def _quiet_children() -> Iterator[None]:
-    """Keep processes spawned in the block from rerunning the user's script or writing to stdout.
-
-    A spawned child imports `__main__`, which would call `analyze` anew in a script with no main
-    guard. And it inherits standard output, on which vLLM's native libraries print.
-    """
-    main, stdout = sys.modules["__main__"], os.dup(1)
-    sys.stdout.flush()
-    sys.modules["__main__"] = types.ModuleType("__main__")
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(stdout, 1)
-        os.close(stdout)
-        sys.modules["__main__"] = main

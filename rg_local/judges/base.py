@@ -2,7 +2,9 @@
 
 import copy
 from abc import ABC, abstractmethod
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 from pydantic import JsonValue
@@ -94,6 +96,14 @@ class Judge(ABC):
         other.settings = settings
         other.check_settings()
         return other
+
+    def as_first_released(self, stored_prompts: Path) -> Self:
+        """This judge as the first release ran it, if it still can, with a run's stored prompts."""
+        return self
+
+    def admitted(self, trace: Trace) -> AbstractAsyncContextManager[None]:
+        """A block around all stages of one trace, which waits until the judge has room for it."""
+        return nullcontext()
 
     def check_settings(self) -> None:
         """Raise RgLocalError for settings that this judge cannot follow."""

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Awaitable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 from typing import Self, TypeVar
 
 from pydantic import JsonValue
@@ -14,10 +16,13 @@ from rg_local.engines.base import SAMPLING, Engine
 from rg_local.engines.choose import open_engine
 from rg_local.engines.models import find_model
 from rg_local.judges.base import Judge, JudgingFailed, StageSettings, SupportModel
+from rg_local.judges.cost import TOKENS_A_ROW
+from rg_local.prompting.prompts import Prompts
 from rg_local.prompting.session import LlmClient, Session, check_constraints
 from rg_local.steps.encoder import Encoder
 from rg_local.steps.record import Clustering
 from rg_local.steps.sampling import cluster
+from rg_local.steps.scoring import target_steps
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import Progress
@@ -28,8 +33,19 @@ T = TypeVar("T")
 
 SCORING_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 
-METHODS = {"steps": 1, "edges": 1}
-"""Raise a stage's number when a change of code changes its results."""
+METHOD = 2
+"""Raise it when a change of code changes the results."""
+
+FIRST_PROMPTS = {
+    "title": "c25e94b61bcd14e9cfad518b",
+    "edges": "728c46923d733bef1566678c",
+    "pair": "08947325c1244527a9192f86",
+}
+"""The hashes of the built-in prompts that have changed since method 1."""
+
+BYTES_A_TOKEN = 3
+"""Low for prose, and about right for mathematics."""
+INSTRUCTION_TOKENS = 700
 
 
 class LlmJudge(Judge):
@@ -45,6 +61,7 @@ class LlmJudge(Judge):
         [encoder] = self.support_models(settings)
         self._encoder_source = find_model(encoder.name)
         self.encoder = Encoder(self._encoder_source, settings.encoder_device)
+        self._method = METHOD
         self._versions: dict[str, str] | None = None
 
     @property
@@ -73,6 +90,25 @@ class LlmJudge(Judge):
         other.llm = self.llm.with_settings(settings)
         return other
 
+    def as_first_released(self, stored_prompts: Path) -> Self:
+        files = {name: stored_prompts / f"{hashed}.jinja" for name, hashed in FIRST_PROMPTS.items()}
+        other = self.with_settings(self.settings)
+        other._method = 1  # noqa: SLF001
+        stored = {name: path for name, path in files.items() if path.is_file()}
+        other.prompts = other.llm.prompts = Prompts(self.settings.prompts, stored)
+        return other
+
+    def admitted(self, trace: Trace) -> AbstractAsyncContextManager[None]:
+        # An estimate, since counting would tokenize every trace once more.
+        settings = self.settings
+        text = len((trace.question + trace.reasoning).encode(errors="replace")) // BYTES_A_TOKEN
+        steps = target_steps(len(trace.units), settings.min_target_steps, settings.max_target_steps)
+        tokens = text + INSTRUCTION_TOKENS
+        tokens += settings.max_samples * (TOKENS_A_ROW * steps + settings.thinking_tokens)
+        if text > self.identity.context:
+            tokens = self.llm.windows_at_once * self.identity.context
+        return self.llm.reserved(tokens)
+
     def check_settings(self) -> None:
         """An LLM judge can follow all settings."""
 
@@ -89,11 +125,11 @@ class LlmJudge(Judge):
         steps |= {
             "encoder": self._encoder_source.name,
             "encoder_revision": self._encoder_source.revision,
-            "method": METHODS["steps"],
+            "method": self._method,
             "prompt": self.prompts.hash("steps"),
             "title_prompt": self.prompts.hash("title"),
         }
-        edges: dict[str, JsonValue] = {"method": METHODS["edges"]}
+        edges: dict[str, JsonValue] = {"method": self._method}
         if self.edge_method == "direct":
             edges |= {"edge_method": "direct", "prompt": self.prompts.hash("pair")}
         else:
@@ -122,8 +158,10 @@ class LlmJudge(Judge):
 
     async def edges(self, trace: Trace, clustering: Clustering, progress: Progress) -> EdgeEstimate:
         session = Session(self.llm, trace.text_key, progress)
-        estimate = read_edges if self.edge_method == "direct" else sample_edges
-        return await self._guarded(estimate(trace, clustering, session), session)
+        if self.edge_method == "direct":
+            return await self._guarded(read_edges(trace, clustering, session), session)
+        work = sample_edges(trace, clustering, session, ascending=self._method == 1)
+        return await self._guarded(work, session)
 
     async def _guarded(self, work: Awaitable[T], session: Session) -> T:
         """Await the work, and turn a failure of this one trace into JudgingFailed."""

@@ -24,7 +24,7 @@ from rg_local.util.records import digest
 log = logging.getLogger(__name__)
 
 _NAMES: dict[FieldRole, tuple[str, ...]] = {
-    "id": ("problem_id", "record_id", *NAMES["id"]),
+    "id": ("problem_id", "record_id", *NAMES["id"], "problem_idx"),
     "question": NAMES["question"],
     "answer": ("final_answer", *NAMES["gold"], "answer"),
     "solution": ("solution", "explanation", "rationale"),

@@ -6,12 +6,13 @@ import copy
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
 from rg_local.config.settings import EngineSettings, Settings
 from rg_local.engines.base import Engine, Reply, Request
+from rg_local.prompting.admission import CacheBudget
 from rg_local.prompting.grammar import Grammar
 from rg_local.prompting.prompts import Prompts
 from rg_local.util.concurrency import gather, worker_number
@@ -54,6 +55,20 @@ class LlmClient:
         wanted = engine_settings.in_flight
         self.in_flight = min(wanted, engine.max_in_flight or wanted) * engine.replicas
         self.slots = asyncio.Semaphore(self.in_flight)
+        self._budgets: dict[int, CacheBudget] = {}
+
+    @property
+    def windows_at_once(self) -> int:
+        """How many prompts one long trace may have open. It must leave slots to other traces."""
+        cached = (self.engine.cache_tokens or math.inf) / self.engine.identity.context
+        return max(1, int(min(self.in_flight // 2, cached)))
+
+    def reserved(self, tokens: int) -> AbstractAsyncContextManager[None]:
+        """Hold room for this many tokens in the cache of this worker's replica."""
+        if (size := self.engine.cache_tokens) is None:
+            return contextlib.nullcontext()
+        replica = worker_number.get() % self.engine.replicas
+        return self._budgets.setdefault(replica, CacheBudget(size)).reserved(tokens)
 
     def with_settings(self, settings: Settings) -> Self:
         """A client with other sampling settings, which shares this one's limit on open prompts."""
@@ -82,8 +97,7 @@ class Session:
         self._text_key = text_key
         self._progress = progress
         self._slots = client.slots
-        # A long trace's many windows must not take every slot from the other traces.
-        self._own_slots = asyncio.Semaphore(max(1, client.in_flight // 2))
+        self._own_slots = asyncio.Semaphore(client.windows_at_once)
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -94,6 +108,10 @@ class Session:
         """
         async with self._own_slots, self._slots:
             yield
+
+    async def fits(self, question: Question[T, V]) -> bool:
+        """Whether the context holds the prompt and its longest reply."""
+        return await self._context_fraction(question) <= 1
 
     async def fit(
         self, whole: Question[T, V] | None, split: Callable[[int], list[Question[T, V]]], size: int
@@ -132,7 +150,12 @@ class Session:
 
     async def most_likely(self, question: Question[T, V]) -> T:
         """Return the parsed reply under greedy decoding."""
-        return (await self._ask([self._request(question, 0, "greedy")], question.grammar))[0]
+        return (await self.most_likely_each([question]))[0]
+
+    async def most_likely_each(self, questions: Sequence[Question[T, V]]) -> list[T]:
+        """Do the same for several questions with one grammar, as one batch."""
+        requests = [self._request(question, 0, "greedy") for question in questions]
+        return await self._ask(requests, questions[0].grammar)
 
     async def letter_probabilities(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
         """For each prompt, return the probability that the reply is each of the letters."""
@@ -165,7 +188,7 @@ class Session:
 
     async def _replies(self, requests: Sequence[Request]) -> list[Reply]:
         replies = await self._engine.ask_constrained(requests)
-        self._progress.replied(len(replies))
+        self._progress.replied(len(replies), sum(reply.generated_tokens for reply in replies))
         faults = [_fault(reply, r.regex) for reply, r in zip(replies, requests, strict=True)]
         for reply, fault in zip(replies, faults, strict=True):
             self.usage += Usage(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from rg_local.graphs.structure import Metrics
+from rg_local.results.judge_check import JudgeCheck
 from rg_local.results.result import Result
 from rg_local.util.errors import one_line
 from rg_local.util.records import Printed, Record, Usage
@@ -25,6 +26,8 @@ class Summary(Printed):
     analysis: str
     judge: str
     llm_judge: bool
+    check: JudgeCheck | None = None
+    """Of an LLM judge, on a sample of its graphs."""
     ok: int = 0
     skipped: int = 0
     failed: int = 0
@@ -49,6 +52,11 @@ class Summary(Printed):
             ("Judge", f"{one_line(self.judge)}{caveat} (analysis {self.analysis})"),
             ("Traces", counts + (f", {self.pending} pending" if self.pending else "")),
         ]
+        if check := self.check:
+            verdict = check.verdict.replace("_", " ")
+            lines.insert(
+                1, ("Judge check", check.warning or f"{verdict}, on {check.traces} traces")
+            )
         notes = [
             (self.broken_rows, "input rows could not be read"),
             (self.not_selected, "more belong to shards that have not been run"),

@@ -1,7 +1,7 @@
 """The records that say what a run folder holds: its inputs, its calls and its failures."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 
 from pydantic import JsonValue
 
@@ -64,6 +64,8 @@ class Launch(StudyFields):
     shard: Shard
     settings: dict[str, JsonValue]
     versions: dict[str, str]
+    template_date: date | None = None
+    """The date that chat templates were given as today's. Null where it was the real one."""
 
 
 class Failure(Keyed):

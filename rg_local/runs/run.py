@@ -75,6 +75,7 @@ class Run:
         self._temporary = TemporaryFolder.at(store.folder)
         self._label = name or self.analysis.id
         self._journals = store.journals(self.analysis)
+        self._check = store.check(self.analysis)
         self._reasons: dict[str, str] = {}
         self._failed_usage = Usage()
         for failure in self._journals.graph_failures.history():
@@ -146,6 +147,7 @@ class Run:
             analysis=self.analysis.id,
             judge=self.analysis.label,
             llm_judge=self.analysis.llm_judge,
+            check=self._check,
             not_selected=self._not_selected,
             broken_rows=self._broken_rows,
             usage=self._failed_usage,
@@ -153,8 +155,9 @@ class Run:
         return summarize(self, start, include_truncated)
 
     def cautions(self) -> list[str]:
-        """Sentences that say what is missing from these results, such as unfinished shards."""
-        notes = list(dict.fromkeys(note for one in self._inputs for note in one.notes))
+        """Sentences on what to distrust, such as unfinished shards or an uninformative judge."""
+        notes = [self._check.warning] if self._check and self._check.warning else []
+        notes += dict.fromkeys(note for one in self._inputs for note in one.notes)
         notes += StudyState(self._store).cautions()
         if self._not_selected:
             notes.append(f"{self._not_selected} traces are missing: their shards have not run.")

@@ -15,6 +15,7 @@ from rg_local.edges.record import EdgeEstimate
 from rg_local.grading.record import Grade
 from rg_local.problems.record import Rewrite
 from rg_local.prompting.prompts import Prompts
+from rg_local.results.judge_check import JudgeCheck
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.journal import Journal
 from rg_local.runs.records import CachedRead, Failure, Launch, TraceList
@@ -204,9 +205,14 @@ class Store:
             with replacing(self.folder / "readings" / f"{fingerprint}.json") as file:
                 file.write(read.model_dump_json().encode())
 
+    @property
+    def prompts_folder(self) -> Path:
+        """Holds every prompt that the run has used, as HASH.jinja."""
+        return self.folder / "prompts"
+
     def _save_prompts(self, prompts: Prompts) -> None:
         for name, source in prompts.sources.items():
-            _write_whole(self.folder / "prompts" / f"{prompts.hash(name)}.jinja", source)
+            _write_whole(self.prompts_folder / f"{prompts.hash(name)}.jinja", source)
 
     def save_launch(self, launch: Launch, analysis: Analysis, prompts: Prompts) -> None:
         """Record one call, which makes its analysis the run's latest."""
@@ -221,6 +227,21 @@ class Store:
         """Every recorded call, oldest first."""
         paths = sorted(self.folder.glob("launches/*.json"))
         return [self._read(f"launches/{path.name}", Launch) for path in paths]
+
+    def analyses(self) -> list[Analysis]:
+        """Every analysis that the run has."""
+        paths = sorted(self.folder.glob("analyses/*.json"))
+        return [self._read(f"analyses/{path.name}", Analysis) for path in paths]
+
+    def save_check(self, analysis: Analysis, check: JudgeCheck) -> None:
+        """Record a check of the judge that made an analysis's edges."""
+        name = f"{check.sampled:06}-{self._writer}.json"
+        _write_whole(self.folder / "checks" / analysis.edges_key / name, check.model_dump_json())
+
+    def check(self, analysis: Analysis) -> JudgeCheck | None:
+        """The check of an analysis's judge that had the largest sample, if there is any."""
+        path = max(self.folder.glob(f"checks/{analysis.edges_key}/*.json"), default=None)
+        return self._read(str(path.relative_to(self.folder)), JudgeCheck) if path else None
 
     def analysis(self, wanted: str | None = None) -> tuple[Analysis, str | None]:
         """The latest analysis, or the latest with this name or id, and the name that it goes by."""

@@ -1,6 +1,6 @@
 """What a study stores beside its traces."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from pydantic import JsonValue
 
@@ -88,3 +88,5 @@ class Study(Record):
     """Attempts that have no trace."""
     versions: dict[str, str]
     plan: str | None = None
+    template_date: date | None = None
+    """As in `Launch`."""

@@ -2,7 +2,7 @@
 
 import json
 
-from rg_local.prompting.grammar import Grammar
+from rg_local.prompting.grammar import Grammar, integers
 
 TITLE_CHARACTERS = 60
 # What JSON would have to escape, and what stands for half of a character.
@@ -17,27 +17,12 @@ def starts_grammar(units: int, max_steps: int) -> Grammar[list[int]]:
     units * max_steps states, which is minutes of compiling for one long trace.
     """
     further = min(max_steps, units) - 1
-    rest = f"(,({_integers(2, units)})){{0,{further}}}" if further else ""
+    rest = f"(,({integers(2, units)})){{0,{further}}}" if further else ""
     return Grammar(
         regex=rf'\{{"starts":\[1{rest}\]\}}',
         longest=len('{"starts":[1]}') + further * len(f",{units}"),
         read=lambda reply: sorted({start - 1 for start in json.loads(reply)["starts"]}),
     )
-
-
-def _integers(low: int, high: int) -> str:
-    """Build a regex for the integers low to high. Aligned blocks (3[0-9][0-9]) keep states few."""
-    blocks = []
-    while low <= high:
-        free = 0
-        while low % 10 ** (free + 1) == 0 and low + 10 ** (free + 1) - 1 <= high:
-            free += 1
-        size = 10**free
-        head, first = divmod(low // size, 10)
-        last = min(9, first + (high - low + 1) // size - 1)
-        blocks.append(f"{head or ''}[{first}-{last}]" + "[0-9]" * free)
-        low += (last - first + 1) * size
-    return "|".join(blocks)
 
 
 # Bounded text is slow to compile, so there is one request a title and all share this grammar.

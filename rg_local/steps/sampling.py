@@ -7,8 +7,9 @@ from rg_local.prompting.fitting import shorten
 from rg_local.prompting.session import Question, Session
 from rg_local.steps import scoring, windows
 from rg_local.steps.encoder import Encoder
-from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
+from rg_local.steps.grammar import starts_grammar
 from rg_local.steps.record import Candidate, Clustering, Step, UnitWindow
+from rg_local.steps.titles import plan_titles
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
 
@@ -27,16 +28,17 @@ async def cluster(trace: Trace, session: Session, encoder: Encoder) -> Clusterin
 
     ranges = scoring.step_ranges(starts, len(trace.units))
     async with session.slot():
-        titles = await gather(_title(trace.text_of(units), session) for units in ranges)
+        asked = await plan_titles(trace.question, list(map(trace.text_of, ranges)), session)
+        titles = await session.most_likely_each(asked)
     return Clustering(
         key=trace.text_key,
         steps=[
             Step(title=title, first_unit=units[0], last_unit=units[-1])
-            for units, (title, _) in zip(ranges, titles, strict=True)
+            for units, title in zip(ranges, titles, strict=True)
         ],
         candidates=candidates,
         windows=seen,
-        shortened_for_title=[i for i, (_, shortened) in enumerate(titles) if shortened],
+        shortened_for_title=[i for i, question in enumerate(asked) if question.content],
         usage=session.usage,
     )
 
@@ -47,7 +49,7 @@ async def _sample_candidates(
     """Sample and score clusterings. Also returns the windows that the judge was shown."""
     settings, units = session.settings, trace.units
     target = scoring.target_steps(len(units), settings.min_target_steps, settings.max_target_steps)
-    questions = await _plan(trace, session, target)
+    questions = await plan_clusterings(trace, session, target)
 
     async def draw(index: int) -> list[list[int]]:
         async with session.slot():
@@ -70,7 +72,7 @@ async def _sample_candidates(
     return candidates, seen
 
 
-async def _plan(
+async def plan_clusterings(
     trace: Trace, session: Session, target: int
 ) -> list[Question[list[int], UnitWindow]]:
     """Build the clustering prompts: one if the trace fits the context, or else one per window."""
@@ -103,14 +105,3 @@ async def _plan(
 
     size = len(trace.question) + sum(len(unit) + windows.LABEL for unit in units)
     return await session.fit(ask(trace.question, units, range(len(units))), split, size)
-
-
-async def _title(text: str, session: Session) -> tuple[str, bool]:
-    """Ask for a step's title. Also returns whether the step was shortened to fit the prompt."""
-
-    def ask(budget: int) -> Question[str, bool]:
-        prompt = session.prompts.render("title", text=shorten(text, budget))
-        return Question(prompt, TITLE_GRAMMAR, len(text) > budget)
-
-    [question] = await session.fit(ask(len(text)), lambda budget: [ask(budget)], len(text))
-    return await session.most_likely(question), question.content

@@ -1,5 +1,6 @@
 """What a study's config may hold."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
@@ -80,6 +81,8 @@ class Target(_Model):
 
     name: str | None = Field(None, min_length=1)
     thinking: bool = True
+    system: str | None = None
+    template_args: dict[str, JsonValue] = {}
     think_start: str | None = None
     think_end: str | None = None
     styles: Styles | None = None
@@ -99,9 +102,9 @@ class Target(_Model):
         # One reply can take an hour, and a server's queue counts towards the time-out.
         defaults = {"timeout": 4 * 3600, "in_flight": 256, "concurrency": 128}
         markers = self.model_dump(include={"think_start", "think_end"})
-        return load_settings(None, defaults | markers | self.engine_options()).engine_settings(
-            self.model
-        )
+        settings = load_settings(None, defaults | markers | self.engine_options())
+        engine = settings.engine_settings(self.model)
+        return replace(engine, system=self.system, template_args=self.template_args)
 
 
 class Condition(_Section):

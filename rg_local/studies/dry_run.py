@@ -5,8 +5,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from rg_local.analysis.estimate import Speed, Workload, describe_judging
 from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import Rendered
+from rg_local.judges.choose import opened_judge
 from rg_local.problems.open_ended import by_rule, needs_options, rewrite_key
 from rg_local.prompting.prompts import Prompts
 from rg_local.runs.store import Store
@@ -15,9 +17,11 @@ from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.tables import Table
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.exemplars import Chooser, ExemplarRequirements, write_prompt
-from rg_local.studies.helper_models import HelperModel
+from rg_local.studies.helper_models import HelperModel, resolved_judge
 from rg_local.studies.materials import Materials, gather_materials
 from rg_local.studies.targets import TargetModel
+from rg_local.traces.record import Trace
+from rg_local.traces.units import split_units
 from rg_local.util.errors import RgLocalError, one_line, printable
 
 log = logging.getLogger(__name__)
@@ -25,8 +29,12 @@ log = logging.getLogger(__name__)
 CHARACTERS_A_TOKEN = 4
 UNWRITTEN = "[the target's own reasoning]"
 
+PARAGRAPH_TOKENS = 50
+PARAGRAPH = " ".join(["and"] * (PARAGRAPH_TOKENS - 1))
+"""It has about the number of tokens that a reasoning model's paragraphs have."""
 
-async def describe(config: StudyConfig) -> str:
+
+async def describe(config: StudyConfig, speed: Speed) -> str:
     """Return a Markdown preview of a study: its grid, token estimates and sample prompts."""
     materials = gather_materials(config)
     lines = [f"Problems: {len(materials.problems)}. Repeats: {config.repeats}."]
@@ -41,7 +49,7 @@ async def describe(config: StudyConfig) -> str:
     table = Table(
         "The grid",
         f"In all, {plan.attempts:,} attempts, about {plan.read:,} prompt tokens and at most "
-        f"{plan.written:,} generated ones. The judge's tokens come on top. Reasoning that a target "
+        f"{plan.written:,} generated ones. Reasoning that a target "
         "has yet to write for its exemplars is counted at its limit, and the exemplars may change "
         "with what it solves.",
         ["Model", "Condition", "Attempts", "Longest prompt", "Max tokens", "Context", "Fits"],
@@ -49,7 +57,30 @@ async def describe(config: StudyConfig) -> str:
         labels=2,
     )
     shown = [f"## {title}\n\n{printable(text)}" for title, text in plan.samples.values()]
-    return "\n\n".join([" ".join(lines), markdown_table(table), *shown])
+    judging = f"## Judging\n\n{await _judging(config, plan, speed)}"
+    return "\n\n".join([" ".join(lines), markdown_table(table), judging, *shown])
+
+
+async def _judging(config: StudyConfig, plan: "_Plan", speed: Speed) -> str:
+    """Estimate the judge's work on traces that are yet to be written."""
+    if speed.pilot:
+        like, assumed = speed.pilot.workload, "The traces are taken to be like the pilot's."
+    else:
+        paragraphs = max(1, plan.written // plan.attempts // PARAGRAPH_TOKENS)
+        reasoning = "\n\n".join([PARAGRAPH] * paragraphs)
+        spans, _ = split_units(reasoning)
+        trace = Trace(
+            id=None, problem_id="", model="", question="", reasoning=reasoning, unit_spans=spans
+        )
+        like = Workload.of([trace])
+        assumed = "Every trace is taken to reach max_tokens, so most studies need far less."
+    try:
+        async with opened_judge(resolved_judge(config)) as judge:
+            return (
+                f"{assumed} {await describe_judging(like.repeated_to(plan.attempts), speed, judge)}"
+            )
+    except RgLocalError as error:  # A dry run is often made on a machine without the judge.
+        return f"There is no estimate, since the judge cannot be used here: {one_line(error)}"
 
 
 class _Plan:

@@ -9,6 +9,7 @@ from typing import Self
 from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, Engine, Reply
 from rg_local.engines.choose import open_engine
+from rg_local.engines.vllm_log import logging_to
 from rg_local.runs.records import Failure
 from rg_local.runs.store import Store
 from rg_local.runs.study_records import Generation
@@ -65,18 +66,28 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
 
     Returns the attempts that failed, by key. They get no generation, so a rerun tries them again.
     """
-    store, failed = Store(job.folder), {}
+    store, failed = Store(job.folder), dict[str, Missing]()
     done, failures = store.generations(job.key), store.failures(job.key)
     engine = await open_engine(job.settings)
     sampling = job.sampling.model_dump(exclude={"max_tokens"})
 
     async def write(attempt: Attempt) -> None:
+        counted = 0
+
+        def count(tokens: int) -> None:
+            nonlocal counted
+            progress.replied(0, tokens - counted)
+            counted = tokens
+
         try:
             tokens = (await engine.render(attempt.prompt, job.thinking)).tokens
-            request = Completion(tokens, attempt.max_tokens, seed=attempt.seed, **sampling)
+            request = Completion(
+                tokens, attempt.max_tokens, seed=attempt.seed, on_tokens=count, **sampling
+            )
             if (reply := await engine.generate(request)).stop_reason == "error":
                 await _check_alive(engine, request, job.name)
                 raise TraceError("the engine gave up on the request")
+            progress.replied(1, reply.generated_tokens - counted)
             done.add([_checked(attempt, request, reply)])
         except TraceError as error:
             log.warning("An attempt of %s failed: %s", one_line(job.name), error)
@@ -86,7 +97,8 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
 
     try:
         log.info("Starting %s for %d attempts.", one_line(job.name), len(job.attempts))
-        await engine.start()
+        with logging_to(job.folder):
+            await engine.start()
         with show_progress("Generating", len(job.attempts), job.shown) as progress:
             each = engine.max_in_flight or job.settings.in_flight
             await map_bounded(write, job.attempts, each * engine.replicas)
@@ -96,7 +108,7 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
 
 
 async def _check_alive(engine: Engine, failed: Completion, name: str) -> None:
-    simplest = replace(failed, tokens=failed.tokens[:1], max_tokens=1)
+    simplest = replace(failed, tokens=failed.tokens[:1], max_tokens=1, on_tokens=None)
     if (await engine.generate(simplest)).stop_reason == "error":
         raise RgLocalError(
             f"The engine of {one_line(name)} gives up on even the simplest request. "

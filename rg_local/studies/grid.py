@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from rg_local.engines.models import without_secrets
+from rg_local.engines.templates import TEMPLATE_DATE
 from rg_local.problems.record import Problem
 from rg_local.prompting.prompts import Prompts
 from rg_local.runs.journal import Journal
@@ -184,6 +185,7 @@ class Grid:
             missing=sum(cell.missing for cell in cells.values()),
             versions=library_versions(),
             plan=self.plan.id,
+            template_date=TEMPLATE_DATE,
         )
         # A new Store is a new writer, so the grid is dated now and not when this shard began.
         Store(store.folder).save_study(study, self.prompts)

@@ -12,6 +12,7 @@ from rg_local.config.settings import EngineSettings, Settings
 from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import ModelIdentity
 from rg_local.engines.choose import open_engine
+from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.auto import resolve_auto
 from rg_local.problems import open_ended
 from rg_local.problems.record import Problem, Rewrite
@@ -90,12 +91,13 @@ async def identify(settings: EngineSettings) -> ModelIdentity:
 
 
 @asynccontextmanager
-async def _started(helper: HelperModel, role: str) -> AsyncIterator[LlmClient]:
+async def _started(helper: HelperModel, role: str, folder: Path) -> AsyncIterator[LlmClient]:
     engine = await open_engine(helper.engine)
     try:
         log.info("Starting %s as the %s.", engine.identity.model, role)
         llm = LlmClient(engine, helper.engine, Prompts(helper.settings.prompts), helper.settings)
-        await llm.start()
+        with logging_to(folder):
+            await llm.start()
         yield llm
     finally:
         await engine.close()
@@ -118,7 +120,7 @@ async def _grade(
     folder: Path, waiting: OpenAnswers, key: str, grader: HelperModel, shown: bool
 ) -> int:
     store = Store(folder)
-    async with _started(grader, "grader") as llm:
+    async with _started(grader, "grader", folder) as llm:
         return await grade_by_llm(store, waiting, store.grades(key), llm, shown)
 
 
@@ -156,6 +158,6 @@ async def _rewrite(
             ) from None
         progress.trace_finished()
 
-    async with _started(rewriter, "rewriter") as llm:
+    async with _started(rewriter, "rewriter", folder) as llm:
         with show_progress("Rewriting", len(problems), shown, "questions") as progress:
             await map_bounded(ask, problems, llm.in_flight)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from rg_local.analysis.analyze import Job, grade_and_judge
+from rg_local.analysis.continuing import judge_for
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import Settings
 from rg_local.engines.models import without_secrets
@@ -181,6 +182,7 @@ async def _judge(
     job: Job, selection: Selection, settings: Settings, own_judge: object, grader: Grader | None
 ) -> tuple[Analysis, int]:
     """Grade and judge the traces, in the judge's own process if it is a local LLM."""
-    async with opened_judge(settings, own_judge) as judge:
+    async with opened_judge(settings, own_judge) as opened:
+        judge = await judge_for(store := Store(job.out), opened)
         analysis = Analysis.of(judge, grader)
-        return analysis, await grade_and_judge(Store(job.out), selection, analysis, judge, job)
+        return analysis, await grade_and_judge(store, selection, analysis, judge, job)

@@ -45,6 +45,8 @@ class TargetModel:
         self.conditions = config.conditions_of(target)
         # Two servers can report one path, such as /model, and have different weights.
         label = self.name if self.identity.revision is None else None
+        # Only where given, so that a target without them keeps the key that it has in old runs.
+        chat = target.model_dump(include={"system", "template_args"}, exclude_defaults=True)
         # The key omits the context length: every prompt gets all of max_tokens, so more context
         # changes nothing.
         self.key = digest(
@@ -54,6 +56,7 @@ class TargetModel:
                 target.thinking,
                 label,
                 METHOD,
+                *([chat] if chat else []),
             ]
         )
         self._target, self._settings, self._engine = target, settings, engine
@@ -77,6 +80,13 @@ class TargetModel:
         rendered = await self.render(SPACED)
         if SPACED not in rendered.text:
             raise loses_spaces(self.name)
+        # Only a warning, since some templates take switches such as /no_think out of it.
+        if _bare(self._target.system or "") not in _bare(rendered.text):
+            log.warning(
+                "The chat template of %s drops all or part of `system`. --dry-run shows what the "
+                "model sees.",
+                one_line(self.name),
+            )
         if len(rendered.tokens) + limit >= context:
             raise RgLocalError(
                 f"{self.name} has a context of {context} tokens, which leaves no room for a prompt "

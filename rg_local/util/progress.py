@@ -16,15 +16,17 @@ class Progress:
 
     def __init__(self, bar: "tqdm[Never]") -> None:
         self._bar = bar
-        self._replies = 0
+        self._replies = self._tokens = 0
 
     def trace_finished(self) -> None:
         self._bar.update(1)
 
-    def replied(self, count: int) -> None:
-        """Add `count` to the number of model replies that is shown beside the bar."""
+    def replied(self, count: int, tokens: int) -> None:
+        """Add to the numbers of replies and of generated tokens that are shown beside the bar."""
         self._replies += count
-        self._bar.set_postfix_str(f"{self._replies} replies", refresh=False)
+        self._tokens += tokens
+        counts = f"{self._replies:,} replies, {self._tokens:,} tokens generated"
+        self._bar.set_postfix_str(counts, refresh=False)
         self._bar.update(0)
 
 

@@ -117,3 +117,14 @@ def test_two_runs(engine, analyze, tmp_path, capsys):
     assert 0 < found["agreement"]["edge_f1"]["value"] < 0.9
     with pytest.raises(RgLocalError, match="no trace in common"):
         rg_local.compare(clean, analyze([planted("other")], "other"))
+
+
+def test_with_out_a_stopped_calibration_resumes(engine, calibrate, tmp_path):
+    rows = [labelled(f"t{i}") for i in range(3)]
+    calibrate(rows[:2], out=tmp_path / "kept")
+    engine.batches.clear()
+    resumed = calibrate(rows, out=tmp_path / "kept")
+    assert all(" t2 " in batch[0].prompt for batch in engine.batches[1:])
+    starts = engine.starts
+    assert calibrate(rows, out=tmp_path / "kept") == resumed and engine.starts == starts
+    assert resumed == calibrate(rows)

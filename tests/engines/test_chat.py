@@ -1,11 +1,20 @@
 import json
 import shutil
+from dataclasses import replace
 
+import pytest
 from huggingface_hub import hf_hub_download
+from hypothesis import given
+from hypothesis import strategies as st
 
+from rg_local.config.settings import Settings
 from rg_local.engines.chat import Chat, keeps_spaces
 from rg_local.engines.models import find_model
 from tests.support.paths import SMALL_JUDGE
+
+
+def chat_of(model, **changes):
+    return Chat(find_model(str(model)), replace(Settings().engine_settings(), **changes))
 
 
 def test_a_folder_that_names_a_wrong_tokenizer_class_keeps_its_spaces(tmp_path):
@@ -19,9 +28,80 @@ def test_a_folder_that_names_a_wrong_tokenizer_class_keeps_its_spaces(tmp_path):
     config.write_text(json.dumps(wrong))
     assert not keeps_spaces(AutoTokenizer.from_pretrained(tmp_path))
 
-    chat = Chat(find_model(str(tmp_path)), {})
+    chat = chat_of(tmp_path)
     rendered = chat.render("What is 1 plus 2?\n\nThink well.", thinking=True)
     assert chat.decode(rendered.tokens) == rendered.text
-    assert rendered == Chat(find_model(SMALL_JUDGE), {}).render(
-        "What is 1 plus 2?\n\nThink well.", True
+    assert rendered == chat_of(SMALL_JUDGE).render("What is 1 plus 2?\n\nThink well.", True)
+
+
+def with_template(folder, template):
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+        shutil.copyfile(hf_hub_download(SMALL_JUDGE, name), folder / name)
+    (folder / "chat_template.jinja").write_text(template)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("opened", "closed"),
+    [
+        ("<think>\n", "<think>\n\n</think>\n\n"),
+        ("<|start|>assistant", "<|start|>assistant<|channel|>final<|message|>"),
+        ("<think>\n\n</think>\n\n", "<think>\n\n</think>\n\n"),
+        ("assistant:", "assistant:"),
+    ],
+)
+def test_a_judge_never_replies_inside_open_thinking(tmp_path, opened, closed):
+    with_template(tmp_path, "{{ messages[0].content }}|{{ " + json.dumps(opened) + " }}")
+    prompt = "A long enough paragraph. " * 5 + "\n\nIs it so?"
+    chat, thinking = chat_of(tmp_path), chat_of(tmp_path, thinking_tokens=8)
+    assert chat.decode(chat.judge_tokens(prompt)) == f"{prompt}|{closed}"
+    assert thinking.decode(thinking.judge_tokens(prompt)) == f"{prompt}|{opened}"
+    assert chat.render(prompt, thinking=False).text == f"{prompt}|{opened}"
+
+
+def test_a_template_gets_the_fixed_date_a_system_prompt_and_its_options(tmp_path):
+    template = (
+        "{{ strftime_now('%d %B %Y') }}|{{ strftime_now(\"%Y-%m-%d\") }}|{{ reasoning_effort }}"
+        "{% for message in messages %}|{{ message.role }}: {{ message.content }}{% endfor %}"
     )
+    options = {"system": "Think.", "template_args": {"reasoning_effort": "low"}}
+    rendered = chat_of(with_template(tmp_path, template), **options).render("Hi", thinking=True)
+    assert rendered.text == "01 January 2026|2026-01-01|low|system: Think.|user: Hi"
+
+
+@pytest.fixture(scope="module")
+def chat():
+    return chat_of(SMALL_JUDGE)
+
+
+@given(
+    st.lists(st.sampled_from(["\n", "\n\n", " ", "  ", "a", "step", "12", ".", "é", "数", "'s"]))
+)
+def test_tokenizing_in_two_parts_changes_no_token(chat, pieces):
+    prompt = "Some words to begin with, which are many. " * 2 + "".join(pieces)
+    assert chat.judge_tokens(prompt) == chat.render(prompt, thinking=False).tokens
+
+
+def test_prompts_that_differ_in_their_last_paragraph_are_tokenized_once(monkeypatch):
+    chat, sizes = chat_of(SMALL_JUDGE), []
+    encode = chat.tokenizer.encode
+    monkeypatch.setattr(
+        chat.tokenizer, "encode", lambda text, **k: sizes.append(len(text)) or encode(text, **k)
+    )
+    for number in range(20):
+        chat.judge_tokens("A trace. " * 500 + f"\n\nHow about step {number}?")
+    assert sum(size > 1000 for size in sizes) == 1
+
+
+@pytest.mark.vllm
+def test_a_mistral_model_gets_the_system_prompt_of_its_jinja_template(tmp_path):
+    from importlib.resources import files
+
+    with_template(tmp_path, "Draft your thinking. {{ messages[0].content }}")
+    shutil.copyfile(files("mistral_common") / "data/tekken_240911.json", tmp_path / "tekken.json")
+    (tmp_path / "config.json").write_text('{"model_type": "mistral"}')
+    (tmp_path / "tokenizer_config.json").write_text("{}")
+    from transformers import AutoTokenizer
+
+    assert type(AutoTokenizer.from_pretrained(tmp_path)).__name__ == "MistralCommonBackend"
+    assert chat_of(tmp_path).render("Hi", thinking=True).text == "Draft your thinking. Hi"

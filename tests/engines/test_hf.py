@@ -10,7 +10,6 @@ import rg_local
 from rg_local.config.settings import Settings
 from rg_local.engines import hf
 from rg_local.engines.base import Request
-from rg_local.engines.chat import chat_tokens
 from tests.support.paths import EXAMPLES, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
 
 WORDS = Request("Name some animals.", "[A-Za-z, ]{5,40}[.]", 50, temperature=1.0, seed=0)
@@ -52,7 +51,7 @@ def test_greedy_decoding_matches_transformers_own(engine):
     import torch
 
     [reply] = generate(engine, [replace(WORDS, regex="(?s:.)+", temperature=0, max_tokens=12)])
-    prompt = torch.tensor([chat_tokens(engine._tokenizer, WORDS.prompt, False)])
+    prompt = torch.tensor([engine._chat.judge_tokens(WORDS.prompt)])
     plain = engine._model.generate(prompt, max_new_tokens=12, do_sample=False)
     assert reply.text == engine._tokenizer.decode(plain[0, prompt.shape[1] :])
     assert reply.stop_reason == "length"

@@ -1,7 +1,10 @@
 """The server engine's handling of faults, against a mock. test_vllm.py has the real server."""
 
 import json
+import re
 import time
+from datetime import date
+from itertools import groupby
 
 import pytest
 
@@ -165,3 +168,31 @@ def test_labelled_weights_may_move_between_folders(server, analyze):
 
     assert analysis("a") != analysis("b")
     assert analysis("a", revision="v1") == analysis("b", revision="v1")
+
+
+@pytest.mark.parametrize("method", ["sampled", "direct"])
+def test_a_servers_open_thinking_is_closed_and_its_date_fixed(server, analyze, method):
+    server.template = lambda prompt: f"^{date.today()} user: {prompt} assistant:<think>\n"
+    [result] = analyze([planted()], judge=server.url, edge_method=method)
+    assert result.status == "ok" and result.graph.edges and not server.chats
+    for body in server.completions:
+        assert body["prompt"].startswith("^2026-01-01 user: ") and not body["add_special_tokens"]
+        assert body["prompt"].endswith("<think>\n\n</think>\n\n")
+
+
+def test_a_server_without_detokenize_still_judges(server, analyze):
+    server.fault = lambda path, body: path in ("/detokenize", "/metrics") and (404, "no such route")
+    [result] = analyze([planted()], judge=server.url)
+    assert result.status == "ok"
+
+
+def test_a_small_cache_gets_one_trace_after_another(server, analyze):
+    def order(out):
+        server.chats.clear()
+        analyze([planted(f"trace{i}") for i in range(4)], out=out, judge=server.url, max_samples=4)
+        prompts = (chat["messages"][0]["content"] for chat in server.chats[1:])
+        return [name for name, _ in groupby(re.search(r"trace\d", one)[0] for one in prompts)]
+
+    assert len(order("large")) > 4
+    server.metrics = 'vllm:cache_config_info{block_size="16",kv_cache_size_tokens="2048"} 1.0'
+    assert order("small") == ["trace0", "trace1", "trace2", "trace3"]

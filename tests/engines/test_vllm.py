@@ -1,9 +1,11 @@
 """A real vLLM, in process and served. Run these with `scripts/cpu-vllm test`."""
 
+import asyncio
 import contextlib
 import importlib
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -23,6 +25,7 @@ from rg_local.engines.gpus import GIB, Card
 from rg_local.engines.vllm_local import VllmEngine
 from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
 from rg_local.studies.loading import load_config
+from rg_local.util.concurrency import gather, map_bounded
 from tests.support import wide_model
 from tests.support.command import wait_for
 from tests.support.folders import stored, stored_twice
@@ -180,7 +183,7 @@ class TestALoadedJudge:
         texts += texts[-2:]
         assert ["\n\n".join(step.text for step in graph.steps) for graph in graphs] == texts
         assert all(graph.usage.requests and not graph.usage.invalid_replies for graph in graphs)
-        assert len(starts) == 1
+        assert len(starts) == 1 and judge._judge.llm.engine.cache_tokens > 4096
 
     def test_direct_probabilities_agree_with_transformers(self, loaded, tmp_path):
         found = direct_probabilities(tmp_path, loaded[0])
@@ -218,6 +221,16 @@ def test_served(short_traces, tmp_path, monkeypatch):
         check(rg_local.analyze(short_traces, tmp_path / "run", judge=url, **QUICK), 3)
         served = direct_probabilities(tmp_path, url)
         assert written_by(url, tmp_path) == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
+        # The route for a template that has to be corrected, here with nothing to correct.
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                "rg_local.engines.server.closing_of",
+                lambda text: "x" * text.startswith("<|im_start|>"),
+            )
+            (tmp_path / "text").mkdir()
+            assert direct_probabilities(tmp_path / "text", url) == pytest.approx(served, abs=0.02)
+        with rg_local.load_judge(url, **QUICK) as judge:
+            assert judge._judge.llm.engine.cache_tokens > 4096
     assert served == pytest.approx(direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}"), abs=0.02)
     assert max(served) < 0.99
     [launch] = tmp_path.glob("run/launches/*")
@@ -246,6 +259,8 @@ def analyze_largest_grammars(tmp_path, monkeypatch, **settings):
 def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
     from types import SimpleNamespace
 
+    import torch
+    from outlines_core import Guide
     from transformers import AutoTokenizer
     from vllm.plugins import load_plugins_by_group
     from vllm.v1.structured_output import backend_outlines
@@ -276,6 +291,18 @@ def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
     [letter] = tokenizer.encode("S", add_special_tokens=False)
     assert isinstance(grammar.guide, QuietGuide) and not grammar.guide.is_finished()
     assert grammar.accept_tokens("request", [letter]) and grammar.guide.is_finished()
+
+    # The second title finds the masks that the first has left.
+    regex, masks = r'"[^"]{1,12}"', torch.zeros((2, -(-len(tokenizer) // 32)), dtype=torch.int32)
+    for _ in range(2):
+        ours = patched.compile_grammar(StructuredOutputOptions.REGEX, regex)
+        theirs = Guide(patched._compile_index(regex, patched.vocabulary))
+        for token in tokenizer.encode('"Add é 数"', add_special_tokens=False):
+            ours.fill_bitmask(masks, 0)
+            theirs.write_mask_into(masks[1].data_ptr(), masks.shape[1], 4)
+            assert torch.equal(*masks) and ours.accept_tokens("request", [token])
+            theirs.advance(token)
+    assert len(ours.guide._masks) > 2
 
 
 def test_largest_grammars_with_a_wide_vocabulary_in_process(wide, tmp_path, monkeypatch):
@@ -319,7 +346,7 @@ def test_vllms_own_parser_accepts_the_configuration(config):
     ("grammar", "good", "bad"),
     [
         (starts_grammar(644, 52), '{"starts":[1,30,644]}', '{"starts":[1,30,645]}'),
-        (relations_grammar(all_pairs(3)), '{"2":"","3":"1+ 2-"}', '{"2":"","3":"1+ 1-"}'),
+        (relations_grammar(all_pairs(3)), '{"2":"","3":"2- 1+"}', '{"2":"","3":"1+ 3-"}'),
         (TITLE_GRAMMAR, '{"title":"Prüfe x < 2"}', '{"title":"a\\b"}'),
     ],
 )
@@ -352,3 +379,33 @@ def test_the_engine_checks_and_sizes_itself_for_a_faked_card(tmp_path, monkeypat
     cards.reverse()
     with pytest.raises(rg_local.RgLocalError, match="compute capability"):
         engine._engine_args()
+
+
+def test_a_failed_start_shows_its_cause_and_keeps_the_chatter_in_the_run(wide, tmp_path):
+    broken = shutil.copytree(wide, tmp_path / "broken")
+    (broken / "model.safetensors").write_bytes(b"not what a download should leave")
+    command = [sys.executable, "-m", "rg_local", "analyze", EXAMPLES, "--out", tmp_path / "run"]
+    options = ["--judge", f"vllm:{broken}", "--encoder", SMALL_ENCODER, "--context", "2048"]
+    ended = subprocess.run([*command, *options], capture_output=True, text=True)
+    [log] = tmp_path.glob("run/logs/vllm-*.log")
+    assert ended.returncode == 2 and "SafetensorError" in ended.stderr and str(log) in ended.stderr
+    assert "Traceback" in log.read_text() and "Traceback" not in ended.stderr
+
+
+def test_with_data_parallelism_a_workers_requests_keep_to_one_card(wide):
+    from types import SimpleNamespace
+
+    settings = Settings(judge=f"vllm:{wide}", engine_args={"data_parallel_size": 2})
+    engine, ranks = VllmEngine(settings.engine_settings()), {}
+
+    async def generate(prompt, parameters, request_id, data_parallel_rank):
+        ranks.setdefault(prompt["prompt_token_ids"][0], set()).add(data_parallel_rank)
+        await asyncio.sleep(0)
+        yield None
+
+    async def trace(number):
+        await gather(engine._run([number], None) for _ in range(3))
+
+    engine._llm = SimpleNamespace(generate=generate)
+    asyncio.run(map_bounded(trace, range(4), 4))
+    assert engine.replicas == 2 and list(ranks.values()) == [{0}, {1}, {0}, {1}]

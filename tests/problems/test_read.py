@@ -110,3 +110,8 @@ def test_questions_that_point_to_their_options(question, answer, needs):
 def test_a_rewriting_is_checked(text, flaw):
     problem = Problem(id="", question="Which of these is the lightest noble gas?", answer="Helium")
     assert _flaw(problem, text) == flaw
+
+
+def test_matharenas_problem_idx_is_the_id(tmp_path):
+    rows = [{"problem_idx": 7, "problem": "What is 1 plus 2?", "answer": 3}]
+    assert [problem.id for problem in read(write_rows(tmp_path / "aime.jsonl", rows))] == ["7"]

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from itertools import combinations, pairwise, product
+from itertools import combinations, pairwise, permutations, product
 
 import pytest
 from outlines_core import Guide, Index, Vocabulary
@@ -76,15 +76,22 @@ BLOCK = {target: range(8, 13) for target in range(98, 103)}
 @pytest.mark.parametrize(
     "pairs", [*map(all_pairs, [2, 3, 9, 10, 11, 12, 21, 30, 31, 45, 60]), BLOCK], ids=len
 )
-def test_every_walk_is_a_ternary_relation_over_the_pairs_asked(pairs):
-    grammar = relations_grammar(pairs)
+@pytest.mark.parametrize("ascending", [False, True])
+def test_every_walk_is_a_ternary_relation_over_the_pairs_asked(pairs, ascending):
+    grammar = relations_grammar(pairs, ascending)
     for reply in walks(grammar, 25):
         rows = json.loads(reply, object_pairs_hook=list)
         assert [int(name) - 1 for name, _ in rows] == list(pairs)
         relations = grammar.read(reply)
-        # No pair is named twice, so no sign is lost in reading.
-        assert len(relations) == reply.count("+") + reply.count("-")
-        assert sum(relations.values()) == reply.count("+") - reply.count("-")
+        written = [
+            (int(source) - 1, int(name) - 1, sign)
+            for name, row in rows
+            for source, sign in re.findall(r"(\d+)([+-])", row)
+        ]
+        assert relations.keys() == {(i, j) for i, j, _ in written}
+        assert {pair for pair, sign in relations.items() if sign < 0} == {
+            (i, j) for i, j, sign in written if sign == "-"
+        }
         assert all(source < target and source in pairs[target] for source, target in relations)
 
 
@@ -100,6 +107,16 @@ def test_every_matrix_can_be_written_and_reads_back():
         reply = json.dumps(rows, separators=(",", ":"))
         assert re.fullmatch(grammar.regex, reply)
         assert grammar.read(reply) == matrix
+
+
+def test_a_row_may_name_a_near_step_before_a_far_one():
+    grammar = relations_grammar({11: range(11)})
+    for order in permutations(["11+", "2-", "1+", "10+"]):
+        reply = json.dumps({"12": " ".join(order)}, separators=(",", ":"))
+        assert re.fullmatch(grammar.regex, reply)
+        assert grammar.read(reply) == {(10, 11): 1, (1, 11): -1, (0, 11): 1, (9, 11): 1}
+    for wrong in ("12+", "0+", "1+ " * 11 + "1+"):
+        assert not re.fullmatch(grammar.regex, f'{{"12":"{wrong}"}}')
 
 
 def test_every_walk_is_a_short_title():

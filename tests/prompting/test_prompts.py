@@ -1,7 +1,11 @@
+import shutil
+
 import pytest
 
 from rg_local import RgLocalError
-from tests.support.scripted import planted
+from rg_local.judges.llm import FIRST_PROMPTS
+from tests.support.paths import ROOT
+from tests.support.scripted import EDGES, edges_of, planted
 
 
 def test_markers_in_a_trace_stay_text(engine, analyze):
@@ -37,3 +41,24 @@ def test_bad_prompts(engine, analyze, tmp_path, file, text, message):
     (tmp_path / file).write_text(text)
     with pytest.raises(RgLocalError, match=message):
         analyze([planted()], prompts=tmp_path)
+
+
+@pytest.mark.parametrize("method", ["sampled", "direct"])
+def test_titles_and_edges_share_the_whole_trace_as_a_prefix(engine, analyze, method):
+    [result] = analyze([planted()], edge_method=method)
+    prompts = [request.prompt for batch in engine.batches[2:] for request in batch]
+    assert len({prompt[: prompt.index("</trace>")] for prompt in prompts}) == 1
+    assert all(f'<step number="{k + 1}">\n(s{k})' in prompts[0] for k in range(5))
+    assert [step.title for step in result.graph.steps] == [f"Do s{k}" for k in range(5)]
+
+
+def test_own_prompts_that_know_only_the_first_variables_still_work(engine, analyze, tmp_path):
+    (tmp_path / "own").mkdir()
+    for path in (ROOT / "tests/fixtures/format-1-server/run/prompts").iterdir():
+        for name, hashed in FIRST_PROMPTS.items():
+            if path.stem == hashed:
+                shutil.copyfile(path, tmp_path / "own" / f"{name}.jinja")
+    [result] = analyze([planted()], prompts=tmp_path / "own")
+    assert edges_of(result.graph) == EDGES
+    assert "(s1)" not in engine.batches_of("title")[0][0].prompt
+    assert 'title="Do s1"' in engine.batches_of("edges")[0][0].prompt

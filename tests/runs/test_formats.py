@@ -1,5 +1,6 @@
 """Run folders of every released format. The fixtures were written with a scripted judge."""
 
+import re
 import shutil
 
 import pytest
@@ -12,10 +13,11 @@ from rg_local.runs.analysis import Analysis
 from rg_local.runs.store import FORMAT, Store
 from rg_local.runs.trace_index import TraceIndex
 from tests.runs.test_status import counts
-from tests.support.paths import ROOT, read_rows
-from tests.support.scripted import ScriptedEngine
+from tests.support.paths import EXAMPLES, ROOT, read_rows
+from tests.support.scripted import ScriptedEngine, planted
 
 FIXTURES = ROOT / "tests/fixtures"
+NEAR_STEP_FIRST = '{"2":"","3":"2+ 1+","4":"","5":""}'
 
 
 def holds(actual, expected):
@@ -75,6 +77,46 @@ def test_the_same_settings_still_give_the_same_keys(monkeypatch):
     engine.set_context(2048)
     encoder = ModelSource("", None, "encoder", stored.steps["encoder_revision"], ROOT)
     monkeypatch.setattr("rg_local.judges.llm.find_model", lambda name: encoder)
-    judge = LlmJudge(Settings(candidates=2), engine)
+    judge = LlmJudge(Settings(candidates=2), engine).as_first_released(FIXTURES)
     monkeypatch.setattr(judge.prompts, "hash", hashes.get)
     assert Analysis.of(judge) == stored
+
+
+@pytest.fixture
+def first_release(tmp_path):
+    """A run of one trace, `planted("a")`, that the first release judged on the mock server."""
+    return shutil.copytree(FIXTURES / "format-1-server/run", tmp_path / "run")
+
+
+def test_a_run_of_the_first_release_goes_on_with_its_own_prompts(first_release, server, analyze):
+    [before] = rg_local.open_run(first_release)
+    [again] = analyze([planted("a")], judge=server.url, max_samples=4, model="stdin")
+    assert not server.chats and again.to_dict(details=True) == before.to_dict(details=True)
+
+    _, added = analyze([planted("a"), planted("b")], judge=server.url, max_samples=4)
+    assert (added.status, added.analysis) == ("ok", before.analysis)
+    matrix = server.chats[-1]
+    assert "in ascending order, each followed" in matrix["messages"][0]["content"]
+    assert not re.fullmatch(matrix["structured_outputs"]["regex"], NEAR_STEP_FIRST)
+
+    [anew] = analyze([planted("a")], out="new", judge=server.url, max_samples=4)
+    assert anew.analysis != before.analysis
+    assert re.fullmatch(server.chats[-1]["structured_outputs"]["regex"], NEAR_STEP_FIRST)
+
+
+def test_replies_forced_inside_open_thinking_are_not_kept(first_release, server, analyze):
+    [before] = rg_local.open_run(first_release)
+    server.template = lambda prompt: f"^user: {prompt} assistant:<think>\n"
+    [anew] = analyze([planted("a")], judge=server.url, max_samples=4)
+    assert anew.status == "ok" and anew.analysis != before.analysis
+
+
+def test_an_analysis_by_the_first_encoder_stays_readable_and_apart(tmp_path):
+    fixture = FIXTURES / "format-1-encoder"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    [new] = rg_local.analyze(read_rows(EXAMPLES)[:1], folder, judge="encoder", progress=False)
+    [old] = rg_local.open_run(folder, analysis="old")
+    assert holds([old.to_dict(details=True)], read_rows(fixture / "old.jsonl"))
+    assert new.units == old.units and new.analysis != old.analysis
+    assert all(edge.sign_probability for edge in new.graph.edges)
+    assert not any(edge.sign_probability for edge in old.graph.edges)

@@ -52,4 +52,4 @@ def test_the_papers_grid(preset, tmp_path, monkeypatch):
 def test_the_tiny_preset_needs_no_other_data():
     materials = gather_materials(load_config("tiny", {}))
     assert (len(materials.problems), len(materials.pool)) == (4, 4)
-    assert set(PRESETS) == {"paper", "paper-80gb", "24gb", "tiny"}
+    assert set(PRESETS) == {"paper", "paper-80gb", "24gb", "smollm3", "tiny"}

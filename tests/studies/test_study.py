@@ -2,6 +2,7 @@
 
 import csv
 import re
+from datetime import date
 
 import pytest
 
@@ -315,3 +316,24 @@ def test_a_thinking_target_whose_outputs_have_no_markers_gets_a_caution(study, t
         styles="zero-shot", judge="encoder", targets={"model": target.url, "thinking": thinking}
     )
     assert ("4 of 4 outputs ended with no marker" in " ".join(run.cautions())) == thinking
+
+
+def test_a_target_takes_a_system_prompt_and_template_options(study, target, tmp_path):
+    sent, keys = [], {"styles": ["zero-shot"], "limit": 1}
+    target.fault = lambda path, body: sent.append(body) if path == "/tokenize" else None
+    target.template = lambda prompt: f"^{date.today():%d %B %Y} user: {prompt} assistant:"
+    study(**keys)
+    own = {"model": target.url, "system": "Think.", "template_args": {"reasoning_effort": "low"}}
+    study(targets=[own], **keys)
+    last_chat = [body for body in sent if "messages" in body][-1]
+    assert last_chat["messages"][0] == {"role": "system", "content": "Think."}
+    assert last_chat["chat_template_kwargs"]["reasoning_effort"] == "low"
+    assert [body["prompt"][:16] for body in target.completions] == ["^01 January 2026"] * 2
+    assert '"template_date": "2026-01-01"' in next(tmp_path.glob("run/studies/*")).read_text()
+
+
+def test_a_dry_run_estimates_the_judges_work(config, server, capsys):
+    assert main(["study", str(config), "--dry-run", "--rates", "1000", "100"]) == 0
+    judging = capsys.readouterr().out.partition("## Judging")[2]
+    assert "28 traces to judge" in judging and "At the rates given" in judging
+    assert not server.chats

@@ -20,7 +20,7 @@ class MockServer(ThreadingHTTPServer):
         # As a target, it has one token for each character.
         self.completions, self.target = [], scripted.solve
         self.template = lambda prompt: f"^user: {prompt} assistant:"
-        self.delay = 0.0
+        self.delay, self.metrics = 0.0, ""
         self.open = self.most_open = 0
         self.lock = threading.Lock()
         # A function of the path and the body, which may return (status, body) in our place.
@@ -38,6 +38,14 @@ class MockServer(ThreadingHTTPServer):
         return "".join(map(chr, tokens))
 
     def complete(self, body):
+        if "structured_outputs" in body:
+            self.completions.append(body)
+            regex = body["structured_outputs"]["regex"]
+            prompt = body["prompt"].partition(" assistant:")[0]
+            text = "S" if body["max_tokens"] == 1 else scripted.answer(prompt, regex, body["seed"])
+            logprobs = {"top_logprobs": [{"S": -0.1, "I": -2.4}]} if body["logprobs"] else None
+            choice = {"text": text, "finish_reason": "stop", "logprobs": logprobs}
+            return completion(text) | {"choices": [choice]}
         prompt = self.text_of(body["prompt"])
         self.completions.append(body | {"prompt": prompt})
         text, limit = self.target(prompt, body["seed"]), body["max_tokens"]
@@ -55,11 +63,15 @@ class MockServer(ThreadingHTTPServer):
             return 200, {"data": self.models}
         if path == "/version":
             return 200, {"version": "0.0"}
+        if path == "/metrics":
+            return 200, self.metrics
+        if path == "/tokenize" and "prompt" in body:
+            return 200, {"tokens": [ord(character) for character in body["prompt"]]}
         if path == "/detokenize":
             return 200, {"prompt": self.text_of(body["tokens"])}
         if path == "/v1/completions":
             return 200, self.complete(body)
-        prompt = body["messages"][0]["content"]
+        prompt = body["messages"][-1]["content"]
         if path == "/tokenize":
             tokens = [ord(character) for character in self.template(prompt)]
             return 200, {"count": scripted.count_tokens(prompt), "tokens": tokens}

@@ -12,7 +12,7 @@ import zlib
 
 import numpy as np
 
-from rg_local.engines.base import ModelIdentity, Reply
+from rg_local.engines.base import ModelIdentity, Rendered, Reply
 from rg_local.steps.scoring import Embeddings
 
 SIZES = [4, 5, 3, 4, 5]
@@ -64,6 +64,8 @@ def answer(prompt, regex, seed, noise=0.0):
         gold, given = re.findall(r"<(?:reference|answer)>\n(.*?)\n</", prompt, re.S)
         reply = {"verdict": "same" if gold.lower() in given.lower() else "different"}
     elif kind == "title":
+        if asked := re.search(r"is step (\d+)\.\Z", prompt):
+            prompt = prompt.partition(f'<step number="{asked[1]}"')[2]
         reply = {"title": "Do " + re.search(r"\((s\d+)\)", prompt)[1]}
     elif kind == "starts":
         tags = re.findall(r"^\[\d+\] \((s\d+)\)", prompt, re.M)
@@ -115,11 +117,12 @@ def _letter_reply(prompt, tokens):
 
 
 class ScriptedEngine:
-    max_in_flight, replicas = None, 1
+    max_in_flight, replicas, cache_tokens = None, 1, None
 
     def __init__(self):
         self.set_context(100_000)
         self.noise = 0.0
+        self.template_end = ""
         self.batches = []
         self.starts = 0
         # An async function of a batch, which may wait, raise, or return the text of its replies.
@@ -139,6 +142,9 @@ class ScriptedEngine:
 
     async def count_tokens(self, prompt):
         return count_tokens(prompt)
+
+    async def render(self, prompt, thinking):
+        return Rendered(prompt + self.template_end, [0] * count_tokens(prompt))
 
     async def ask_constrained(self, requests):
         self.batches.append(requests)

@@ -78,8 +78,8 @@ def choose_decision(predicted: Sequence[Predicted]) -> Decision:
     graphs = [graph for one in predicted for graph in (one.even, one.own)]
 
     def excess_contradictions(cut: float) -> int:
-        found = sum(np.sum(graph.found(_decision(1, cut)) < 0) for graph in graphs)
-        return abs(int(found - sum(np.sum(graph.true < 0) for graph in graphs)))
+        found = sum(int(np.sum(graph.found(_decision(1, cut)) < 0)) for graph in graphs)
+        return abs(found - sum(int(np.sum(graph.true < 0)) for graph in graphs))
 
     cut = min((np.arange(20, 51) / 100).tolist(), key=excess_contradictions)
     labelled = np.array([_density_and_linearity(graph.true) for graph in graphs])

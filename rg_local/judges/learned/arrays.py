@@ -49,7 +49,7 @@ def find(sorted_keys: Integers, keys: Integers) -> tuple[Integers, NDArray[np.bo
 
 def sigmoid(log_odds: Floats) -> Floats:
     """Turns log-odds into probabilities."""
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
 
 
 def logit(probabilities: Floats) -> Floats:

@@ -1,0 +1,39 @@
+"""Lets a run that an earlier release began go on as it was, so that nothing is judged twice."""
+
+import contextlib
+import logging
+
+from rg_local.engines.templates import closing_of
+from rg_local.judges.base import Judge
+from rg_local.runs.analysis import Analysis
+from rg_local.runs.store import Store
+from rg_local.util.errors import RgLocalError, TraceError
+
+log = logging.getLogger(__name__)
+
+
+async def judge_for(store: Store, judge: Judge) -> Judge:
+    """The judge as it is now, unless the run has results only from its earlier method."""
+    earlier = judge.as_first_released(store.prompts_folder)
+    known = {analysis.steps_key for analysis in store.analyses()}
+    if Analysis.of(judge).steps_key in known or Analysis.of(earlier).steps_key not in known:
+        return judge
+    if await _answered_inside_its_thinking(judge):
+        log.warning(
+            "This judge's earlier replies were forced inside its open thinking block, so its "
+            "traces are judged anew."
+        )
+        return judge
+    log.info(
+        "An earlier release began this run, so it goes on with that release's prompts and reply "
+        "forms. For the present ones, give a new --out."
+    )
+    return earlier
+
+
+async def _answered_inside_its_thinking(judge: Judge) -> bool:
+    if judge.llm and not judge.settings.thinking_tokens:
+        # A server that hides its template cannot be told from one whose template is fine.
+        with contextlib.suppress(RgLocalError, TraceError):
+            return bool(closing_of((await judge.llm.engine.render("Hello", thinking=False)).text))
+    return False

@@ -1,0 +1,64 @@
+"""Checks a run's judge with no labels, on a sample of its graphs."""
+
+import heapq
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rg_local.calibration.informative import FEWEST_STEPS, assess
+from rg_local.calibration.measures import Floats
+from rg_local.config.spec import BUILT_IN_JUDGES
+from rg_local.graphs.graph import Graph
+from rg_local.judges.learned.predict import Evidence, step_edges
+from rg_local.judges.learned.weights import load_weights
+from rg_local.results.judge_check import JudgeCheck
+from rg_local.runs.run import Run
+from rg_local.util.errors import RgLocalError
+
+LARGEST_SAMPLE = 100
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One graph's weights, and the encoder judge's scores for the same steps."""
+
+    weights: Floats
+    reference: Floats
+
+    @classmethod
+    def of(cls, question: str, units: list[str], graph: Graph) -> Self:
+        """Run the encoder judge on the graph's steps. It needs no model, and no GPU."""
+        starts = [step.first_unit for step in graph.steps]
+        reference = np.zeros((len(starts), len(starts)))
+        edges = step_edges(Evidence(question, units), starts, load_weights("encoder"))
+        reference[np.triu_indices(len(starts), 1)] = edges.score
+        return cls(np.asarray(graph.weights), reference)
+
+
+def check_of(judge: str, sample: Iterable[Compared]) -> JudgeCheck:
+    """Give the verdict on a sample."""
+    sample = list(sample)
+    return assess(judge, [one.weights for one in sample], [one.reference for one in sample])
+
+
+def check_run(run: Run) -> JudgeCheck:
+    """Check the judge of a run, on up to `LARGEST_SAMPLE` of its graphs."""
+    # A graph's key is a hash, so the smallest keys are a random sample. Copies count once.
+    places = {
+        result.graph.key: (position, result.id)
+        for position, result in enumerate(run)
+        if result.graph and len(result.graph.steps) >= FEWEST_STEPS
+    }
+    if not places and not any(result.graph for result in run):
+        raise RgLocalError(f"{run.folder} has no graph yet. Run `rg-local analyze` to resume it.")
+    chosen = dict(places[key] for key in heapq.nsmallest(LARGEST_SAMPLE, places))
+    sample = [
+        Compared.of(r.question, r.units, r.graph) for r in run.at_positions(chosen) if r.graph
+    ]
+    check = check_of(run.analysis.label, sample)
+    if run.analysis.judge.engine in BUILT_IN_JUDGES:
+        note = "This judge shares its features with the encoder judge, so agreement says little."
+        return check.model_copy(update={"cautions": [note]})
+    return check

@@ -1,0 +1,114 @@
+"""Keeps vLLM's messages in a file, and finds in them why its engine died."""
+
+import contextlib
+import logging
+import os
+import re
+import sys
+import tempfile
+import types
+from collections.abc import Iterator
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rg_local.util.errors import one_line
+from rg_local.util.files import writing
+
+_folder: ContextVar[Path | None] = ContextVar("log_folder", default=None)
+
+_ERROR = re.compile(r"(?:^|[\])] )((?:\w+\.)*\w*(?:Error|Exception): .+)")
+_NOT_AN_ERROR = re.compile(r"\b(?:DEBUG|INFO|WARNING) \d\d-\d\d ")
+# These only say that another process has failed.
+_SECOND_HAND = re.compile(
+    r"[Ee]ngine ?[Cc]ore initialization failed|WorkerProc initialization failed|EngineDeadError"
+    r"|Executor failed|RuntimeError: cancelled"
+)
+
+
+@contextlib.contextmanager
+def logging_to(run: Path | None) -> Iterator[None]:
+    """Have the engines that start in this block keep their logs in a run folder."""
+    token = _folder.set(run and run / "logs")
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+
+
+class VllmLog:
+    """The log of one engine. With no run folder it is a temporary file, kept only after a fault."""
+
+    def __init__(self) -> None:
+        folder = _folder.get()
+        self._is_kept = folder is not None
+        prefix = f"vllm-{datetime.now(UTC):%Y%m%dT%H%M%S}-"
+        with writing((folder or Path(tempfile.gettempdir())) / prefix):
+            descriptor, name = tempfile.mkstemp(".log", prefix, folder)
+        os.close(descriptor)
+        self.path = Path(name)
+        self._handler = logging.FileHandler(self.path, encoding="utf-8")
+
+    @contextlib.contextmanager
+    def capturing_children(self) -> Iterator[None]:
+        """Send to the log all that this block prints, and all that its child processes ever do.
+
+        It also hides `__main__`. A spawned child imports that, which would call `analyze` anew
+        in a script with no main guard.
+        """
+        main, saved = sys.modules["__main__"], {number: os.dup(number) for number in (1, 2)}
+        sys.modules["__main__"] = types.ModuleType("__main__")
+        _flush()
+        with self.path.open("ab") as file:
+            for number in saved:
+                os.dup2(file.fileno(), number)
+        try:
+            yield
+        finally:
+            _flush()
+            for number, copy in saved.items():
+                os.dup2(copy, number)
+                os.close(copy)
+            sys.modules["__main__"] = main
+
+    def take_over_logger(self) -> None:
+        """Send vLLM's messages in this process to the log too. Call it after importing vLLM."""
+        logger = logging.getLogger("vllm")
+        for handler in logger.handlers:
+            self._handler.setFormatter(handler.formatter)
+        logger.handlers = [self._handler]
+
+    def explain(self, error: BaseException) -> str:
+        """Say why the engine failed, and where to read more."""
+        self._is_kept = True
+        own = f"{type(error).__name__}: {error}"
+        cause = (
+            cause_in(self.path.read_text("utf-8", "replace")) if _SECOND_HAND.search(own) else own
+        )
+        shown = (
+            one_line(cause, 1000) if cause else "It gave no reason, as when a process is killed."
+        )
+        return f"{shown}\nIts log is {self.path}"
+
+    def close(self) -> None:
+        """Stop writing. A later message of vLLM's is dropped."""
+        logger = logging.getLogger("vllm")
+        if self._handler in logger.handlers:
+            logger.handlers = [logging.NullHandler()]
+        self._handler.close()
+        if not self._is_kept:
+            self.path.unlink(missing_ok=True)
+
+
+def cause_in(log: str) -> str | None:
+    """The last exception in a log that is a fault of its own, and not the news of another."""
+    for line in reversed(log.splitlines()):
+        found = _ERROR.search(line)
+        if found and not _NOT_AN_ERROR.search(line) and not _SECOND_HAND.search(line):
+            return found[1]
+    return None
+
+
+def _flush() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()

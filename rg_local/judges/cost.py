@@ -1,0 +1,79 @@
+"""Estimates what judging a trace asks of an LLM, from the real prompts and with no model."""
+
+from dataclasses import astuple, dataclass
+from typing import Self
+
+from rg_local.edges.direct import plan_pairs
+from rg_local.edges.sampling import plan_matrices
+from rg_local.prompting.session import LlmClient, Session
+from rg_local.steps.record import Step
+from rg_local.steps.sampling import plan_clusterings
+from rg_local.steps.scoring import step_ranges, target_steps
+from rg_local.steps.titles import plan_titles
+from rg_local.traces.record import Trace
+from rg_local.util.progress import Progress
+
+# Typical replies, with a tokenizer that spells numbers digit by digit.
+TOKENS_A_START, TOKENS_A_TITLE, TOKENS_A_ROW = 4, 12, 12
+
+UNCACHED_END = 16
+"""The tokens at the end of a cached prompt that each request computes again: one block on a GPU."""
+TITLE_INSTRUCTIONS = 80
+"""The tokens of a title's prompt that an edge prompt does not share."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The requests for some traces, the prompt tokens that no cache holds, and the replies'."""
+
+    requests: float = 0
+    computed: float = 0
+    generated: float = 0
+
+    def __add__(self, other: Self) -> "Cost":
+        return Cost(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __mul__(self, factor: float) -> "Cost":
+        return Cost(*(factor * value for value in astuple(self)))
+
+
+async def cost_of(trace: Trace, llm: LlmClient, progress: Progress) -> tuple[Cost, Cost]:
+    """The cost with the fewest samples of the matrix, and with the most.
+
+    It assumes that the judge makes the target number of steps, and uses all of its thinking.
+    """
+    session, settings, units = Session(llm, trace.text_key, progress), llm.settings, trace.units
+    count_tokens = llm.engine.count_tokens
+
+    def replies(count: int, tokens: float) -> Cost:
+        return Cost(1, UNCACHED_END, tokens + session.thinking_tokens) * count
+
+    target = target_steps(len(units), settings.min_target_steps, settings.max_target_steps)
+    starts = trace.step_starts or [step * len(units) // target for step in range(target)]
+    cost = Cost()
+    if trace.step_starts is None and len(units) > 1:
+        windows = await plan_clusterings(trace, session, target)
+        for window in windows:
+            cost += Cost(computed=await count_tokens(window.prompt))
+            cost += replies(settings.candidates, TOKENS_A_START * (1 + target / len(windows)))
+
+    ranges = step_ranges(starts, len(units))
+    titles = await plan_titles(trace.question, list(map(trace.text_of, ranges)), session)
+    cost += replies(len(titles), TOKENS_A_TITLE)
+    # Prompts that show the whole trace differ only in the step's number.
+    in_context = len(titles) > 1 and titles[1].prompt.startswith(titles[0].prompt[:-8])
+    read = sum([await count_tokens(one.prompt) for one in titles[: 1 if in_context else None]])
+    cost += Cost(computed=read)
+
+    steps = [Step(title="A step's title", first_unit=r[0], last_unit=r[-1]) for r in ranges]
+    is_direct = settings.edge_method == "direct"
+    planned = await (plan_pairs if is_direct else plan_matrices)(trace, steps, session)
+    shared = read - TITLE_INSTRUCTIONS if in_context and len(planned) == 1 else 0
+    sample = Cost()
+    for question in planned:
+        cost += Cost(computed=await count_tokens(question.prompt) - shared)
+        if is_direct:
+            cost += replies(len(question.content.pairs), 1)
+        else:
+            sample += replies(1, TOKENS_A_ROW * len(question.content.window.pairs))
+    return cost + sample * settings.min_samples, cost + sample * settings.max_samples
