@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any, cast
 
 from jinja2 import TemplateError
@@ -15,6 +16,7 @@ from rg_local.util.errors import RgLocalError, one_line
 
 SPACED = "one two\n\nthree"
 
+_PIECE = 4096
 _SEAM = 64
 """The characters before a cut that are tokenized again, to check that the cut splits no token."""
 
@@ -41,7 +43,8 @@ class Chat:
 
     def __init__(self, source: ModelSource, settings: EngineSettings) -> None:
         self._source, self._settings = source, settings
-        self._encode_start = lru_cache(2 * settings.in_flight)(self._encode)
+        self._start_tokens = lru_cache(2 * settings.in_flight)(self._in_pieces)
+        self._piece_tokens = lru_cache(2048)(self._encode)
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -73,9 +76,12 @@ class Chat:
             tokenizer.chat_template = with_fixed_date(template)
         return tokenizer
 
-    def decode(self, tokens: Sequence[int]) -> str:
-        """Decode tokens and keep the special ones, which some models use as reasoning markers."""
-        options = {"skip_special_tokens": False, "clean_up_tokenization_spaces": False}
+    def decode(self, tokens: Sequence[int], skip_special_tokens: bool = False) -> str:
+        """Decode tokens. Special ones are kept, since some models use them as reasoning markers."""
+        options = {
+            "skip_special_tokens": skip_special_tokens,
+            "clean_up_tokenization_spaces": False,
+        }
         return str(self.tokenizer.decode(list(tokens), **options))
 
     def render(self, prompt: str, thinking: bool) -> Rendered:
@@ -95,12 +101,26 @@ class Chat:
         # paragraph. What comes before that paragraph's first space is tokenized once for all.
         cut = text.find(" ", text.rfind("\n\n", 0, len(text) - self._template_end))
         text += closing
-        if cut > _SEAM:
-            start = self._encode_start(text[:cut])
-            seam, end = self._encode(text[cut - _SEAM : cut]), self._encode(text[cut - _SEAM :])
-            if end[: len(seam)] == seam and start[-1:] == seam[-1:]:
-                return start + end[len(seam) :]
-        return self._encode(text)
+        tokens = self._joined(self._start_tokens(text[:cut]), text, cut) if cut > _SEAM else None
+        return tokens or self._encode(text)
+
+    def _in_pieces(self, text: str) -> list[int]:
+        """Tokenize a long text in pieces, which the cache has if another text began alike."""
+        spaces = (text.find(" ", place) for place in range(_PIECE, len(text), _PIECE))
+        cuts = [*sorted({cut for cut in spaces if cut > 0}), len(text)]
+        tokens = self._piece_tokens(text[: cuts[0]])
+        for cut, end in pairwise(cuts):
+            tokens = self._joined(tokens, text[:end], cut) or self._encode(text[:end])
+        return tokens
+
+    def _joined(self, start: list[int], text: str, cut: int) -> list[int] | None:
+        """The text's tokens, given those of its start. None if the cut would split a token."""
+        seam, end = (
+            self._piece_tokens(text[cut - _SEAM : cut]),
+            self._piece_tokens(text[cut - _SEAM :]),
+        )
+        is_clean = end[: len(seam)] == seam and start[-1:] == seam[-1:]
+        return start + end[len(seam) :] if is_clean else None
 
     @cached_property
     def _text_is_enough(self) -> bool:

@@ -138,7 +138,6 @@ class VllmEngine:
                 from vllm.usage.usage_lib import UsageContext
                 from vllm.v1.engine.async_llm import AsyncLLM
 
-                self._log.take_over_logger()
                 # This context gets the batch sizes that vLLM tunes for offline throughput.
                 self._llm = AsyncLLM.from_engine_args(
                     self._engine_args(), usage_context=UsageContext.LLM_CLASS
@@ -214,6 +213,8 @@ class VllmEngine:
             thinking_token_budget=self._thinking_tokens or None,
             logprobs=request.logprobs or None,
             output_kind=RequestOutputKind.FINAL_ONLY,
+            # vLLM's own decoding first reads the whole prompt, anew for each request.
+            detokenize=False,
             **SAMPLING,
         )
         result = await self._run(
@@ -226,8 +227,8 @@ class VllmEngine:
         first_token = completion.logprobs[0] if completion.logprobs else {}
         return dataclasses.replace(
             _reply(result),
-            text=self._after_thinking(completion),
-            logprobs=[(entry.decoded_token, entry.logprob) for entry in first_token.values()],
+            text=self._decode(self._after_thinking(completion)),
+            logprobs=[(self._decode([token]), one.logprob) for token, one in first_token.items()],
         )
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:
@@ -278,17 +279,18 @@ class VllmEngine:
             raise
         return result
 
-    def _after_thinking(self, completion: Any) -> str:
+    def _after_thinking(self, completion: Any) -> list[int]:
+        """The tokens of the reply itself, without the thinking and the end token."""
+        tokens = list(completion.token_ids)[: -1 if completion.finish_reason == "stop" else None]
         if self._thinking_tokens:
-            # Search the tokens, because some models' end marker is special and absent from the
-            # text.
             marker = self._llm.vllm_config.reasoning_config.natural_reasoning_end_token_ids
-            tokens = list(completion.token_ids)
             for end in range(len(marker), len(tokens) + 1):
                 if tokens[end - len(marker) : end] == marker:
-                    tokenizer = self._llm.get_tokenizer()
-                    return str(tokenizer.decode(tokens[end:], skip_special_tokens=True))
-        return str(completion.text)
+                    return tokens[end:]
+        return tokens
+
+    def _decode(self, tokens: list[int]) -> str:
+        return self._chat.decode(tokens, skip_special_tokens=True)
 
     async def close(self) -> None:
         if self._llm is not None:

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+import secrets
 import sys
 import tempfile
 import types
@@ -42,12 +43,11 @@ class VllmLog:
     def __init__(self) -> None:
         folder = _folder.get()
         self._is_kept = folder is not None
-        prefix = f"vllm-{datetime.now(UTC):%Y%m%dT%H%M%S}-"
-        with writing((folder or Path(tempfile.gettempdir())) / prefix):
-            descriptor, name = tempfile.mkstemp(".log", prefix, folder)
-        os.close(descriptor)
-        self.path = Path(name)
-        self._handler = logging.FileHandler(self.path, encoding="utf-8")
+        name = f"vllm-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(4)}.log"
+        self.path = (folder or Path(tempfile.gettempdir())) / name
+        with writing(self.path):
+            self.path.touch(exist_ok=False)
+        self._handler = logging.FileHandler(self.path, encoding="utf-8", delay=True)
 
     @contextlib.contextmanager
     def capturing_children(self) -> Iterator[None]:
@@ -70,9 +70,10 @@ class VllmLog:
                 os.dup2(copy, number)
                 os.close(copy)
             sys.modules["__main__"] = main
+            self._take_over_logger()
 
-    def take_over_logger(self) -> None:
-        """Send vLLM's messages in this process to the log too. Call it after importing vLLM."""
+    def _take_over_logger(self) -> None:
+        """Send vLLM's later messages in this process to the log. Starting it resets its logger."""
         logger = logging.getLogger("vllm")
         for handler in logger.handlers:
             self._handler.setFormatter(handler.formatter)

@@ -77,20 +77,22 @@ def chat():
 @given(
     st.lists(st.sampled_from(["\n", "\n\n", " ", "  ", "a", "step", "12", ".", "é", "数", "'s"]))
 )
-def test_tokenizing_in_two_parts_changes_no_token(chat, pieces):
-    prompt = "Some words to begin with, which are many. " * 2 + "".join(pieces)
+def test_tokenizing_in_parts_changes_no_token(chat, pieces):
+    prompt = "Some words to begin with, which are many. " * 2 + "".join(pieces) * 200
     assert chat.judge_tokens(prompt) == chat.render(prompt, thinking=False).tokens
 
 
-def test_prompts_that_differ_in_their_last_paragraph_are_tokenized_once(monkeypatch):
+def test_prompts_that_begin_alike_are_tokenized_once(monkeypatch):
     chat, sizes = chat_of(SMALL_JUDGE), []
     encode = chat.tokenizer.encode
     monkeypatch.setattr(
         chat.tokenizer, "encode", lambda text, **k: sizes.append(len(text)) or encode(text, **k)
     )
-    for number in range(20):
-        chat.judge_tokens("A trace. " * 500 + f"\n\nHow about step {number}?")
-    assert sum(size > 1000 for size in sizes) == 1
+    trace = " ".join(map(str, range(5000)))
+    for task in ("Give a title.", "Give the edges."):
+        for number in range(20):
+            chat.judge_tokens(f"{trace}\n\n{task}\n\nHow about step {number}?")
+    assert len(trace) < sum(sizes) < 1.5 * len(trace)
 
 
 @pytest.mark.vllm

@@ -107,7 +107,8 @@ def test_in_process_from_a_plain_script_and_after_kill_9(short_traces, tmp_path)
 
     assert not survivors(children, seconds=60)
     assert rg_local.open_run(tmp_path / "run").summary().pending
-    assert subprocess.check_output([sys.executable, script]) == b"3\n"
+    ended = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert ended.stdout == "3\n" and " INFO " not in ended.stderr
     check(rg_local.open_run(tmp_path / "run"), 3)
     assert not stored_twice(tmp_path / "run")
 
