@@ -1,7 +1,11 @@
 """The keys under which results are stored. If one changes, users redo finished work."""
 
+import json
+
 import pytest
 
+from rg_local.config.settings import Settings
+from rg_local.engines.models import is_mistral
 from rg_local.util.records import code_hash
 from tests.support.folders import stored
 from tests.support.scripted import planted
@@ -15,19 +19,19 @@ def keys(run):
 
 def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
     run = analyze([planted(gold="1", response="1")], judge="encoder")
-    assert run.summary().analysis == "3bd1dbb5402a"
+    assert run.summary().analysis == "432dfcde81c1"
     assert keys(tmp_path / "run") == {
-        "grades/3b31fa305947beb3e343bb36",
-        "steps/689208d9cfc03c12dd1dcc17",
-        "edges/50936476a36e1eac1974d11f",
+        "grades/1db9674fea733a360273ec4f",
+        "steps/8ba5af753d1e5e495e9c5ca4",
+        "edges/38603df0c59b2fb2fe6d5199",
     }
 
 
 @pytest.mark.parametrize(
     ("method", "analysis", "edges"),
     [
-        ("sampled", "583f960a2da8", "0fdddf8a118858000755202d"),
-        ("direct", "a0c3f005e8c0", "3dd08f1fd049a84998587b19"),
+        ("sampled", "387ca7bfe79e", "4b91a83f2976be751b3f6e46"),
+        ("direct", "864d1058e0ab", "49f5ed555d7322896a145d58"),
     ],
 )
 def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, edges):
@@ -35,20 +39,20 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
     assert run.summary().analysis == analysis
     assert keys(tmp_path / "run") == {
         "grades/f6f1ba7d0d1d56bcf45f01c9",
-        "steps/ff167ced48dd09296202a8e6",
+        "steps/0e0955da9b883f4918c0cf05",
         f"edges/{edges}",
     }
 
 
 def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
     run = study(grader=server.url, styles=["zero-shot", "explanatory"], shots=[1], limit=1)
-    assert run.summary().analysis == "6bc32317f85d"
+    assert run.summary().analysis == "110841122acc"
     assert keys(tmp_path / "run") == {
         "generations/3ff491612dc7e86108b7661f",
         "grades/2cd85b6599a97e80d2b16c1e",
         "grades/ece1390d74923c5e9e0cd82b",
-        "steps/417303becb8c0a148036bbf9",
-        "edges/85104fcd0cf43cef5e5179d2",
+        "steps/d779ca8a75abc7177813e2c6",
+        "edges/844738148b02c7ee824f973c",
     }
     assert "02bc9cf3c5e811f22e5a4bd3" in stored(tmp_path / "run", "generations")
     graphs = {"08fd3b67a2927edfdff2dd5a", "de36a516e752f2312d002881"}
@@ -59,3 +63,11 @@ def test_hashing_a_folder_that_has_moved_is_an_error():
     assert code_hash("traces") != code_hash("steps")
     with pytest.raises(FileNotFoundError, match="no_such_folder"):
         code_hash("traces", "no_such_folder")
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("ministral3", True), ("mistral", True), ("qwen3", False)]
+)
+def test_only_a_mistral_target_is_kept_apart_from_its_earlier_outputs(tmp_path, kind, expected):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": kind}))
+    assert is_mistral(Settings(judge=f"hf:{tmp_path}").engine_settings()) == expected

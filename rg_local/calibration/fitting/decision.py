@@ -13,7 +13,7 @@ from rg_local.judges.learned.arrays import Floats, Integers
 from rg_local.judges.learned.edges import Links, step_pairs
 from rg_local.judges.learned.network import Network
 from rg_local.judges.learned.predict import Edges, decide
-from rg_local.judges.learned.weights import Decision
+from rg_local.judges.learned.weights import KNEE, Decision
 
 _DEFAULTS = Settings()
 
@@ -89,7 +89,19 @@ def choose_decision(predicted: Sequence[Predicted]) -> Decision:
         relative = (found - labelled).mean(axis=0) / (labelled.std(axis=0) + 1e-6)
         return float(np.sum(relative**2))
 
-    return min((_decision(share / 100, cut) for share in range(90, 111)), key=bias)
+    best = min((_decision(share / 100, cut) for share in range(90, 111)), key=bias)
+    return best.model_copy(update={"slope_above_knee": _slope_above_knee(graphs)})
+
+
+def _slope_above_knee(graphs: Sequence[Graph]) -> float:
+    """Fits by least squares how much likelier a contradiction gets with its probability."""
+    signs = np.concatenate([graph.true[graph.sources, graph.targets] for graph in graphs])
+    excess = np.concatenate([graph.contradicts for graph in graphs]) - KNEE
+    above = (signs != 0) & (excess > 0)
+    gain = (signs[above] < 0) - KNEE
+    slope = excess[above] @ gain / (excess[above] @ excess[above] + 1e-9)
+    # The floor keeps the order of the probabilities.
+    return round(float(np.clip(slope, 0.25, 1)), 2)
 
 
 def _decision(edges_per_expected: float, cut: float) -> Decision:

@@ -29,7 +29,7 @@ def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
         yield _line(f"{source}, own steps", _cells([one.own for one in group], decision))
     yield from _contradictions(predicted, decision)
     yield from _boundaries(predicted)
-    yield from _calibration([one.even for one in predicted])
+    yield from _calibration([one.even for one in predicted], decision)
 
 
 def _groups(predicted: Sequence[Predicted]) -> dict[str, list[Predicted]]:
@@ -95,9 +95,9 @@ def _boundaries(predicted: Sequence[Predicted]) -> Iterator[str]:
             yield f"Over {name}, the mean step count is {steps:.1f} and the target {target:.1f}."
 
 
-def _calibration(graphs: Sequence[Graph]) -> Iterator[str]:
+def _calibration(graphs: Sequence[Graph], decision: Decision) -> Iterator[str]:
     signs = np.concatenate([graph.true[graph.sources, graph.targets] for graph in graphs])
-    contradicts = np.concatenate([graph.contradicts for graph in graphs])
+    contradicts = decision.calibrated(np.concatenate([graph.contradicts for graph in graphs]))
     yield "The calibration of the sign's probability, over labelled edges:"
     for low, high in pairwise(_PROBABILITY_BINS):
         inside = (signs != 0) & (contradicts >= low) & (contradicts < high)

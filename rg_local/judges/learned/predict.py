@@ -100,6 +100,7 @@ def decide(edge: Floats, contradicts: Floats, decision: Decision) -> Edges:
     """
     log_odds = logit(edge)
     is_contradiction = edge * contradicts >= decision.contradiction_cut
+    contradicts = decision.calibrated(contradicts)
     return Edges(
         score=sigmoid(log_odds + _shift(log_odds, decision)),
         sign=np.where(is_contradiction, -1, 1),

@@ -4,10 +4,15 @@ import functools
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
+from rg_local.judges.learned.arrays import Floats
 from rg_local.judges.learned.network import Layer, Network
 from rg_local.util.records import Record
 
 Name = Literal["encoder", "attention"]
+
+KNEE = 0.4
 
 
 class LanguageModel(Record):
@@ -36,6 +41,13 @@ class Decision(Record):
     contradiction_cut: float
     """A pair is called a contradiction if it is one with at least this probability. Since that
     includes the probability of the edge itself, an unsure edge needs a surer sign."""
+    slope_above_knee: float = 1
+    """On traces that it has not seen, the network is too sure of its likeliest contradictions. So
+    the part of their probability above `KNEE` is multiplied by this."""
+
+    def calibrated(self, contradicts: Floats) -> Floats:
+        """Corrects the network's probabilities that edges contradict."""
+        return np.minimum(contradicts, KNEE + (contradicts - KNEE) * self.slope_above_knee)
 
 
 class Weights(Record):
