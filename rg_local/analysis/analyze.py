@@ -137,7 +137,8 @@ async def grade_and_judge(
 
     # 3. Start the judge, if it has work. The call is recorded only after that, so that a judge
     # that cannot start does not become the run's latest analysis.
-    with logging_to(store.folder):
+    # A temporary run would take with it the log that an error names.
+    with logging_to(None if TemporaryFolder.at(store.folder) else store.folder):
         versions = await judge.start(backlog.will_cluster) if backlog.keys or open_answers else {}
     store.save_launch(_launch(job, judge, analysis, selection, versions), analysis, judge.prompts)
 
@@ -148,8 +149,15 @@ async def grade_and_judge(
 
     # 5. Find each trace's steps, and then its edges. The first graphs serve to check the judge.
     watch = JudgeWatch(store, analysis, journals)
+    if backlog.keys:
+        watch.repeat_warning()
     await watch.add_finished(selection.keys)
-    return failed + await make_graphs(store, backlog, journals, judge, watch, job.progress)
+    failed += await make_graphs(store, backlog, journals, judge, watch, job.progress)
+    if job.shard and watch.wants_more:  # Small shards have enough graphs only together.
+        inputs = inputs_of(store, analysis.id, job.name).values()
+        everyones = JudgeWatch(Store(store.folder), analysis, store.journals(analysis))
+        await everyones.add_finished(key for one in inputs for key in one.traces)
+    return failed
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:

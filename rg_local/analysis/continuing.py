@@ -3,6 +3,7 @@
 import contextlib
 import logging
 
+from rg_local.engines.models import is_mistral
 from rg_local.engines.templates import closing_of
 from rg_local.judges.base import Judge
 from rg_local.runs.analysis import Analysis
@@ -18,11 +19,8 @@ async def judge_for(store: Store, judge: Judge) -> Judge:
     known = {analysis.steps_key for analysis in store.analyses()}
     if Analysis.of(judge).steps_key in known or Analysis.of(earlier).steps_key not in known:
         return judge
-    if await _answered_inside_its_thinking(judge):
-        log.warning(
-            "This judge's earlier replies were forced inside its open thinking block, so its "
-            "traces are judged anew."
-        )
+    if await _template_is_corrected(judge):
+        log.warning("An earlier release misused this judge's chat template, so it judges anew.")
         return judge
     log.info(
         "An earlier release began this run, so it goes on with that release's prompts and reply "
@@ -31,7 +29,10 @@ async def judge_for(store: Store, judge: Judge) -> Judge:
     return earlier
 
 
-async def _answered_inside_its_thinking(judge: Judge) -> bool:
+async def _template_is_corrected(judge: Judge) -> bool:
+    """Whether its replies were forced inside open thinking, or its Jinja template was left out."""
+    if is_mistral(judge.settings.engine_settings()):
+        return True
     if judge.llm and not judge.settings.thinking_tokens:
         # A server that hides its template cannot be told from one whose template is fine.
         with contextlib.suppress(RgLocalError, TraceError):

@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections.abc import Iterable
 
-from rg_local.calibration.check import LARGEST_SAMPLE, Compared, check_of
-from rg_local.calibration.informative import FEWEST_STEPS
+from rg_local.calibration.check import LARGEST_SAMPLE, compared
+from rg_local.calibration.informative import FEWEST_STEPS, Compared, assess
 from rg_local.graphs.graph import Graph
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.store import Journals, Store
@@ -23,7 +23,7 @@ class JudgeWatch:
     def __init__(self, store: Store, analysis: Analysis, journals: Journals) -> None:
         self._store, self._analysis, self._journals = store, analysis, journals
         self._latest = store.check(analysis)
-        self._is_on = analysis.llm_judge and self._checked < LARGEST_SAMPLE
+        self.wants_more = analysis.llm_judge and self._checked < LARGEST_SAMPLE
         self._taken: set[str] = set()
         self._sample: list[Compared] = []
 
@@ -31,10 +31,15 @@ class JudgeWatch:
     def _checked(self) -> int:
         return self._latest.sampled if self._latest else 0
 
+    def repeat_warning(self) -> None:
+        """Say again what an earlier call found, before more hours go into this judge."""
+        if self._latest and self._latest.warning:
+            log.warning("%s", self._latest.warning)
+
     async def add_finished(self, keys: Iterable[str]) -> None:
         """Take in the graphs that earlier calls made."""
         for key, index in self._store.index(keys):
-            if not self._is_on:
+            if not self.wants_more:
                 break
             if self._journals.steps_hash(index.text_key) in self._journals.edges:
                 await self._take(*self._store.read_traces([key]))
@@ -46,24 +51,23 @@ class JudgeWatch:
             self.check()
 
     async def _take(self, trace: Trace) -> bool:
-        if not self._is_on or trace.text_key in self._taken:
+        if not self.wants_more or trace.text_key in self._taken:
             return False
         clustering = self._journals.steps.get(trace.text_key)
         estimate = clustering and self._journals.edges.get(clustering.edges_key)
         if not clustering or not estimate or len(clustering.steps) < FEWEST_STEPS:
             return False
         self._taken.add(trace.text_key)
-        self._is_on = len(self._taken) < LARGEST_SAMPLE
+        self.wants_more = len(self._taken) < LARGEST_SAMPLE
         graph = Graph(trace.units, clustering, estimate, 1, 1)
-        compared = await asyncio.to_thread(Compared.of, trace.question, trace.units, graph)
-        self._sample.append(compared)
+        self._sample.append(await asyncio.to_thread(compared, trace.question, trace.units, graph))
         return True
 
     def check(self) -> None:
         """Check the sample, if it is larger than the last one that was, and tell of any change."""
         if len(self._sample) <= self._checked:
             return
-        before, self._latest = self._latest, check_of(self._analysis.label, self._sample)
+        before, self._latest = self._latest, assess(self._analysis.label, self._sample)
         self._store.save_check(self._analysis, self._latest)
         if before and before.verdict == self._latest.verdict:
             return

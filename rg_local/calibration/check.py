@@ -1,13 +1,10 @@
 """Checks a run's judge with no labels, on a sample of its graphs."""
 
 import heapq
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from rg_local.calibration.informative import FEWEST_STEPS, assess
+from rg_local.calibration.informative import FEWEST_STEPS, Compared, assess
 from rg_local.calibration.measures import Floats
 from rg_local.config.spec import BUILT_IN_JUDGES
 from rg_local.graphs.graph import Graph
@@ -20,27 +17,19 @@ from rg_local.util.errors import RgLocalError
 LARGEST_SAMPLE = 100
 
 
-@dataclass(frozen=True)
-class Compared:
-    """One graph's weights, and the encoder judge's scores for the same steps."""
-
-    weights: Floats
-    reference: Floats
-
-    @classmethod
-    def of(cls, question: str, units: list[str], graph: Graph) -> Self:
-        """Run the encoder judge on the graph's steps. It needs no model, and no GPU."""
-        starts = [step.first_unit for step in graph.steps]
-        reference = np.zeros((len(starts), len(starts)))
-        edges = step_edges(Evidence(question, units), starts, load_weights("encoder"))
-        reference[np.triu_indices(len(starts), 1)] = edges.score
-        return cls(np.asarray(graph.weights), reference)
+def compared(question: str, units: list[str], graph: Graph) -> Compared:
+    """Run the encoder judge on a graph's steps. It needs no model, and no GPU."""
+    starts = [step.first_unit for step in graph.steps]
+    reference = np.zeros((len(starts), len(starts)))
+    edges = step_edges(Evidence(question, units), starts, load_weights("encoder"))
+    reference[np.triu_indices(len(starts), 1)] = edges.score
+    return Compared(np.asarray(graph.weights), reference, *step_sizes(units, starts))
 
 
-def check_of(judge: str, sample: Iterable[Compared]) -> JudgeCheck:
-    """Give the verdict on a sample."""
-    sample = list(sample)
-    return assess(judge, [one.weights for one in sample], [one.reference for one in sample])
+def step_sizes(units: list[str], starts: list[int]) -> tuple[Floats, Floats]:
+    """The numbers of units and of characters in each step."""
+    lengths = np.array([len(unit) for unit in units], dtype=np.float64)
+    return np.add.reduceat(np.ones(len(units)), starts), np.add.reduceat(lengths, starts)
 
 
 def check_run(run: Run) -> JudgeCheck:
@@ -54,10 +43,8 @@ def check_run(run: Run) -> JudgeCheck:
     if not places and not any(result.graph for result in run):
         raise RgLocalError(f"{run.folder} has no graph yet. Run `rg-local analyze` to resume it.")
     chosen = dict(places[key] for key in heapq.nsmallest(LARGEST_SAMPLE, places))
-    sample = [
-        Compared.of(r.question, r.units, r.graph) for r in run.at_positions(chosen) if r.graph
-    ]
-    check = check_of(run.analysis.label, sample)
+    sample = [compared(r.question, r.units, r.graph) for r in run.at_positions(chosen) if r.graph]
+    check = assess(run.analysis.label, sample)
     if run.analysis.judge.engine in BUILT_IN_JUDGES:
         note = "This judge shares its features with the encoder judge, so agreement says little."
         return check.model_copy(update={"cautions": [note]})

@@ -68,10 +68,12 @@ class Connection:
         """Send a GET and retry at most once, so that a wrong address fails quickly."""
         return await self._call(path, None, min(self._settings.retries, 1), timeout=30)
 
-    async def optional_text(self, path: str) -> str:
+    async def optional_text(self, path: str, body: dict[str, Any] | None = None) -> str:
         """Return the text of a route that we can do without, or "" after any failure."""
         try:
-            response = await self._client.get(self.root + path, timeout=10)
+            response = await self._client.request(
+                "GET" if body is None else "POST", self.root + path, json=body, timeout=30
+            )
         except httpx.RequestError:
             return ""
         return response.text if response.is_success else ""

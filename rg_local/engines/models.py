@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from rg_local.config.bundle_manifest import active_bundle, how_to_fetch
+from rg_local.config.settings import EngineSettings
 from rg_local.util.errors import RgLocalError, one_line
 
 DEFAULT_CONTEXT = 32768
@@ -110,6 +112,14 @@ def find_model(name: str, revision: str | None = None) -> ModelSource:
         ) from None
     commit = Path(config).parent.name
     return ModelSource(name, commit, name, commit, Path(config))
+
+
+def is_mistral(settings: EngineSettings) -> bool:
+    """Whether it is a Mistral model that we load, whose template the first release left out."""
+    if not settings.spec.is_local:
+        return False
+    config = find_model(settings.spec.name, settings.wanted_revision).config
+    return bool(re.search(rb'"model_type":\s*"[a-z]+tral', config.read_bytes()))
 
 
 def _fingerprint(folder: Path) -> str:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Self
 
+from pydantic import ValidationError
+
 from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import (
     SAMPLING,
@@ -74,6 +76,7 @@ class ServerEngine:
         self._thinking_tokens = settings.thinking_tokens
         self._settings = settings
         self._frames: dict[bool, Frame | None] = {}
+        self._framing = asyncio.Lock()
         self._counts_tokens = True
         self._failures_checked = 0
         self._probing = asyncio.Lock()
@@ -140,8 +143,6 @@ class ServerEngine:
         try:
             reply = parse(shape, await self._connection.post(path, body))
         except TraceError as error:
-            if isinstance(error, NotFound) and path == "/detokenize":
-                raise
             if "compilation timed out" in str(error):
                 raise RgLocalError(
                     "The server gave up compiling a grammar. "
@@ -162,7 +163,10 @@ class ServerEngine:
         if path == "/detokenize":
             return failed | {"tokens": failed["tokens"][:1]}
         if path == "/v1/completions":
-            return failed | {"prompt": failed["prompt"][:1], "max_tokens": 1}
+            grammar = (
+                {"structured_outputs": {"regex": "[01]"}} if "structured_outputs" in failed else {}
+            )
+            return failed | grammar | {"prompt": failed["prompt"][:1], "max_tokens": 1}
         request = Request("Begin.", "[01]", max_tokens=1, temperature=0, seed=0)
         return self._chat(request.prompt) | self._sampling(request)
 
@@ -199,7 +203,15 @@ class ServerEngine:
     async def count_tokens(self, prompt: str) -> int:
         if not self._counts_tokens:
             return len(prompt.encode()) + TEMPLATE_TOKENS
-        return (await self._post("/tokenize", self._chat(prompt), Count)).count
+        text = await self._corrected(prompt)
+        body = self._chat(prompt) if text is None else self._text(text)
+        return (await self._post("/tokenize", body, Count)).count
+
+    async def _corrected(self, prompt: str) -> str | None:
+        """A judge's prompt in the corrected template, or None if the chat route is to render it."""
+        # A judge that thinks needs the chat route, whose parser takes the thinking out.
+        frame = None if self._thinking_tokens else await self._frame(thinking=False)
+        return frame.before + prompt + frame.after + closing_of(frame.after) if frame else None
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         await self._warm_up.prepare(requests)
@@ -218,10 +230,8 @@ class ServerEngine:
         return body
 
     async def _ask(self, request: Request) -> Reply:
-        # A judge that thinks needs the chat route, whose parser takes the thinking out.
-        if not self._thinking_tokens and (frame := await self._frame(thinking=False)):
-            closed = frame.before + request.prompt + frame.after + closing_of(frame.after)
-            return await self._ask_as_text(request, closed)
+        if text := await self._corrected(request.prompt):
+            return await self._ask_as_text(request, text)
         body = self._chat(request.prompt) | self._sampling(request)
         if request.logprobs:
             body |= {"logprobs": True, "top_logprobs": request.logprobs}
@@ -248,10 +258,24 @@ class ServerEngine:
 
     async def _frame(self, thinking: bool) -> Frame | None:
         """The template's text with the date fixed, or None if the server's rendering is right."""
+        async with self._framing:
+            return await self._find_frame(thinking)
+
+    async def _find_frame(self, thinking: bool) -> Frame | None:
         if self._counts_tokens and thinking not in self._frames:
+            tokens = (
+                await self._post("/tokenize", self._chat(PLACEHOLDER, thinking), Tokens)
+            ).tokens
+            # A gateway may hide this route alone, and judging can do without it.
+            body = {"model": self._model.id, "tokens": tokens}
+            reply = await self._connection.optional_text("/detokenize", body)
             try:
-                text = (await self._rendered(self._chat(PLACEHOLDER, thinking))).text
-            except NotFound:  # A gateway may hide /detokenize alone.
+                text = Text.model_validate_json(reply).prompt
+            except ValidationError:
+                log.warning(
+                    "The server's /detokenize route does not answer, so its chat template cannot "
+                    "be checked for an open thinking block or today's date."
+                )
                 text = ""
             fixed = without_today(text, self._settings.system or "")
             before, found, after = fixed.partition(PLACEHOLDER)

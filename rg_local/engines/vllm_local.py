@@ -118,7 +118,11 @@ class VllmEngine:
             raise RgLocalError("data_parallel_size must be a whole number, 1 or more.")
         # A prompt is counted first, and then sent in several rounds.
         self._tokens = functools.lru_cache(2 * settings.in_flight)(self._chat.judge_tokens)
-        self._warm_up = WarmUp(lambda request: self._ask(request, self._tokens(request.prompt)))
+        # Each replica compiles grammars for itself.
+        self._warm_ups = [
+            WarmUp(lambda request: self._ask(request, self._tokens(request.prompt)))
+            for _ in range(self.replicas)
+        ]
         self.identity = ModelIdentity(
             engine="vllm",
             model=self._source.name,
@@ -131,22 +135,26 @@ class VllmEngine:
         for name, value in ENVIRONMENT.items():
             os.environ.setdefault(name, value)
         os.environ["RG_LOCAL_OWNER_PID"] = str(os.getpid())
-        download_weights(self._source, self._arguments)
         self._log = VllmLog()
         try:
+            # Before the download, since this finds a misspelt argument or an unusable GPU.
             with self._log.capturing_children():
                 from vllm.usage.usage_lib import UsageContext
                 from vllm.v1.engine.async_llm import AsyncLLM
 
+                arguments = self._engine_args()
+            download_weights(self._source, self._arguments)
+            with self._log.capturing_children():
                 # This context gets the batch sizes that vLLM tunes for offline throughput.
                 self._llm = AsyncLLM.from_engine_args(
-                    self._engine_args(), usage_context=UsageContext.LLM_CLASS
+                    arguments, usage_context=UsageContext.LLM_CLASS
                 )
         except RgLocalError:
             raise
         except Exception as error:
             cause = self._log.explain(error)
             raise RgLocalError(f"vLLM could not start {self._source.name}: {cause}") from error
+        self._log.mark_started()
         self.cache_tokens = self._llm.vllm_config.cache_config.kv_cache_size_tokens
         return {}
 
@@ -196,7 +204,7 @@ class VllmEngine:
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         if not self._can_compile_grammars:
             raise loses_spaces(self._source.name)
-        await self._warm_up.prepare(requests)
+        await self._warm_ups[worker_number.get() % self.replicas].prepare(requests)
         # One request a sample, not n > 1: each has its own temperature and seed, and vLLM's
         # count of cached tokens overstates the reuse within a request.
         tokens = {prompt: self._tokens(prompt) for prompt in {r.prompt for r in requests}}

@@ -18,13 +18,14 @@ from rg_local.util.files import writing
 
 _folder: ContextVar[Path | None] = ContextVar("log_folder", default=None)
 
-_ERROR = re.compile(r"(?:^|[\])] )((?:\w+\.)*\w*(?:Error|Exception): .+)")
+_ERROR = re.compile(r"(?:^|[\])] )((?:\w+\.)*\w*(?:Error|Exception)(?:: .+|$))")
 _NOT_AN_ERROR = re.compile(r"\b(?:DEBUG|INFO|WARNING) \d\d-\d\d ")
 # These only say that another process has failed.
 _SECOND_HAND = re.compile(
     r"[Ee]ngine ?[Cc]ore initialization failed|WorkerProc initialization failed|EngineDeadError"
     r"|Executor failed|RuntimeError: cancelled"
 )
+_HAS_STARTED = "rg-local: the engine has started."
 
 
 @contextlib.contextmanager
@@ -46,8 +47,9 @@ class VllmLog:
         name = f"vllm-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(4)}.log"
         self.path = (folder or Path(tempfile.gettempdir())) / name
         with writing(self.path):
-            self.path.touch(exist_ok=False)
+            self.path.touch(0o666 if folder else 0o600, exist_ok=False)
         self._handler = logging.FileHandler(self.path, encoding="utf-8", delay=True)
+        self._replaced: list[logging.Handler] = []
 
     @contextlib.contextmanager
     def capturing_children(self) -> Iterator[None]:
@@ -75,9 +77,16 @@ class VllmLog:
     def _take_over_logger(self) -> None:
         """Send vLLM's later messages in this process to the log. Starting it resets its logger."""
         logger = logging.getLogger("vllm")
-        for handler in logger.handlers:
+        if logger.handlers != [self._handler]:
+            self._replaced = logger.handlers
+        for handler in self._replaced:
             self._handler.setFormatter(handler.formatter)
         logger.handlers = [self._handler]
+
+    def mark_started(self) -> None:
+        """Note in the log that the start has succeeded."""
+        with self.path.open("a", encoding="utf-8") as file:
+            print(_HAS_STARTED, file=file)
 
     def explain(self, error: BaseException) -> str:
         """Say why the engine failed, and where to read more."""
@@ -92,10 +101,10 @@ class VllmLog:
         return f"{shown}\nIts log is {self.path}"
 
     def close(self) -> None:
-        """Stop writing. A later message of vLLM's is dropped."""
+        """Stop writing, and give vLLM's logger its own handlers back."""
         logger = logging.getLogger("vllm")
         if self._handler in logger.handlers:
-            logger.handlers = [logging.NullHandler()]
+            logger.handlers = self._replaced
         self._handler.close()
         if not self._is_kept:
             self.path.unlink(missing_ok=True)
@@ -104,6 +113,8 @@ class VllmLog:
 def cause_in(log: str) -> str | None:
     """The last exception in a log that is a fault of its own, and not the news of another."""
     for line in reversed(log.splitlines()):
+        if _HAS_STARTED in line:  # What it got over while starting did not kill it later.
+            break
         found = _ERROR.search(line)
         if found and not _NOT_AN_ERROR.search(line) and not _SECOND_HAND.search(line):
             return found[1]

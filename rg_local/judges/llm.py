@@ -16,7 +16,7 @@ from rg_local.engines.base import SAMPLING, Engine
 from rg_local.engines.choose import open_engine
 from rg_local.engines.models import find_model
 from rg_local.judges.base import Judge, JudgingFailed, StageSettings, SupportModel
-from rg_local.judges.cost import TOKENS_A_ROW
+from rg_local.judges.cost import TOKENS_A_ROW, TOKENS_A_START, TOKENS_A_TITLE
 from rg_local.prompting.prompts import Prompts
 from rg_local.prompting.session import LlmClient, Session, check_constraints
 from rg_local.steps.encoder import Encoder
@@ -103,8 +103,13 @@ class LlmJudge(Judge):
         settings = self.settings
         text = len((trace.question + trace.reasoning).encode(errors="replace")) // BYTES_A_TOKEN
         steps = target_steps(len(trace.units), settings.min_target_steps, settings.max_target_steps)
-        tokens = text + INSTRUCTION_TOKENS
-        tokens += settings.max_samples * (TOKENS_A_ROW * steps + settings.thinking_tokens)
+        # The largest batch of replies: the clusterings, the titles, or a round of matrices.
+        batches = [(settings.candidates, TOKENS_A_START * steps), (steps, TOKENS_A_TITLE)]
+        if self.edge_method == "sampled":
+            later = settings.max_samples - settings.min_samples
+            batches.append((max(settings.min_samples, later), TOKENS_A_ROW * steps))
+        replies = max(count * (size + settings.thinking_tokens) for count, size in batches)
+        tokens = text + INSTRUCTION_TOKENS + replies
         if text > self.identity.context:
             tokens = self.llm.windows_at_once * self.identity.context
         return self.llm.reserved(tokens)

@@ -20,7 +20,7 @@ class JudgeCheck(Printed):
     """Those of them with enough steps to count."""
     far_pairs: int
     correlation: float | None
-    """Of the two judges' weights, given each pair's distance and position."""
+    """Of the two judges' weights, given each pair's distance, position and size."""
     low: float | None
     high: float | None
     """The bounds of its 95% interval."""
@@ -43,7 +43,7 @@ class JudgeCheck(Printed):
         lines.append(f"Checked on {self.far_pairs} far pairs of {self.traces} traces.")
         if self.correlation is not None:
             lines.append(
-                f"Correlation with the encoder judge, given distance and position: "
+                f"Correlation with the encoder judge, given distance, position and size: "
                 f"{self.correlation:.2f} [{self.low:.2f}, {self.high:.2f}]"
             )
         lines += [f"{count} of the graphs have {kind}." for kind, count in self.degenerate.items()]

@@ -65,7 +65,7 @@ class Launch(StudyFields):
     settings: dict[str, JsonValue]
     versions: dict[str, str]
     template_date: date | None = None
-    """The date that chat templates were given as today's. Null where it was the real one."""
+    """Today's date for each chat template in which we can set it. Null in older runs."""
 
 
 class Failure(Keyed):

@@ -11,7 +11,7 @@ from rg_local.config.settings import SMALLEST_CONTEXT, EngineSettings
 from rg_local.engines.base import SAMPLING, Engine, Rendered
 from rg_local.engines.chat import SPACED, loses_spaces
 from rg_local.engines.choose import open_engine
-from rg_local.engines.models import find_model
+from rg_local.engines.models import find_model, is_mistral
 from rg_local.problems.record import Problem
 from rg_local.runs.records import Failure
 from rg_local.runs.store import Store, latest_reasons
@@ -47,6 +47,8 @@ class TargetModel:
         label = self.name if self.identity.revision is None else None
         # Only where given, so that a target without them keeps the key that it has in old runs.
         chat = target.model_dump(include={"system", "template_args"}, exclude_defaults=True)
+        if is_mistral(settings):
+            chat["template"] = "jinja"
         # The key omits the context length: every prompt gets all of max_tokens, so more context
         # changes nothing.
         self.key = digest(

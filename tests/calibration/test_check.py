@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rg_local
-from rg_local.calibration.informative import assess
+from rg_local.calibration.informative import Compared, assess
 from rg_local.cli.main import main
 from tests.support.paths import EXAMPLES, read_rows
 from tests.support.scripted import kind_of, planted
@@ -17,27 +17,32 @@ NEAR = np.triu(1 / np.maximum(TARGET - SOURCE, 1), 1)
 
 
 def check(judge, traces):
-    """The reference likes near pairs and the first step, and beside that follows the truth."""
-    random = np.random.default_rng(0)
-    truths = random.normal(size=(traces, STEPS, STEPS))
-    reference = [NEAR + 0.5 * (SOURCE == 0) + 0.1 * truth for truth in truths]
-    weights = [np.triu(judge(truth, random.normal(size=truth.shape)), 1) for truth in truths]
-    return assess("judge", weights, reference)
+    """The reference likes near pairs, the first step and long ones, and follows the truth."""
+    random, sample = np.random.default_rng(0), []
+    for _ in range(traces):
+        truth, noise = random.normal(size=(2, STEPS, STEPS))
+        size = random.integers(1, 9, STEPS) * 1.0
+        long = np.log(size)[SOURCE] - 1
+        reference = NEAR + 0.5 * (SOURCE == 0) + 0.2 * long + 0.1 * truth
+        weights = np.triu(1.0 * judge(truth, noise, long), 1)
+        sample.append(Compared(weights, reference, size, 80 * size))
+    return assess("judge", sample)
 
 
 @pytest.mark.parametrize(
     ("judge", "verdict"),
     [
-        (lambda truth, noise: NEAR + truth / 3 + noise / 3 > 0.5, "informative"),
-        (lambda truth, noise: -1.0 * (NEAR + truth / 3 > 0.5), "informative"),
-        (lambda truth, noise: NEAR + noise / 3 > 0.5, "uninformative"),
-        (lambda truth, noise: NEAR + (SOURCE == 0) + noise / 3 > 0.5, "uninformative"),
-        (lambda truth, noise: NEAR, "uninformative"),
+        (lambda truth, noise, long: NEAR + truth / 3 + noise / 3 > 0.5, "informative"),
+        (lambda truth, noise, long: -1.0 * (NEAR + truth / 3 > 0.5), "uninformative"),
+        (lambda truth, noise, long: NEAR + long / 2 + noise / 4 > 0.5, "uninformative"),
+        (lambda truth, noise, long: NEAR + noise / 3 > 0.5, "uninformative"),
+        (lambda truth, noise, long: NEAR + (SOURCE == 0) + noise / 3 > 0.5, "uninformative"),
+        (lambda truth, noise, long: NEAR, "uninformative"),
     ],
 )
-def test_only_agreement_beyond_distance_and_position_counts(judge, verdict):
-    assert check(lambda *both: 1.0 * judge(*both), 12).verdict == verdict
-    assert check(lambda *both: 1.0 * judge(*both), 5).verdict == "too_little_data"
+def test_only_agreement_beyond_distance_position_and_size_counts(judge, verdict):
+    assert check(judge, 12).verdict == verdict
+    assert check(judge, 5).verdict == "too_little_data"
 
 
 @pytest.mark.parametrize(
@@ -45,7 +50,7 @@ def test_only_agreement_beyond_distance_and_position_counts(judge, verdict):
     [(SOURCE == 0, "repeated down"), (SOURCE < 0, "no edge"), (SOURCE >= 0, "every pair")],
 )
 def test_degenerate_graphs_are_named(matrix, kind):
-    found = check(lambda truth, noise: matrix * 1.0, 12)
+    found = check(lambda truth, noise, long: matrix * 1.0, 12)
     assert found.verdict == "uninformative" and kind in found.reason
     assert list(found.degenerate.values()) == [12]
 
@@ -88,3 +93,15 @@ def test_a_learned_judge_is_informative_by_construction_and_says_so():
     found = rg_local.calibrate(run)
     assert run.summary().check is None
     assert found.verdict == "informative" and "agreement says little" in str(found)
+
+
+def test_short_chains_are_too_little_data(engine, analyze):
+    chain = {(i, i + 1): 1 for i in range(3)}
+    run = analyze([planted(f"t{i}", sizes=[3] * 4, edges=chain) for i in range(12)])
+    assert run.summary().check.verdict == "too_little_data" and not run.cautions()
+
+
+def test_shards_pool_their_graphs(engine, analyze):
+    rows = [planted(f"t{i}") for i in range(10)]
+    runs = [analyze(rows, shard=(part, 3)) for part in range(3)]
+    assert runs[-1].summary().check.sampled == 10

@@ -181,7 +181,7 @@ def test_a_servers_open_thinking_is_closed_and_its_date_fixed(server, analyze, m
 
 
 def test_a_server_without_detokenize_still_judges(server, analyze):
-    server.fault = lambda path, body: path in ("/detokenize", "/metrics") and (404, "no such route")
+    server.fault = lambda path, body: path in ("/detokenize", "/metrics") and (403, "forbidden")
     [result] = analyze([planted()], judge=server.url)
     assert result.status == "ok"
 

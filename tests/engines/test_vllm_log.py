@@ -18,6 +18,7 @@ LOG = f"""\
 def test_the_cause_is_the_error_that_the_others_only_report():
     assert cause_in(LOG) == "torch.OutOfMemoryError: CUDA out of memory."
     assert cause_in(FAILED) is None
+    assert cause_in(f"(Worker pid=8) AssertionError\n{FAILED}") == "AssertionError"
 
 
 def test_a_childs_output_goes_to_the_log_and_explains_its_death(tmp_path, capfd):
@@ -35,6 +36,8 @@ def test_a_childs_output_goes_to_the_log_and_explains_its_death(tmp_path, capfd)
 def test_with_no_run_the_log_is_kept_only_after_a_fault(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     quiet, failed = VllmLog(), VllmLog()
+    failed.path.write_text("OSError: retrying a download\n")
+    failed.mark_started()
     assert "gave no reason" in failed.explain(RuntimeError(FAILED))
     quiet.close()
     failed.close()

@@ -66,7 +66,8 @@ class MockServer(ThreadingHTTPServer):
         if path == "/metrics":
             return 200, self.metrics
         if path == "/tokenize" and "prompt" in body:
-            return 200, {"tokens": [ord(character) for character in body["prompt"]]}
+            tokens = [ord(character) for character in body["prompt"]]
+            return 200, {"count": scripted.count_tokens(body["prompt"]), "tokens": tokens}
         if path == "/detokenize":
             return 200, {"prompt": self.text_of(body["tokens"])}
         if path == "/v1/completions":

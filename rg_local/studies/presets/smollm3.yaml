@@ -1,17 +1,16 @@
-# The paper's four styles with a small real reasoning model, on a CPU or any GPU. On a CPU it needs
-# 22 GB of memory. docs/measurements.md has its results.
+# The paper's four styles with a small real reasoning model. docs/measurements.md has its results.
 dataset: gsm8k
 limit: 12
 styles: [zero-shot, minimal, concise, explanatory]
 shots: [3]
 # The model solves most problems, so a few tries give three exemplars.
-exemplar_attempts: 6
-exemplar_max_tokens: 768
-sampling: {temperature: 0.6, top_p: 0.95, max_tokens: 1024}
+exemplar_attempts: 10
+exemplar_max_tokens: 1024
+sampling: {temperature: 0.6, top_p: 0.95, max_tokens: 1536}
 
 targets:
   - model: vllm:HuggingFaceTB/SmolLM3-3B
-    # Most CPUs are several times slower in bfloat16.
-    engine_args: {enforce_eager: true, dtype: float32, block_size: 32}
+    # On a CPU with no bfloat16 instructions, `dtype: float32` is faster, and needs 22 GB.
+    engine_args: {enforce_eager: true, block_size: 32}
 
 judge: attention
