@@ -19,11 +19,11 @@ def keys(run):
 
 def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
     run = analyze([planted(gold="1", response="1")], judge="encoder")
-    assert run.summary().analysis == "432dfcde81c1"
+    assert run.summary().analysis == "452f348b019e"
     assert keys(tmp_path / "run") == {
-        "grades/1db9674fea733a360273ec4f",
-        "steps/8ba5af753d1e5e495e9c5ca4",
-        "edges/38603df0c59b2fb2fe6d5199",
+        "grades/b68134bb2715a8ff2eb14613",
+        "steps/47d001ca5e0f1cba41aec969",
+        "edges/35a896a403734716d4ca6c11",
     }
 
 

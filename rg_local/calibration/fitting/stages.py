@@ -37,6 +37,8 @@ BOUNDARY_PENALTY = 100.0
 
 PEOPLE_WEIGHT = 3.0
 """A row that people labelled counts as much as this many that a model did."""
+WRITTEN_WEIGHT = 4.0
+"""The same for the model-written cases. They have so few rows that they would else be ignored."""
 LONG_TRACE = 100
 """The links of a trace with more units than this count for less."""
 UNLINKED_KEPT = 0.25
@@ -88,6 +90,8 @@ def _outside(fold: int, parts: Sequence[Rows], folds: Sequence[int]) -> list[Row
 
 
 def _weight(example: Example) -> float:
+    if example.source == WRITTEN:
+        return WRITTEN_WEIGHT
     return PEOPLE_WEIGHT if example.by_people else 1.0
 
 

@@ -58,6 +58,7 @@ def candidates(evidence: Evidence, components: Layer | None, check: Check) -> It
     running = {name: np.cumsum(evidence.cues[name]) for name in _COUNTED_BETWEEN}
     running["text"] = np.cumsum(evidence.characters / 100)
     of_trace = evidence.of_trace()
+    checked = _checked_units(evidence.cues)
     output = None if components is None else evidence.attention
     directions = None if output is None else attention_features.directions(output)
 
@@ -76,6 +77,9 @@ def candidates(evidence: Evidence, components: Layer | None, check: Check) -> It
         # In a trace that loops, a unit depends on the latest copy of its source.
         columns["has_nearer_copy"] = (evidence.next_copy[sources] < targets) * 1.0
         columns["is_copy"] = (evidence.next_copy[sources] == targets) * 1.0
+        # Separate checks of one result hang on that result, not on each other.
+        columns["is_checked"] = (sources == checked[targets]) * 1.0
+        columns["is_other_check"] = (sources > checked[targets]) * 1.0
         columns |= _term_columns(shared, keys, targets - start)
         for role, units in (("source", sources), ("target", targets)):
             rows = unit_table.take(units, axis=1)
@@ -88,6 +92,12 @@ def candidates(evidence: Evidence, components: Layer | None, check: Check) -> It
             columns |= _against_rivals("state", (1 + cosine) / 2, targets - start)
             columns |= _against_rivals("attention", columns["attention_mean"], targets - start)
         yield Candidates(sources, targets, columns)
+
+
+def _checked_units(cues: Columns) -> Integers:
+    """For a unit that confirms something, the last one before it that does not. Else itself."""
+    confirms = (cues["agrees"] > 0) & (cues["faults"] == 0)
+    return np.maximum.accumulate(np.where(confirms, 0, np.arange(len(confirms))))
 
 
 def _by_position(block: range, units: int) -> Integers:

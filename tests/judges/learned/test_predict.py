@@ -81,17 +81,27 @@ def test_agreement_and_doubt_are_no_contradiction(units):
     assert sign == 1 and support > 0.7
 
 
-def test_separate_rechecks_hang_on_the_result_and_not_on_each_other():
-    pairs = every_unit(
-        [
-            "I have to work out 24 times 15.",
-            "Ten times 24 is 240 and five times 24 is 120, so the product is 360.",
-            "To check this, divide: 360 / 15 = 24. Correct.",
-            "Another check is to halve and double: 12 * 30 = 360, which matches.",
-            "So the product is 360.",
-        ],
-        "What is 24 times 15?",
-    )
+RECHECKS = {
+    "What is 24 times 15?": [
+        "I have to work out 24 times 15.",
+        "Ten times 24 is 240 and five times 24 is 120, so the product is 360.",
+        "To check this, divide: 360 / 15 = 24. Correct.",
+        "Another check is to halve and double: 12 * 30 = 360, which matches.",
+        "So the product is 360.",
+    ],
+    "Solve 5x + 2 = 37.": [
+        "I need the value of x.",
+        "Subtracting 2 gives 5x = 35, so x = 7.",
+        "Let me verify by substituting: 5 * 7 + 2 = 37. Good.",
+        "Alternatively, (37 - 2) / 5 is 7, the same value.",
+        "So x = 7.",
+    ],
+}
+
+
+@pytest.mark.parametrize(("question", "units"), RECHECKS.items(), ids=RECHECKS)
+def test_separate_rechecks_hang_on_the_result_and_not_on_each_other(question, units):
+    pairs = every_unit(units, question)
     assert min(pairs[1, 2][0], pairs[1, 3][0]) >= 0.4 > pairs[2, 3][0]
 
 
