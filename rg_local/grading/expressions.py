@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from rg_local.grading.numbers import leading_number, tidy
+from rg_local.grading.numbers import FLOAT_ERROR, is_computed, leading_number, tidy
 from rg_local.grading.words import has_words
 
-_LABEL = re.compile(r"(?<=\S)(?:\s|\\[, ])*\\(?:text|mbox)\{([ A-Za-z/]+)\}(\^\{?\d\}?)?$")
+_LABEL = re.compile(
+    r"(?<=\S)(?:\s|\\[, ])*\\(?:text(?:normal|rm|it)?|mbox)\{([ A-Za-z/]+)\}(\^\{?\d\}?)?$"
+)
 _FORMULA = re.compile(r"\$+([^$]+)\$+|\\[(\[](.+?)\\[)\]]", re.S)
 # Times and dates, which math-verify would work out.
 _NOT_ALGEBRA = re.compile(r"\d:\d\d\b|\b\d{4}-\d\d-\d\d\b|\d/\d\d?/\d{4}")
@@ -25,6 +27,8 @@ class Mathematics:
     answer: str
     conclusive: bool
     """Whether finding no equality shows that the answer is wrong."""
+    relative_error: float = 0
+    """How far two numbers may differ, if a program computed the gold."""
 
 
 def as_mathematics(gold: str, answer: str) -> Mathematics | None:
@@ -51,7 +55,9 @@ def as_mathematics(gold: str, answer: str) -> Mathematics | None:
     rounded_measurement = gold_label and "." in gold + answer
     # Fe, H2O and sp3 parse as algebra, and are not.
     doubts = (shaky, decimal_comma, rounded_measurement, _NAME.fullmatch(expected))
-    return Mathematics(expected, given, conclusive=not any(doubts))
+    number = leading_number(tidy(gold))
+    error = float(FLOAT_ERROR) if number and number.is_plain and is_computed(number.value) else 0
+    return Mathematics(expected, given, not any(doubts), error)
 
 
 def _is_sentence(text: str) -> bool:

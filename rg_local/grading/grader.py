@@ -1,6 +1,7 @@
 """Grades one trace: by rule, then by algebra, and by the judge where neither can tell."""
 
 import json
+import re
 
 from rg_local.grading import extract, rules, words
 from rg_local.grading.math_checker import MathChecker
@@ -44,6 +45,17 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
         return result("no_answer")
 
     verdict, method = await _compare(gold, answer, checker, tolerance)
+    if (boxed := extract.last_boxed(text)) and boxed != answer and verdict != "correct":
+        # A later statement may only restate the box: as its option's letter, or rounded.
+        of_box = await _compare(gold, boxed, checker, tolerance)
+        if verdict != "incorrect" or (
+            of_box[0] == "correct" and re.search(r"\.\d|≈|approx", answer)
+        ):
+            answer, (verdict, method) = boxed, of_box
+    if verdict != "correct" and "," in gold and len(parts := extract.boxed_parts(text)) > 1:
+        together = ", ".join(parts)
+        if (of_parts := await _compare(gold, together, checker, tolerance))[0] == "correct":
+            return result("correct", together, of_parts[1])
     ending = text.strip()[-extract.LONGEST :]
     # Outside a box, the piece that was picked may not be the answer at all.
     unsure = guessed or (words.has_words(answer) and answer != extract.last_boxed(text))
@@ -59,6 +71,13 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
             and rules.appears_in(gold, ending)
         )
         or (verdict == "incorrect" and "," in gold and extract.several_boxes(text))
+        # Of a gold with several boxes that are no list, we have compared only the last.
+        or (
+            extract.several_boxes(trace.gold or "")
+            and gold == extract.last_boxed(trace.gold or "")
+            and ("," in answer or extract.several_boxes(text))
+            and text.strip() != (trace.gold or "").strip()
+        )
     ):
         return result("ungradable", ending)
     return result(verdict, answer, method)
@@ -72,7 +91,7 @@ async def _compare(
         return "ungradable", None
     if isinstance(outcome, rules.Decided):
         return "correct" if outcome.correct else "incorrect", outcome.method
-    verdict = await checker.check(outcome.gold, outcome.answer)
+    verdict = await checker.check(outcome.gold, outcome.answer, outcome.relative_error)
     if verdict == "incorrect" and not outcome.conclusive:
         return "ungradable", "math"
     return verdict, "math"

@@ -19,11 +19,13 @@ class MathChecker:
         self._timeout = timeout
         self._process: asyncio.subprocess.Process | None = None
 
-    async def check(self, gold: str, answer: str) -> Verdict:
+    async def check(self, gold: str, answer: str, relative_error: float = 0) -> Verdict:
         """Return the verdict on two expressions, or "timed_out" if the worker takes too long."""
         process = self._process or await self._start()
         assert process.stdin and process.stdout
-        process.stdin.write(json.dumps([gold, answer, self._timeout]).encode() + b"\n")
+        process.stdin.write(
+            json.dumps([gold, answer, relative_error, self._timeout]).encode() + b"\n"
+        )
         try:
             line = await asyncio.wait_for(process.stdout.readline(), self._timeout)
         except TimeoutError:

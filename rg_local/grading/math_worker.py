@@ -16,7 +16,7 @@ from dataclasses import replace
 MEMORY_BYTES = 4 * 2**30
 
 
-def equal(gold: str, answer: str) -> bool | None:
+def equal(gold: str, answer: str, relative_error: float = 0) -> bool | None:
     """Whether two LaTeX expressions are mathematically equal, or None if one cannot be parsed."""
     import sympy
     from math_verify import LatexExtractionConfig, parse, verify
@@ -45,6 +45,8 @@ def equal(gold: str, answer: str) -> bool | None:
             side.xreplace({f: sympy.Rational(str(f)) for f in side.atoms(sympy.Float)}).doit()
             for side in sides
         )
+        if relative_error and b.is_finite:
+            return bool(abs((a - b).evalf(60)) <= relative_error * abs(a))
         if a.is_Rational and b.is_Rational:
             return bool(a == b)
         if a.is_finite and b.is_finite:
@@ -69,7 +71,7 @@ def keep_letter_case() -> None:
 
 
 def main() -> None:
-    """Answer each JSON line `[gold, answer, timeout]` on stdin with true, false or null."""
+    """Answer each JSON line `[gold, answer, relative_error, timeout]` with true, false or null."""
     keep_letter_case()
     logging.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -78,11 +80,11 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     print("ready", flush=True)
     for line in sys.stdin:
-        gold, answer, timeout = json.loads(line)
+        gold, answer, relative_error, timeout = json.loads(line)
         # With no handler this ends the process, even if the parent has itself been killed.
         signal.alarm(math.ceil(timeout) + 5)
         try:
-            result = equal(gold, answer)
+            result = equal(gold, answer, relative_error)
         except Exception:
             result = None
         signal.alarm(0)

@@ -20,6 +20,17 @@ _LABEL = re.compile(
 )
 
 
+FLOAT_ERROR = Fraction(1, 10**13)
+"""The relative error that a few operations on doubles can leave."""
+
+
+def is_computed(value: Fraction) -> bool:
+    """Whether the value is a decimal of 15 to 17 digits, as a program prints a double."""
+    if value.denominator == 1 or not 1e-300 < abs(value) < 1e9:
+        return False
+    return Fraction(f"{float(value):.14g}") != value and Fraction(repr(float(value))) == value
+
+
 @dataclass(frozen=True)
 class Number:
     """An exact number that was read from text, with the text that follows it."""
@@ -58,7 +69,9 @@ def tidy(text: str) -> str:
     text = re.sub(r"(?<=\d)\\,(?=\d{3}\b)", "", text)
     text = re.sub(r"\^\s*\{?\\circ\}?", "°", text)
     text = re.sub(
-        r"\\(?:text|textbf|textrm|mbox|mathrm)\s*\{((?:[^{}]|\{[^{}]*\})*)\}", r" \1", text
+        r"\\(?:text(?:bf|rm|normal|it|sf|tt|up)?|mbox|mathrm)\s*\{((?:[^{}]|\{[^{}]*\})*)\}",
+        r" \1",
+        text,
     )
     text = re.sub(r"\\mathbf\s*\{([^{}]*)\}", r"\1", text)
     text = re.sub(r"(?<!\\)\\[,;: ]|~|\\quad", " ", text)
@@ -105,11 +118,13 @@ def _number(match: re.Match[str], text: str) -> Number:
 
 
 def same_number(gold: Number, answer: Number) -> bool:
-    """Whether two numbers are exactly equal.
+    """Whether two numbers are exactly equal, but for the rounding of a gold that was computed.
 
     If just one is a percentage, 50% is both 50 and 0.5.
     """
     if gold.is_percentage == answer.is_percentage:
-        return gold.value == answer.value
+        return abs(gold.value - answer.value) <= is_computed(gold.value) * FLOAT_ERROR * abs(
+            gold.value
+        )
     percentage, plain = (gold, answer) if gold.is_percentage else (answer, gold)
     return plain.value in (percentage.value, percentage.value / 100)

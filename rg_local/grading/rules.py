@@ -16,10 +16,13 @@ from rg_local.grading.record import Method
 _LETTER = re.compile(r"\(([A-Ja-j])\)|([A-J])\)?|\(([A-J])\) [^(]+")
 _CHOSEN = re.compile(
     r"(?:(?i:option|choice) )?"
-    r"(?:\(([A-Ja-j])\)(?: .*)?|([A-J])(?:[.):,] .*|\)| \(.*\))?|([a-j])\)?)"
+    r"(?:\(([A-Ja-j])\)(?: .*)?|([a-j])\)?"
+    r"|([A-J])(?:[.):,] .*|\)| \(.*\)"
+    r"| (?:because|since|which|[\u2013\u2014]) .*| is (?:correct|right))?)"
 )
 _SEVERAL_CHOSEN = re.compile(
-    r"\(?\w\)?(,| or| and|,? ?/) \(?[A-J]\b|.+\([A-J]\)(?<!ption \(.\))(?<!hoice \(.\))"
+    r"\(?\w\)?(,| or| and|,? ?/) \(?[A-J]\b|.+\([A-J]\)(?!-)(?<!ption \(.\))(?<!hoice \(.\))"
+    r"|[A-J] [a-z].*\b(or|maybe|perhaps) \(?[A-J]\b"
 )
 _YES_OR_NO = {"yes": True, "true": True, "no": False, "false": False}
 
@@ -90,6 +93,9 @@ def _number(expected: Number, gold: str, answer: str, tolerance: float) -> Outco
     if not (found := leading_number(given)) or not found.is_plain:
         if not words.has_words(given) or re.search(r"[\\^]|\d\s*[/:]\s*\d", given):
             return as_mathematics(gold, answer) or "open"
+        # In "Total \( (40+2) \)", 40 and 2 are not two candidates.
+        if re.search(r"\d\s*[-+*\u00d7]\s*\d", given) and (formula := as_mathematics(gold, answer)):
+            return formula
         return _sentence(expected, gold, answer, tolerance)
     if expected.label and found.label and expected.label != found.label:
         return "open"

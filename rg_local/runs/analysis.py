@@ -12,7 +12,7 @@ from rg_local.prompting.prompts import Prompts
 from rg_local.runs.stages import EDGES, STAGES
 from rg_local.util.records import Record, digest
 
-GRADING_METHOD = 1
+GRADING_METHOD = 2
 """Raise it when a change of code changes a grade. Old and new grades then stay apart."""
 
 GRADE_SETTINGS = {"tolerance", "grade_timeout"}

@@ -135,7 +135,7 @@ def test_boxed_answers(grade, gold, method, right, wrong):
         ("1", "Answer: B", "ungradable"),
         ("D", "B is right.\nA. too large\nD. wrong units", "ungradable"),
         ("A", "Answer: (A) is wrong, so (C).", "ungradable"),
-        ("1,-2", r"The roots are $\boxed{1}$ and $\boxed{-2}$.", "ungradable"),
+        ("1,-2", r"The roots are $\boxed{1}$ and $\boxed{-3}$.", "ungradable"),
         pytest.param("5", "#### " + "1" * 5000, "incorrect", id="a loop of digits"),
         ("0.5", r"The answer is that $\frac12$ remains.", "correct"),
         ("A", "The answer is A or B", "ungradable"),
@@ -164,6 +164,46 @@ def test_which_text_may_hold_the_answer(grade, row, verdict, correct):
     assert (found.verdict, found.correct) == (verdict, correct)
 
 
+@pytest.mark.parametrize(
+    ("gold", "response", "verdict"),
+    [
+        ("12", "So \\boxed{12} pens.\n\nFinal answer: 42", "incorrect"),
+        ("12", "So \\boxed{12}. The answer is 12 pens in 3 boxes.", "correct"),
+        ("12.5", "So \\boxed{12.5}. The answer is (B).", "correct"),
+        ("B", "So \\boxed{B}. The answer is 12.5.", "correct"),
+        ("\\frac13", "So \\boxed{\\frac13}. The answer is 0.33.", "correct"),
+        ("$\\boxed{3}$ and $\\boxed{8}$", "\\boxed{8}", "incorrect"),
+        ("$\\boxed{3}$ and $\\boxed{8}$", "\\boxed{8} or \\boxed{3}", "correct"),
+        ("First $\\boxed{3}$. Add five, to get $\\boxed{8}$.", "\\boxed{8}", "correct"),
+        ("C", "The answer is B since both rates add.", "incorrect"),
+        ("C", "The answer is A car.", "ungradable"),
+        ("4", "\\boxed{4}\n\nIf x were 3, the answer would be 9.", "correct"),
+        ("4", "\\boxed{4}\n\nConfidence in answer: 95%", "correct"),
+        ("5", "\\boxed{4}. Without the discount the answer is 5.", "incorrect"),
+        ("42", "\\boxed{41}\nI was wrong. The final answer is 42 apples.", "correct"),
+        ("4", 'The form is {"answer": 0}. So we get \\boxed{4}', "correct"),
+        ("4", '{"answer": "4", "steps": [{"answer": "2"}]}', "correct"),
+        ("0.5", '{"answer": "\\frac{1}{2}"}', "correct"),
+        ("So $x=\\boxed{3}$ and the area is $\\boxed{9}$.", "\\boxed{9}", "correct"),
+        ("(a) $\\boxed{1}$ (b) $\\boxed{2}$", "(a) \\boxed{7} (b) \\boxed{2}", "ungradable"),
+        ("$x=\\boxed{3}$ or $x=\\boxed{8}$", "\\boxed{3, 8}", "correct"),
+        ("A", "The answer is A because it fits, or maybe B", "ungradable"),
+        ("C", "Réponse : C", "correct"),
+        ("42", '```json\n{"steps": "\\\\boxed{6} trays", "final_answer": 42}\n```', "correct"),
+        ("42", '{"answer": "41", "note": "not 42"}', "incorrect"),
+        ("42", "Total \\( (40+3) \\)", "incorrect"),
+        (0.1 + 0.2, "\\boxed{0.3}", "correct"),
+        (2**0.5, "\\boxed{\\sqrt{2}}", "correct"),
+        (1 / 3, "\\boxed{0.333}", "incorrect"),
+        (1 / 3, "\\boxed{\\frac{1}{4}}", "incorrect"),
+        ("123456789012345678", "\\boxed{123456789012345679}", "incorrect"),
+        pytest.param("#" * 40000 + "\nx", "\\boxed{1}", "ungradable", id="a gold of hashes"),
+    ],
+)
+def test_boxes_later_statements_and_computed_golds(grade, gold, response, verdict):
+    assert grade(answering(gold, response)).verdict == verdict
+
+
 def test_an_endless_comparison_is_killed_and_the_next_goes_on():
     async def compare():
         checker = MathChecker(timeout=2)
@@ -182,6 +222,7 @@ def test_grades_agree_with_published_labels(grade):
 def test_every_real_gold_equals_itself(grade):
     golds = {t.gold for folder in ("traces", "formats") for t in read(real_data(folder))[0]}
     golds |= {row["answer"] for file in real_data("problems").iterdir() for row in read_rows(file)}
+    golds.discard(None)
     assert len(golds) > 800
     for gold in golds:
         for answer in (gold, f"\\boxed{{{extract.gold_answer(gold)}}}"):
