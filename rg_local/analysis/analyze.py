@@ -25,7 +25,7 @@ from rg_local.runs.records import Launch, Selection, Shard, check_shard
 from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import Store
 from rg_local.traces.in_memory import InMemory, Input, as_inputs
-from rg_local.traces.read import check_input, read_ahead
+from rg_local.traces.read import check_input, read_ahead, source_name
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, TemporaryFolder
 from rg_local.util.versions import library_versions
@@ -108,7 +108,8 @@ async def _analyze(inputs: Sequence[Input], job: Job, judge: Judge) -> tuple[Ana
     analysis = Analysis.of(judge)
 
     # 1. Read the inputs into the run folder.
-    earlier = inputs_of(store, analysis.id, job.name)
+    sources = {source_name(given, judge.settings) for given in inputs}
+    earlier = inputs_of(store, analysis.id, job.name, will_read=sources)
     selection = ingest(inputs, store, judge.settings, earlier, job.limit, job.shard)
 
     failed = await grade_and_judge(store, selection, analysis, judge, job)
@@ -161,7 +162,9 @@ async def grade_and_judge(
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:
-    if store.launches() and (latest := store.analysis()[0]).id != analysis.id:
+    launches = store.launches()
+    if launches and launches[-1].analysis != analysis.id:
+        latest, _ = store.analysis()
         log.warning(
             "These settings differ from those of the run's latest analysis (%s), so the results "
             "are kept apart. `--analysis %s` still reads the earlier ones.",

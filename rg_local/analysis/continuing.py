@@ -16,8 +16,7 @@ log = logging.getLogger(__name__)
 async def judge_for(store: Store, judge: Judge) -> Judge:
     """The judge as it is now, unless the run has results only from its earlier method."""
     earlier = judge.as_first_released(store.prompts_folder)
-    known = {analysis.steps_key for analysis in store.analyses()}
-    if Analysis.of(judge).steps_key in known or Analysis.of(earlier).steps_key not in known:
+    if store.has_steps(Analysis.of(judge)) or not store.has_steps(Analysis.of(earlier)):
         return judge
     if await _template_is_corrected(judge):
         log.warning("An earlier release misused this judge's chat template, so it judges anew.")

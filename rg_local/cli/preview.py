@@ -4,13 +4,16 @@ import argparse
 import json
 import logging
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 from typing import get_args
 
 from rg_local.analysis.ingest import SHOWN_BROKEN_ROWS
 from rg_local.cli.flags import add_settings, read_settings
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import FieldName, ReadSettings
-from rg_local.traces.read import read_traces
+from rg_local.traces.naming import telling_prefix
+from rg_local.traces.read import check_input, read_files, source_name
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace, UniqueNames
 from rg_local.traces.rows import BrokenRow
@@ -18,52 +21,103 @@ from rg_local.util.errors import RgLocalError, one_line
 
 log = logging.getLogger(__name__)
 
-HELP = "Show how an input is read. It loads no model."
+HELP = "Show how each file of the inputs is read. It loads no model."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments of `rg-local preview`."""
-    parser.add_argument("input", metavar="INPUT", help="A file, a folder, hf:DATASET, or -.")
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="Files, folders, hf:DATASET, or -."
+    )
     parser.add_argument("--json", action="store_true", help="Print every trace, one a line.")
     add_settings(parser, ReadSettings.model_fields)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Print an overview of how an input is read, or every trace. Returns 1 if a row is broken."""
+    """Print an overview of how each file is read, or every trace. Returns 1 if a row is broken."""
     disable_telemetry()
-    read_log, names, first = ReadLog(), UniqueNames(), None
-    counts: Counter[str] = Counter()
-    sizes: Counter[int] = Counter()
-    for item in read_traces(arguments.input, read_settings(arguments), read_log):
-        if isinstance(item, BrokenRow):
-            counts["broken rows"] += 1
-            if counts["broken rows"] <= SHOWN_BROKEN_ROWS:
-                log.warning("%s", item)
-            continue
-        first, name = first or item, names.claim(item)
-        sizes[len(item.unit_spans)] += 1
-        counts["truncated"] += item.truncated
-        counts["with empty reasoning"] += not item.unit_spans
-        counts["with a repeated id"] += name != item.name
-        counts["without a question"] += not item.question
-        counts["with a gold answer"] += item.gold is not None
-        counts["marked right or wrong"] += item.correct is not None
-        if arguments.json:
-            print(json.dumps(_record(item, name)))
+    settings, shown = read_settings(arguments), _Preview(arguments.json)
+    sources = [source_name(given, settings) for given in arguments.inputs]
+    for given in arguments.inputs:
+        check_input(given)
+    for given, source in zip(arguments.inputs, sources, strict=True):
+        prefix = telling_prefix(source, filter(None, sources)) if source else ""
+        has_several = len(sources) > 1 or Path(given).expanduser().is_dir()
+        before = shown.traces
+        for label, items in read_files(given, settings, shown.new_log, prefix):
+            shown.add_file(label if has_several else None, items)
+        shown.print_warnings()
+        if shown.traces == before:
+            raise RgLocalError(f"{given} holds no trace that can be read.")
+    if shown.broken_rows > SHOWN_BROKEN_ROWS:
+        log.warning("%d rows in all could not be read.", shown.broken_rows)
+    return 1 if shown.broken_rows else 0
 
-    if first and not arguments.json:
-        print(_overview(read_log, counts, sizes, first))
+
+class _Preview:
+    """Prints files as they are read, and counts over all of them."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.traces = self.broken_rows = 0
+        self._as_json = as_json
+        self._names = UniqueNames()
+        self._logs: list[ReadLog] = []
+
+    def new_log(self) -> ReadLog:
+        self._logs.append(ReadLog())
+        return self._logs[-1]
+
+    def add_file(self, label: str | None, items: Iterator[Trace | BrokenRow]) -> None:
+        counts: Counter[str] = Counter()
+        sizes: Counter[int] = Counter()
+        first = None
+        for item in items:
+            if isinstance(item, BrokenRow):
+                counts["broken rows"] += 1
+                self.broken_rows += 1
+                if self.broken_rows <= SHOWN_BROKEN_ROWS:
+                    log.warning("%s", item)
+                continue
+            first, name = first or item, self._names.claim(item)
+            sizes[len(item.unit_spans)] += 1
+            counts["truncated"] += item.truncated
+            counts["with empty reasoning"] += not item.unit_spans
+            counts["with a repeated id"] += name != item.name
+            counts["without a question"] += not item.question
+            counts["with a gold answer"] += item.gold is not None
+            counts["marked right or wrong"] += item.correct is not None
+            if self._as_json:
+                print(json.dumps(_record(item, name)))
+        if first and not self._as_json:
+            heading = f"{'File':<13}{one_line(label)}\n" if label else ""
+            overview = _overview(self._logs[-1], counts, sizes, first)
+            print(("\n" if self.traces else "") + heading + overview, flush=True)
+        self.traces += sizes.total()
+        if len(self._logs) > 1:  # The first log is the folder's own, which is still in use.
+            _warn(self._logs.pop())
+
+    def print_warnings(self) -> None:
+        while self._logs:
+            _warn(self._logs.pop())
+
+
+def _warn(read_log: ReadLog) -> None:
     for warning in read_log.warnings():
         log.warning("%s", one_line(warning, 1000))
-    if counts["broken rows"] > SHOWN_BROKEN_ROWS:
-        log.warning("%d rows in all could not be read.", counts["broken rows"])
-    if first is None:
-        raise RgLocalError(f"{arguments.input} holds no trace that can be read.")
-    return 1 if counts["broken rows"] else 0
 
 
 def _record(trace: Trace, name: str) -> dict[str, object]:
-    shown = ("question", "reasoning", "answer", "gold", "truncated", "correct", "split_by")
+    shown = (
+        "question",
+        "reasoning",
+        "answer",
+        "gold",
+        "truncated",
+        "correct",
+        "split_by",
+        "model",
+        "condition",
+    )
     return {"id": name, "units": len(trace.unit_spans)} | {k: getattr(trace, k) for k in shown}
 
 
@@ -79,7 +133,16 @@ def _overview(read_log: ReadLog, counts: Counter[str], sizes: Counter[int], firs
         "Units": [f"{min(sizes)} to {max(sizes)} a trace, {mean:.1f} on average"],
         "First trace": [
             f"{name}: {one_line(value, 70)}"
-            for name in ("id", "model", "question", "reasoning", "answer", "gold", "correct")
+            for name in (
+                "id",
+                "model",
+                "condition",
+                "question",
+                "reasoning",
+                "answer",
+                "gold",
+                "correct",
+            )
             if (value := getattr(first, name)) not in (None, "")
         ],
     }

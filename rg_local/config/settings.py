@@ -1,6 +1,7 @@
 """Every setting of an analysis. Each is a keyword, a flag and a key of a config file."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -61,8 +62,12 @@ class ReadSettings(BaseModel):
     """The model that wrote the traces, for rows that do not say. Default: the file's name."""
     condition: str | None = None
     """The prompting condition, for rows that do not say."""
+    path_pattern: str | None = None
+    """Take the model and the condition from each file's path, as in {condition}/{model}/*.json."""
+    problems: Path | None = None
+    """A file of problems. Rows get the question and the gold answer that it has for their id."""
     encoding: str | None = None
-    """The encoding of text that is not UTF-8, UTF-16 or UTF-32, such as cp1252."""
+    """The text's encoding, such as cp1252. Without it, UTF-8, UTF-16 and UTF-32 are recognised."""
     dataset_config: str | None = None
     """The configuration of a Hugging Face dataset."""
     split: str | None = None
@@ -72,6 +77,12 @@ class ReadSettings(BaseModel):
     def _readable(self) -> Self:
         if self.think_start and self.think_end in (None, self.think_start):
             raise ValueError("think_start needs a think_end that differs from it")
+        named = sorted(re.findall(r"\{[^{}]*\}", self.path_pattern or "{model}"))
+        if named not in (["{condition}"], ["{model}"], ["{condition}", "{model}"]):
+            raise ValueError(
+                "path_pattern needs {model}, {condition} or both, once each, as in "
+                "{condition}/{model}/response.json"
+            )
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
@@ -245,7 +256,7 @@ def _found_beside(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         is_beside = path.startswith("./") and not Path(path).exists() and (folder / path).exists()
         return str(folder.absolute() / path) if is_beside else path
 
-    for name in values.keys() & {"judge", "encoder", "prompts"}:
+    for name in values.keys() & {"judge", "encoder", "prompts", "problems"}:
         if isinstance(text := values[name], str):
             values[name] = with_model_name(text, located) if name == "judge" else located(text)
     return values

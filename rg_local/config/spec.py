@@ -29,13 +29,20 @@ class ModelSpec:
         prefix, _, name = text.partition(":")
         if prefix in ("http", "https"):
             urls = re.split(r"[,\s]+(?=https?://)", text.rstrip(", \n"))
+            # Refused here, before any config is saved. The message must not repeat the URL.
+            if any(re.search(r"//[^/]*@|\?", url) for url in urls):
+                raise ValueError(
+                    "a server's URL must look like http://HOST:PORT/v1. Put a key in the "
+                    "environment variable VLLM_API_KEY, never in the URL"
+                )
             return cls(text, "server", urls=tuple(dict.fromkeys(urls)))
         if prefix in ("vllm", "hf", "attention") and name:
             return cls(text, prefix, name)
         if text in ("auto", *BUILT_IN_JUDGES):
             return cls(text, text)
         raise ValueError(
-            f"{text!r} names no engine, so write vllm:MODEL, hf:MODEL or http://HOST:PORT/v1. "
+            f"{text.rpartition('@')[2]!r} names no engine, so write vllm:MODEL, hf:MODEL or "
+            "http://HOST:PORT/v1. "
             f"A judge can also be {', '.join(BUILT_IN_JUDGES)} or auto"
         )
 

@@ -215,7 +215,9 @@ class ServerEngine:
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         await self._warm_up.prepare(requests)
-        return await gather(self._ask(request) for request in requests)
+        replies = await gather(self._ask(request) for request in requests)
+        await self._check_model()  # A proxy can swap the model with no request failing.
+        return replies
 
     def _sampling(self, request: Request) -> dict[str, Any]:
         body = {
@@ -298,7 +300,9 @@ class ServerEngine:
     async def generate(self, request: Completion) -> Reply:
         # Not the chat route, where a reasoning parser would take the output apart.
         body = {"model": self._model.id, "prompt": request.tokens, **request.sampling}
-        return await self._complete(body)
+        reply = await self._complete(body)
+        await self._check_model()
+        return reply
 
     async def _complete(self, body: dict[str, Any]) -> Reply:
         reply = await self._post("/v1/completions", body, TextReply)

@@ -80,6 +80,10 @@ def export(
             statuses["failed"],
             statuses["pending"],
         )
+    if statuses["ungraded"]:
+        log.warning(
+            "%d answers are not graded yet. Run analyze again to finish them.", statuses["ungraded"]
+        )
     for caution in run.cautions():
         log.warning("%s", caution)
     return path
@@ -120,6 +124,7 @@ def _chosen_results(
     for result in run:
         if ids is None or result.id in ids:
             statuses[result.status] += 1
+            statuses["ungraded"] += result.awaits_grade
             yield result if text else without_text(result)
 
 

@@ -43,7 +43,7 @@ class Prompts:
     ) -> None:
         """`defaults` replace some built-in templates, and the folder `overrides` outranks both."""
         files = {name: _built_in_folder() / f"{name}.jinja" for name in NAMES}
-        found = {path.stem: path for path in overrides.glob("*.jinja")} if overrides else {}
+        found = {path.stem: path for path in overrides.glob("[!.]*.jinja")} if overrides else {}
         if overrides and not (found and found.keys() <= files.keys()):
             raise RgLocalError(
                 f"The prompts folder {overrides} must hold one or more of "

@@ -48,6 +48,10 @@ class Result:
     """Whether the output ends by repeating one passage."""
     tokens: int | None = None
     """How many the engine generated, for a study's traces."""
+    extracted_answer: str | None = field(default=None, repr=False)
+    """The final answer that the response states, whether or not we graded it."""
+    awaits_grade: bool = field(default=False, repr=False)
+    """Whether we are to grade it, and have not yet."""
     stages: Mapping[str, Keyed] = field(default_factory=dict, repr=False)
     """The record of each finished stage beyond the edges, by the stage's name."""
     evaluate: "Callable[[Result], Values] | None" = field(default=None, repr=False, compare=False)
@@ -86,6 +90,7 @@ class Result:
             "tokens": self.tokens,
             "split_by": self.split_by,
             "grade": self.grade and self.grade.model_dump(exclude={"key", "usage"}),
+            "extracted_answer": self.extracted_answer,
             "judge": self.judge,
             "analysis": self.analysis,
         }
@@ -108,6 +113,7 @@ def without_text(result: Result) -> Result:
         question="",
         units=[""] * len(result.units),
         answer=None,
+        extracted_answer=None,
         gold=None,
         metadata={},
         stages={},

@@ -40,6 +40,9 @@ class Summary(Printed):
     truncated_left_out: int = 0
     right: int = 0
     wrong: int = 0
+    """As accuracy counts them, here and in the statistics: a cut-off and a loop are wrong."""
+    right_but_unfinished: int = 0
+    """Those of `wrong` that have the right answer."""
     verdicts: dict[str, int] = {}
     """Of the answers that we graded."""
     means: dict[str, Mean] = {}
@@ -68,6 +71,9 @@ class Summary(Printed):
         if self.right or self.wrong or self.verdicts:
             unknown = self.ok + self.skipped + self.failed + self.pending - self.right - self.wrong
             lines.append(("Answers", f"{self.right} right, {self.wrong} wrong, {unknown} unknown"))
+        if self.right_but_unfinished:
+            count = self.right_but_unfinished
+            lines.append(("", f"{count} with the right answer are wrong, being cut off or looping"))
         if self.verdicts:
             graded = (f"{n} {verdict.replace('_', ' ')}" for verdict, n in self.verdicts.items())
             lines.append(("", f"graded here: {', '.join(graded)}"))
@@ -109,8 +115,9 @@ def summarize(results: Iterable[Result], start: Summary, include_truncated: bool
 
     for result in results:
         counts[result.status] += 1
-        counts["right"] += result.correct is True
-        counts["wrong"] += result.correct is False
+        counts["right"] += result.counted_correct is True
+        counts["wrong"] += result.counted_correct is False
+        counts["right_but_unfinished"] += bool(result.correct and not result.counted_correct)
         if grade := result.grade:
             verdicts[grade.verdict] += 1
             pay(grade.key, grade.usage)

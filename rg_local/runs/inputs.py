@@ -1,12 +1,21 @@
 """Works out which inputs an analysis holds, from the calls that gave them."""
 
+from collections.abc import Container, Sequence
+
 from rg_local.runs.records import TraceList
 from rg_local.runs.store import Store
 from rg_local.runs.study_state import without_replaced_grids
+from rg_local.traces.read import PIPE
+from rg_local.util.errors import RgLocalError
 
 
-def inputs_of(store: Store, analysis: str, name: str | None) -> dict[str, TraceList]:
-    """The inputs given to an analysis, or to it under one name, each as it was last read."""
+def inputs_of(
+    store: Store, analysis: str, name: str | None, will_read: Container[str | None] = ()
+) -> dict[str, TraceList]:
+    """The inputs given to an analysis, or to it under one name, each as it was last read.
+
+    A damaged record is no error if its source is in `will_read`, since reading rebuilds it.
+    """
     launches = [
         launch
         for launch in store.launches()
@@ -15,4 +24,21 @@ def inputs_of(store: Store, analysis: str, name: str | None) -> dict[str, TraceL
     latest: dict[str, str | None] = {}
     for launch in without_replaced_grids(launches):
         latest |= launch.inputs
-    return {source: store.trace_list(saved) for source, saved in latest.items() if saved}
+    inputs: dict[str, TraceList] = {}
+    for source, saved in latest.items():
+        try:
+            inputs |= {source: store.trace_list(saved)} if saved else {}
+        except RgLocalError:
+            if source not in will_read and not (None in will_read and source.startswith(PIPE)):
+                raise
+    return inputs
+
+
+def counted_keys(inputs: Sequence[TraceList]) -> list[str]:
+    """The key of each attempt, in order. Equal rows of different files repeat a key."""
+    counted = {key for one in inputs if one.distinct for key in one.traces}
+    keys = []
+    for one in inputs:
+        keys += one.traces if one.distinct else [key for key in one.traces if key not in counted]
+        counted.update(one.traces)
+    return keys

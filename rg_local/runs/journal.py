@@ -22,7 +22,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from rg_local.util.errors import RgLocalError, describe_invalid
-from rg_local.util.files import create_once, writing
+from rg_local.util.files import create_once, visible, writing
 from rg_local.util.records import Keyed
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class Journal(Generic[R]):
         self._kind, self._index_of = kind, index_of
         self._own_file = folder / f"{writer}.jsonl"
         self._entries: dict[str, _Entry] = {}
-        self._files = sorted(folder.glob("*.jsonl"))
+        self._files = visible(folder, "*.jsonl")
         for key, written, entry in self._scan():
             # If two processes did the same work, every reader takes the same one of the two.
             first = self._entries.setdefault(key, entry)

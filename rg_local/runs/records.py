@@ -29,9 +29,13 @@ class TraceList(Record):
     traces: list[str]
     broken_rows: list[str]
     notes: list[str] = []
-    """What a study says of one of its cells, such as that some prompts did not fit."""
+    """Cautions: signs that the input was misread, or what a study says of one of its cells."""
     missing: int = 0
     """The attempts of a study's cell that have no trace."""
+    distinct: bool = False
+    """Whether a row counts even if another input has an equal one. A copy's rows do not."""
+    files: dict[str, int] = {}
+    """For a folder, the number of traces from each of its files, in the order of `traces`."""
 
 
 class CachedRead(Record):

@@ -8,12 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from rg_local.grading.extract import short_reply, stated_answer
+from rg_local.grading.record import answer_text
 from rg_local.graphs.graph import Graph
 from rg_local.results.measures import MEASURES, MeasureFunction, evaluate, own_measures
 from rg_local.results.result import Result, Status
 from rg_local.results.summary import Summary, summarize
 from rg_local.results.tables import RESERVED_NAMES, data_frame
-from rg_local.runs.inputs import inputs_of
+from rg_local.runs.inputs import counted_keys, inputs_of
 from rg_local.runs.notebook import SHOWN_ROWS, run_html
 from rg_local.runs.stages import EDGES
 from rg_local.runs.store import Store
@@ -82,7 +84,7 @@ class Run:
             self._reasons[failure.key] = failure.reason
             self._failed_usage += failure.usage
         self._inputs = list(inputs_of(store, self.analysis.id, name).values())
-        listed = dict.fromkeys(key for one in self._inputs for key in one.traces)
+        listed = counted_keys(self._inputs)
         self._keys = [key for key in listed if key in store.traces]
         self._not_selected = len(listed) - len(self._keys)
         self._broken_rows = sum(len(one.broken_rows) for one in self._inputs)
@@ -231,6 +233,7 @@ class Run:
             grade = self._journals.grades.get(grade_key)
             correct = grade.correct if grade else None
         looping = trace.looping
+        text = answer_text(trace) or ""
         # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
         spoiled = (trace.truncated or looping) and (correct is not None or trace.gold is not None)
         return Result(
@@ -256,6 +259,8 @@ class Run:
             counted_correct=False if spoiled else correct,
             looping=looping,
             tokens=trace.tokens,
+            extracted_answer=stated_answer(text) or short_reply(text),
+            awaits_grade=bool(grade_key) and grade is None,
             stages=records,
             evaluate=partial(evaluate, self.measures),
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rg_local.runs.analysis import Analysis
-from rg_local.runs.inputs import inputs_of
+from rg_local.runs.inputs import counted_keys, inputs_of
 from rg_local.runs.records import TraceList
 from rg_local.runs.stages import EDGES, STAGES
 from rg_local.runs.store import Store, latest_reasons
@@ -103,7 +103,7 @@ def status(folder: Path, wanted: str | None) -> Status:
     inputs = study.upcoming(wanted)
     if inputs is None:
         inputs = list(inputs_of(store, analysis.id, name).values()) if analysis else []
-    keys = list(dict.fromkeys(key for one in inputs for key in one.traces))
+    keys = counted_keys(inputs)
     total = len(keys)
     if plan:
         tallies = list(_generation(store, plan))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from rg_local.edges.record import EdgeEstimate
 from rg_local.grading.record import Grade
@@ -25,7 +26,7 @@ from rg_local.runs.trace_index import TraceIndex
 from rg_local.steps.record import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, one_line
-from rg_local.util.files import create_once, replacing, writing
+from rg_local.util.files import create_once, replacing, visible, writing
 from rg_local.util.records import Record, digest
 from rg_local.util.safe_csv import write_csv
 
@@ -39,6 +40,20 @@ class Marker(Record):
     """The file that marks a folder as a run, and gives its format version."""
 
     format: int
+
+
+_REBUILT = "Otherwise, the command that made the run rebuilds this file and judges nothing again."
+_DELETED = (
+    "Otherwise delete this file, and repeat the commands that made the run. No graph is lost."
+)
+_REPAIRS: dict[type[Record], str] = {
+    TraceList: _REBUILT,
+    Analysis: _REBUILT,
+    Launch: _DELETED,
+    JudgeCheck: _DELETED,
+    Plan: _DELETED,
+    Study: _DELETED,
+}
 
 
 @dataclass(frozen=True)
@@ -161,7 +176,7 @@ class Store:
 
     def studies(self) -> list[Study]:
         """Every record of a finished grid, oldest first. `StudyState` says which ones count."""
-        paths = sorted(self.folder.glob("studies/*.json"))
+        paths = visible(self.folder, "studies/*.json")
         return [self._read(f"studies/{path.name}", Study) for path in paths]
 
     def save_plan(self, plan: Plan) -> None:
@@ -170,7 +185,7 @@ class Store:
 
     def plan(self) -> Plan | None:
         """The plan of the latest study, if there is one."""
-        latest = max(self.folder.glob("plans/*.json"), default=None)
+        latest = max(visible(self.folder, "plans/*.json"), default=None)
         return self._read(f"plans/{latest.name}", Plan) if latest else None
 
     def save_questions(self, changed: Sequence[ChangedQuestion]) -> None:
@@ -225,13 +240,12 @@ class Store:
 
     def launches(self) -> list[Launch]:
         """Every recorded call, oldest first."""
-        paths = sorted(self.folder.glob("launches/*.json"))
+        paths = visible(self.folder, "launches/*.json")
         return [self._read(f"launches/{path.name}", Launch) for path in paths]
 
-    def analyses(self) -> list[Analysis]:
-        """Every analysis that the run has."""
-        paths = sorted(self.folder.glob("analyses/*.json"))
-        return [self._read(f"analyses/{path.name}", Analysis) for path in paths]
+    def has_steps(self, analysis: Analysis) -> bool:
+        """Whether any trace has been clustered under an analysis's settings."""
+        return (self.folder / "steps" / analysis.steps_key).is_dir()
 
     def save_check(self, analysis: Analysis, check: JudgeCheck) -> None:
         """Record a check of the judge that made an analysis's edges."""
@@ -240,7 +254,7 @@ class Store:
 
     def check(self, analysis: Analysis) -> JudgeCheck | None:
         """The check of an analysis's judge that had the largest sample, if there is any."""
-        path = max(self.folder.glob(f"checks/{analysis.edges_key}/*.json"), default=None)
+        path = max(visible(self.folder, f"checks/{analysis.edges_key}/*.json"), default=None)
         return self._read(str(path.relative_to(self.folder)), JudgeCheck) if path else None
 
     def analysis(self, wanted: str | None = None) -> tuple[Analysis, str | None]:
@@ -264,9 +278,9 @@ class Store:
 
     def fingerprint(self) -> str:
         """A hash that changes whenever a result is added."""
-        files = sorted(self.folder.glob("traces/*.jsonl"))
+        files = visible(self.folder, "traces/*.jsonl")
         for folder in ("grades", "steps", "failures", *(stage.name for stage in STAGES)):
-            files += sorted(self.folder.glob(f"{folder}/*/*.jsonl"))
+            files += visible(self.folder, f"{folder}/*/*.jsonl")
         return digest([[path.name, (s := path.stat()).st_size, s.st_mtime] for path in files])
 
     def _read(self, name: str, kind: type[R]) -> R:
@@ -275,7 +289,7 @@ class Store:
         except (OSError, ValidationError) as error:
             raise RgLocalError(
                 f"{self.folder / name} is missing or damaged ({one_line(error, 120)}). "
-                "If the folder was copied, copy it again."
+                f"If the folder was copied, copy it again. {_REPAIRS.get(kind, '')}".rstrip()
             ) from None
 
 
@@ -288,3 +302,14 @@ def _write_whole(path: Path, text: str) -> None:
     # A name always stands for the same content, and NFS fails the readers of a replaced file.
     if not path.exists():
         create_once(path, text.encode())
+    elif path.suffix == ".json" and not _is_json(path.read_bytes()):
+        with replacing(path) as file:
+            file.write(text.encode())
+
+
+def _is_json(content: bytes) -> bool:
+    try:
+        from_json(content)
+    except ValueError:
+        return False
+    return True

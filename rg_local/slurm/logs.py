@@ -19,7 +19,7 @@ def slurm_notes(run: Path) -> list[str]:
     if latest is None:
         return []
     failed = defaultdict(list)
-    for log in sorted(latest.glob("*/*_log.out")):
+    for log in sorted(latest.glob("*/[!.]*_log.out")):
         with log.open("rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - TAIL))
             last = file.read().decode(errors="replace").rpartition("Starting with JobEnv")[2]

@@ -17,7 +17,7 @@ from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.tables import Table
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.exemplars import Chooser, ExemplarRequirements, write_prompt
-from rg_local.studies.helper_models import HelperModel, resolved_judge
+from rg_local.studies.helper_models import HelperModel, check_judge, resolved_judge
 from rg_local.studies.materials import Materials, gather_materials
 from rg_local.studies.targets import TargetModel
 from rg_local.traces.record import Trace
@@ -36,6 +36,8 @@ PARAGRAPH = " ".join(["and"] * (PARAGRAPH_TOKENS - 1))
 
 async def describe(config: StudyConfig, speed: Speed) -> str:
     """Return a Markdown preview of a study: its grid, token estimates and sample prompts."""
+    if not (judge := config.judge_settings().judge).is_auto:
+        check_judge(config, judge)
     materials = gather_materials(config)
     lines = [f"Problems: {len(materials.problems)}. Repeats: {config.repeats}."]
     if doubtful := sum(bool(p.wrong_options) and needs_options(p) for p in materials.problems):

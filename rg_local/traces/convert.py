@@ -7,28 +7,52 @@ from typing import Any
 
 from rg_local.config.settings import FieldName, ReadSettings
 from rg_local.traces import values
-from rg_local.traces.fields import MISSING, key_for, lookup
-from rg_local.traces.layouts import Layout, recognise
-from rg_local.traces.outputs import Output, as_text, read_outputs, read_question
+from rg_local.traces.checks import check_row
+from rg_local.traces.fields import MISSING, describe, key_for, lookup, normal, select
+from rg_local.traces.joined import Problems, join
+from rg_local.traces.layouts import recognise
+from rg_local.traces.layouts.layout import Layout
+from rg_local.traces.outputs import Output, as_text, is_reply, read_outputs, read_question
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.reasoning import UNMARKED, Split, split_reasoning
 from rg_local.traces.record import Parts, Trace
 from rg_local.traces.units import split_units
-from rg_local.util.errors import TraceError, one_line
+from rg_local.util.errors import TraceError
 from rg_local.util.records import digest
 
-# "true" is from a field named `truncated`.
-_CUT_OFF = ("length", "max_tokens", "model_length", "max_output_tokens", "true")
+_CUT_OFF = (
+    "length",
+    "max_tokens",
+    "model_length",
+    "max_output_tokens",
+    "model_context_window_exceeded",
+    "true",
+)
+"""Reasons for finishing that mean a cut-off. "true" is from a field such as `truncated`."""
+_WHOLE_OUTPUT = re.compile(r"(full|raw)_")
 
 
-def row_traces(data: object, model: str, settings: ReadSettings, read_log: ReadLog) -> list[Trace]:
+def row_traces(
+    data: object,
+    model: str,
+    settings: ReadSettings,
+    read_log: ReadLog,
+    problems: Problems | None = None,
+) -> list[Trace]:
     """Make one trace for each of the row's responses. `model` is the default model name."""
     if not isinstance(data, dict):
         raise TraceError("a row must be an object with named fields")
     row = values.clean(data)
+    if values.loses_characters(data):
+        read_log.caution(
+            "Some characters are not valid Unicode, and were replaced. If the text is stored as "
+            "bytes, give its --encoding"
+        )
     layout = recognise(row, settings.fields, read_log)
     found = _find(row, layout, settings, read_log)
-    traces = list(_traces(row, layout, found, model, settings, read_log))
+    joined = join(row, layout.paths, found, problems, read_log) if problems else {}
+    traces = list(_traces(row, layout, found | joined, model, settings, read_log))
+    check_row(traces, read_log)
     read_log.layouts.add(layout.name)
     for role in found:
         read_log.fields.setdefault(role, set()).add(layout.paths[role])
@@ -40,27 +64,37 @@ def _find(
 ) -> dict[FieldName, object]:
     found: dict[FieldName, object] = {}
     for role, path in layout.paths.items():
-        if (value := lookup(row, path, MISSING)) is not MISSING:
-            found[role] = _attached(value, row) if layout.name == "Inspect" else value
+        if (value := layout.values.get(role, _value_at(row, path))) is not MISSING:
+            found[role] = value
         elif role in settings.fields and role in ("response", "reasoning"):
-            raise TraceError(f"there is no field `{path}`; the row has {one_line(', '.join(row))}")
+            raise TraceError(f"there is no field `{path}`. {describe(row)}")
         elif role in settings.fields:
             read_log.warn(f"There is no field `{path}` to read as the {role}")
     if not found.keys() & {"response", "reasoning"}:
         raise TraceError(
-            "no field holds the model's output; name it with --field response=NAME. "
-            f"The row has: {one_line(', '.join(row), 200)}"
+            "no field looks like the model's output; if one is, name it with "
+            f"--field response=NAME. {describe(row)}"
         )
+    # A whole output that has no markers is all reasoning, whatever a parser made of it.
+    if found.get("reasoning") == "" and _WHOLE_OUTPUT.match(
+        normal(layout.paths.get("response", ""))
+    ):
+        del found["reasoning"]
+    if "truncated" in normal(layout.paths.get("finish_reason", "")) and "finish_reason" in found:
+        # Only here is 1 a yes. As a `stop_reason`, it is the id of a token.
+        flags = values.unpacked(found["finish_reason"])
+        said = [
+            values.is_yes(flag) or None for flag in (flags if isinstance(flags, list) else [flags])
+        ]
+        found["finish_reason"] = said if isinstance(flags, list) else said[0]
     return found
 
 
-def _attached(value: Any, row: dict[str, Any]) -> Any:
-    """Resolve Inspect's `attachment://` references, by which it stores a long text only once."""
-    if isinstance(value, str) and value.startswith("attachment://"):
-        return lookup(row.get("attachments"), value.removeprefix("attachment://"), value)
-    if isinstance(value, dict):
-        return {key: _attached(item, row) for key, item in value.items()}
-    return [_attached(item, row) for item in value] if isinstance(value, list) else value
+def _value_at(row: dict[str, Any], path: str) -> object:
+    """Follow a path, also into a cell that spells a list."""
+    if (value := select(row, path)) is MISSING and (key := key_for(row, path.split(".")[0])):
+        return select({key: values.unpacked(row[key])}, path)
+    return value
 
 
 def _traces(
@@ -89,11 +123,7 @@ def _traces(
     own = zip(
         outputs,
         _one_each(thoughts, "reasoning", len(outputs)),
-        _verdicts(
-            found.get("correct"),
-            layout.second_verdict and row.get(layout.second_verdict),
-            len(outputs),
-        ),
+        _one_each(values.unpacked(found.get("correct")), "correct", len(outputs)),
         _one_each(values.unpacked(found.get("finish_reason")), "finish_reason", len(outputs)),
         strict=True,
     )
@@ -101,8 +131,6 @@ def _traces(
         reasoning = as_text(thought, "reasoning") if output.reasoning is None else output.reasoning
         output = Output(output.text, reasoning, output.finish_reason or finish_reason)
         split, parts = _split(output, "response" in found, settings, read_log)
-        if layout.name == "Inspect" and isinstance(correct, str):
-            correct = {"C": True, "I": False}.get(correct, correct)
         spans, split_by = split_units(split.reasoning)
         name = label("id")
         yield Trace(
@@ -132,15 +160,6 @@ def _traces(
             read_log.warn("Text before or between the reasoning blocks is left out")
 
 
-def _verdicts(first: object, second: object, responses: int) -> list[object]:
-    """Each response's verdict, which is "right" if either of the two fields says so."""
-    verdicts = _one_each(values.unpacked(first), "correct", responses)
-    others = values.unpacked(second)
-    if not (isinstance(others, list) and len(others) == responses):
-        return verdicts
-    return [values.read_correct(b) or a for a, b in zip(verdicts, others, strict=True)]
-
-
 def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
     """Return a field's value for each response. Several responses need a list of that length."""
     if isinstance(value, list) and len(value) == responses:
@@ -151,11 +170,15 @@ def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
 
 
 def _listed(value: object) -> object:
-    """Parse a cell that holds a list of texts or messages. Text such as "[1, 2]" stays text."""
-    items = values.unpacked(value)
-    if isinstance(items, list) and items and all(isinstance(i, str | dict) for i in items):
+    """Parse a cell that holds a reply, or a list of texts or messages. "[1, 2]" stays text."""
+    items = values.unpacked(value, objects=True)
+    if is_reply(items) or (isinstance(items, list) and items and all(map(_is_output, items))):
         return items
     return value
+
+
+def _is_output(item: object) -> bool:
+    return isinstance(item, str | dict) or isinstance(lookup(item, "0"), dict)
 
 
 def _split(
@@ -221,5 +244,6 @@ def _metadata(row: dict[str, Any], layout: Layout) -> dict[str, Any]:
         or (role in ("response", "reasoning") and key_for(row, path.split(".")[0]))
         for role, path in layout.paths.items()
     }
-    repeats = {"messages"} if layout.name == "OpenR1" else set()
-    return {k: v for k, v in row.items() if k not in used | repeats and v is not None}
+    return {
+        k: v for k, v in row.items() if k not in used and k not in layout.dropped and v is not None
+    }

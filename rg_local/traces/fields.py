@@ -1,10 +1,11 @@
 """Finds which field of a row holds what."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from rg_local.config.settings import FieldName
+from rg_local.util.errors import one_line
 
 Paths = dict[FieldName, str]
 
@@ -13,7 +14,7 @@ Paths = dict[FieldName, str]
 NAMES: dict[FieldName, tuple[str, ...]] = {
     "id": ("id", "trace_id", "uuid", "unique_id", "custom_id", "sample_id", "question_id", "idx"),
     "problem_id": ("problem_id",),
-    "question": ("question", "problem", "prompt", "query", "instruction", "input"),
+    "question": ("question", "problem", "prompt", "query", "instruction", "input", "origin_prompt"),
     "response": (
         "response",
         "model_response",
@@ -27,6 +28,10 @@ NAMES: dict[FieldName, tuple[str, ...]] = {
         "responses",
         "completions",
         "outputs",
+        "model_outputs",
+        "full_response",
+        "raw_response",
+        "raw_output",
         "prediction",
         "text",
         "messages",
@@ -55,11 +60,12 @@ NAMES: dict[FieldName, tuple[str, ...]] = {
         "true_answer",
         "gt_answer",
         "gt",
+        "gts",
         "target",
         "reference",
     ),
     "correct": ("correct", "is_correct", "correctness", "correctness_math_verify"),
-    "model": ("model", "model_name"),
+    "model": ("model", "model_name", "model_id", "generator"),
     "condition": ("condition",),
     "step_starts": ("step_starts",),
     "finish_reason": ("finish_reason", "finish_reasons", "stop_reason", "done_reason", "truncated"),
@@ -101,6 +107,39 @@ def lookup(value: object, path: str, default: object = None) -> object:
             return default
         if not dot:
             return value
+
+
+def select(value: object, path: str) -> object:
+    """Like `lookup`, but through lists too: `samples.text` is the `text` of each sample.
+
+    `samples.*.text` means the same. Returns MISSING if the path leads nowhere.
+    """
+    if (found := lookup(value, path, MISSING)) is not MISSING:
+        return found
+    if isinstance(value, list):
+        items = [select(item, path.removeprefix("*.")) for item in value]
+        if any(item is not MISSING for item in items):
+            return [None if item is MISSING else item for item in items]
+        return MISSING
+    for dot in re.finditer(r"\.", path):
+        if isinstance(inner := lookup(value, path[: dot.start()]), list):
+            return select(inner, path[dot.end() :])
+    return MISSING
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Yield every string in a value, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
+def describe(row: Mapping[str, object]) -> str:
+    """List a row's fields with a sample of each, for a message that refuses it."""
+    fields = [f"{one_line(key, 40)}={one_line(repr(value), 40)}" for key, value in row.items()]
+    return f"The row has: {', '.join(fields[:16])}{', ...' if fields[16:] else ''}"
 
 
 def usual_fields(row: Mapping[str, object], role: FieldName) -> list[str]:

@@ -9,7 +9,7 @@ from rg_local.traces.read import DATASET, STDIN
 from rg_local.util.records import code_hash, digest
 
 
-def fingerprint(given: Input, settings: ReadSettings) -> str | None:
+def fingerprint(given: Input, settings: ReadSettings, prefix: str = "") -> str | None:
     """Hash a file with the settings that read it. Other inputs get None, and are read anew."""
     if isinstance(given, InMemory):
         return None
@@ -17,10 +17,15 @@ def fingerprint(given: Input, settings: ReadSettings) -> str | None:
     if given == STDIN or given.startswith(DATASET) or not path.is_file():
         return None
     try:
-        with path.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
+        files = [path, *([settings.problems.expanduser()] if settings.problems else [])]
+        content = list(map(_hash, files))
     except OSError:
         return None  # The error is reported when the file is read.
     values = settings.model_dump(mode="json", include=set(ReadSettings.model_fields))
     # The reader's code is hashed too, so that an upgrade that fixes the reading takes effect.
-    return digest([given, content, values, code_hash("traces")])
+    return digest([str(path.absolute()), given, prefix, content, values, code_hash("traces")])
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -54,7 +54,7 @@ def as_inputs(given: Any, settings: ReadSettings) -> list[Input]:
             return [_as_input(item, settings) for item in items]
         if not isinstance(first, Mapping):
             raise RgLocalError(f"An item of type {type(first).__name__} is no row. {_FORMS}")
-        return [InMemory("list of rows", _rows(items))]
+        return [InMemory("list of rows", _rows(items, settings.encoding))]
     return []
 
 
@@ -78,23 +78,23 @@ def _as_input(value: Any, settings: ReadSettings) -> Input:
     if isinstance(value, str | os.PathLike):
         return _checked_path(os.fspath(value))
     if _is_a(value, "pandas", "DataFrame"):
-        return InMemory("DataFrame", _rows(_frame_records(value)))
+        return InMemory("DataFrame", _rows(_frame_records(value), settings.encoding))
     if _is_dataset(value):
         dataset = columnar.chosen_split(value, "The dataset", settings.split)
-        return InMemory("dataset", _dataset_rows(dataset))
+        return InMemory("dataset", _dataset_rows(dataset, settings.encoding))
     raise RgLocalError(f"Paths and rows cannot be mixed in one list. {_FORMS}")
 
 
-def _dataset_rows(dataset: Any) -> Iterator[Row | BrokenRow]:
+def _dataset_rows(dataset: Any, encoding: str | None) -> Iterator[Row | BrokenRow]:
     """The rows that iterating over the dataset shows its user, but with no tensors in them."""
     shown = getattr(dataset, "format", {})  # A streamed dataset has none.
     if shown.get("type") == "custom":  # From with_transform, which Arrow's view would bypass.
-        return _rows(dataset)
+        return _rows(dataset, encoding)
     if dataset.features is None:  # The rows of such a stream need not have the same fields.
-        return _rows(dataset.with_format(None))
+        return _rows(dataset.with_format(None), encoding)
     if shown and not shown["output_all_columns"]:
         dataset = dataset.select_columns(shown["columns"])
-    return columnar.loaded_dataset_rows(dataset)
+    return columnar.loaded_dataset_rows(dataset, encoding)
 
 
 def _checked_path(text: str) -> str:
@@ -128,16 +128,16 @@ def _column_values(column: Any) -> Any:
     return column.array
 
 
-def _rows(items: Iterable[object]) -> Iterator[Row | BrokenRow]:
+def _rows(items: Iterable[object], encoding: str | None) -> Iterator[Row | BrokenRow]:
     for number, item in enumerate(items):
         place = f"position {number}"
         try:
-            yield Row(place, _plain(item))
+            yield Row(place, _plain(item, encoding))
         except TraceError as error:
             yield BrokenRow(place, str(error))
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
+def _plain(value: Any, encoding: str | None, depth: int = 0) -> Any:
     """Convert a value to JSON types. Dates and other objects become text, as in a file."""
     if depth > MAX_DEPTH:
         raise TraceError(TOO_DEEP)
@@ -148,18 +148,21 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, depth + 1) for key, item in value.items()}
+        return {str(key): _plain(item, encoding, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
-        return [_plain(item, depth + 1) for item in value]
+        return [_plain(item, encoding, depth + 1) for item in value]
     if isinstance(value, bytes):
         try:
-            return value.decode()
+            return value.decode(encoding or "utf-8")
         except UnicodeDecodeError:
-            raise TraceError("a field holds bytes that are not UTF-8; decode or drop it") from None
+            raise TraceError(
+                f"a field holds bytes that are not {encoding or 'UTF-8'}; "
+                "give their `encoding`, or drop it"
+            ) from None
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
     if hasattr(value, "model_dump"):  # Such as a reply from an OpenAI-compatible client.
-        return _plain(value.model_dump(), depth + 1)
+        return _plain(value.model_dump(), encoding, depth + 1)
     if hasattr(value, "tolist"):  # Such as a torch tensor.
-        return _plain(value.tolist(), depth + 1)
+        return _plain(value.tolist(), encoding, depth + 1)
     return str(value)

@@ -1,13 +1,15 @@
-"""Reads a field's value as a model's outputs: text, messages, choices, or a list of these."""
+"""Reads a field's value as a model's outputs: text, messages, an API's reply, or a list of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeGuard
 
+from rg_local.traces import messages
 from rg_local.traces.fields import lookup
+from rg_local.traces.messages import ASSISTANT, MESSAGE_KEYS, role_of
 from rg_local.traces.read_log import ReadLog
 from rg_local.util.errors import TraceError
 
-_USER = ("user", "human")
-_ASSISTANT = ("assistant", "gpt", "model", "bot")
+_FINISH_REASONS = ("finish_reason", "stop_reason", "done_reason", "incomplete_details.reason")
 
 
 @dataclass(frozen=True)
@@ -21,26 +23,32 @@ class Output:
 
 
 def read_outputs(value: object, read_log: ReadLog) -> list[Output]:
-    """Return the responses in a field's value. A conversation gives its last assistant turn."""
-    if _is_conversation(value):
-        assert isinstance(value, list)
-        replies = [message for message in value if _role(message) in _ASSISTANT]
-        if not replies:
-            raise TraceError("the conversation has no assistant turn")
-        if thoughts := [m for m in replies if lookup(m, "channel") == "analysis"]:
-            final = [m for m in replies if lookup(m, "channel") == "final"]
-            reasoning = "\n\n".join(_message(m, read_log).text or "" for m in thoughts)
-            return [Output(_message(final[-1], read_log).text if final else None, reasoning)]
-        if len(replies) > 1:
-            read_log.warn("Of several assistant turns, only the last is read")
-        return [_message(replies[-1], read_log)]
-    if isinstance(value, dict) and "choices" in value:
-        return read_outputs(value["choices"], read_log)
+    """Return the responses in a field's value. A conversation gives the assistant's last turn."""
+    for name in ("choices", "candidates"):
+        if isinstance(value, dict) and isinstance(value.get(name), list):
+            return read_outputs(value[name], read_log)
     if value == []:
         raise TraceError("the list of responses is empty")
-    if isinstance(value, list) and not isinstance(lookup(value, "0.type"), str):
-        return [_output(item, read_log) for item in value]
+    if isinstance(value, list) and not (_is_conversation(value) or _are_blocks(value)):
+        return [
+            output
+            for item in value
+            for output in (
+                read_outputs(item, read_log) if is_reply(item) else [_output(item, read_log)]
+            )
+        ]
     return [_output(value, read_log)]
+
+
+def is_reply(value: object) -> bool:
+    """Whether an object is a message or an API's reply, and not just some fields of a row."""
+    if not isinstance(value, dict):
+        return False
+    lists = any(
+        isinstance(lookup(value, f"{name}.0"), dict) for name in ("choices", "candidates", "output")
+    )
+    inner = (lookup(value, path) for path in ("message", "output.message", "content"))
+    return lists or bool(role_of(value)) or any(map(role_of, inner))
 
 
 def read_question(value: object, holds_reply: bool, read_log: ReadLog) -> str:
@@ -48,14 +56,13 @@ def read_question(value: object, holds_reply: bool, read_log: ReadLog) -> str:
 
     If the conversation also holds the response (`holds_reply`), turns after that are ignored.
     """
+    if _is_conversation(first := lookup(value, "0")):
+        value = first  # Several samples, each with the whole conversation.
     if not _is_conversation(value):
         return as_text(value, "question") or ""
-    assert isinstance(value, list)
-    turns = list(value)
-    while holds_reply and turns and _role(turns[-1]) not in _ASSISTANT:
-        turns.pop()
-    asked = [message for message in turns if _role(message) in _USER]
-    return (_message(asked[-1], read_log).text or "") if asked else ""
+    turns = _up_to_reply(value) if holds_reply else value
+    asked = [message for message in turns if messages.is_question(message, read_log)]
+    return (_turn(asked[-1:], read_log).text or "") if asked else ""
 
 
 def as_text(value: object, role: str) -> str | None:
@@ -65,57 +72,59 @@ def as_text(value: object, role: str) -> str | None:
     return None if value is None else str(value)
 
 
-def _role(message: object) -> str:
-    return str(lookup(message, "role") or lookup(message, "from") or "").lower()
+def _is_conversation(value: object) -> TypeGuard[list[object]]:
+    """The Responses API mixes messages with items that have only a type, such as a tool's call."""
+    if not isinstance(value, list) or not value:
+        return False
+    if any(lookup(item, "stop_reason") for item in value):
+        return False  # Anthropic's replies have a role too.
+    roles = list(map(role_of, value))
+    return all(roles) or ("user" in roles and all(lookup(m, "type") or role_of(m) for m in value))
 
 
-def _is_conversation(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and all(map(_role, value))
+def _are_blocks(value: list[object]) -> bool:
+    """Whether a list holds the parts of one reply, and not several replies."""
+    if lookup(value, "0.thought") is True or lookup(value, "0.reasoningContent"):
+        return True
+    return lookup(value, "0.type") not in (None, "ai") and not lookup(value, "0.stop_reason")
+
+
+def _up_to_reply(conversation: list[object]) -> list[object]:
+    turns = list(conversation)
+    while turns and role_of(turns[-1]) not in (*ASSISTANT, ""):
+        turns.pop()
+    return turns
 
 
 def _output(item: object, read_log: ReadLog) -> Output:
+    if _is_conversation(item):
+        return _last_turn(item, read_log)
     if isinstance(item, list):
-        return _message({"content": item}, read_log)
+        return _turn([{"content": item}], read_log)
     if not isinstance(item, dict):
         return Output(as_text(item, "response"))
-    message = _message(item.get("message", item), read_log)
-    finish_reason = item.get("finish_reason") or item.get("stop_reason")
-    return Output(message.text, message.reasoning, finish_reason)
-
-
-def _message(message: object, read_log: ReadLog) -> Output:
-    def first(*names: str) -> object:
-        present = [v for name in names if (v := lookup(message, name)) is not None]
-        return next(filter(None, present), present[0] if present else None)
-
-    names = ("content", "value", "text", "reasoning", "reasoning_content", "thinking")
-    if not isinstance(message, dict) or not message.keys() & {*names, "role"}:
+    if isinstance(items := item.get("output"), list):  # The Responses API.
+        message: object = {"content": items}
+    else:
+        message = lookup(item, "output.message") or item.get("message", item)
+    if not (isinstance(message, dict) and message.keys() & MESSAGE_KEYS):
         raise TraceError("the response is not text; name the part that is: --field response=A.B")
-    content, reasoning = first(*names[:3]), as_text(first(*names[3:]), "reasoning")
-    if not isinstance(content, list):
-        return Output(as_text(content, "response"), reasoning)
-
-    texts = []
-    thoughts = [] if reasoning is None else [reasoning]
-    for block in content:
-        kind = lookup(block, "type")
-        if kind == "redacted_thinking" or lookup(block, "redacted"):
-            read_log.warn("Some reasoning is redacted, and so is missing")
-            thoughts.append("")
-        elif kind in ("reasoning", "thinking"):
-            thoughts.append(_block_text(block))
-            if not thoughts[-1] and lookup(block, "summary"):
-                read_log.warn("Some reasoning is there only as a summary, which is not read")
-        elif text := _block_text(block):
-            texts.append(text)
-    return Output("\n\n".join(texts) or None, "\n\n".join(thoughts) if thoughts else None)
+    finish_reason = next(filter(None, (lookup(item, path) for path in _FINISH_REASONS)), None)
+    return replace(_turn([message], read_log), finish_reason=finish_reason)
 
 
-def _block_text(block: object) -> str:
-    """Return a content block's text, including any blocks that are nested inside it."""
-    if isinstance(block, list):
-        return "\n\n".join(filter(None, map(_block_text, block)))
-    if isinstance(block, dict):
-        names = ("reasoning", "thinking", "text", "content")
-        return _block_text(next(filter(None, map(block.get, names)), ""))
-    return block if isinstance(block, str) else ""
+def _last_turn(conversation: list[object], read_log: ReadLog) -> Output:
+    """Return all that the assistant did after the user last spoke."""
+    if not (turns := _up_to_reply(conversation)):
+        raise TraceError("the conversation has no assistant turn")
+    asked = [i for i, message in enumerate(turns) if messages.is_question(message, read_log)]
+    start = asked[-1] + 1 if asked else 0
+    if any(role_of(message) in ASSISTANT for message in turns[:start]):
+        read_log.warn("Of several assistant turns, only the last is read")
+    own = [m for m in turns[start:] if role_of(m) not in ("system", "developer")]
+    return _turn(own, read_log)
+
+
+def _turn(turn: list[object], read_log: ReadLog) -> Output:
+    found = [piece for message in turn for piece in messages.pieces(message, read_log)]
+    return Output(*messages.text_and_reasoning(found))

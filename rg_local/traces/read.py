@@ -5,19 +5,22 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from rg_local.config.settings import ReadSettings
+from rg_local.traces.checks import FileCheck
 from rg_local.traces.convert import row_traces
 from rg_local.traces.files import columnar
 from rg_local.traces.files.detect import SUFFIXES, file_rows, suffix_of
 from rg_local.traces.in_memory import MODEL, InMemory, Input
+from rg_local.traces.joined import Problems, read_problem_file
+from rg_local.traces.layouts.harnesses import without_repeated_filters
+from rg_local.traces.naming import Names, bare, from_pattern
 from rg_local.traces.read_log import ReadLog
-from rg_local.traces.reasoning import CLOSING_ONLY, UNMARKED
 from rg_local.traces.record import Trace
 from rg_local.traces.rows import BrokenRow, Row
 from rg_local.traces.values import clean
@@ -35,10 +38,15 @@ _NOT_TRACES = re.compile(
 class _File:
     label: str
     model: str
-    """The model name for traces that give none."""
+    """The model name for traces that give none. It is empty for a folder's own text files."""
+    log: ReadLog
     rows: Iterator[Row | BrokenRow]
     text_id: str | None = None
     """The id of its trace, if it is a text file."""
+    within: str = ""
+    """Its path within the input, if that is a folder."""
+    named: Names = field(default_factory=dict)
+    """The model and the condition that the user's pattern found in its path."""
 
 
 def check_input(given: Input) -> None:
@@ -70,37 +78,51 @@ def is_gone(source: str) -> bool:
 
 
 def read_traces(
-    given: Input, settings: ReadSettings, read_log: ReadLog
+    given: Input, settings: ReadSettings, read_log: ReadLog, prefix: str = ""
 ) -> Generator[Trace | BrokenRow, None, None]:
-    """Yield the traces of an input in order, and a `BrokenRow` for each row that gives none."""
+    """Yield the traces of an input in order, and a `BrokenRow` for each row that gives none.
+
+    `prefix` goes before a model's name that comes from a file's name.
+    """
+    for _, items in read_files(given, settings, lambda: read_log, prefix):
+        yield from items
+
+
+def read_files(
+    given: Input, settings: ReadSettings, new_log: Callable[[], ReadLog], prefix: str = ""
+) -> Iterator[tuple[str, Iterator[Trace | BrokenRow]]]:
+    """Yield the name and the traces of each file of an input. Each is logged to a `new_log()`."""
     check_input(given)
-    for file in _files(given, settings, read_log):
-        read_log.place = label = clean(one_line(file.label))
-        harness_filter, markers_before = None, read_log.markers.copy()
-        for row in file.rows:
-            read_log.place = place = f"{label}, {one_line(row.place)}" if row.place else label
-            if isinstance(row, BrokenRow):
-                yield BrokenRow(place, row.problem)
-                continue
-            data = row.data
-            if isinstance(data, dict) and "resps" in data and "filter" in data:
-                # The harness logs every response once for each of a task's answer filters.
-                harness_filter = harness_filter or data["filter"]
-                if data["filter"] != harness_filter:
-                    read_log.warn("Rows that repeat a response under another filter are left out")
-                    continue
-            if isinstance(data, dict) and not row.place:
-                data = data | {"id": file.text_id}
-            try:
-                yield from row_traces(data, clean(file.model), settings, read_log)
-            except TraceError as error:
-                yield BrokenRow(place, one_line(error, 600))
-        markers, read_log.place = read_log.markers - markers_before, label
-        if markers[CLOSING_ONLY] and markers[UNMARKED] and not settings.unmarked_is_truncated:
-            read_log.warn(
-                "Some responses have only a closing marker, and some have none. If the prompt "
-                "opened the thinking, those with none were cut off: give --unmarked-is-truncated"
-            )
+    problems = read_problem_file(settings.problems, settings) if settings.problems else None
+    for file in _files(given, settings, new_log):
+        yield file.label, _file_traces(file, settings, problems, prefix)
+
+
+def _file_traces(
+    file: _File, settings: ReadSettings, problems: Problems | None, prefix: str
+) -> Iterator[Trace | BrokenRow]:
+    read_log, settings = file.log, settings.model_copy(update=file.named)
+    label, read_log.file = clean(one_line(file.label)), file.within
+    model = clean((prefix + file.model).rstrip("/") or Path(file.label).resolve().parent.name)
+    read_log.place, check = label, FileCheck(read_log)
+    for row in without_repeated_filters(file.rows, read_log):
+        read_log.place = place = f"{label}, {one_line(row.place)}" if row.place else label
+        if isinstance(row, BrokenRow):
+            yield BrokenRow(place, row.problem)
+            continue
+        data = row.data
+        if isinstance(data, dict) and not row.place:
+            data = data | {"id": file.text_id}
+        try:
+            traces = row_traces(data, model, settings, read_log, problems)
+        except TraceError as error:
+            yield BrokenRow(place, one_line(error, 1600))
+            continue
+        for trace in traces:
+            check.add(trace)
+            yield trace
+    read_log.place = label
+    check.finish(settings)
 
 
 def read_ahead(given: InMemory, settings: ReadSettings, limit: int | None) -> InMemory:
@@ -132,30 +154,50 @@ def read_ahead(given: InMemory, settings: ReadSettings, limit: int | None) -> In
     return InMemory(given.kind, replayed())
 
 
-def _files(given: Input, settings: ReadSettings, read_log: ReadLog) -> Iterator[_File]:
+def _files(given: Input, settings: ReadSettings, new_log: Callable[[], ReadLog]) -> Iterator[_File]:
+    read_log = new_log()
     if isinstance(given, InMemory):
-        yield _File(str(given), MODEL, given.rows)
+        yield _File(str(given), MODEL, read_log, given.rows)
         return
     path = Path(given).expanduser()
+    if settings.path_pattern and not (path.is_dir() or path.is_file()):
+        raise RgLocalError(f"--path-pattern needs a file or a folder, and {given} is neither.")
     if given == STDIN:
         yield from _piped(sys.stdin.buffer, "standard input", settings, read_log)
     elif given.startswith(DATASET) or columnar.is_saved_dataset(path):
         read_log.formats.add("Hugging Face dataset")
         source = given.removeprefix(DATASET) if given.startswith(DATASET) else path
-        yield _File(given, Path(source).resolve().name, columnar.dataset_rows(source, settings))
+        rows = columnar.dataset_rows(source, settings)
+        named = _named(path, settings) if source == path else {}
+        yield _File(given, Path(source).resolve().name, read_log, rows, named=named)
     elif path.is_dir():
         for file in _folder(path, read_log):
-            name = _bare(file.relative_to(path))
+            if settings.problems and file.samefile(settings.problems.expanduser()):
+                continue
+            if (found := from_pattern(file, settings.path_pattern)) is None:
+                read_log.place = one_line(file)
+                read_log.warn("A file that does not match --path-pattern is passed over")
+                continue
+            within, own_log = file.relative_to(path), new_log()
             # One text file is one trace, so there it is the folder that stands for the model.
             is_text = suffix_of(file) in (".txt", ".md")
-            model = file.resolve().parent.name if is_text else name
-            yield _File(str(file), model, file_rows(file, settings, read_log), name)
+            model = "/".join(within.parts[:-1]) if is_text else bare(within)
+            rows = file_rows(file, settings, own_log)
+            yield _File(
+                str(file), model, own_log, rows, bare(within), clean(within.as_posix()), found
+            )
     elif path.is_file():
-        name = _bare(Path(path.name))
-        yield _File(given, name, file_rows(path, settings, read_log), name)
+        name, rows = bare(Path(path.name)), file_rows(path, settings, read_log)
+        yield _File(given, name, read_log, rows, name, named=_named(path, settings))
     else:
         with path.open("rb") as pipe:
             yield from _piped(pipe, given, settings, read_log)
+
+
+def _named(path: Path, settings: ReadSettings) -> Names:
+    if (found := from_pattern(path, settings.path_pattern)) is None:
+        raise RgLocalError(f"The end of {path.absolute()} does not match {settings.path_pattern}.")
+    return found
 
 
 def _piped(
@@ -165,7 +207,7 @@ def _piped(
     with tempfile.NamedTemporaryFile() as copy:
         shutil.copyfileobj(pipe, copy)
         copy.flush()
-        yield _File(label, "stdin", file_rows(Path(copy.name), settings, read_log))
+        yield _File(label, "stdin", read_log, file_rows(Path(copy.name), settings, read_log))
 
 
 def _folder(folder: Path, read_log: ReadLog) -> Iterator[Path]:
@@ -175,7 +217,7 @@ def _folder(folder: Path, read_log: ReadLog) -> Iterator[Path]:
         return
     for path in sorted(folder.iterdir()):
         name = path.name
-        if name.startswith((".", "__MACOSX")):
+        if name.startswith((".", "__MACOSX", "~$")):
             continue
         if path.is_dir() and not (
             path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
@@ -190,10 +232,3 @@ def _folder(folder: Path, read_log: ReadLog) -> Iterator[Path]:
 
 def _readable(path: Path) -> bool:
     return suffix_of(path) in SUFFIXES
-
-
-def _bare(path: Path) -> str:
-    """Strip a path's extensions, and any shard number such as "-00001-of-00004"."""
-    name = path.as_posix().removesuffix(".gz")
-    name = name[: -len(suffix_of(path))] if _readable(path) else name
-    return re.sub(r"-\d+-of-\d+$", "", name)

@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from rg_local.traces.markers import FAMILIES, FUSED, LEADING, TRAILING, Markers
+
 CLOSING_ONLY = "closing marker only"
 UNMARKED = "no markers"
 
-Markers = tuple[str, str]
-"""Patterns for where reasoning begins and ends."""
+_LONGEST_MARKER = 200
 
 
 @dataclass(frozen=True)
@@ -23,72 +24,56 @@ class Split:
     """Whether there was text before or between the blocks, which is in neither part."""
 
 
-def _tags(start: str, end: str) -> Markers:
-    """Build patterns for a pair of tags.
-
-    They skip a tag that is only mentioned: in quotes, or used as a word ("the <think> tag").
-    """
-
-    def used(tag: str) -> str:
-        tag = re.escape(tag)
-        return rf"{tag}(?<![`'\"]{tag}(?=[`'\"]))(?<! {tag}(?= (?:tag|token|block|and )))"
-
-    return used(start), used(end)
-
-
-_FINAL = r"<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>"
-_MARKERS: dict[str, Markers] = {
-    "<think>": _tags("<think>", "</think>"),
-    "<thinking>": _tags("<thinking>", "</thinking>"),
-    "[THINK]": _tags("[THINK]", "[/THINK]"),
-    "<|begin_of_thought|>": _tags("<|begin_of_thought|>", "<|end_of_thought|>"),
-    "<seed:think>": _tags("<seed:think>", "</seed:think>"),
-    "Gemma's thought channel": _tags("<|channel>thought", "<channel|>"),
-    "gpt-oss channels": (r"<\|channel\|>analysis<\|message\|>", _FINAL),
-    # What is left of the channels when special tokens are skipped.
-    "gpt-oss, fused": (r"\Aanalysis(?![\s,.:;]|\Z)|assistantanalysis", "assistantfinal"),
-}
-_ENDINGS = (
-    "<|start|>assistant",
-    "<|end|>",
-    "<|return|>",
-    "<|end_of_solution|>",
-    "</s>",
-    "<|im_end|>",
-    "<|endoftext|>",
-    "<|eot_id|>",
-    "<turn|>",
-    "<seed:eos>",
-    "<\uff5cend\u2581of\u2581sentence\uff5c>",
-)
-
-
 def split_reasoning(text: str, start: str | None = None, end: str | None = None) -> Split:
     """Split a response at the given markers, or else at the known kind that comes first in it."""
-    text = text.strip()
-    known = (
-        {"your markers": (re.escape(start) if start else "(?!)", re.escape(end))}
-        if end
-        else _MARKERS
-    )
-    first = {
-        name: min(found)
-        for name, markers in known.items()
-        if (found := [match.start() for marker in markers if (match := re.search(marker, text))])
-    }
-    if not first:
+    if end:
+        known = {"your markers": Markers(re.escape(start) if start else "(?!)", re.escape(end))}
+        text = text.strip()
+    else:
+        known, text = FAMILIES, _without_leading(text)
+    if (name := _first_family(text, known)) is None:
         return Split(_plain(text), None, UNMARKED)
-    name = min(first, key=first.__getitem__)
-    if name == "gpt-oss, fused":
+    if name == FUSED:
         text = re.sub(r"\Aanalysis", "assistantanalysis", text)
     return _blocks(text, name, known[name])
+
+
+def has_markers(text: str) -> bool:
+    """Whether the text closes a block of reasoning, or begins with one.
+
+    A prompt that ends by opening the thinking does neither.
+    """
+    text = _without_leading(text)
+    name = _first_family(text, FAMILIES)
+    return name is not None and bool(
+        re.match(FAMILIES[name].start, text) or re.search(FAMILIES[name].end, text)
+    )
+
+
+def _first_family(text: str, known: dict[str, Markers]) -> str | None:
+    best: tuple[bool, int, str] | None = None
+    for name, markers in known.items():
+        for marker in (markers.start, markers.end):
+            # Only an earlier marker can win, so a long text is not searched to its end again.
+            end = best[1] + _LONGEST_MARKER if best and not best[0] else len(text)
+            if match := re.compile(marker).search(text, 0, end):
+                found = (markers.are_words and match.start() > 0, match.start(), name)
+                if not markers.are_words or _can_be_marker(match, markers):
+                    best = min(best or found, found)
+    return best[2] if best else None
+
+
+def _can_be_marker(match: re.Match[str], markers: Markers) -> bool:
+    """Words close the reasoning only if some comes before them, and not inside a block of code."""
+    before = match.string[: match.start()]
+    return match.re.pattern == markers.start or (bool(before) and before.count("```") % 2 == 0)
 
 
 def _blocks(text: str, name: str, markers: Markers) -> Split:
     blocks: list[str] = []
     outside: list[str] = []
     position, is_open, ever_opened, stray = 0, False, False, False
-    for match in re.finditer(f"(?P<start>{markers[0]})|{markers[1]}", text):
+    for match in re.finditer(f"(?P<start>{markers.start})|{markers.end}", text):
         piece, opens = text[position : match.start()], match["start"] is not None
         # Text before a closing marker is reasoning even if nothing opened it: a template did.
         if opens and not is_open:
@@ -118,7 +103,22 @@ def _blocks(text: str, name: str, markers: Markers) -> Split:
 
 def _plain(text: str) -> str:
     """Strip control tokens from the ends of the text. One in the middle is only being mentioned."""
-    text = text.strip().removeprefix("<|begin_of_solution|>")
-    while text.endswith(_ENDINGS):
-        text = text.removesuffix(next(filter(text.endswith, _ENDINGS))).rstrip()
-    return text.strip()
+    text = _without_leading(text)
+    # By position, since a batch's padding can be thousands of tokens long.
+    end = len(text)
+    while end:
+        if text[end - 1].isspace():
+            end -= 1
+        elif text.endswith(TRAILING, 0, end):
+            end -= len(next(token for token in TRAILING if text.endswith(token, 0, end)))
+        else:
+            break
+    return text[:end]
+
+
+_LEADING = re.compile(rf"(?:\s|{'|'.join(map(re.escape, LEADING))})*+")
+
+
+def _without_leading(text: str) -> str:
+    found = _LEADING.match(text)
+    return text[found.end() if found else 0 :].rstrip()

@@ -1,5 +1,6 @@
 """What the file readers yield, and the limits that they keep to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 MAX_ROW = 32 * 2**20
@@ -29,3 +30,6 @@ class BrokenRow:
 
     def __str__(self) -> str:
         return f"{self.place}: {self.problem}"
+
+
+Rows = Iterator[Row | BrokenRow]

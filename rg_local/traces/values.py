@@ -11,6 +11,7 @@ import warnings
 from itertools import pairwise
 from typing import Any
 
+from rg_local.traces.fields import texts_in
 from rg_local.traces.rows import MAX_DEPTH, TOO_DEEP
 from rg_local.util.errors import TraceError, one_line
 
@@ -40,12 +41,18 @@ def clean(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def unpacked(value: object) -> object:
+def loses_characters(value: object) -> bool:
+    """Whether `clean` would replace any character, because it is no valid Unicode."""
+    return any(not text.isascii() and _SURROGATE.search(text) for text in texts_in(value))
+
+
+def unpacked(value: object, objects: bool = False) -> object:
     """Parse a string that spells a list, such as `[0, 4]` or `[{'role': ...}]`.
 
-    Any other value is returned unchanged.
+    With `objects`, one that spells an object too. Any other value is returned unchanged.
     """
-    if not (isinstance(value, str) and re.match(r"\s*\[\s*(?:[\d{\"'\]]|true|false)", value, re.I)):
+    start = r"\s*\[\s*(?:[\d{\"'\[\]]|true|false)" + (r"|\s*\{\s*[\"']" if objects else "")
+    if not (isinstance(value, str) and re.match(start, value, re.I)):
         return value
     try:
         return clean(json.loads(value))
@@ -67,6 +74,11 @@ def _with_commas(text: str) -> str:
                 parts.append(",")
             parts.append(word)
     return "".join(parts)
+
+
+def is_yes(value: object) -> bool:
+    """Whether a flag such as 1 or "TRUE" is set."""
+    return str(value).strip().lower() in _TRUE
 
 
 def read_correct(value: object) -> bool | None:

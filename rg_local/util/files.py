@@ -97,3 +97,8 @@ def _remove_if_owner(folder: Path, owner: int) -> None:
     # A forked worker has a copy of the object, and must not delete the parent's folder on exit.
     if os.getpid() == owner:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def visible(folder: Path, pattern: str) -> list[Path]:
+    """The files that match a glob, sorted, without hidden ones such as a Mac's `._NAME`."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))

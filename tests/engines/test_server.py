@@ -150,15 +150,17 @@ def test_each_grammar_is_compiled_by_one_request(server, analyze):
     assert sorted(server.warm_ups) == sorted(used)
 
 
-def test_a_server_that_comes_back_with_another_model_stops_the_run(server, analyze):
+@pytest.mark.parametrize("reply", [(503, ""), None], ids=["after a failure", "with no failure"])
+def test_a_server_that_changes_its_model_stops_the_run(server, analyze, tmp_path, reply):
     def restart(path, body):
         if " b " in json.dumps(body) and server.models[0]["root"] == "org/judge":
             server.models[0]["root"] = "org/other"
-            return 503, ""
+            return reply
 
     server.fault = restart
     with pytest.raises(RgLocalError, match="no longer serves org/judge"):
         analyze([planted("a"), planted("b")], judge=server.url, in_flight=1)
+    assert [result.status for result in rg_local.open_run(tmp_path / "run")] == ["ok", "pending"]
 
 
 def test_labelled_weights_may_move_between_folders(server, analyze):

@@ -132,7 +132,10 @@ def test_inspect_scores(value, correct):
 
 def test_an_ambiguous_answer_names_the_flag():
     with pytest.raises(TraceError, match="--field response=answer"):
+        convert({"question": "Q", "answer": "Two and two.\n\nThat is 4."})
+    with pytest.raises(TraceError, match="question='Q', answer='4'") as refusal:
         convert({"question": "Q", "answer": "4"})
+    assert "response=answer" not in str(refusal.value)
     [trace], warnings = convert({"reasoning": "R", "answer": "4"})
     assert (trace.gold, trace.answer, trace.metadata) == (None, None, {"answer": "4"})
     assert "--field gold=answer" in warnings

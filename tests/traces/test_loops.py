@@ -32,4 +32,4 @@ def test_loops(text, loops):
 def test_no_finished_real_trace_is_taken_for_a_loop():
     traces = list(read_traces(str(real_data("traces")), ReadSettings(), ReadLog()))
     assert len(traces) > 1200
-    assert [trace.name for trace in traces if trace.looping and not trace.truncated] == []
+    assert [trace.name for trace in traces if trace.looping and trace.answer] == []

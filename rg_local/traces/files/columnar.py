@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 from rg_local.config.bundle_manifest import active_bundle
 from rg_local.config.settings import ReadSettings
+from rg_local.traces.files.text import MARK
 from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
@@ -17,7 +18,7 @@ HINT = (
 )
 
 
-def parquet_rows(file: BinaryIO) -> Iterator[Row | BrokenRow]:
+def parquet_rows(file: BinaryIO, encoding: str | None) -> Iterator[Row | BrokenRow]:
     """Stream the rows of a Parquet file in small batches."""
     import pyarrow
     import pyarrow.parquet
@@ -25,7 +26,7 @@ def parquet_rows(file: BinaryIO) -> Iterator[Row | BrokenRow]:
     try:
         # Unbuffered, pyarrow holds a whole row group, which can be the whole file.
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-        yield from _rows(parquet.iter_batches(BATCH, use_threads=False))
+        yield from _rows(parquet.iter_batches(BATCH, use_threads=False), encoding)
     except pyarrow.ArrowException as error:
         raise TraceError(f"the Parquet file is damaged ({one_line(error)})") from None
 
@@ -59,7 +60,9 @@ def dataset_rows(
             found = datasets.load_dataset(source, settings.dataset_config, split=settings.split)
     except Exception as error:
         raise RgLocalError(f"Cannot load the dataset {source}: {one_line(error)}\n{hint}") from None
-    yield from loaded_dataset_rows(chosen_split(found, str(source), settings.split))
+    yield from loaded_dataset_rows(
+        chosen_split(found, str(source), settings.split), settings.encoding
+    )
 
 
 def chosen_split(dataset: Any, name: str, split: str | None) -> Any:
@@ -72,9 +75,9 @@ def chosen_split(dataset: Any, name: str, split: str | None) -> Any:
     return dataset[split]
 
 
-def loaded_dataset_rows(dataset: Any) -> Iterator[Row | BrokenRow]:
+def loaded_dataset_rows(dataset: Any, encoding: str | None) -> Iterator[Row | BrokenRow]:
     """Stream the rows of a `Dataset` or an `IterableDataset`."""
-    return _rows(dataset.with_format("arrow").iter(BATCH))
+    return _rows(dataset.with_format("arrow").iter(BATCH), encoding)
 
 
 def _as_written(batch: Any) -> Any:
@@ -86,14 +89,14 @@ def _as_written(batch: Any) -> Any:
     return batch
 
 
-def _text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+def _rows(batches: Iterable[Any], encoding: str | None) -> Iterator[Row | BrokenRow]:
+    def as_text(value: object) -> str:
+        # Bytes can be an image that nobody needs, so bad ones do not break the row.
+        return value.decode(encoding or "utf-8", MARK) if isinstance(value, bytes) else str(value)
 
-
-def _rows(batches: Iterable[Any]) -> Iterator[Row | BrokenRow]:
     rows = (row for batch in batches for row in _as_written(batch).to_pylist())
     for number, row in enumerate(rows, 1):
         # Dates, decimals and bytes become text, as they would be in any other format.
-        text = json.dumps(row, default=_text, ensure_ascii=False)
+        text = json.dumps(row, default=as_text, ensure_ascii=False)
         place = f"row {number}"
         yield BrokenRow(place, TOO_LARGE) if len(text) > MAX_ROW else Row(place, json.loads(text))

@@ -3,29 +3,28 @@
 import gzip
 import re
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TextIO
 
 from rg_local.config.settings import ReadSettings
 from rg_local.traces.fields import KNOWN_NAMES, normal
-from rg_local.traces.files import columnar, inspect_log, tables
+from rg_local.traces.files import columnar, inspect_log, spreadsheet, tables
 from rg_local.traces.files.json_rows import JsonStream
 from rg_local.traces.files.text import UNDECODABLE, WRONG_ENCODING, open_text
+from rg_local.traces.files.wrappers import unwrapped
 from rg_local.traces.read_log import ReadLog
-from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
+from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row, Rows
 from rg_local.util.errors import TraceError, one_line
 
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 TABLE_SUFFIXES = {".csv", ".tsv"}
-SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".eval", ".parquet", ".txt", ".md"}
+SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".eval", ".parquet", ".xlsx", ".txt", ".md"}
 
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*\Z')
 _JSON_IN_PROSE = re.compile(r'\s*\{"[^\n]*\} [a-z][^"\n]*\n')
-_WRAPPERS = {"data", "rows", "traces", "results", "samples", "items", "records"}
-
-Rows = Iterator[Row | BrokenRow]
+_LFS_POINTER = "version https://git-lfs.github.com/spec/"
 
 
 def suffix_of(path: Path) -> str:
@@ -48,10 +47,16 @@ def file_rows(
             magic = file.peek(4)[:4]
             if magic == b"PAR1":
                 read_log.formats.add("Parquet")
-                yield from columnar.parquet_rows(file)
+                yield from columnar.parquet_rows(file, settings.encoding)
             elif magic == b"PK\x03\x04":
-                read_log.formats.add("Inspect archive")
-                yield from inspect_log.archive_samples(file)
+                if spreadsheet.WORKBOOK in zipfile.ZipFile(file).namelist():
+                    read_log.formats.add("Excel workbook")
+                    yield from spreadsheet.workbook_rows(
+                        file, KNOWN_NAMES | _named(settings), read_log
+                    )
+                else:
+                    read_log.formats.add("Inspect archive")
+                    yield from inspect_log.archive_samples(file, settings.encoding)
             else:
                 text = stack.enter_context(open_text(file, settings.encoding))
                 yield from _text_rows(text, suffix_of(path), settings, read_log)
@@ -66,6 +71,8 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, read_log: Read
     file.seek(0)
     if not beginning.strip():
         return
+    if beginning.startswith(_LFS_POINTER):
+        raise TraceError("this is a Git LFS pointer and not the data; run `git lfs pull`")
     if inspect_log.BEGINNING.match(beginning):
         read_log.formats.add("JSON")
         yield from inspect_log.json_samples(JsonStream(file))
@@ -73,10 +80,9 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, read_log: Read
         _JSON.match(beginning) and not _JSON_IN_PROSE.match(beginning)
     ):
         read_log.formats.add("JSON array" if beginning.lstrip()[0] == "[" else "JSONL")
-        yield from _unwrapped(JsonStream(file).rows())
+        yield from unwrapped(JsonStream(file).rows(), _named(settings), read_log)
     else:
-        named = {normal(path.split(".")[0]) for path in settings.fields.values() if path}
-        header = tables.find_header(beginning, KNOWN_NAMES | named)
+        header = tables.find_header(beginning, KNOWN_NAMES | _named(settings))
         # A table drawn inside the trace of a text file must not count.
         looks_like_table = (
             header.known >= 2
@@ -94,22 +100,9 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, read_log: Read
             yield _one_trace(file.read(MAX_ROW + 1))
 
 
-def _unwrapped(rows: Rows) -> Rows:
-    """Expand a wrapper such as {"model": "m", "data": [...]} into its rows.
-
-    Each row inherits the wrapper's model and condition.
-    """
-    for row in rows:
-        data = row.data if isinstance(row, Row) and isinstance(row.data, dict) else {}
-        lists = [v for k, v in data.items() if normal(k) in _WRAPPERS and isinstance(v, list)]
-        is_trace = any(normal(k) in KNOWN_NAMES - {"id", "model", "condition"} for k in data)
-        if len(lists) != 1 or is_trace:
-            yield row
-            continue
-        shared = {k: v for k, v in data.items() if normal(k) in ("model", "condition")}
-        for number, item in enumerate(lists[0], 1):
-            place = f"{row.place}, item {number}"
-            yield Row(place, shared | item if isinstance(item, dict) else item)
+def _named(settings: ReadSettings) -> set[str]:
+    """The fields at the top of a row that the user's own paths begin with."""
+    return {normal(path.split(".")[0]) for path in settings.fields.values() if path}
 
 
 def _one_trace(text: str) -> Row:

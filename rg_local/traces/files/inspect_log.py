@@ -28,7 +28,7 @@ def json_samples(stream: JsonStream) -> Iterator[Row | BrokenRow]:
             model = lookup(value, "model")
 
 
-def archive_samples(file: BinaryIO) -> Iterator[Row | BrokenRow]:
+def archive_samples(file: BinaryIO, encoding: str | None) -> Iterator[Row | BrokenRow]:
     """Yield the samples of an `.eval` archive, each with the model's name added."""
     from backports.zstd import zipfile
 
@@ -38,7 +38,7 @@ def archive_samples(file: BinaryIO) -> Iterator[Row | BrokenRow]:
             if archive.getinfo(name).file_size > MAX_ROW:
                 raise TraceError(TOO_LARGE)
             member: Any = archive.open(name)
-            with open_text(member, None) as text:
+            with open_text(member, encoding) as text:
                 return JsonStream(text).value()
 
         # A set, because a sample that was run again is in the archive twice. The last one counts.
@@ -47,7 +47,7 @@ def archive_samples(file: BinaryIO) -> Iterator[Row | BrokenRow]:
         header = next((n for n in ("header.json", "_journal/start.json") if n in names), None)
         if header is None:
             raise TraceError(
-                "this zip archive is not an Inspect log; unpack it, or save a spreadsheet as CSV"
+                "this zip archive is neither an Inspect log nor an Excel workbook; unpack it"
             )
         model = lookup(read(header), "eval.model")
         for name in sorted(filter(re.compile(r"samples/.+\.json").fullmatch, names), key=_order):

@@ -32,18 +32,27 @@ def find_header(beginning: str, known_names: set[str]) -> Header:
     for delimiter in DELIMITERS:
         records = csv.reader(io.StringIO(beginning), delimiter=delimiter, skipinitialspace=True)
         for row, cells in enumerate(islice(records, ROWS_ABOVE_HEADER + 1)):
-            names = {normal(cell) for cell in cells} & known_names
-            # A title such as "Model, qwq, Condition, base" must not outweigh the real header.
-            known = len(names) if names - {"model", "condition"} else 0
+            known = count_known(cells, known_names)
             if known > best.known:
                 best = Header(delimiter, row, known)
     return best
 
 
+def count_known(cells: list[str], known_names: set[str]) -> int:
+    """Count the cells of a row that are column names that we recognise."""
+    names = {normal(cell) for cell in cells} & known_names
+    # A title such as "Model, qwq, Condition, base" must not outweigh the real header.
+    return len(names) if names - {"model", "condition"} else 0
+
+
 def table_rows(file: TextIO, header: Header) -> Iterator[Row | BrokenRow]:
-    """Yield the rows below the header, skipping blank rows and repeats of the header."""
-    records = _records(file, header.delimiter)
-    place, names = next(islice(records, header.row, None), ("line 1", []))
+    """Yield the rows of a delimited text file."""
+    return rows_below_header(islice(_records(file, header.delimiter), header.row, None))
+
+
+def rows_below_header(records: Iterator[tuple[str, list[str] | str]]) -> Iterator[Row | BrokenRow]:
+    """Take the first record as the header, and skip blank rows and repeats of it."""
+    place, names = next(records, ("line 1", []))
     if isinstance(names, str):
         yield BrokenRow(place, names)
         return

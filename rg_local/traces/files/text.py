@@ -13,15 +13,19 @@ WRONG_ENCODING = (
     "such as --encoding cp1252 for a CSV from Excel"
 )
 
-codecs.register_error("rg_local.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
+MARK = "rg_local.mark"
+"""The error handler that writes `UNDECODABLE`."""
+codecs.register_error(MARK, lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 
 
 def open_text(file: BinaryIO, encoding: str | None) -> TextIO:
-    """Decode a file as UTF-8, UTF-16, UTF-32 or `encoding`, with any line end read as "\\n".
+    """Decode a file as `encoding`, or else as UTF-8, UTF-16 or UTF-32. Line ends become "\\n".
 
     Legacy encodings are never guessed, because a wrong guess would corrupt the text silently.
     """
     detected = json.detect_encoding(file.read(4))
     file.seek(0)
-    chosen = encoding if encoding and detected == "utf-8" else detected
-    return io.TextIOWrapper(file, chosen, errors="rg_local.mark")
+    named = codecs.lookup(encoding or detected).name
+    # Where the two agree, as utf-8 and utf-8-sig do, the detected one knows of the byte-order mark.
+    agrees = named.startswith(detected) or detected.startswith(named)
+    return io.TextIOWrapper(file, detected if agrees else named, errors=MARK)

@@ -1,0 +1,36 @@
+"""Recognises the tool that wrote a row, and from that where its fields are.
+
+A layout is one function, which returns None for a row that is not its own.
+"""
+
+from dataclasses import replace
+
+from rg_local.traces.fields import Paths
+from rg_local.traces.layouts import harnesses, replies
+from rg_local.traces.layouts.layout import Data, Layout
+from rg_local.traces.layouts.plain import plain
+from rg_local.traces.read_log import ReadLog
+
+_LAYOUTS = (
+    harnesses.lm_eval,
+    harnesses.inspect,
+    harnesses.lighteval,
+    harnesses.old_lighteval,
+    harnesses.qwen_math,
+    harnesses.verl,
+    harnesses.opencompass_details,
+    harnesses.skythought,
+    harnesses.nemo_gym,
+    harnesses.every_eval_ever,
+    harnesses.openr1,
+    replies.batch,
+    replies.saved_reply,
+)
+
+
+def recognise(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
+    """Work out a row's layout. The fields that the user named, in `chosen`, override ours."""
+    known = (layout(row, chosen, read_log) for layout in _LAYOUTS)
+    layout = next(filter(None, known), None) or plain(row, chosen, read_log)
+    paths = {role: path for role, path in (layout.paths | chosen).items() if path}
+    return replace(layout, paths=paths)

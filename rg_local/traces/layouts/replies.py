@@ -1,0 +1,62 @@
+"""The layouts of replies that were saved as an API sent them."""
+
+from dataclasses import replace
+
+from rg_local.traces.fields import Paths, lookup, normal, usual_fields
+from rg_local.traces.layouts.harnesses import with_paths
+from rg_local.traces.layouts.layout import Data, Layout
+from rg_local.traces.layouts.plain import CHATS
+from rg_local.traces.read_log import ReadLog
+from rg_local.util.errors import TraceError, one_line
+
+
+def batch(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
+    """A line of the batch output of vLLM, OpenAI or Anthropic."""
+    response = row.get("response")
+    if "custom_id" not in row:
+        return None
+    if isinstance(outcome := lookup(row, "result.type"), str):
+        reply = "result.message"
+        failure = outcome != "succeeded" and (lookup(row, "result.error") or outcome)
+    elif "status_code" in response if isinstance(response, dict) else row.get("error"):
+        reply = "response.body"
+        is_refused = lookup(response, "status_code") != 200
+        failure = row.get("error") or (is_refused and (lookup(response, "body") or "no reply"))
+    else:
+        return None
+    if failure:
+        raise TraceError(f"the request failed: {one_line(failure, 200)}")
+    # Fields with a usual name that were joined onto the batch, such as the question, count too.
+    layout = with_paths(
+        "batch output", row, chosen, {"id": "custom_id", "response": reply}, read_log
+    )
+    return replace(layout, paths={"model": f"{reply}.model", **layout.paths})
+
+
+def saved_reply(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
+    """One reply as the row itself, perhaps with the question and the gold added to it."""
+    if "response" in chosen:
+        return None
+    own: Paths
+    if row.get("object") == "response" and isinstance(row.get("output"), list):
+        if row.get("error"):
+            raise TraceError(f"the request failed: {one_line(row['error'], 200)}")
+        # Its `reasoning` and `text` are the request's settings.
+        name = "Responses API"
+        own = {"response": "output", "reasoning": "", "finish_reason": "incomplete_details.reason"}
+    elif lookup(row, "output.message.role"):
+        name, own = "Bedrock", {"response": "output.message"}
+    elif any(normal(key) not in CHATS for key in usual_fields(row, "response")):
+        return None
+    elif isinstance(choice := lookup(row, "choices.0"), dict) and "label" not in choice:
+        name, own = "chat completion", {"response": "choices"}
+    elif isinstance(lookup(row, "candidates.0.content"), dict):
+        name, own = "Gemini", {"response": "candidates"}
+        own |= {"model": "modelVersion"} if "model" not in row else {}
+    elif row.get("role") == "assistant" and isinstance(row.get("content"), list):
+        name, own = "Anthropic", {"response": "content"}
+    elif lookup(row, "message.role") == "assistant":
+        name, own = "Ollama", {"response": "message"}
+    else:
+        return None
+    return with_paths(name, row, chosen, own, read_log)
