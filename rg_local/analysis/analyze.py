@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rg_local.analysis.continuing import judge_for
+from rg_local.analysis.continuing import inputs_to_regrade, judge_for
 from rg_local.analysis.grades import grade_by_llm, grade_by_rule
 from rg_local.analysis.graphs import find_backlog, make_graphs
-from rg_local.analysis.ingest import ingest
+from rg_local.analysis.ingest import ingest, with_carried_inputs
 from rg_local.analysis.watch import JudgeWatch
 from rg_local.engines.models import without_secrets
 from rg_local.engines.templates import TEMPLATE_DATE
@@ -110,7 +110,9 @@ async def _analyze(inputs: Sequence[Input], job: Job, judge: Judge) -> tuple[Ana
     # 1. Read the inputs into the run folder.
     sources = {source_name(given, judge.settings) for given in inputs}
     earlier = inputs_of(store, analysis.id, job.name, will_read=sources)
-    selection = ingest(inputs, store, judge.settings, earlier, job.limit, job.shard)
+    carried = inputs_to_regrade(store, analysis, job.name)
+    selection = ingest(inputs, store, judge.settings, earlier or carried, job.limit, job.shard)
+    selection = with_carried_inputs(selection, carried, store, job.shard)
 
     failed = await grade_and_judge(store, selection, analysis, judge, job)
     return analysis, not failed and not selection.broken_rows

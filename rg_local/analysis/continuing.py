@@ -7,6 +7,8 @@ from rg_local.engines.models import is_mistral
 from rg_local.engines.templates import closing_of
 from rg_local.judges.base import Judge
 from rg_local.runs.analysis import Analysis
+from rg_local.runs.inputs import inputs_of
+from rg_local.runs.records import TraceList
 from rg_local.runs.store import Store
 from rg_local.util.errors import RgLocalError, TraceError
 
@@ -26,6 +28,16 @@ async def judge_for(store: Store, judge: Judge) -> Judge:
         "forms. For the present ones, give a new --out."
     )
     return earlier
+
+
+def inputs_to_regrade(store: Store, analysis: Analysis, name: str | None) -> dict[str, TraceList]:
+    """The inputs of the analysis that this one replaces, if only our grading rules have changed."""
+    used = list(dict.fromkeys(one.analysis for one in store.launches() if name in (None, one.name)))
+    if analysis.id not in used:
+        for earlier in reversed(used):
+            if analysis.differences(store.analysis(earlier)[0]) == ["grades.method"]:
+                return inputs_of(store, earlier, name)
+    return {}
 
 
 async def _template_is_corrected(judge: Judge) -> bool:

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rg_local.analysis.known_inputs import KnownInputs
 from rg_local.config.settings import ReadSettings
@@ -48,6 +48,17 @@ def ingest(
             raise RgLocalError(f"{given} holds no trace that can be read.")
         known.add(given, source, found, reader.full)
     return Selection(list(dict.fromkeys(reader.keys)), known.save_changes(), reader.broken_rows)
+
+
+def with_carried_inputs(
+    selection: Selection, carried: dict[str, TraceList], store: Store, shard: Shard
+) -> Selection:
+    """Add the inputs that come from another analysis, where this call has not read them anew."""
+    kept = {source: one for source, one in carried.items() if source not in selection.inputs}
+    index = store.index(key for one in kept.values() for key in one.traces)
+    keys = [key for key, trace in index if in_shard(trace.text_key, shard)]
+    saved = {source: store.save_trace_list(one) for source, one in kept.items()}
+    return replace(selection, keys=selection.keys + keys, inputs={**saved, **selection.inputs})
 
 
 @dataclass

@@ -79,6 +79,7 @@ def test_the_same_settings_still_give_the_same_keys(monkeypatch):
     monkeypatch.setattr("rg_local.judges.llm.find_model", lambda name: encoder)
     judge = LlmJudge(Settings(candidates=2), engine).as_first_released(FIXTURES)
     monkeypatch.setattr(judge.prompts, "hash", hashes.get)
+    monkeypatch.setattr("rg_local.runs.analysis.GRADING_METHOD", 1)
     assert Analysis.of(judge) == stored
 
 
@@ -91,16 +92,18 @@ def first_release(tmp_path):
 def test_a_run_of_the_first_release_goes_on_with_its_own_prompts(first_release, server, analyze):
     [before] = rg_local.open_run(first_release)
     [again] = analyze([planted("a")], judge=server.url, max_samples=4, model="stdin")
-    assert not server.chats and again.to_dict(details=True) == before.to_dict(details=True)
+    # Only the grading rules have changed, and they are a part of an analysis.
+    regraded = before.to_dict(details=True) | {"analysis": again.analysis}
+    assert not server.chats and again.to_dict(details=True) == regraded
 
     _, added = analyze([planted("a"), planted("b")], judge=server.url, max_samples=4)
-    assert (added.status, added.analysis) == ("ok", before.analysis)
+    assert (added.status, added.analysis) == ("ok", again.analysis)
     matrix = server.chats[-1]
     assert "in ascending order, each followed" in matrix["messages"][0]["content"]
     assert not re.fullmatch(matrix["structured_outputs"]["regex"], NEAR_STEP_FIRST)
 
     [anew] = analyze([planted("a")], out="new", judge=server.url, max_samples=4)
-    assert anew.analysis != before.analysis
+    assert anew.analysis != again.analysis
     assert re.fullmatch(server.chats[-1]["structured_outputs"]["regex"], NEAR_STEP_FIRST)
 
 
@@ -108,7 +111,12 @@ def test_replies_forced_inside_open_thinking_are_not_kept(first_release, server,
     [before] = rg_local.open_run(first_release)
     server.template = lambda prompt: f"^user: {prompt} assistant:<think>\n"
     [anew] = analyze([planted("a")], judge=server.url, max_samples=4)
-    assert anew.status == "ok" and anew.analysis != before.analysis
+    assert anew.status == "ok" and anew.analysis != before.analysis and server.chats
+
+
+def test_new_grading_rules_keep_all_the_inputs_of_a_run(first_release, server, analyze):
+    run = analyze([planted("b")], file="more.jsonl", judge=server.url, max_samples=4)
+    assert [(result.id, result.status) for result in run] == [("a", "ok"), ("b", "ok")]
 
 
 def test_an_analysis_by_the_first_encoder_stays_readable_and_apart(tmp_path):

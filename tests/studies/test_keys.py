@@ -19,9 +19,9 @@ def keys(run):
 
 def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
     run = analyze([planted(gold="1", response="1")], judge="encoder")
-    assert run.summary().analysis == "452f348b019e"
+    assert run.summary().analysis == "66ad2ae8264f"
     assert keys(tmp_path / "run") == {
-        "grades/b68134bb2715a8ff2eb14613",
+        "grades/5bbadf5ae6a2457b68c206b9",
         "steps/47d001ca5e0f1cba41aec969",
         "edges/35a896a403734716d4ca6c11",
     }
@@ -30,15 +30,15 @@ def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
 @pytest.mark.parametrize(
     ("method", "analysis", "edges"),
     [
-        ("sampled", "387ca7bfe79e", "4b91a83f2976be751b3f6e46"),
-        ("direct", "864d1058e0ab", "49f5ed555d7322896a145d58"),
+        ("sampled", "16f7d8354c24", "4b91a83f2976be751b3f6e46"),
+        ("direct", "3e06602e02e2", "49f5ed555d7322896a145d58"),
     ],
 )
 def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, edges):
     run = analyze([planted(gold="1", response="1")], edge_method=method)
     assert run.summary().analysis == analysis
     assert keys(tmp_path / "run") == {
-        "grades/f6f1ba7d0d1d56bcf45f01c9",
+        "grades/593e0fcbdee83a5a42ee8e4a",
         "steps/0e0955da9b883f4918c0cf05",
         f"edges/{edges}",
     }
@@ -46,11 +46,11 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
 
 def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
     run = study(grader=server.url, styles=["zero-shot", "explanatory"], shots=[1], limit=1)
-    assert run.summary().analysis == "110841122acc"
+    assert run.summary().analysis == "16713b574840"
     assert keys(tmp_path / "run") == {
         "generations/3ff491612dc7e86108b7661f",
-        "grades/2cd85b6599a97e80d2b16c1e",
-        "grades/ece1390d74923c5e9e0cd82b",
+        "grades/85c87e88bd0f062d9ceb4bdd",
+        "grades/c32844af85adcb527ca2fc76",
         "steps/d779ca8a75abc7177813e2c6",
         "edges/844738148b02c7ee824f973c",
     }

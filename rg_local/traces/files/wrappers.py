@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from rg_local.traces.fields import KNOWN_NAMES, NAMES, lookup, normal
+from rg_local.traces.fields import KNOWN_NAMES, NAMES, lookup, normal, usual_fields
 from rg_local.traces.outputs import is_reply
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.rows import BrokenRow, Row
@@ -63,7 +63,8 @@ def _is_row(value: object, of_a_row: set[str]) -> bool:
 
 def _is_whole(value: object) -> bool:
     """Whether an object has both a question and an output."""
-    return _is_row(value, _OUTPUTS) and _is_row(value, set(NAMES["question"]))
+    has_question = isinstance(value, dict) and bool(usual_fields(value, "question"))
+    return has_question and _is_row(value, _OUTPUTS)
 
 
 def _groups(

@@ -6,6 +6,7 @@ from rg_local.config.settings import FieldName
 from rg_local.traces.contents import Text, is_about_the_problem, texts_of
 from rg_local.traces.fields import NAMES, Paths, describe, key_for, lookup, normal, usual_fields
 from rg_local.traces.layouts.layout import Data, Layout
+from rg_local.traces.outputs import is_reply
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.values import unpacked
 from rg_local.util.errors import TraceError
@@ -118,7 +119,7 @@ def _choose_response(row: Data, paths: Paths, reasoning: Text | None, read_log: 
         and all(long[0].size >= FAR_LONGER * other.size for other in long[1:])
     ):
         best, reason = long[0], "has by far the longest text"
-        is_sure = normal(best.path.split(".")[-1]) in NAMES["response"]
+        is_sure = is_reply(best.value) or normal(best.path.split(".")[-1]) in NAMES["response"]
     else:
         return
     paths["response"] = best.path
