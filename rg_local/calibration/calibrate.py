@@ -38,10 +38,10 @@ def calibrate(labels: Run) -> JudgeCheck: ...
 def calibrate(
     labels: StrPath | None = None,
     *,
-    out: StrPath | None = None,
-    beside: str | None = None,
     config: StrPath | None = None,
     progress: bool = True,
+    out: StrPath | None = None,
+    beside: str | None = None,
     **settings: Any,
 ) -> Calibration: ...
 
@@ -49,10 +49,10 @@ def calibrate(
 def calibrate(
     labels: Run | StrPath | None = None,
     *,
-    out: StrPath | None = None,
-    beside: str | None = None,
     config: StrPath | None = None,
     progress: bool = True,
+    out: StrPath | None = None,
+    beside: str | None = None,
     **settings: Any,
 ) -> Calibration | JudgeCheck:
     """Score a judge against labelled links, or given a run, check its judge with no labels.

@@ -84,7 +84,10 @@ def read_labels(path: Path) -> list[Labelled]:
             "narrow the intervals falsely. Merge its labels into one row."
         )
     if not found:
-        raise RgLocalError(f"{path} holds no labelled trace.")
+        raise RgLocalError(
+            f"{path} holds no labelled trace. Give labels, a clone of ReasoningFlow, or one or two "
+            "run folders."
+        )
     return found
 
 

@@ -111,7 +111,8 @@ def test_replies_forced_inside_open_thinking_are_not_kept(first_release, server,
     [before] = rg_local.open_run(first_release)
     server.template = lambda prompt: f"^user: {prompt} assistant:<think>\n"
     [anew] = analyze([planted("a")], judge=server.url, max_samples=4)
-    assert anew.status == "ok" and anew.analysis != before.analysis and server.chats
+    assert anew.status == "ok" and anew.analysis != before.analysis
+    assert len(list(first_release.glob("steps/*"))) == 2
 
 
 def test_new_grading_rules_keep_all_the_inputs_of_a_run(first_release, server, analyze):

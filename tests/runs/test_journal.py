@@ -91,7 +91,7 @@ def test_an_input_is_read_again_only_if_it_or_its_settings_changed(
     analyze(rows)
     caplog.clear()
     assert analyze(rows).summary().broken_rows == 1 and len(reads) == 1
-    assert "no field holds" in caplog.text and "has no output" in caplog.text
+    assert "no field looks like" in caplog.text and "has no output" in caplog.text
     assert [result.id for result in analyze([planted("b"), *rows[1:]])] == ["b", "empty"]
     assert {result.model for result in analyze(rows, model="other")} == {"other"}
     assert len(reads) == 3

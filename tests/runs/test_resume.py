@@ -120,7 +120,7 @@ def test_the_run_follows_an_edited_file_without_judging_again(engine, analyze, c
     analyze(ROWS[:3])
     run = analyze([ROWS[2], ROWS[0] | {"correct": False}])
     assert [(r.id, r.correct, r.status) for r in run] == [("t2", None, "ok"), ("t0", False, "ok")]
-    assert "2 traces of" in caplog.text
+    assert "1 traces of" in caplog.text and "changed or gone" in caplog.text
     assert [r.id for r in analyze(ROWS[:1], file="copy.jsonl")] == ["t2", "t0", "t0#2"]
     assert "count twice" in caplog.text
     assert engine.starts == 1
