@@ -31,6 +31,7 @@ _FINAL = re.compile(
     r"(?:(?:correct )?answer\**:|the (?:correct )?answer is)",
     re.I | re.M,
 )
+_OPTION = re.compile(r"[-*( ]*([A-J])[.):]\**\s")
 _CONNECTIVE = re.compile(r"(?:[\s$,;{}()\[\]]|\\(?:text|q?quad)?|and|or(?:[\s$\\(]+\w ?=)?)*+")
 """What can stand between boxes that are one list. After "and y =", the order would matter."""
 
@@ -83,7 +84,20 @@ def stated_answer(text: str) -> str | None:
         return stated_answer(tagged[-1]) or tagged[-1].strip() or None
     if hashed := _HASHES.search(text.rstrip()):
         return hashed[1]
-    return _named_answer(text)
+    return _closing_letter(text) or _named_answer(text)
+
+
+def _closing_letter(text: str) -> str | None:
+    """Return an option's letter that is alone on the last line, or an option that closes the text.
+
+    After a list of the options, the last of them is no answer.
+    """
+    *before, last = text.strip()[-LONGEST:].split("\n")
+    if letter := re.fullmatch(r"(?:\W*(?:Conclusion|QED)\W+|[*$( ]*)([A-J])[*$). ]*", last):
+        return letter[1]
+    is_listing = any(map(_OPTION.match, before))
+    option = _OPTION.match(last) if before and not before[-1] and not is_listing else None
+    return option[1] if option and not _STATED.search("\n".join(before)) else None
 
 
 def _json_answer(text: str) -> str | None:
