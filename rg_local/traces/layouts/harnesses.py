@@ -213,7 +213,9 @@ def openr1(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     """A row of OpenR1, where an LLM checked the answers that Math Verify rejected."""
     if "generations" not in row or "response" in chosen:
         return None
-    layout = plain(row, chosen, read_log)
+    # Its `answer` is the gold, however the `solution` spells it.
+    own: Paths = {"gold": "answer"} if "answer" in row and not usual_fields(row, "gold") else {}
+    layout = with_paths("plain fields", row, chosen, own, read_log)
     if layout.paths.get("response") != "generations":
         return layout
     by_rule, by_llm = (

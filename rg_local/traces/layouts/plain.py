@@ -218,7 +218,7 @@ def _check_gold(row: Data, free: Data, paths: Paths, unused: list[str], read_log
     rivals = [k for k in free if _LIKE_A_GOLD.search(normal(k)) and k not in paths.values()]
     rivals = [k for k in rivals if isinstance(free[k], str | int | float)] + unused[1:]
     rival = next((key for key in rivals if str(free[gold]) not in str(free[key])), None)
-    if rival and "generations" not in row:
+    if rival:
         read_log.caution(
             f"`{gold}` is read as the gold answer. If it is the model's own, "
             f"give --field gold={rival}"
