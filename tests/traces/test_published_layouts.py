@@ -242,7 +242,7 @@ def test_a_failed_row_among_keyed_ones_is_reported(tmp_path):
         {"response": json.dumps(replies(False)["OpenRouter"])},
         {"response": str(replies(False)["Ollama"])},
         {"messages": [USER, {"role": "assistant", "content": TAGGED, "tool_calls": [CALL]}]},
-        {"reasoning": "R", "response": "A", "critique": "<think>It is fine.</think>Yes"},
+        {"reasoning": "R", "response": "A", "critique": "<think>R is fine.</think>Yes"},
         {"choices": [{"label": "A", "text": "3"}, {"label": "B", "text": "4"}], "reply": TAGGED},
     ],
 )

@@ -103,7 +103,7 @@ def _choose_response(row: Data, paths: Paths, reasoning: Text | None, read_log: 
             text for text in marked if any(reasoning.texts[0].strip() in t for t in text.texts)
         ]
     # A grader's or a reference's thinking counts only if there is no other.
-    marked = list(filter(could_be_output, marked)) or ([] if is_usable else marked)
+    marked = list(filter(could_be_output, marked)) or ([] if is_usable or reasoning else marked)
     long = [text for text in texts if not text.is_bare and not is_about_the_problem(text.path)]
     long = _without_longer_copies(long)
 
