@@ -28,7 +28,7 @@ from rg_local.engines.gpus import GIB, Card, find_cards, vllm_problems
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.engines.vllm_log import VllmLog
 from rg_local.engines.warm_up import WarmUp
-from rg_local.engines.weights import download_weights
+from rg_local.engines.weights import damaged_weights, download_weights
 from rg_local.util.concurrency import gather, worker_number
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
@@ -153,6 +153,8 @@ class VllmEngine:
             raise
         except Exception as error:
             cause = self._log.explain(error)
+            if damage := damaged_weights(self._source):
+                cause = f"{damage}\nvLLM said: {cause}"
             raise RgLocalError(f"vLLM could not start {self._source.name}: {cause}") from error
         self._log.mark_started()
         self.cache_tokens = self._llm.vllm_config.cache_config.kv_cache_size_tokens

@@ -62,3 +62,15 @@ def download_weights(source: ModelSource, engine_args: Mapping[str, Any]) -> Non
         raise RgLocalError(
             f"Cannot download {source.name}: {one_line(error)}\nThe same command tries again."
         ) from None
+
+
+def damaged_weights(source: ModelSource) -> str | None:
+    """Name a file of weights that cannot be opened. vLLM may report one as a MemoryError."""
+    from safetensors import SafetensorError, safe_open
+
+    for path in sorted(source.config.parent.glob("[!.]*.safetensors")):
+        try:
+            safe_open(path, framework="np")
+        except (SafetensorError, OSError) as error:
+            return f"{path} is damaged ({one_line(error)}). Download or copy it again."
+    return None

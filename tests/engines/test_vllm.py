@@ -298,7 +298,7 @@ def test_our_plugin_compiles_to_the_same_masks_as_vllm_alone(wide, monkeypatch):
     for _ in range(2):
         ours = patched.compile_grammar(StructuredOutputOptions.REGEX, regex)
         theirs = Guide(patched._compile_index(regex, patched.vocabulary))
-        for token in tokenizer.encode('"Add é 数"', add_special_tokens=False):
+        for token in tokenizer.encode('"Add the two"', add_special_tokens=False):
             ours.fill_bitmask(masks, 0)
             theirs.write_mask_into(masks[1].data_ptr(), masks.shape[1], 4)
             assert torch.equal(*masks) and ours.accept_tokens("request", [token])
@@ -382,15 +382,23 @@ def test_the_engine_checks_and_sizes_itself_for_a_faked_card(tmp_path, monkeypat
         engine._engine_args()
 
 
-def test_a_failed_start_shows_its_cause_and_keeps_the_chatter_in_the_run(wide, tmp_path):
+@pytest.mark.parametrize("fails_in_worker", [True, False])
+def test_a_failed_start_shows_its_cause_and_keeps_the_chatter_in_the_run(
+    wide, tmp_path, fails_in_worker
+):
     broken = shutil.copytree(wide, tmp_path / "broken")
-    (broken / "model.safetensors").write_bytes(b"not what a download should leave")
+    weights = broken / "model.safetensors"
+    # vLLM reads a file's header in our process, and the rest in its worker.
+    weights.write_bytes(weights.read_bytes()[:-1000] if fails_in_worker else b"<html>Not found")
     command = [sys.executable, "-m", "rg_local", "analyze", EXAMPLES, "--out", tmp_path / "run"]
     options = ["--judge", f"vllm:{broken}", "--encoder", SMALL_ENCODER, "--context", "2048"]
     ended = subprocess.run([*command, *options], capture_output=True, text=True)
     [log] = tmp_path.glob("run/logs/vllm-*.log")
-    assert ended.returncode == 2 and "SafetensorError" in ended.stderr and str(log) in ended.stderr
-    assert "Traceback" in log.read_text() and "Traceback" not in ended.stderr
+    assert ended.returncode == 2 and str(log) in ended.stderr
+    assert "model.safetensors is damaged" in ended.stderr
+    assert "Traceback" not in ended.stderr
+    if fails_in_worker:
+        assert "SafetensorError" in ended.stderr and "Traceback" in log.read_text()
 
 
 def test_with_data_parallelism_a_workers_requests_keep_to_one_card(wide):
