@@ -1,7 +1,6 @@
 """Looks at a finished reading for signs that it is wrong, and says which flag might mend it."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from rg_local.config.settings import ReadSettings
@@ -98,14 +97,14 @@ class FileCheck:
     def __init__(self, read_log: ReadLog) -> None:
         self._log = read_log
         self._markers_before = read_log.markers.copy()
-        self._is_tiny: Counter[bool] = Counter()
+        self._traces = self._tiny_traces = 0
 
     def add(self, trace: Trace) -> None:
         """Count a trace of the file."""
         text = trace.reasoning
-        self._is_tiny[
-            trace.parts == "unmarked" and 0 < len(text) < 30 and len(text.split()) <= 2
-        ] += 1
+        self._traces += 1
+        if trace.parts == "unmarked" and 0 < len(text) < 30 and len(text.split()) <= 2:
+            self._tiny_traces += 1
 
     def finish(self, settings: ReadSettings) -> None:
         """Record what looks wrong in the file as a whole."""
@@ -115,7 +114,7 @@ class FileCheck:
                 "Some responses have only a closing marker, and some have none. If the prompt "
                 "opened the thinking, those with none were cut off: give --unmarked-is-truncated"
             )
-        if self._is_tiny[True] > self._is_tiny[False]:
+        if 2 * self._tiny_traces > self._traces:
             self._log.caution(
                 "Most of the reasoning is only a word or two, and may be the final answer. If "
                 "another field has the model's whole output, give --field response=NAME"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rg_local.traces.fields import NAMES, normal, select, texts_in
-from rg_local.traces.messages import MESSAGE_KEYS, role_of
+from rg_local.traces.messages import MESSAGE_KEYS, USER, role_of
 from rg_local.traces.outputs import is_reply
 from rg_local.traces.reasoning import has_markers
 from rg_local.traces.values import unpacked
@@ -102,5 +102,5 @@ def _written(value: object) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
             yield from _written(item)
-    elif role_of(value) not in ("system", "developer", "user", "human"):
+    elif role_of(value) not in ("system", "developer", *USER):
         yield from texts_in(value)

@@ -64,7 +64,8 @@ def _find(
 ) -> dict[FieldName, object]:
     found: dict[FieldName, object] = {}
     for role, path in layout.paths.items():
-        if (value := layout.values.get(role, _value_at(row, path))) is not MISSING:
+        value = layout.values[role] if role in layout.values else _value_at(row, path)
+        if value is not MISSING:
             found[role] = value
         elif role in settings.fields and role in ("response", "reasoning"):
             raise TraceError(f"there is no field `{path}`. {describe(row)}")

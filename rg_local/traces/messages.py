@@ -16,6 +16,8 @@ USER = ("user", "human")
 ASSISTANT = ("assistant", "gpt", "model", "bot")
 _TOOL = ("tool", "function", "ipython", "observation")
 
+NOT_TEXT = "the response is not text; name the part that is: --field response=A.B"
+
 LONGEST_TOOL_TEXT = 300
 """A tool's call or result is shortened to this many characters."""
 
@@ -51,7 +53,7 @@ def pieces(message: object, read_log: ReadLog) -> list[Piece]:
         return next(filter(None, present), present[0] if present else None)
 
     if not isinstance(message, dict):
-        raise TraceError("the response is not text; name the part that is: --field response=A.B")
+        raise TraceError(NOT_TEXT)
     content = first(_CONTENT)
     if role_of(message) in _TOOL:
         return [_tool("Result", content)]
@@ -68,7 +70,9 @@ def pieces(message: object, read_log: ReadLog) -> list[Piece]:
     elif isinstance(content, list):
         found += (piece for block in content for piece in _block(block, read_log))
     elif isinstance(content, dict):
-        found += pieces(content, read_log) if content.keys() & MESSAGE_KEYS else pieces(0, read_log)
+        if not content.keys() & MESSAGE_KEYS:
+            raise TraceError(NOT_TEXT)
+        found += pieces(content, read_log)
     elif content is not None:
         found.append(Piece("text", str(content)))
     calls = message.get("tool_calls")

@@ -36,16 +36,18 @@ def telling_prefix(source: str, others: Iterable[str]) -> str:
 
     For qwq/traces.jsonl beside r1/traces.jsonl, that is "qwq/". With no such files, it is "".
     """
-    folder, names = _default_models(Path(source))
-    rivals = []
-    for other in map(Path, others):
-        if not (other.is_relative_to(source) or Path(source).is_relative_to(other)):
-            other_folder, other_names = _default_models(other)
-            rivals += [other_folder.parts] if names & other_names and other_folder != folder else []
-    depth = 0
-    while rivals and any(
-        parts[len(parts) - depth :] == folder.parts[len(folder.parts) - depth :] for parts in rivals
-    ):
+    path = Path(source)
+    apart = [o for o in map(Path, others) if not (o.is_relative_to(path) or path.is_relative_to(o))]
+    if not apart:  # The usual case, for which no folder has to be listed.
+        return ""
+    folder, names = _default_models(path)
+    rivals = [
+        other_folder.parts
+        for other_folder, other_names in map(_default_models, apart)
+        if names & other_names and other_folder != folder
+    ]
+    depth = 1 if rivals else 0
+    while any(parts[-depth:] == folder.parts[-depth:] for parts in rivals):
         depth += 1
     return "".join(f"{part}/" for part in folder.parts[max(1, len(folder.parts) - depth) :])
 

@@ -108,7 +108,7 @@ def _output(item: object, read_log: ReadLog) -> Output:
     else:
         message = lookup(item, "output.message") or item.get("message", item)
     if not (isinstance(message, dict) and message.keys() & MESSAGE_KEYS):
-        raise TraceError("the response is not text; name the part that is: --field response=A.B")
+        raise TraceError(messages.NOT_TEXT)
     finish_reason = next(filter(None, (lookup(item, path) for path in _FINISH_REASONS)), None)
     return replace(_turn([message], read_log), finish_reason=finish_reason)
 
