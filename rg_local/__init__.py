@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rg_local.calibration.calibrate import calibrate
     from rg_local.calibration.compare import compare
     from rg_local.exports.export import export
+    from rg_local.exports.selection.select import select
     from rg_local.graphs.graph import Graph
     from rg_local.judges.loaded import load_judge
     from rg_local.reports.report import report
@@ -35,6 +36,7 @@ __all__ = [
     "load_judge",
     "open_run",
     "report",
+    "select",
     "stats",
     "study",
 ]
@@ -54,6 +56,7 @@ _MODULES = {
     "load_judge": "judges.loaded",
     "open_run": "runs.run",
     "report": "reports.report",
+    "select": "exports.selection.select",
     "stats": "statistics.stats",
     "study": "studies.study",
 }

@@ -9,10 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rg_local.analysis.continuing import inputs_to_regrade, judge_for
+from rg_local.analysis.continuing import inputs_to_carry, judge_for
 from rg_local.analysis.grades import grade_by_llm, grade_by_rule
 from rg_local.analysis.graphs import find_backlog, make_graphs
 from rg_local.analysis.ingest import ingest, with_carried_inputs
+from rg_local.analysis.text_stages import run_text_stages
+from rg_local.analysis.updating import update_run
 from rg_local.analysis.watch import JudgeWatch
 from rg_local.engines.models import without_secrets
 from rg_local.engines.templates import TEMPLATE_DATE
@@ -23,7 +25,7 @@ from rg_local.runs.analysis import Analysis
 from rg_local.runs.inputs import inputs_of
 from rg_local.runs.records import Launch, Selection, Shard, check_shard
 from rg_local.runs.run import Run, open_run
-from rg_local.runs.store import Store
+from rg_local.runs.store import Store, is_run_folder
 from rg_local.traces.in_memory import InMemory, Input, as_inputs
 from rg_local.traces.read import check_input, read_ahead, source_name
 from rg_local.util.errors import RgLocalError
@@ -78,7 +80,12 @@ def analyze(
     Further keywords are settings, such as `seed=1`, and outrank the `config` file. `judge` is a
     spec such as "vllm:Qwen/Qwen3-8B", a judge from `load_judge`, or your own judge object.
     A trace that fails gets the status "failed" and raises nothing.
+
+    Given only a `Run` or its folder, it adds the stages that need no judge to an older run.
     """
+    if folder := run_to_update(inputs, out, config or limit or shard or settings):
+        wanted = inputs.label if isinstance(inputs, Run) else None
+        return update_run(folder, name or wanted, progress)
     if not isinstance(out, str | os.PathLike | None):
         raise RgLocalError("The second argument is the run folder. Give a judge as judge=...")
     choice = JudgeChoice.of(config, settings)
@@ -90,6 +97,19 @@ def analyze(
         temporary = TemporaryFolder()  # Each Run that is opened on it keeps it alive.
         out = temporary.path
     return run_job(sources, Job(Path(out), name, limit, shard, progress), choice).run
+
+
+def run_to_update(given: object, out: object, has_settings: object) -> Path | None:
+    """The run folder, if that is what was given in place of an input."""
+    folder = given.folder if isinstance(given, Run) else given
+    if not (isinstance(folder, str | os.PathLike) and is_run_folder(folder)):
+        return None
+    if out or has_settings:
+        raise RgLocalError(
+            f"{folder} is a run folder. Give it alone to add the stages that need no judge, or "
+            "give your input files, with this folder as --out."
+        )
+    return Path(folder)
 
 
 def run_job(inputs: Sequence[Input], job: Job, choice: JudgeChoice) -> Outcome:
@@ -110,7 +130,7 @@ async def _analyze(inputs: Sequence[Input], job: Job, judge: Judge) -> tuple[Ana
     # 1. Read the inputs into the run folder.
     sources = {source_name(given, judge.settings) for given in inputs}
     earlier = inputs_of(store, analysis.id, job.name, will_read=sources)
-    carried = inputs_to_regrade(store, analysis, job.name)
+    carried = inputs_to_carry(store, analysis, job.name)
     selection = ingest(inputs, store, judge.settings, earlier or carried, job.limit, job.shard)
     selection = with_carried_inputs(selection, carried, store, job.shard)
 
@@ -138,19 +158,23 @@ async def grade_and_judge(
     if analysis.has_own_grader:
         open_answers = []  # A study's own grader takes them, once the judge has left the GPU.
 
-    # 3. Start the judge, if it has work. The call is recorded only after that, so that a judge
+    # 3. Label behaviours, follow the answer and find repetition. None of that needs the judge.
+    await run_text_stages(store, selection.keys, journals, judge.settings, job.progress)
+
+    # 4. Start the judge, if it has work. The call is recorded only after that, so that a judge
     # that cannot start does not become the run's latest analysis.
     # A temporary run would take with it the log that an error names.
     with logging_to(None if TemporaryFolder.at(store.folder) else store.folder):
         versions = await judge.start(backlog.will_cluster) if backlog.keys or open_answers else {}
     store.save_launch(_launch(job, judge, analysis, selection, versions), analysis, judge.prompts)
 
-    # 4. Have the judge's LLM grade the remaining answers.
+    # 5. Have the judge's LLM grade the remaining answers.
     failed = 0
     if judge.llm:
         failed += await grade_by_llm(store, open_answers, journals.grades, judge.llm, job.progress)
 
-    # 5. Find each trace's steps, and then its edges. The first graphs serve to check the judge.
+    # 6. Find each trace's steps, then its edges and the judge's answers to any questions. The
+    # first graphs serve to check the judge.
     watch = JudgeWatch(store, analysis, journals)
     if backlog.keys:
         watch.repeat_warning()
@@ -164,9 +188,7 @@ async def grade_and_judge(
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:
-    launches = store.launches()
-    if launches and launches[-1].analysis != analysis.id:
-        latest, _ = store.analysis()
+    if store.launches() and not analysis.extends(latest := store.analysis()[0]):
         log.warning(
             "These settings differ from those of the run's latest analysis (%s), so the results "
             "are kept apart. `--analysis %s` still reads the earlier ones.",

@@ -30,12 +30,12 @@ async def judge_for(store: Store, judge: Judge) -> Judge:
     return earlier
 
 
-def inputs_to_regrade(store: Store, analysis: Analysis, name: str | None) -> dict[str, TraceList]:
-    """The inputs of the analysis that this one replaces, if only our grading rules have changed."""
+def inputs_to_carry(store: Store, analysis: Analysis, name: str | None) -> dict[str, TraceList]:
+    """The inputs of the analysis that this one extends, by new stages or corrected grading."""
     used = list(dict.fromkeys(one.analysis for one in store.launches() if name in (None, one.name)))
     if analysis.id not in used:
         for earlier in reversed(used):
-            if analysis.differences(store.analysis(earlier)[0]) == ["grades.method"]:
+            if analysis.extends(store.analysis(earlier)[0]):
                 return inputs_of(store, earlier, name)
     return {}
 

@@ -96,7 +96,7 @@ class _Reader:
         else:
             found, read_log = TraceList(traces=[], broken_rows=[]), ReadLog()
             items = read_traces(given, self.settings, read_log, prefix)
-            store.traces.add(self._new_traces(items, found, read_log))
+            store.add_traces(self._own_traces(items, found, read_log))
             found.notes.extend(read_log.cautions)
             warnings = read_log.warnings()
             # Not after a read error, which may pass, nor if the file changed meanwhile.
@@ -116,10 +116,10 @@ class _Reader:
         if self.broken_rows <= SHOWN_BROKEN_ROWS:
             log.warning("%s", row)
 
-    def _new_traces(
+    def _own_traces(
         self, items: Iterator[Trace | BrokenRow], found: TraceList, read_log: ReadLog
     ) -> Iterator[Trace]:
-        """Yield this shard's traces that the run lacks, and fill in `found` on the way."""
+        """Yield this shard's traces, and fill in `found` on the way."""
         repeats: Counter[str] = Counter()
         for item in items:
             self.ended_on_error = isinstance(item, BrokenRow)
@@ -131,12 +131,13 @@ class _Reader:
             key = digest([content, repeats[content]])
             repeats[content] += 1
             found.traces.append(key)
+            if item.original:
+                found.originals.append(f"{item.original[0].key}/{item.original[1]}")
             if read_log.file:
                 found.files[read_log.file] = found.files.get(read_log.file, 0) + 1
             self.traces_read += 1
             if in_shard(item.text_key, self.shard):
                 self.keys.append(key)
-                if key not in self.store.traces:
-                    yield item.model_copy(update={"key": key})
+                yield item.model_copy(update={"key": key})
             if self.full:
                 return

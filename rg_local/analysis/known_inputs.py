@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 from rg_local.config.settings import ReadSettings
@@ -182,14 +182,13 @@ def _warn_of_copy(given: Input, old: str) -> None:
 
 
 def _without_files(listed: TraceList, gone: list[str]) -> TraceList:
-    keys, traces = iter(listed.traces), []
-    for file, count in listed.files.items():
-        of_file = list(islice(keys, count))
-        traces += [] if file in gone else of_file
+    kept = [file not in gone for file, count in listed.files.items() for _ in range(count)]
+    traces, originals = (list(compress(one, kept)) for one in (listed.traces, listed.originals))
     files = {file: count for file, count in listed.files.items() if file not in gone}
     broken = [
         row
         for row in listed.broken_rows
         if not any(f"/{f}," in row or f"/{f}:" in row for f in gone)
     ]
-    return listed.model_copy(update={"traces": traces, "files": files, "broken_rows": broken})
+    changes = {"traces": traces, "originals": originals, "files": files, "broken_rows": broken}
+    return listed.model_copy(update=changes)

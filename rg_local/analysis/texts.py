@@ -1,16 +1,20 @@
 """`graph`: from a string to a `Graph`, with no files."""
 
+import asyncio
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, overload
 
+from rg_local.behaviours.model import label_behaviours
+from rg_local.behaviours.records import Behaviours
 from rg_local.config.settings import Settings
 from rg_local.edges.record import EdgeEstimate
 from rg_local.graphs.graph import Graph
 from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
+from rg_local.runs.stages import JUDGED_BEHAVIOURS
 from rg_local.steps.record import Clustering
 from rg_local.traces.convert import row_traces
 from rg_local.traces.in_memory import MODEL
@@ -129,11 +133,19 @@ async def _judge_all(
     if distinct:
         await judge.start(will_cluster=any(len(t.units) > 1 for t in distinct.values()))
 
-    async def work(trace: Trace) -> tuple[Clustering, EdgeEstimate] | TraceError:
+    if settings.questions:
+        log.warning("graph answers none of your own questions. For those, use analyze.")
+
+    async def work(trace: Trace) -> tuple[Clustering, EdgeEstimate, Behaviours] | TraceError:
         try:
             async with judge.admitted(trace):
-                clustering = await judge.steps(trace, progress)
-                return clustering, await judge.edges(trace, clustering, progress)
+                steps = await judge.steps(trace, progress)
+                edges = await judge.edges(trace, steps, progress)
+                if settings.behaviours == "judge":
+                    labels = await JUDGED_BEHAVIOURS.compute(judge, trace, steps, progress)
+                else:
+                    labels = await asyncio.to_thread(label_behaviours, trace)
+                return steps, edges, labels
         except TraceError as error:
             return error
         finally:
@@ -147,6 +159,8 @@ async def _judge_all(
         judged = by_text.get(trace.text_key, TraceError("the reasoning is empty"))
         if isinstance(judged, TraceError):
             return judged
-        return Graph(trace.units, *judged, settings.tau_pos, settings.tau_neg, trace.truncated)
+        steps, edges, labels = judged
+        thresholds = settings.tau_pos, settings.tau_neg
+        return Graph(trace.units, steps, edges, *thresholds, trace.truncated, labels)
 
     return [graph_of(trace) for trace in traces]

@@ -8,9 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, overload
 
+from rg_local.behaviours.model import shipped_model, text_hash
 from rg_local.calibration.agreement import Sketch, boundary_agreement, edge_agreement
+from rg_local.calibration.behaviours import score_behaviours
 from rg_local.calibration.check import check_run
-from rg_local.calibration.judging import Judged, judge_labelled
+from rg_local.calibration.judging import Judged, judge_labelled, label_sentences
 from rg_local.calibration.labels import Labelled, read_labels
 from rg_local.calibration.measures import Estimate, correlations_given_steps, edge_measures
 from rg_local.calibration.results import Beside, BesideGroup, Calibration
@@ -24,7 +26,7 @@ from rg_local.results.judge_check import JudgeCheck
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import MARKER
-from rg_local.util.errors import RgLocalError
+from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath
 
 FEW_TRACES = 10
@@ -55,7 +57,7 @@ def calibrate(
     beside: str | None = None,
     **settings: Any,
 ) -> Calibration | JudgeCheck:
-    """Score a judge against labelled links, or given a run, check its judge with no labels.
+    """Score a judge against labelled links or behaviours, or given a run, check its judge.
 
     `labels` is a file, a clone of ReasoningFlow, or None for the small model-labelled set that
     ships. With `out`, the judge's work is kept in that folder, and calling again resumes. `beside`
@@ -83,7 +85,7 @@ def calibrate_with(
     labelled = read_labels(labels or _shipped_labels())
     other = _other_judge(beside, choice)
     result, judged = choice.run(partial(_calibrate, labelled, out, shown))
-    if other:  # After the first has closed, and so left the GPU.
+    if other and judged:  # After the first has closed, and so left the GPU.
         taus = result.tau_pos, result.tau_neg
         found = other.run(partial(_beside, judged, taus, out, shown))
         result = result.model_copy(update={"beside": found})
@@ -112,8 +114,37 @@ def _shipped_labels() -> Path:
 async def _calibrate(
     labelled: list[Labelled], out: Path | None, shown: bool, judge: Judge
 ) -> tuple[Calibration, list[Judged]]:
-    judged = await judge_labelled(labelled, judge, out, shown)
-    return _score(judged, len(labelled), judge), judged
+    settings = judge.settings
+    result = Calibration(
+        judge=judge.identity.label,
+        analysis=Analysis.of(judge),
+        edge_method=judge.edge_method,
+        tau_pos=settings.tau_pos,
+        tau_neg=settings.tau_neg,
+    )
+    judged, cautions = [], []
+    if linked := [one for one in labelled if one.has_links]:
+        judged = await judge_labelled(linked, judge, out, shown)
+        result = _with_scores(result, judged, len(linked))
+        cautions += _cautions(judged, len(linked), judge)
+    if sentenced := [one for one in labelled if one.behaviours]:
+        labels = await label_sentences(sentenced, judge, out, shown)
+        failed = result.failed + len(sentenced) - len(labels)
+        score = score_behaviours(labels, settings.behaviours)
+        result = result.model_copy(update={"behaviours": score, "failed": failed})
+        seen = sum(text_hash(one.trace) in shipped_model().fitted_on for one in sentenced)
+        if seen and settings.behaviours == "fitted":
+            cautions.append(
+                f"{seen} of the traces are ones that the behaviour model was fitted on, which "
+                "flatters its accuracy. docs/measurements.md has that on unseen traces."
+            )
+    if begun := sorted({one.begun_from for one in labelled if one.begun_from}):
+        cautions.append(
+            f"These labels began as the output of {one_line(' and '.join(begun))}, and were then "
+            "corrected. Whatever was not corrected counts as right, which flatters that judge, "
+            "the behaviour model, and any judge like them."
+        )
+    return result.model_copy(update={"cautions": cautions}), judged
 
 
 async def _beside(
@@ -129,7 +160,7 @@ async def _beside(
     groups = []
     for is_fitted in (False, True):
         if pairs := [pair for pair, flag in zip(both, fitted, strict=True) if flag == is_fitted]:
-            true = [j.labelled.true_edges(j.labelled.even_starts) for j, _ in pairs]
+            true = [j.labelled.true_edges(j.labelled.scored_starts) for j, _ in pairs]
             own = [threshold(j.weights[0], *taus) for j, _ in pairs]
             found = [
                 threshold(j.weights[0], other.settings.tau_pos, other.settings.tau_neg)
@@ -141,10 +172,9 @@ async def _beside(
     return Beside(judge=other.identity.label, groups=groups)
 
 
-def _score(judged: list[Judged], total: int, judge: Judge) -> Calibration:
-    settings = judge.settings
-    taus = settings.tau_pos, settings.tau_neg
-    true = [j.labelled.true_edges(j.labelled.even_starts) for j in judged]
+def _with_scores(result: Calibration, judged: list[Judged], total: int) -> Calibration:
+    taus = result.tau_pos, result.tau_neg
+    true = [j.labelled.true_edges(j.labelled.scored_starts) for j in judged]
     found = [threshold(j.weights[0], *taus) for j in judged]
     scores, seeds = score_edges(found, true), dict[str, Estimate]()
     if len(judged[0].weights) > 1:
@@ -160,11 +190,7 @@ def _score(judged: list[Judged], total: int, judge: Judge) -> Calibration:
             seeds["boundary_f1"] = boundary_agreement(starts, [j.starts[1] for j in segmented])
 
     return Calibration(
-        judge=judge.identity.label,
-        analysis=Analysis.of(judge),
-        edge_method=judge.edge_method,
-        tau_pos=settings.tau_pos,
-        tau_neg=settings.tau_neg,
+        **{name: getattr(result, name) for name in result.model_fields_set},
         traces=len(judged),
         failed=total - len(judged),
         scores=scores,
@@ -178,7 +204,6 @@ def _score(judged: list[Judged], total: int, judge: Judge) -> Calibration:
         mean_target_steps=mean_target,
         suggestion=suggest([j.weights[0] for j in judged], true, taus),
         seed_agreement=seeds,
-        cautions=_cautions(judged, total, judge),
     )
 
 
@@ -199,4 +224,4 @@ def _cautions(judged: list[Judged], total: int, judge: Judge) -> list[str]:
 
 def _sketch(judged: Judged, seed: int, taus: tuple[float, float]) -> Sketch:
     one = judged.labelled
-    return Sketch(len(one.trace.units), one.even_starts, threshold(judged.weights[seed], *taus))
+    return Sketch(len(one.trace.units), one.scored_starts, threshold(judged.weights[seed], *taus))

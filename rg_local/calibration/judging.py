@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from rg_local.behaviours.model import label_behaviours
+from rg_local.behaviours.records import Behaviours
 from rg_local.calibration.labels import Labelled
 from rg_local.calibration.measures import Floats
 from rg_local.edges.record import EdgeEstimate
@@ -14,8 +16,10 @@ from rg_local.engines.vllm_log import logging_to
 from rg_local.graphs.graph import Graph
 from rg_local.judges.base import Judge
 from rg_local.runs.analysis import Analysis
+from rg_local.runs.stages import JUDGED_BEHAVIOURS
 from rg_local.runs.store import Store
-from rg_local.steps.record import Clustering
+from rg_local.steps.record import Clustering, Step
+from rg_local.steps.scoring import step_ranges
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError, one_line
@@ -30,7 +34,7 @@ class Judged:
 
     labelled: Labelled
     weights: list[Floats]
-    """On the even split, for each seed that can change them."""
+    """On the scored steps, for each seed that can change them."""
     starts: list[list[int]]
     """The judge's own, for each seed. Empty if the trace has no labelled boundaries."""
     windowed: bool
@@ -50,14 +54,14 @@ async def judge_labelled(
         return [first, second] if stage in judge.seeded_stages else [first]
 
     def is_stored(one: Labelled) -> bool:
-        steps = first.stored_steps(one.trace.with_steps(one.even_starts))
+        steps = first.stored_steps(one.trace.with_steps(one.scored_starts))
         has_edges = steps and all(seed.stored_edges(steps) for seed in each_seed("edges"))
         needs_steps = each_seed("steps") if one.boundaries is not None else []
         return bool(has_edges) and all(seed.stored_steps(one.trace) for seed in needs_steps)
 
     async def work(one: Labelled) -> Judged:
         # Edges are scored on fixed steps, so that the figures of different judges can be compared.
-        even = one.trace.with_steps(one.even_starts)
+        even = one.trace.with_steps(one.scored_starts)
         steps = await first.steps(even, progress)
         graphs = [
             Graph(even.units, steps, await seed.edges(even, steps, progress), 1, 1)
@@ -119,3 +123,38 @@ class _Resuming:
             if self._journals:
                 self._journals.edges.add([found])
         return found
+
+
+async def label_sentences(
+    labelled: Sequence[Labelled], judge: Judge, out: Path | None, shown: bool
+) -> list[tuple[Labelled, Behaviours]]:
+    """Label the behaviours as an analysis with this judge would. Failed traces are left out."""
+    if judge.settings.behaviours == "fitted":
+        return [(one, label_behaviours(one.trace)) for one in labelled]
+    stored = Store.create(out).journals(Analysis.of(judge)) if out else None
+    journal = stored.stages[JUDGED_BEHAVIOURS.name].results if stored else None
+
+    async def attempt(one: Labelled) -> tuple[Labelled, Behaviours] | None:
+        ranges = step_ranges(one.scored_starts, len(one.trace.units))
+        untitled = [Step(title="", first_unit=units[0], last_unit=units[-1]) for units in ranges]
+        steps = Clustering.of_steps(one.trace.text_key, untitled)
+        try:
+            if not (found := journal and journal.get(steps.edges_key)):
+                async with judge.admitted(one.trace):
+                    found = await JUDGED_BEHAVIOURS.compute(judge, one.trace, steps, progress)
+                if journal:
+                    journal.add([found])
+            return one, found
+        except TraceError as error:
+            log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
+            return None
+        finally:
+            progress.trace_finished()
+
+    with logging_to(out):
+        await judge.start(will_cluster=False)
+    with show_progress("Labelling", len(labelled), shown) as progress:
+        labels = list(filter(None, await map_bounded(attempt, labelled, judge.in_flight)))
+    if not labels:
+        raise RgLocalError("The judge failed on every trace; the reasons are above.")
+    return labels

@@ -1,4 +1,4 @@
-"""Reads traces with labelled links, and maps those links onto steps."""
+"""Reads traces with labelled links or behaviours, and maps those links onto steps."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
+from rg_local.behaviours.records import Label
 from rg_local.calibration import reasoningflow
 from rg_local.config.settings import ReadSettings
 from rg_local.steps.scoring import target_steps
@@ -30,12 +31,23 @@ class Link(BaseModel):
     relation: Literal["support", "contradict"]
 
 
+class Sentence(BaseModel):
+    """A stretch of the reasoning, by character offsets, with its labelled behaviour."""
+
+    start: NonNegativeInt
+    end: NonNegativeInt
+    label: Label
+
+
 class _Row(BaseModel, coerce_numbers_to_str=True):
     id: str | None = None
     question: str | None = None
     reasoning: str
-    links: list[Link]
+    links: list[Link] | None = None
     boundaries: list[NonNegativeInt] | None = None
+    behaviours: list[Sentence] = []
+    step_starts: list[NonNegativeInt] | None = None
+    begun_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,18 @@ class Labelled:
     trace: Trace
     links: list[Link]
     boundaries: set[int] | None
+    has_links: bool = True
+    """A trace with only behaviours has no links, which is not the same as none that hold."""
+    behaviours: Sequence[Sentence] = ()
+    step_starts: list[int] | None = None
+    """The steps that the labeller saw, if the links are between steps and not paragraphs."""
+    begun_from: str | None = None
+    """The judge whose graph the labeller corrected."""
+
+    @property
+    def scored_starts(self) -> list[int]:
+        """The steps on which edges are scored."""
+        return self.step_starts or self.even_starts
 
     @property
     def even_starts(self) -> list[int]:
@@ -74,8 +98,8 @@ def read_labels(path: Path) -> list[Labelled]:
         except (TraceError, ValidationError) as error:
             problem = describe_invalid(error) if isinstance(error, ValidationError) else error
             raise RgLocalError(
-                f"{place}: {one_line(problem)}. A labelled row has `reasoning` and `links`, as in "
-                "examples/labelled.jsonl."
+                f"{place}: {one_line(problem)}. A labelled row has `reasoning`, and `links` or "
+                "`behaviours`. See docs/calibration.md."
             ) from None
     texts = Counter(one.trace.text_key for one in found)
     if repeated := next((one for one in found if texts[one.trace.text_key] > 1), None):
@@ -111,15 +135,21 @@ def _labelled(row: _Row, position: int) -> Labelled:
             unit_of[index] = len(spans)
             spans.append((offset, offset + len(paragraph)))
         offset += len(paragraph) + 2
-    if len(spans) < 2:
+    if row.links is None and not row.behaviours:
+        raise TraceError("it has neither links nor behaviours")
+    if len(spans) < (1 if row.links is None else 2):
         raise TraceError("the reasoning has fewer than two paragraphs")
+    if any(not one.start < one.end <= len(row.reasoning) for one in row.behaviours):
+        raise TraceError("a behaviour's start and end must lie within the reasoning, in order")
+    if (starts := row.step_starts) and (starts[0] or starts != sorted(set(starts))):
+        raise TraceError("step_starts must rise from 0")
 
     def unit(index: int) -> int:
         if index not in unit_of:
             raise TraceError(f"paragraph {index}, counting from 0, is empty or does not exist")
         return unit_of[index]
 
-    if backward := next((link for link in row.links if link.source >= link.target), None):
+    if backward := next((link for link in row.links or [] if link.source >= link.target), None):
         raise TraceError(
             f"the link from {backward.source} to {backward.target} does not go forward"
         )
@@ -131,9 +161,15 @@ def _labelled(row: _Row, position: int) -> Labelled:
         reasoning=row.reasoning,
         unit_spans=spans,
     )
-    links = [
-        Link(source=unit(k.source), target=unit(k.target), relation=k.relation) for k in row.links
-    ]
     return Labelled(
-        trace, links, None if row.boundaries is None else set(map(unit, row.boundaries))
+        trace,
+        links=[
+            Link(source=unit(link.source), target=unit(link.target), relation=link.relation)
+            for link in row.links or []
+        ],
+        boundaries=None if row.boundaries is None else set(map(unit, row.boundaries)),
+        has_links=row.links is not None,
+        behaviours=row.behaviours,
+        step_starts=starts and list(map(unit, starts)),
+        begun_from=row.begun_from,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rg_local.calibration.behaviours import BehaviourScore
 from rg_local.calibration.measures import FEWEST_FOR_CORRELATION, Estimate
 from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
@@ -47,37 +48,42 @@ class Calibration(Printed):
     edge_method: str | None
     tau_pos: float
     tau_neg: float
-    traces: int
-    failed: int
-    scores: dict[str, Score]
-    bias: dict[str, Estimate]
+    traces: int = 0
+    """Those with labelled links."""
+    failed: int = 0
+    scores: dict[str, Score] = {}
+    bias: dict[str, Estimate] = {}
     """For each metric, the mean of the judge's value less the labels'."""
-    correlations: dict[str, Estimate]
+    correlations: dict[str, Estimate] = {}
     """For each metric, its correlation with the labelled graph's, given the step count."""
-    mean_steps: float | None
-    mean_target_steps: float | None
-    suggestion: Suggestion | None
-    seed_agreement: dict[str, Estimate]
+    mean_steps: float | None = None
+    mean_target_steps: float | None = None
+    suggestion: Suggestion | None = None
+    seed_agreement: dict[str, Estimate] = {}
     """Empty for what no seed can change."""
-    cautions: list[str]
+    cautions: list[str] = []
     beside: Beside | None = None
+    behaviours: BehaviourScore | None = None
 
     def __str__(self) -> str:
+        cautions = "\n".join(f"Caution: {caution}" for caution in self.cautions)
+        parts = [*(self._of_edges() if self.scores else []), str(self.behaviours or ""), cautions]
+        return "\n\n".join(filter(None, parts))
+
+    def _of_edges(self) -> list[str]:
         method = f", {self.edge_method} edges" if self.edge_method else ""
         rows = [("", "Traces", "Judge [95% interval]", "Baselines", "Verdict")]
         for name, score in self.scores.items():
             baselines = (f"{k} {_number(e.value)}" for k, e in score.baselines.items())
             cells = str(score.traces), _shown(score.judge), ", ".join(baselines), score.verdict
             rows.append((_title(name), *cells))
-        parts = [
+        return [
             f"Judge {one_line(self.judge)}{method}, on {self.traces} trace(s)",
             _table(rows),
             self._verdict(),
             str(self.beside or ""),
             "\n".join(self._notes()),
-            "\n".join(f"Caution: {caution}" for caution in self.cautions),
         ]
-        return "\n\n".join(filter(None, parts))
 
     def _verdict(self) -> str:
         verdict = self.scores["edge_f1"].verdict

@@ -7,8 +7,9 @@ import shlex
 from functools import partial
 from pathlib import Path
 
-from rg_local.analysis.analyze import Job, run_job
+from rg_local.analysis.analyze import Job, Outcome, run_job, run_to_update
 from rg_local.analysis.estimate import Speed, Workload, describe_judging
+from rg_local.analysis.updating import update_run
 from rg_local.cli.flags import add_settings, add_shard, read_settings
 from rg_local.cli.report import add_no_report, closing_report
 from rg_local.cli.speed_flags import add_speed, read_speed
@@ -34,7 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_work(parser: argparse.ArgumentParser, needs_out: bool = True) -> None:
     """Declare the arguments that `analyze` shares with `submit analyze`."""
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="Files, folders, hf:DATASET, or -.")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="Files, folders, hf:DATASET, or -. A run folder alone gets the stages that it lacks.",
+    )
     add("--out", required=needs_out, type=Path, metavar="RUN", help="The run folder.")
     add("--name", help="A name by which to read this analysis later.")
     add("--limit", type=int, metavar="N", help="Take only the first N traces.")
@@ -48,10 +54,15 @@ def run(arguments: argparse.Namespace) -> int:
     speed = read_speed(arguments)
     if arguments.dry_run:
         return _dry_run(arguments, speed)
-    if arguments.out is None:
+    settings = read_settings(arguments)
+    given = settings.model_fields_set or arguments.limit or arguments.shard or arguments.inputs[1:]
+    if folder := run_to_update(arguments.inputs[0], arguments.out, given):
+        job, outcome = Job(folder), Outcome(update_run(folder, arguments.name, True), True)
+    elif arguments.out is None:
         raise RgLocalError("Give a run folder with --out, or --dry-run.")
-    job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard)
-    outcome = run_job(arguments.inputs, job, JudgeChoice(read_settings(arguments)))
+    else:
+        job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard)
+        outcome = run_job(arguments.inputs, job, JudgeChoice(settings))
     summary = outcome.run.summary(include_truncated=arguments.include_truncated)
     print(summary, flush=True)
     # A shard writes no report, since the other shards are still adding to the run.

@@ -16,12 +16,12 @@ from rg_local.runs.run import open_run
 from rg_local.runs.store import MARKER
 from rg_local.util.errors import RgLocalError
 
-HELP = "Score a judge against labelled links, check a run's judge, or compare two runs."
+HELP = "Score a judge against labels, check a run's judge, or compare two runs."
 
 _SETTINGS = [
     name
     for name in Settings.model_fields
-    if name not in {*ReadSettings.model_fields, *GRADE_SETTINGS, "regrade"}
+    if name not in {*ReadSettings.model_fields, *GRADE_SETTINGS, "regrade", "questions"}
 ]
 
 

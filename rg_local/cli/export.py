@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--table", choices=TABLES, help="The rows of csv and parquet. Default: traces.")
     add("--id", action="append", default=[], help="Take only this trace. Repeat it for several.")
-    add("--details", action="store_true", help="Add candidates, votes, W, A and windows to jsonl.")
+    add("--details", action="store_true", help="Add votes, W, A and each sentence's behaviour.")
+    add("--with-text", action="store_true", help="Add the question, reasoning, answer and gold.")
     add_no_text(parser)
 
 
@@ -46,6 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         ids=arguments.id or None,
         text=not arguments.no_text,
         details=arguments.details,
+        with_text=arguments.with_text,
     )
     if out is None:
         # Relative to the run folder as the user wrote it.

@@ -55,12 +55,23 @@ def add_no_text(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_where(parser: argparse.ArgumentParser) -> None:
+    """Add --where, which filters the traces."""
+    parser.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help='Take only such traces, as in "subject=law" or "repeated_share<0.3". Repeatable.',
+    )
+
+
 def add_counting(parser: argparse.ArgumentParser) -> None:
     """Add the flags that say how statistics count tokens and cut-off traces."""
     parser.add_argument(
         "--tokenizer",
         metavar="MODEL",
-        help="Count tokens with this model's tokenizer. Default: a study's own counts, else words.",
+        help="Count tokens with this model's tokenizer. Default: a study's, or an estimate.",
     )
     parser.add_argument(
         "--include-truncated", action="store_true", help="Count the graphs of cut-off traces."
@@ -111,8 +122,8 @@ def _engine_value(text: str) -> object:
 def read_settings(arguments: argparse.Namespace) -> Settings:
     """Build the settings from --config and the flags that were given, which override it."""
     given = {k: value for k, value in vars(arguments).items() if k in Settings.model_fields}
-    if "fields" in given:
-        given["fields"] = dict(given["fields"])
+    for name in given.keys() & {"fields", "questions"}:
+        given[name] = dict(given[name])
     if "engine_args" in given:
         given["engine_args"] = {
             name.replace("-", "_"): _engine_value(value) for name, value in given["engine_args"]

@@ -78,7 +78,7 @@ class _Preview:
                 if self.broken_rows <= SHOWN_BROKEN_ROWS:
                     log.warning("%s", item)
                 continue
-            first, name = first or item, self._names.claim(item)
+            first, name = first or item, self._names.claim(item.name)
             sizes[len(item.unit_spans)] += 1
             counts["truncated"] += item.truncated
             counts["with empty reasoning"] += not item.unit_spans

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import shlex
 from pathlib import Path
 
 from rg_local.cli.flags import add_counting, add_no_text, add_run, read_run
@@ -59,9 +60,15 @@ def closing_report(run: Run, found: Stats | None = None, include_truncated: bool
 
     The results are saved by now, so a report that cannot be written is only a warning.
     """
+    if len(run) > TRACES_PER_FILE:
+        # It would take minutes, on a GPU's time and after every resume.
+        log.info(
+            "For the report of so large a run: rg-local report %s", shlex.quote(str(run.folder))
+        )
+        return
     stamp = Stamp(run, include_truncated)
     try:
-        # On a large run it takes far longer than a resume that finds nothing to do.
+        # It takes far longer than a resume that finds nothing to do.
         if not stamp.is_current():
             write_report(run, found or stats(run, include_truncated=include_truncated))
             stamp.save()

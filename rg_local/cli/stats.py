@@ -4,13 +4,13 @@ import argparse
 import logging
 from pathlib import Path
 
-from rg_local.cli.flags import add_counting, add_run, read_run
+from rg_local.cli.flags import add_counting, add_run, add_where, read_run
 from rg_local.statistics.stats import save, stats
 from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
 
-HELP = "Tables, figures, and tests of whether structure matters beyond length."
+HELP = "Compare groups of traces, and test what goes with correctness beyond length."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +21,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FOLDER", help="For tables and figures. Default: RUN/stats.")
     add("--model", action="append", default=[], help="Take only this model. Repeat for several.")
     add("--condition", action="append", default=[], help="The same for conditions.")
+    add(
+        "--by",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="Group by this column, such as a metadata field. Default: model and condition.",
+    )
+    add("--baseline", metavar="VALUE", help="The value that the other groups are compared with.")
+    add(
+        "--measure",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="A measure for the figures, or a numeric metadata column to test. Repeat for several.",
+    )
+    add_where(parser)
     add_counting(parser)
     add("--draws", type=int, default=2000, metavar="N", help="Bootstrap draws. Default: 2000.")
     add("--seed", type=int, default=0, metavar="S", help="For draws and folds. Default: 0.")
@@ -36,6 +52,10 @@ def run(arguments: argparse.Namespace) -> int:
         include_truncated=arguments.include_truncated,
         draws=arguments.draws,
         seed=arguments.seed,
+        measures=arguments.measure,
+        by=arguments.by,
+        baseline=arguments.baseline,
+        where=arguments.where,
     )
     print(found.model_dump_json() if arguments.json else found, flush=True)
     folder = (arguments.out or Path(arguments.folder, "stats")).expanduser()

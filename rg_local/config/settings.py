@@ -137,6 +137,39 @@ ENGINE_SETTINGS = frozenset(EngineSettings.__dataclass_fields__) - {
 }
 
 
+class OwnQuestion(BaseModel):
+    """A question with fixed choices, which the LLM judge answers for each step or each trace."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    ask: str = Field(min_length=1, max_length=4000)
+    choices: tuple[str, ...] = Field(("yes", "no"), min_length=2, max_length=10)
+    per: Literal["step", "trace"] = "step"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: object) -> object:
+        if isinstance(given, dict) and isinstance(choices := given.get("choices"), list):
+            # YAML reads a bare yes or no as a boolean.
+            words = [("no", "yes")[one] if isinstance(one, bool) else one for one in choices]
+            return given | {"choices": words}
+        return {"ask": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len(set(map(slug, self.choices)) - {""}) < len(self.choices):
+            raise ValueError("the choices must differ in their letters or digits")
+        return self
+
+
+def slug(choice: str) -> str:
+    """A choice as it stands in the name of its measure."""
+    return re.sub(r"\W+", "_", choice.lower()).strip("_")
+
+
+QuestionName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
+
+
 class Settings(ReadSettings):
     """All settings of an analysis. A field's docstring is the help of its flag."""
 
@@ -184,6 +217,11 @@ class Settings(ReadSettings):
     """A pair is a support edge when its weight is at least this."""
     tau_neg: Threshold = 0.3
     """A pair is a contradict edge when its weight is at most minus this."""
+
+    behaviours: Literal["fitted", "judge"] = "fitted"
+    """Who labels what each sentence does: a small fitted model, or the LLM judge."""
+    questions: dict[QuestionName, OwnQuestion] = {}
+    """A yes-or-no question that the LLM judge answers for each step, as in "hint=Is it used?"."""
 
     regrade: bool = False
     """Grade every row that has a gold answer, even if the file says whether it is correct."""

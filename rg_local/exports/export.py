@@ -6,18 +6,21 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from rg_local.exports import files
 from rg_local.exports.files import GRAPH_FORMATS, RUN_FORMATS
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.result import Result, without_text
-from rg_local.results.tables import columns_of, rows_of
+from rg_local.results.row import Row
+from rg_local.results.tables import parts_of, text_columns, texts_of
 from rg_local.runs.run import Run, as_run
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath, replacing
 
 log = logging.getLogger(__name__)
+
+R = TypeVar("R", Result, Row)
 
 STDOUT = "-"
 
@@ -32,6 +35,7 @@ def export(
     text: bool = True,
     details: bool = False,
     measures: Mapping[str, MeasureFunction] | None = None,
+    with_text: bool = False,
 ) -> Path:
     """Write a run's results as jsonl, csv or parquet, or its graphs as networks or pictures.
 
@@ -41,7 +45,8 @@ def export(
 
     `table` picks the rows of csv and parquet: "traces", "steps" or "edges". `ids` takes only those
     traces. `text=False` leaves out questions, answers, titles and metadata. `details` adds each
-    graph's evidence to jsonl. `measures` adds your own, as for `Run.to_pandas`.
+    graph's evidence to jsonl. `measures` adds your own, as for `Run.to_pandas`. `with_text` adds
+    the question, the reasoning, the answer and the gold, or to the steps their text.
     """
     path = None if out is None else Path(out).expanduser()
     kind = chosen_format(path, format)
@@ -50,19 +55,32 @@ def export(
     if table and kind not in ("csv", "parquet"):
         raise RgLocalError("--table is for --format csv or parquet.")
     run, rows = as_run(run, measures), table or "traces"
-    columns = columns_of(rows, run.measures)
+    columns = run.columns(rows)
+    if with_text and not (text and kind in RUN_FORMATS and text_columns(rows)):
+        raise RgLocalError("--with-text is for traces or steps in jsonl, csv or parquet.")
+    columns = columns | (text_columns(rows) if with_text else {})
     if path is None:
         folder = run.default_output("export" if text else "export-no-text")
         path = folder / (f"{rows}.{kind}" if kind in RUN_FORMATS else kind)
     statuses: Counter[str] = Counter()
-    results = _chosen_results(run, _checked_ids(run, ids), text, statuses)
+    wanted = _checked_ids(run, ids)
+    results = (r if text else without_text(r) for r in _chosen(run, wanted, statuses))
+
+    def table_rows() -> Iterator[dict[str, Any]]:
+        if rows != "traces":
+            yield from (part for result in results for part in parts_of(result, rows))
+        elif with_text:
+            for result in results:
+                yield (row := Row.of(result)).flat() | run.provenance(row) | texts_of(result)
+        else:
+            for row in _chosen(run.rows(), wanted, statuses):
+                yield row.flat(text) | run.provenance(row)
 
     def write_run(file: BinaryIO) -> None:
         if kind == "jsonl":
-            files.write_jsonl(results, file, details)
+            files.write_jsonl(results, file, details, with_text)
         else:
-            found = (row for result in results for row in rows_of(result, rows))
-            files.write_table(found, columns, file, kind)
+            files.write_table(table_rows(), columns, file, kind)
 
     if kind in GRAPH_FORMATS:
         _export_graphs(results, path, kind)
@@ -117,15 +135,13 @@ def _checked_ids(run: Run, ids: Iterable[str] | None) -> set[str] | None:
     return wanted
 
 
-def _chosen_results(
-    run: Run, ids: set[str] | None, text: bool, statuses: Counter[str]
-) -> Iterator[Result]:
+def _chosen(results: Iterable[R], ids: set[str] | None, statuses: Counter[str]) -> Iterator[R]:
     """Yield the results to export, and count their statuses on the way."""
-    for result in run:
+    for result in results:
         if ids is None or result.id in ids:
             statuses[result.status] += 1
             statuses["ungraded"] += result.awaits_grade
-            yield result if text else without_text(result)
+            yield result
 
 
 def _export_graphs(results: Iterator[Result], out: Path, kind: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from rg_local.exports import networks
 from rg_local.graphs.graph import Graph
 from rg_local.results.result import Result
-from rg_local.results.tables import Columns
+from rg_local.results.tables import Columns, texts_of
 from rg_local.util.files import replacing
 from rg_local.util.records import digest
 from rg_local.util.safe_csv import write_csv
@@ -21,9 +21,11 @@ GRAPH_FORMATS = ("graphml", "dot", "svg", "png", "pdf")
 ROWS_A_BATCH = 10_000
 
 
-def write_jsonl(results: Iterable[Result], file: BinaryIO, details: bool) -> None:
+def write_jsonl(results: Iterable[Result], file: BinaryIO, details: bool, with_text: bool) -> None:
     """Write one JSON object for each trace."""
-    file.writelines(f"{json.dumps(r.to_dict(details=details))}\n".encode() for r in results)
+    for result in results:
+        record = result.to_dict(details=details) | (texts_of(result) if with_text else {})
+        file.write(f"{json.dumps(record)}\n".encode())
 
 
 def write_table(

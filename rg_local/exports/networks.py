@@ -49,7 +49,9 @@ def as_dot(result: Result, graph: Graph) -> bytes:
     dead_ends = graph.extra_metrics.dead_end_steps or []
     for index, step in enumerate(graph.steps):
         fill = ", fillcolor=gray88" if index in dead_ends else ""
-        lines.append(f"  {index} [label={_quoted(f'{index + 1}. {step.title}')}{fill}];")
+        kind = f", kind={step.kind}" if step.kind else ""
+        title = f"{index + 1}. {step.title}" + (f" ({step.kind})" if step.kind else "")
+        lines.append(f"  {index} [label={_quoted(title)}{kind}{fill}];")
     for edge in graph.edges:
         supports = edge.relation == "support"
         # The bar lands on the earlier step, which is the one that is contradicted.

@@ -44,17 +44,17 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
     if answer is None:
         return result("no_answer")
 
-    verdict, method = await _compare(gold, answer, checker, tolerance)
+    verdict, method = await compare(gold, answer, checker, tolerance)
     if (boxed := extract.last_boxed(text)) and boxed != answer and verdict != "correct":
         # A later statement may only restate the box: as its option's letter, or rounded.
-        of_box = await _compare(gold, boxed, checker, tolerance)
+        of_box = await compare(gold, boxed, checker, tolerance)
         if verdict != "incorrect" or (
             of_box[0] == "correct" and re.search(r"\.\d|≈|approx", answer)
         ):
             answer, (verdict, method) = boxed, of_box
     if verdict != "correct" and "," in gold and len(parts := extract.boxed_parts(text)) > 1:
         together = ", ".join(parts)
-        if (of_parts := await _compare(gold, together, checker, tolerance))[0] == "correct":
+        if (of_parts := await compare(gold, together, checker, tolerance))[0] == "correct":
             return result("correct", together, of_parts[1])
     ending = text.strip()[-extract.LONGEST :]
     # Outside a box, the piece that was picked may not be the answer at all.
@@ -83,9 +83,10 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
     return result(verdict, answer, method)
 
 
-async def _compare(
+async def compare(
     gold: str, answer: str, checker: MathChecker, tolerance: float
 ) -> tuple[Verdict, Method | None]:
+    """Compare two answers by rules, and then by algebra."""
     outcome = rules.compare(gold, answer, tolerance)
     if outcome == "open":
         return "ungradable", None

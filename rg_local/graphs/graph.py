@@ -1,6 +1,8 @@
 """A trace's reasoning graph: its stored steps and edge estimates, under two thresholds."""
 
+import copy
 import os
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rg_local.behaviours.records import AnswerHistory, Behaviours, Label
 from rg_local.edges import votes
 from rg_local.edges.record import EdgeEstimate
 from rg_local.graphs.flow import ExtraMetrics, follow
 from rg_local.graphs.parts import Edge, GraphStep
 from rg_local.graphs.structure import Metrics, forward_edges, measure
 from rg_local.steps.record import Clustering, Step
+from rg_local.traces.units import unit_offsets
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import replacing
 from rg_local.util.records import Usage
@@ -34,8 +38,11 @@ class Graph:
         tau_pos: float,
         tau_neg: float,
         truncated: bool = False,
+        behaviours: Behaviours | None = None,
+        history: AnswerHistory | None = None,
     ) -> None:
         self._units = units
+        self._behaviours, self._history = behaviours, history
         self.truncated = truncated
         """Whether the trace was cut off, so that its last step is no conclusion."""
         self.clustering = clustering
@@ -67,11 +74,38 @@ class Graph:
 
     @cached_property
     def steps(self) -> list[GraphStep]:
-        """The steps in reading order, each with its `title` and `text`."""
+        """The steps in reading order, each with its `title`, `text` and `kind`."""
         return [
-            GraphStep(**dict(step), text="\n\n".join(filter(None, self._units_of(step))))
-            for step in self.clustering.steps
+            GraphStep(**dict(step), kind=kind, text="\n\n".join(filter(None, self._units_of(step))))
+            for step, kind in zip(self.clustering.steps, self.kinds, strict=True)
         ]
+
+    @cached_property
+    def _step_offsets(self) -> list[int]:
+        """Where each step begins in `Trace.text`, and where the last one ends."""
+        offsets = unit_offsets(map(len, self._units))
+        return [*(offsets[step.first_unit] for step in self.clustering.steps), offsets[-1]]
+
+    @cached_property
+    def kinds(self) -> list[Label | None]:
+        """What most of each step does."""
+        if self._behaviours is None:
+            return [None] * len(self.clustering.steps)
+        return list(self._behaviours.kinds(self._step_offsets))
+
+    @cached_property
+    def first_answer_step(self) -> int | None:
+        """The step in which the final answer is first reached, if that is known."""
+        found = (one for one in self._history.candidates if one.is_final) if self._history else ()
+        return next((bisect_right(self._step_offsets, one.end - 1) - 1 for one in found), None)
+
+    def with_thresholds(self, tau_pos: float, tau_neg: float) -> "Graph":
+        """The graph that the same estimates give under other thresholds."""
+        other = copy.copy(self)
+        other._thresholds = tau_pos, tau_neg  # noqa: SLF001
+        for name in ("adjacency", "edges", "metrics", "extra_metrics"):
+            vars(other).pop(name, None)
+        return other
 
     def _units_of(self, step: Step) -> Sequence[str]:
         return self._units[step.first_unit : step.last_unit + 1]
@@ -164,7 +198,7 @@ class Graph:
 
         graph: networkx.DiGraph[int] = networkx.DiGraph()
         for index, step in enumerate(self.steps):
-            graph.add_node(index, text=step.text, **step.model_dump())
+            graph.add_node(index, text=step.text, **step.model_dump(exclude_none=True))
         for edge in self.edges:
             graph.add_edge(
                 edge.source, edge.target, **edge.model_dump(exclude={"source", "target"})
@@ -200,7 +234,8 @@ class Graph:
         clustering = self.clustering.model_copy(update={"steps": steps})
         units = [""] * len(self._units)
         graph = Graph(units, clustering, self.estimate, *self._thresholds, self.truncated)
-        graph.step_sizes = self.step_sizes
+        graph.step_sizes, graph.kinds = self.step_sizes, self.kinds
+        graph.first_answer_step = self.first_answer_step
         return graph
 
     def details(self) -> dict[str, object]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from rg_local.behaviours.records import Label
 from rg_local.edges.record import SignProbability
 from rg_local.steps.record import Step
 from rg_local.util.records import Record
@@ -16,6 +17,8 @@ class GraphStep(Step):
     """A step together with its text, which is neither stored with it nor exported."""
 
     text: str = Field(exclude=True, repr=False)
+    kind: Label | None = None
+    """The behaviour that most of its text has, if the sentences were labelled."""
 
 
 class Edge(Record):

@@ -2,10 +2,11 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import JsonValue
 
@@ -13,12 +14,14 @@ from rg_local.config.settings import Settings
 from rg_local.edges.record import EdgeEstimate
 from rg_local.engines.base import ModelIdentity
 from rg_local.prompting.prompts import Prompts
-from rg_local.prompting.session import LlmClient
+from rg_local.prompting.session import LlmClient, Session
 from rg_local.steps.record import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError
 from rg_local.util.progress import Progress
 from rg_local.util.records import Usage
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -109,10 +112,21 @@ class Judge(ABC):
         """Raise RgLocalError for settings that this judge cannot follow."""
         if self.settings.edge_method == "direct":
             raise RgLocalError("--edge-method direct needs an LLM judge. Name one with --judge.")
+        if self.settings.questions or self.settings.behaviours == "judge":
+            what = (
+                "Your own questions need" if self.settings.questions else "--behaviours judge needs"
+            )
+            raise RgLocalError(f"{what} an LLM judge. Name one, as in --judge vllm:Qwen/Qwen3-8B.")
 
     def cautions(self) -> list[str]:
         """Reasons to distrust its results under these settings."""
         return []
+
+    async def ask(
+        self, work: Callable[[Session], Awaitable[T]], trace: Trace, progress: Progress
+    ) -> T:
+        """Put further questions about a trace to its LLM. `check_settings` ensures there is one."""
+        raise NotImplementedError
 
     @abstractmethod
     def stage_settings(self) -> StageSettings:

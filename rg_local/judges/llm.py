@@ -1,7 +1,7 @@
 """The paper's judge: an LLM that is prompted for steps and edges."""
 
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Self, TypeVar
@@ -167,6 +167,12 @@ class LlmJudge(Judge):
             return await self._guarded(read_edges(trace, clustering, session), session)
         work = sample_edges(trace, clustering, session, ascending=self._method == 1)
         return await self._guarded(work, session)
+
+    async def ask(
+        self, work: Callable[[Session], Awaitable[T]], trace: Trace, progress: Progress
+    ) -> T:
+        session = Session(self.llm, trace.text_key, progress)
+        return await self._guarded(work(session), session)
 
     async def _guarded(self, work: Awaitable[T], session: Session) -> T:
         """Await the work, and turn a failure of this one trace into JudgingFailed."""

@@ -11,7 +11,18 @@ import jinja2.meta
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.records import digest
 
-NAMES = ("steps", "title", "edges", "pair", "grade", "problem", "screen", "rewrite")
+NAMES = (
+    "steps",
+    "title",
+    "edges",
+    "pair",
+    "behaviours",
+    "question",
+    "grade",
+    "problem",
+    "screen",
+    "rewrite",
+)
 VERBATIM = ("problem", "rewrite")
 """The templates whose values are not defused.
 

@@ -146,21 +146,24 @@ class Session:
             self._request(question, temperatures[draw % len(temperatures)], f"{name}/{draw}")
             for draw in draws
         ]
-        return await self._ask(requests, question.grammar)
+        return [question.grammar.read(reply.text) for reply in await self._replies(requests)]
 
     async def most_likely(self, question: Question[T, V]) -> T:
         """Return the parsed reply under greedy decoding."""
         return (await self.most_likely_each([question]))[0]
 
     async def most_likely_each(self, questions: Sequence[Question[T, V]]) -> list[T]:
-        """Do the same for several questions with one grammar, as one batch."""
+        """Do the same for several questions, as one batch."""
         requests = [self._request(question, 0, "greedy") for question in questions]
-        return await self._ask(requests, questions[0].grammar)
+        replies = zip(questions, await self._replies(requests) if requests else [], strict=True)
+        return [question.grammar.read(reply.text) for question, reply in replies]
 
     async def letter_probabilities(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
         """For each prompt, return the probability that the reply is each of the letters."""
+        # A letter can have two tokens, and vLLM reports at most 20 by default.
+        top = max(10, 2 * len(letters))
         requests = [
-            Request(prompt, f"[{letters}]", max_tokens=1, temperature=0, seed=0, logprobs=10)
+            Request(prompt, f"[{letters}]", max_tokens=1, temperature=0, seed=0, logprobs=top)
             for prompt in prompts
         ]
         return [_letter_probabilities(reply, letters) for reply in await self._replies(requests)]
@@ -182,9 +185,6 @@ class Session:
             # Hashed, because with seed + i the runs with nearby seeds would share samples.
             seed=int(digest([self.settings.seed, self._text_key, name])[:15], 16),
         )
-
-    async def _ask(self, requests: Sequence[Request], grammar: Grammar[T]) -> list[T]:
-        return [grammar.read(reply.text) for reply in await self._replies(requests)]
 
     async def _replies(self, requests: Sequence[Request]) -> list[Reply]:
         replies = await self._engine.ask_constrained(requests)
@@ -209,7 +209,9 @@ def _letter_probabilities(reply: Reply, letters: str) -> list[float]:
     # A vocabulary can spell one letter with two tokens. Masked tokens come to 0.
     masses = [sum(math.exp(p) for token, p in reply.logprobs if token == x) for x in letters]
     if not sum(masses) > 0:
-        raise TraceError("the engine gave no log-probabilities, which --edge-method direct needs")
+        raise TraceError(
+            "the engine gave no log-probabilities; direct edges and questions need them"
+        )
     return [mass / sum(masses) for mass in masses]
 
 

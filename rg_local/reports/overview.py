@@ -7,7 +7,6 @@ from collections.abc import Mapping
 
 from rg_local.graphs.parts import SURE_SIGN
 from rg_local.runs.run import Run
-from rg_local.statistics.lengths import WORDS
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import all_tables
 from rg_local.statistics.wording import judge_name, length_unit
@@ -15,7 +14,7 @@ from rg_local.statistics.wording import judge_name, length_unit
 
 def overview(run: Run, stats: Stats) -> dict[str, object]:
     """Build the data of the report's overview: settings, findings, tables and figures."""
-    from rg_local.statistics.figures import CAPTIONS, draw_all
+    from rg_local.statistics.figures.draw import CAPTIONS, draw_all
 
     analysis = run.analysis
     settings = {
@@ -30,7 +29,6 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "name": run.folder.name,
         "judge": judge_name(stats),
         "lengthUnit": length_unit(stats.tokenizer),
-        "countsWords": stats.tokenizer == WORDS,
         "thresholds": {"support": stats.tau_pos, "contradict": stats.tau_neg},
         "sureSign": SURE_SIGN,
         "measures": [

@@ -6,22 +6,22 @@ import json
 
 from rg_local.reports.mathematics import typeset
 from rg_local.results.result import Result
+from rg_local.results.row import Row
 
 
-def flags(result: Result) -> list[str]:
+def flags(row: Row) -> list[str]:
     """The reasons to distrust a trace's numbers, which labels.js explains."""
-    graph = result.graph
     found = {
-        result.status: result.status != "ok",
-        "truncated": result.truncated,
-        "looping": result.looping,
-        "windowed": bool(graph and graph.windowed),
-        "unconverged": bool(graph and graph.converged is False),
+        row.status: row.status != "ok",
+        "truncated": row.truncated,
+        "looping": row.looping,
+        "windowed": bool(row.windowed),
+        "unconverged": row.converged is False,
     }
     return [name for name, holds in found.items() if holds]
 
 
-def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
+def list_row(result: Result, question: int, tokens: int, flags: list[str]) -> dict[str, object]:
     """A trace's row in the list. `question` is an index into the file's list of questions."""
     return {
         "id": result.id,
@@ -29,7 +29,7 @@ def list_row(result: Result, question: int, tokens: int) -> dict[str, object]:
         "model": result.model,
         "condition": result.condition,
         "correct": result.counted_correct,
-        "flags": flags(result),
+        "flags": flags,
         "question": question,
         "values": {"tokens": tokens, **result.measures},
     }

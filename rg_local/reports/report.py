@@ -10,9 +10,9 @@ from rg_local.reports.document import Document, is_report
 from rg_local.reports.overview import overview
 from rg_local.reports.packing import flags, list_row, packed
 from rg_local.results.measures import MeasureFunction
-from rg_local.results.result import without_text
+from rg_local.results.result import ENGINE, WORDS, without_text
 from rg_local.runs.run import Run, as_run
-from rg_local.statistics.lengths import token_counter
+from rg_local.statistics.lengths import token_counts
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
 from rg_local.util.errors import RgLocalError
@@ -62,11 +62,14 @@ def write_report(
 ) -> Path:
     """Write the report's files from statistics that are already computed. Returns the first."""
     path = path or run.folder / _name(text)
-    problems, ids, flagged = [], [], []
-    for result in run:
-        problems.append(result.problem_id)
-        ids.append(result.id)
-        flagged.append(flags(result))
+    problems, ids, flagged, tokens = [], [], [], []
+    for row in run.rows():
+        problems.append(row.problem_id)
+        ids.append(row.id)
+        flagged.append(flags(row))
+        tokens.append(row.tokens if found.tokenizer == ENGINE else row.estimated_tokens)
+    if found.tokenizer not in (ENGINE, WORDS):
+        tokens = token_counts(run, found.tokenizer)
     parts = divide(problems, traces_per_file)
     paths = [_part_path(path, number) for number in range(len(parts))]
     shared = overview(run, found) | {
@@ -78,18 +81,19 @@ def write_report(
             for p, part in zip(paths, parts, strict=True)
         ],
     }
-    document, count = Document(), token_counter(found.tokenizer)
+    document = Document()
     with show_progress("Writing the report", len(ids), shown and len(ids) > QUICK) as progress:
         for number, part in enumerate(parts):
             with replacing(paths[number]) as file:
                 file.write(document.head().encode())
                 rows: list[dict[str, object]] = []
                 questions: dict[str, int] = {}
-                for result in run.at_positions({place: ids[place] for place in part}):
+                results = run.at_positions({place: ids[place] for place in part})
+                for place, result in zip(part, results, strict=True):
                     kept = result if text else without_text(result)
                     file.write(document.block(len(rows), packed(kept)).encode())
                     question = questions.setdefault(kept.question, len(questions))
-                    rows.append(list_row(kept, question, count(result)))
+                    rows.append(list_row(kept, question, tokens[place], flagged[place]))
                     progress.trace_finished()
                 own = {"file": number, "rows": rows, "questions": list(questions)}
                 file.write(document.tail(shared | own).encode())

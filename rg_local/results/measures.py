@@ -8,12 +8,16 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 
+from rg_local.behaviours.records import LABELS, MEANINGS, Label
+from rg_local.behaviours.wording import wait_rate
+from rg_local.config.settings import OwnQuestion, slug
 from rg_local.results.result import Result, Values
 from rg_local.util.errors import RgLocalError, one_line
 
@@ -21,6 +25,10 @@ MeasureFunction = Callable[[Result], float | None]
 
 Family = Literal["paper", "length", "extra"]
 """Tests are corrected within a family, so an added measure leaves the paper's p-values alone."""
+
+Topic = Literal["length", "structure", "behaviour", "question", "metadata", "own"]
+
+WAIT_RATE = "wait_rate"
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,36 @@ class Measure:
     shown_as: Literal["decimal", "count", "percent"] = "decimal"
     short_label: str | None = None
     """For the report's narrow columns, if the label is long."""
+    topic: Topic = "structure"
+    """Measures of structure, and the user's functions, may change with the thresholds."""
+    uses_gold: bool = False
+    """If so, it goes with correctness by definition, and is neither tested nor scored for that."""
+    mirrors: str | None = None
+    """A measure that is 1 minus this one, and so says the same in findings."""
+
+    @property
+    def reads_edges(self) -> bool:
+        """Whether other thresholds could give it another value."""
+        return self.topic in ("structure", "own")
+
+
+def _of_stage(stage: str, field: str, result: Result) -> float | None:
+    record = getattr(result, stage)
+    return getattr(record, field) if record else None
+
+
+def _share(label: Label, result: Result) -> float | None:
+    return result.behaviours.shares[label] if result.behaviours else None
+
+
+def _after_answer(result: Result) -> float | None:
+    position = result.history.first_answer_position if result.history else None
+    return None if position is None else 1 - position
+
+
+def _wait_rate(result: Result) -> float:
+    """Findings are compared with it, so a run that lacks its stage needs it too."""
+    return result.wording.wait_rate if result.wording else wait_rate("\n\n".join(result.units))
 
 
 MEASURES = [
@@ -46,6 +84,7 @@ MEASURES = [
         description="The number of steps",
         function=attrgetter("graph.metrics.steps"),
         family="length",
+        topic="length",
         shown_as="count",
     ),
     Measure(
@@ -102,7 +141,102 @@ MEASURES = [
         function=attrgetter("graph.extra_metrics.contradicted_share"),
         shown_as="percent",
     ),
+    *(
+        Measure(
+            name=f"{label}_share",
+            label=f"{label.capitalize()} share",
+            short_label=label.capitalize(),
+            description=f"The text in which the model {MEANINGS[label]}",
+            function=partial(_share, label),
+            shown_as="percent",
+            topic="behaviour",
+        )
+        for label in LABELS
+    ),
+    Measure(
+        name="switch_rate",
+        label="Switch rate",
+        description="The share of sentences whose behaviour differs from that of the one before",
+        function=partial(_of_stage, "behaviours", "switch_rate"),
+        shown_as="percent",
+        topic="behaviour",
+    ),
+    Measure(
+        name="first_answer_position",
+        label="First answer's position",
+        short_label="First answer",
+        description="How far into the reasoning the final answer is first reached",
+        function=partial(_of_stage, "history", "first_answer_position"),
+        shown_as="percent",
+        topic="behaviour",
+        mirrors="after_answer_share",
+    ),
+    Measure(
+        name="after_answer_share",
+        label="Share after the answer",
+        short_label="After answer",
+        description="The reasoning that comes after the final answer is first reached",
+        function=_after_answer,
+        shown_as="percent",
+        topic="behaviour",
+    ),
+    Measure(
+        name="answer_changes",
+        label="Answer changes",
+        description="How often the candidate answer changes",
+        function=partial(_of_stage, "history", "changes"),
+        shown_as="count",
+        topic="behaviour",
+    ),
+    Measure(
+        name="abandoned_right_answer",
+        label="Right answer abandoned",
+        short_label="Abandoned",
+        description="Whether the right answer was reached, and the trace ends with another",
+        function=partial(_of_stage, "history", "abandoned_right_answer"),
+        shown_as="percent",
+        topic="behaviour",
+        uses_gold=True,
+    ),
+    Measure(
+        name="repeated_share",
+        label="Repeated share",
+        short_label="Repeated",
+        description="The text that says again what was already said, word for word or nearly",
+        function=partial(_of_stage, "wording", "repeated_share"),
+        shown_as="percent",
+        topic="behaviour",
+    ),
+    Measure(
+        name=WAIT_RATE,
+        label="Wait rate",
+        description='Words such as "wait" and "alternatively", for each thousand tokens',
+        function=_wait_rate,
+        topic="behaviour",
+    ),
 ]
+
+
+def question_measures(questions: Mapping[str, OwnQuestion]) -> list[Measure]:
+    """A measure NAME_CHOICE for each choice of each of the user's questions."""
+
+    def mean(name: str, choice: str, result: Result) -> float | None:
+        answers = result.own_answers.get(name)
+        return answers.mean(choice) if answers else None
+
+    return [
+        Measure(
+            name=f"{name}_{slug(choice)}",
+            label=f"{name}_{slug(choice)}",
+            description=f'The probability of "{choice}", per {one.per}, for: {one.ask}',
+            function=partial(mean, name, choice),
+            shown_as="percent",
+            topic="question",
+            mirrors=f"{name}_{slug(one.choices[0])}" if (choice,) == one.choices[1:] else None,
+        )
+        for name, one in questions.items()
+        for choice in one.choices
+    ]
 
 
 def names_in(family: Family, measures: Sequence[Measure] = MEASURES) -> tuple[str, ...]:
@@ -123,7 +257,7 @@ def own_measures(functions: Mapping[str, MeasureFunction], taken: set[str]) -> l
         if name in taken:
             raise RgLocalError(f"The name {name!r} is one of ours. Give your measure another.")
     return [
-        Measure(name, label=name, description="Your own measure", function=function)
+        Measure(name, label=name, description="Your own measure", function=function, topic="own")
         for name, function in functions.items()
     ]
 
@@ -148,7 +282,7 @@ def _value(measure: Measure, result: Result) -> float | None:
         ) from error
     if value is None:
         return None
-    if not isinstance(value, int | float | Real | np.bool_):
+    if not isinstance(value, (float, int, Real, np.bool_)):
         raise RgLocalError(
             f"The measure {measure.name!r} must return a number or None, but for trace "
             f"{one_line(result.id)} it returned {one_line(repr(value), 80)}."

@@ -1,18 +1,30 @@
 """One trace of a run, with whatever the analysis made of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import JsonValue
 
+from rg_local.behaviours.records import LABELS, AnswerHistory, Answers, Behaviours, Wording
+from rg_local.behaviours.wording import count_tokens
 from rg_local.grading.record import Grade
 from rg_local.graphs.graph import Graph
+from rg_local.traces.units import offsets_in_reasoning
 from rg_local.util.records import Keyed
+
+R = TypeVar("R", bound=Keyed)
 
 Status = Literal["ok", "skipped", "failed", "pending"]
 Values = dict[str, float | None]
+
+QUESTION = "question:"
+"""Begins the name of each stage that answers one of the user's questions."""
+ENGINE, WORDS = "engine", "words"
+"""The ways to count tokens that need no tokenizer."""
+FAILED_WITHOUT_TEXT = "the judge failed"
+"""A failure's own reason can quote the judge, which quotes the trace."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +58,11 @@ class Result:
     """`correct` as accuracy counts it: a cut-off and a loop are wrong."""
     looping: bool = False
     """Whether the output ends by repeating one passage."""
-    tokens: int | None = None
-    """How many the engine generated, for a study's traces."""
+    generated_tokens: int | None = None
+    """The engine's count, for a study's traces."""
+    trace_key: str = field(default="", repr=False)
+    reasoning: str = field(default="", repr=False)
+    unit_spans: Sequence[tuple[int, int]] = field(default=(), repr=False)
     extracted_answer: str | None = field(default=None, repr=False)
     """The final answer that the response states, whether or not we graded it."""
     awaits_grade: bool = field(default=False, repr=False)
@@ -62,6 +77,53 @@ class Result:
         """The value of every measure, by name. It is empty without a graph."""
         return self.evaluate(self) if self.graph and self.evaluate else {}
 
+    def _stage(self, name: str, kind: type[R]) -> R | None:
+        return found if isinstance(found := self.stages.get(name), kind) else None
+
+    @property
+    def behaviours(self) -> Behaviours | None:
+        """Each sentence's label. Like the next two, it is None until its stage has run."""
+        return self._stage("behaviours", Behaviours) or self._stage("judged_behaviours", Behaviours)
+
+    @property
+    def history(self) -> AnswerHistory | None:
+        """The answers that the reasoning held."""
+        return self._stage("answers", AnswerHistory)
+
+    @property
+    def wording(self) -> Wording | None:
+        """Its length and its repetition."""
+        return self._stage("wording", Wording)
+
+    @property
+    def own_answers(self) -> dict[str, Answers]:
+        """The judge's answers to the user's questions, by name."""
+        stages = self.stages.items()
+        return {
+            name.removeprefix(QUESTION): one for name, one in stages if isinstance(one, Answers)
+        }
+
+    @property
+    def final_answer(self) -> str | None:
+        """The answer that it ends with, in its shortest known form."""
+        graded = self.grade.extracted if self.grade and self.grade.method else None
+        return (self.history and self.history.final) or graded or self.extracted_answer
+
+    @cached_property
+    def estimated_tokens(self) -> int:
+        """The words and punctuation marks of the reasoning and the answer."""
+        return self.wording.tokens if self.wording else count_tokens(*self.units, self.answer or "")
+
+    @property
+    def tokens(self) -> int:
+        """Its length: the engine's count for a study's traces, and otherwise the estimate."""
+        return self.estimated_tokens if self.generated_tokens is None else self.generated_tokens
+
+    @property
+    def tokenizer(self) -> str:
+        """How `tokens` was counted."""
+        return WORDS if self.generated_tokens is None else ENGINE
+
     def to_dict(self, *, details: bool = False) -> dict[str, object]:
         """The record that `rg-local export` prints."""
         graph = self.graph
@@ -75,7 +137,7 @@ class Result:
             "status": self.status,
             "correct": self.correct,
             "units": len(self.units),
-            "steps": [step.model_dump() for step in graph.clustering.steps] if graph else [],
+            "steps": [step.model_dump() for step in graph.steps] if graph else [],
             "edges": graph.edge_dicts() if graph else [],
             "metrics": metrics,
             "extra_metrics": extra_metrics,
@@ -88,6 +150,7 @@ class Result:
             "counted_correct": self.counted_correct,
             "looping": self.looping,
             "tokens": self.tokens,
+            "tokenizer": self.tokenizer,
             "split_by": self.split_by,
             "grade": self.grade and self.grade.model_dump(exclude={"key", "usage"}),
             "extracted_answer": self.extracted_answer,
@@ -97,26 +160,59 @@ class Result:
         for name in ("tau_pos", "tau_neg", "samples", "max_error", "converged", "windowed"):
             record[name] = getattr(graph, name) if graph else None
         record["metadata"] = self.metadata
+        record["transitions"] = self.behaviours and {
+            before: dict(zip(LABELS, counts, strict=True))
+            for before, counts in zip(LABELS, self.behaviours.transitions, strict=True)
+        }
+        record["questions"] = {name: one.as_dicts() for name, one in self.own_answers.items()}
         if details:
-            record["details"] = graph.details() if graph else None
+            record["details"] = graph.details() | self._text_details() if graph else None
         return record
+
+    def _text_details(self) -> dict[str, object]:
+        """The stages' stretches of text, as offsets into the reasoning."""
+
+        def located(found: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+            starts, ends = (
+                offsets_in_reasoning((one[side] for one in found), self.unit_spans)
+                for side in ("start", "end")
+            )
+            places = zip(found, starts, ends, strict=True)
+            return [one | {"start": start, "end": end} for one, start, end in places]
+
+        labels, history, wording = self.behaviours, self.history, self.wording
+        return {
+            "behaviours": labels
+            and located(
+                [{"start": a, "end": b, "label": label} for a, b, label in labels.sentences]
+            ),
+            "answers": history and located([one.model_dump() for one in history.candidates]),
+            "repeated": wording and located([{"start": a, "end": b} for a, b in wording.repeated]),
+        }
 
 
 def without_text(result: Result) -> Result:
     """A copy with all numbers, and nothing from which a question or an answer could be read."""
-    return replace(
+    kept = Behaviours | Wording | Answers  # These hold only numbers and labels.
+    stages: dict[str, Keyed] = {k: one for k, one in result.stages.items() if isinstance(one, kept)}
+    if history := result.history:
+        candidates = [one.model_copy(update={"answer": ""}) for one in history.candidates]
+        stages["answers"] = history.model_copy(update={"final": None, "candidates": candidates})
+    hidden = replace(
         result,
-        # A failure's reason can quote the judge, which quotes the trace.
-        reason="the judge failed" if result.status == "failed" else result.reason,
+        reason=FAILED_WITHOUT_TEXT if result.status == "failed" else result.reason,
         graph=result.graph and result.graph.without_text(),
         grade=result.grade and result.grade.model_copy(update={"extracted": None}),
         question="",
+        reasoning="",
         units=[""] * len(result.units),
         answer=None,
         extracted_answer=None,
         gold=None,
         metadata={},
-        stages={},
+        stages=stages,
         # A measure may need the text, so it is computed on the original.
         evaluate=lambda _: result.measures,
     )
+    vars(hidden)["estimated_tokens"] = result.estimated_tokens
+    return hidden

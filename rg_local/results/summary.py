@@ -6,9 +6,12 @@ from statistics import fmean
 
 from rg_local.graphs.structure import Metrics
 from rg_local.results.judge_check import JudgeCheck
-from rg_local.results.result import Result
+from rg_local.results.row import Row
 from rg_local.util.errors import one_line
 from rg_local.util.records import Printed, Record, Usage
+
+OF_TEXT = ("verify_share", "explore_share", "after_answer_share", "repeated_share")
+"""The measures beyond the graph that a summary shows."""
 
 
 class Mean(Record):
@@ -46,6 +49,7 @@ class Summary(Printed):
     verdicts: dict[str, int] = {}
     """Of the answers that we graded."""
     means: dict[str, Mean] = {}
+    text_means: dict[str, Mean] = {}
     usage: Usage = Usage()
 
     def __str__(self) -> str:
@@ -77,7 +81,7 @@ class Summary(Printed):
         if self.verdicts:
             graded = (f"{n} {verdict.replace('_', ' ')}" for verdict, n in self.verdicts.items())
             lines.append(("", f"graded here: {', '.join(graded)}"))
-        for name, mean in self.means.items():
+        for name, mean in (self.means | self.text_means).items():
             value = "undefined" if mean.value is None else f"{mean.value:.3f}"
             left_out = f", {mean.undefined} undefined" if mean.undefined else ""
             lines.append(
@@ -99,41 +103,35 @@ def _prompt_tokens(usage: Usage) -> str:
     return f"{total - cached:,} computed, {cached:,} cached ({cached / max(total, 1):.0%})"
 
 
-def summarize(results: Iterable[Result], start: Summary, include_truncated: bool) -> Summary:
-    """Fill in `start`, which holds what the results themselves cannot tell."""
+def summarize(rows: Iterable[Row], start: Summary, include_truncated: bool) -> Summary:
+    """Fill in `start`, which holds what the rows themselves cannot tell."""
     counts: Counter[str] = Counter()
-    values: dict[str, list[float | None]] = {name: [] for name in Metrics.model_fields}
+    values: dict[str, list[float | None]] = {n: [] for n in (*Metrics.model_fields, *OF_TEXT)}
     verdicts: Counter[str] = Counter()
-    usage, paid_for = start.usage, set()
-
-    def pay(key: str, cost: Usage) -> None:
-        """Traces with the same text share one result, which was paid for once."""
-        nonlocal usage
-        if cost.requests and key not in paid_for:
+    usage, paid_for = start.usage, set[str]()
+    for row in rows:
+        counts[row.status] += 1
+        counts["right"] += row.counted_correct is True
+        counts["wrong"] += row.counted_correct is False
+        counts["right_but_unfinished"] += bool(row.correct and not row.counted_correct)
+        if row.verdict:
+            verdicts[row.verdict] += 1
+        for key in row.costs.keys() - paid_for:
             paid_for.add(key)
-            usage += cost
-
-    for result in results:
-        counts[result.status] += 1
-        counts["right"] += result.counted_correct is True
-        counts["wrong"] += result.counted_correct is False
-        counts["right_but_unfinished"] += bool(result.correct and not result.counted_correct)
-        if grade := result.grade:
-            verdicts[grade.verdict] += 1
-            pay(grade.key, grade.usage)
-        if (graph := result.graph) is None:
+            usage += row.costs[key]
+        if row.status != "ok":
             continue
-        counts["windowed"] += graph.windowed
-        counts["unconverged"] += graph.converged is False
-        pay(graph.key, graph.usage)
-        if result.truncated and not include_truncated:
+        counts["windowed"] += bool(row.windowed)
+        counts["unconverged"] += row.converged is False
+        if row.truncated and not include_truncated:
             counts["truncated_left_out"] += 1
         else:
-            for name, value in graph.metrics:
-                values[name].append(value)
+            for name, column in values.items():
+                column.append(row.measures[name])
     means = {name: _mean(column) for name, column in values.items()}
-    found = {"verdicts": dict(verdicts.most_common()), "means": means, "usage": usage}
-    return start.model_copy(update={**counts, **found})
+    text_means = {name: mean for name in OF_TEXT if (mean := means.pop(name)).n}
+    found = {"verdicts": dict(verdicts.most_common()), "means": means, "text_means": text_means}
+    return start.model_copy(update={**counts, **found, "usage": usage})
 
 
 def _mean(values: list[float | None]) -> Mean:

@@ -1,6 +1,5 @@
 """Results as flat tables, with a row for each trace, each step or each edge."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -62,76 +61,90 @@ _EDGES: Columns = {
     "sign_probability": float,
 }
 
+_LAST: Columns = {"tokenizer": str, "extracted_answer": str}
+_TEXTS: dict[str, Columns] = {
+    "traces": {"question": str, "reasoning": str, "answer": str, "gold": str},
+    "steps": {"text": str},
+    "edges": {},
+}
+
 RESERVED_NAMES = {
     *_BEFORE_MEASURES,
     *_AFTER_MEASURES,
+    *_LAST,
     # Keys of the JSONL export and of the statistics, which hold measures by name too.
-    *("dead_end_steps", "contradicted_steps", "accuracy"),
+    *("dead_end_steps", "contradicted_steps", "accuracy", "score"),
 }
 """A measure with one of these names would overwrite another value."""
 
 
-def columns_of(table: str, measures: Sequence[Measure]) -> Columns:
-    """The names and types of a table's columns, in order."""
+def columns_of(table: str, measures: Sequence[Measure], questions: Iterable[str] = ()) -> Columns:
+    """The names and types of a table's columns. Those of the first release keep their places."""
     if table not in TABLES:
         raise RgLocalError(f"The table must be traces, steps or edges, not {table!r}.")
-    if table != "traces":
-        return _STEPS if table == "steps" else _EDGES
-    measured = {one.name: int if one.shown_as == "count" else float for one in measures}
-    return _BEFORE_MEASURES | measured | _AFTER_MEASURES
+    if table == "edges":
+        return _EDGES
+    if table == "steps":
+        return _STEPS | {"kind": str} | {f"question.{name}": str for name in questions}
+    kinds: Columns = {one.name: int if one.shown_as == "count" else float for one in measures}
+    of_graph = {one.name: kinds[one.name] for one in measures if one.topic == "structure"}
+    return _BEFORE_MEASURES | of_graph | _AFTER_MEASURES | _LAST | kinds
 
 
-def rows_of(result: Result, table: str) -> Iterator[dict[str, Any]]:
-    """One result's rows of a table. A row may hold more than the table's columns, or lack some."""
-    record: dict[str, Any] = result.to_dict()
-    if table == "traces":
-        yield record | {
-            "steps": None,
-            "edges": len(record["edges"]) if result.graph else None,
-            "verdict": result.grade and result.grade.verdict,
-            "metadata": json.dumps(result.metadata, ensure_ascii=False),
-            **result.measures,
+def text_columns(table: str) -> Columns:
+    """The further columns of an export that includes the text."""
+    return _TEXTS[table]
+
+
+def texts_of(result: Result) -> dict[str, str | None]:
+    """A trace's cells in those columns."""
+    return {name: getattr(result, name) for name in _TEXTS["traces"]}
+
+
+def parts_of(result: Result, table: str) -> Iterator[dict[str, Any]]:
+    """One result's rows of the steps or the edges. A row may hold more than the columns."""
+    if (graph := result.graph) is None:
+        return
+    shared = {"id": result.id, "judge": result.judge, "analysis": result.analysis}
+    source = shared | {"tau_pos": graph.tau_pos, "tau_neg": graph.tau_neg}
+    if table == "edges":
+        yield from (source | edge for edge in graph.edge_dicts())
+        return
+    flow = graph.extra_metrics
+    answers = {name: one.as_dicts() for name, one in result.own_answers.items()}
+    for index, step in enumerate(graph.steps):
+        yield source | {
+            **step.model_dump(),
+            "step": index,
+            "text": step.text,
+            "dead_end": None if flow.dead_end_steps is None else index in flow.dead_end_steps,
+            "contradicted": index in flow.contradicted_steps,
+            **{
+                f"question.{name}": rows[index]["answer"]
+                for name, rows in answers.items()
+                if len(rows) == len(graph.steps)
+            },
         }
-    elif table == "edges":
-        yield from (record | edge for edge in record["edges"])
-    elif result.graph:
-        flow = result.graph.extra_metrics
-        for index, step in enumerate(result.graph.steps):
-            yield record | {
-                **step.model_dump(),
-                "step": index,
-                "text": step.text,
-                "dead_end": None if flow.dead_end_steps is None else index in flow.dead_end_steps,
-                "contradicted": index in flow.contradicted_steps,
-            }
 
 
-def data_frame(
-    results: Iterable[Result], table: str, measures: Sequence[Measure]
-) -> "pandas.DataFrame":
-    """A table as a DataFrame. Steps also get their text, and each metadata field gets a column."""
+def data_frame(rows: Iterable[dict[str, Any]], columns: Columns) -> "pandas.DataFrame":
+    """A table as a DataFrame, in which each field of a `metadata` dict gets a column."""
     import pandas
 
-    columns = {k: kind for k, kind in columns_of(table, measures).items() if k != "metadata"}
-    if table == "steps":
-        columns["text"] = str
     values: dict[str, list[Any]] = {name: [] for name in columns}
-    metadata = []
-    for result in results:
-        metadata.append(result.metadata)
-        for row in rows_of(result, table):
-            for name, column in values.items():
-                column.append(row.get(name))
+    for row in rows:
+        for name, column in values.items():
+            column.append(row.get(name))
+    metadata = values.pop("metadata", [])
     series = {
         name: pandas.Series(column, dtype=_dtype(columns[name], column))
         for name, column in values.items()
     }
-    if table == "traces":
-        for field in dict.fromkeys(field for fields in metadata for field in fields):
-            name = field
-            while name in series:
-                name = f"metadata.{name}"
-            series[name] = pandas.Series([fields.get(field) for fields in metadata])
+    for field in dict.fromkeys(field for fields in metadata for field in fields):
+        name = field
+        while name in series:
+            name = f"metadata.{name}"
+        series[name] = pandas.Series([fields.get(field) for fields in metadata])
     return pandas.DataFrame(series)
 
 

@@ -5,11 +5,15 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from rg_local.config.settings import Settings
+from rg_local.config.settings import OwnQuestion, Settings
 from rg_local.engines.base import ModelIdentity
 from rg_local.judges.base import Judge
 from rg_local.prompting.prompts import Prompts
-from rg_local.runs.stages import EDGES, STAGES
+from rg_local.results.measures import MEASURES, question_measures
+from rg_local.results.result import QUESTION
+from rg_local.results.tables import RESERVED_NAMES
+from rg_local.runs.stages import EDGES, STAGES, TEXT_STAGES, question_stage
+from rg_local.util.errors import RgLocalError
 from rg_local.util.records import Record, digest
 
 GRADING_METHOD = 2
@@ -48,7 +52,9 @@ class Analysis(Record):
     tau_pos: float
     tau_neg: float
     further_stages: dict[str, dict[str, JsonValue]] = {}
-    """The settings of each stage in `STAGES` other than the edges."""
+    """The settings of each of the judge's stages other than the steps and the edges."""
+    text_stages: dict[str, dict[str, JsonValue]] = {}
+    """The settings of each stage that needs no judge."""
 
     @classmethod
     def of(cls, judge: Judge, grader: Grader | None = None) -> Self:
@@ -56,7 +62,9 @@ class Analysis(Record):
         settings, identity = judge.settings, judge.identity.model_dump()
         judged = judge.stage_settings()
         steps_key = digest([identity, judged.sampling, judged.steps])
-        further = {stage.name: stage.settings(judge) for stage in STAGES}
+        _check_question_names(settings)
+        stages = [*STAGES, *map(question_stage, settings.questions)]
+        further = {one.name: own for one in stages if (own := one.settings(judge)) is not None}
         edges = further.pop(EDGES.name)
         edges_key = digest([steps_key, edges])
 
@@ -68,9 +76,8 @@ class Analysis(Record):
         else:
             grades_key = digest([identity, settings.thinking_tokens, grades])
 
-        parts = [edges_key, settings.tau_pos, settings.tau_neg, grades_key, settings.regrade]
         return cls(
-            id=digest([*parts, further] if further else parts)[:12],
+            id="",
             grades_key=grades_key,
             steps_key=steps_key,
             edges_key=edges_key,
@@ -83,6 +90,32 @@ class Analysis(Record):
             tau_pos=settings.tau_pos,
             tau_neg=settings.tau_neg,
             further_stages=further,
+        ).with_text_stages(settings)
+
+    def with_text_stages(self, settings: Settings) -> Self:
+        """This analysis with today's stages that need no judge, and the id that it then has."""
+        text = {one.name: own for one in TEXT_STAGES if (own := one.settings(settings)) is not None}
+        parts = [self.edges_key, self.tau_pos, self.tau_neg, self.grades_key, self.regrade]
+        name = digest([*parts, self.further_stages, text])[:12]
+        return self.model_copy(update={"id": name, "text_stages": text})
+
+    @property
+    def questions(self) -> dict[str, OwnQuestion]:
+        """The user's own questions, by name."""
+        return {
+            name.removeprefix(QUESTION): OwnQuestion.model_validate(
+                {key: settings[key] for key in OwnQuestion.model_fields}
+            )
+            for name, settings in self.further_stages.items()
+            if name.startswith(QUESTION)
+        }
+
+    def extends(self, earlier: "Analysis") -> bool:
+        """Whether this has the same graphs, and differs only by added or corrected stages."""
+        keeps_all = all(self.further_stages.get(k) == v for k, v in earlier.further_stages.items())
+        return keeps_all and all(
+            name == "grades.method" or name.startswith(("text_stages.", "further_stages."))
+            for name in self.differences(earlier)
         )
 
     @property
@@ -112,6 +145,14 @@ class Analysis(Record):
         """The names of the settings in which two analyses differ."""
         keys = {"id", "grades_key", "steps_key", "edges_key"}
         return list(_differences(self.model_dump(exclude=keys), other.model_dump(exclude=keys)))
+
+
+def _check_question_names(settings: Settings) -> None:
+    taken = RESERVED_NAMES | {measure.name for measure in MEASURES}
+    for measure in question_measures(settings.questions):
+        if measure.name in taken:
+            raise RgLocalError(f"There is already a measure {measure.name}. Rename its question.")
+        taken.add(measure.name)
 
 
 def _differences(one: Mapping[str, object], other: Mapping[str, object]) -> Iterator[str]:

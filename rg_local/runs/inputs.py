@@ -1,6 +1,7 @@
 """Works out which inputs an analysis holds, from the calls that gave them."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import zip_longest
 
 from rg_local.runs.records import TraceList
 from rg_local.runs.store import Store
@@ -36,9 +37,14 @@ def inputs_of(
 
 def counted_keys(inputs: Sequence[TraceList]) -> list[str]:
     """The key of each attempt, in order. Equal rows of different files repeat a key."""
+    return [key for key, _ in counted_attempts(inputs)]
+
+
+def counted_attempts(inputs: Sequence[TraceList]) -> Iterator[tuple[str, str | None]]:
+    """Yield each attempt's key, with its entry in `TraceList.originals` if there is one."""
     counted = {key for one in inputs if one.distinct for key in one.traces}
-    keys = []
     for one in inputs:
-        keys += one.traces if one.distinct else [key for key in one.traces if key not in counted]
+        for key, original in zip_longest(one.traces, one.originals):
+            if one.distinct or key not in counted:
+                yield key, original
         counted.update(one.traces)
-    return keys

@@ -83,6 +83,11 @@ class Journal(Generic[R]):
         entry = self._entries.get(key)
         return entry and entry.fields
 
+    def location(self, key: str | None) -> str:
+        """A name for the very record that `get` would read, or "" if there is none."""
+        entry = self._entries.get(key or "")
+        return f"{entry.path.rpartition(os.sep)[2]}:{entry.offset}" if entry else ""
+
     def history(self) -> Iterator[R]:
         """Every record, repeated keys included, oldest writer first."""
         return (self._read(entry) for _, _, entry in self._scan())

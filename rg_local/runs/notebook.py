@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rg_local.results.measures import Measure
 from rg_local.results.result import Result
+from rg_local.results.summary import OF_TEXT
 from rg_local.runs.analysis import Analysis
 from rg_local.util import notebook
 from rg_local.util.errors import one_line
@@ -21,6 +22,7 @@ def run_html(
     """The judge, a table of the first results, and any cautions."""
     caveat = "" if analysis.llm_judge else ", which is not the paper's method"
     count = "1 trace" if total == 1 else f"{total:,} traces"
+    measures = [one for one in measures if one.topic != "behaviour" or one.name in OF_TEXT]
     header = ["id", "model", "status", "correct", *(measure.name for measure in measures)]
     rows = []
     for result in first:

@@ -36,6 +36,8 @@ class TraceList(Record):
     """Whether a row counts even if another input has an equal one. A copy's rows do not."""
     files: dict[str, int] = {}
     """For a folder, the number of traces from each of its files, in the order of `traces`."""
+    originals: list[str] = []
+    """For each trace, its row's key and its place in the row, as KEY/N. Older lists have none."""
 
 
 class CachedRead(Record):

@@ -1,8 +1,8 @@
-"""Reads a run folder back. It needs no judge and writes nothing."""
+"""Reads a run folder back. It needs no judge, and writes nothing but a large run's cache."""
 
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -11,19 +11,35 @@ from typing import TYPE_CHECKING, Self
 from rg_local.grading.extract import short_reply, stated_answer
 from rg_local.grading.record import answer_text
 from rg_local.graphs.graph import Graph
-from rg_local.results.measures import MEASURES, MeasureFunction, evaluate, own_measures
+from rg_local.results.measures import (
+    MEASURES,
+    MeasureFunction,
+    evaluate,
+    own_measures,
+    question_measures,
+)
 from rg_local.results.result import Result, Status
+from rg_local.results.row import Row
 from rg_local.results.summary import Summary, summarize
-from rg_local.results.tables import RESERVED_NAMES, data_frame
-from rg_local.runs.inputs import counted_keys, inputs_of
+from rg_local.results.tables import (
+    RESERVED_NAMES,
+    Columns,
+    columns_of,
+    data_frame,
+    parts_of,
+    text_columns,
+)
+from rg_local.runs import row_cache
+from rg_local.runs.inputs import counted_attempts, counted_keys, inputs_of
 from rg_local.runs.notebook import SHOWN_ROWS, run_html
 from rg_local.runs.stages import EDGES
 from rg_local.runs.store import Store
 from rg_local.runs.study_state import StudyState
+from rg_local.traces.originals import Original
 from rg_local.traces.record import Trace, UniqueNames
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath, TemporaryFolder
-from rg_local.util.records import Usage, digest
+from rg_local.util.records import Usage, code_hash, digest
 
 if TYPE_CHECKING:
     import pandas
@@ -73,11 +89,12 @@ class Run:
         self._store_fingerprint = store.fingerprint()
         self.analysis, name = store.analysis(analysis)
         self.thresholds = tau_pos or self.analysis.tau_pos, tau_neg or self.analysis.tau_neg
-        self.measures = list(MEASURES)
+        self.measures = [*MEASURES, *question_measures(self.analysis.questions)]
         self._temporary = TemporaryFolder.at(store.folder)
-        self._label = name or self.analysis.id
+        self.label = name or self.analysis.id
+        self._was_chosen = analysis is not None
         self._journals = store.journals(self.analysis)
-        self._check = store.check(self.analysis)
+        self.check = store.check(self.analysis)
         self._reasons: dict[str, str] = {}
         self._failed_usage = Usage()
         for failure in self._journals.graph_failures.history():
@@ -100,7 +117,7 @@ class Run:
     def __iter__(self) -> Iterator[Result]:
         names = UniqueNames()
         for trace in self._store.read_traces(self._keys):
-            yield self._result(trace, names.claim(trace))
+            yield self._result(trace, names.claim(trace.name))
 
     def __getitem__(self, trace_id: str | int) -> Result:
         """The result with this id. A number is taken as an id too, and never as a position."""
@@ -122,7 +139,7 @@ class Run:
     @cached_property
     def _keys_by_id(self) -> dict[str, str]:
         names = UniqueNames()
-        return {names.claim(trace): trace.key for trace in self._store.read_traces(self._keys)}
+        return {names.claim(trace.name): trace.key for trace in self._store.read_traces(self._keys)}
 
     def __repr__(self) -> str:
         place = "a temporary folder" if self._temporary else self.folder
@@ -141,7 +158,87 @@ class Run:
         your own: functions that take a `Result` with a graph, and return a number or None.
         """
         run = self.with_measures(measures)
-        return data_frame(run, table, run.measures)
+        columns = run.columns(table)
+        if table == "traces":
+            source = run.provenance
+            rows = (r.flat() | {"metadata": r.metadata} | source(r) for r in run.rows())
+            return data_frame(rows, columns)
+        parts = (part for result in run for part in parts_of(result, table))
+        return data_frame(parts, columns | text_columns(table))
+
+    def columns(self, table: str) -> Columns:
+        """The names and types of the columns of the "traces", the "steps" or the "edges"."""
+        per_step = [name for name, one in self.analysis.questions.items() if one.per == "step"]
+        return columns_of(table, self.measures, per_step)
+
+    def provenance(self, row: Row) -> dict[str, object]:
+        """The cells of a trace's row that say what made it."""
+        tau_pos, tau_neg = self.thresholds if row.status == "ok" else (None, None)
+        analysis = {"judge": self.analysis.label, "analysis": self.analysis.id}
+        return analysis | {"tau_pos": tau_pos, "tau_neg": tau_neg}
+
+    def rows(self, retested: bool = False) -> Iterator[Row]:
+        """Each result's numbers, in order. With `retested`, at other thresholds too."""
+        has_own = any(measure.topic == "own" for measure in self.measures)
+        is_cached = len(self) >= row_cache.FEWEST_TRACES and not has_own
+        again = [one for one in self.measures if one.reads_edges and (retested or is_cached)]
+
+        def make(key: str) -> Row:
+            [trace] = self._store.read_traces([key])
+            return Row.of(self._result(trace, trace.name), again)
+
+        found: Iterator[Row] = map(make, self._keys)
+        if is_cached:
+            cache = self._store.row_cache(
+                digest([self.analysis.id, self.thresholds, code_hash(".")])
+            )
+            found = row_cache.cached_rows(cache, self._cache_keys(), make)
+        names = UniqueNames()
+        for row in found:
+            name = names.claim(row.id)
+            yield row if name == row.id else row.model_copy(update={"id": name})
+
+    def _cache_keys(self) -> Iterator[tuple[str, str]]:
+        """Yield each trace's key, with a hash of which records its result is made from."""
+        journals = self._journals
+        for key, index in self._store.index(self._keys):
+            steps_hash = journals.steps_hash(index.text_key)
+            parts = [
+                key,
+                journals.grades.location(index.wanted_grade(self.analysis.regrade)),
+                journals.steps.location(index.text_key),
+                *(one.results.location(steps_hash) for one in journals.stages.values()),
+                *(one.results.location(key) for one in journals.text_stages.values()),
+                self._reasons.get(index.text_key, ""),
+            ]
+            yield key, digest(parts)
+
+    def originals(self, positions: Iterable[int]) -> Iterator[tuple[Trace, Original | None, int]]:
+        """For some positions: the trace, its input row if the run has it, and its place there."""
+        for position in positions:
+            row_key, place = self._original_keys[position]
+            [trace] = self._store.read_traces([self._keys[position]])
+            yield trace, self._store.originals.get(row_key), place
+
+    def lacking_originals(self, positions: Iterable[int]) -> int:
+        """How many of these positions have no input row in the run."""
+        return sum(self._original_keys[at][0] not in self._store.originals for at in positions)
+
+    @cached_property
+    def _original_keys(self) -> list[tuple[str, int]]:
+        attempts = (one for one in counted_attempts(self._inputs) if one[0] in self._store.traces)
+        references = ((reference or f"{key}/0").split("/") for key, reference in attempts)
+        return [(row_key, int(place)) for row_key, place in references]
+
+    def other_judges(self) -> Iterator["Run"]:
+        """The latest analysis by each other judge of this run, unless it is uninformative."""
+        latest = {one.label: label for label, one in self._store.analyses().items()}
+        for judge, label in latest.items():
+            if judge != self.analysis.label:
+                other = Run(self._store, label, None, None)
+                other.measures = self.measures
+                if not (other.check and other.check.warning):
+                    yield other
 
     def summary(self, *, include_truncated: bool = False) -> Summary:
         """Counts, mean metrics and cost. The means leave cut-off traces out unless asked."""
@@ -149,24 +246,34 @@ class Run:
             analysis=self.analysis.id,
             judge=self.analysis.label,
             llm_judge=self.analysis.llm_judge,
-            check=self._check,
+            check=self.check,
             not_selected=self._not_selected,
             broken_rows=self._broken_rows,
             usage=self._failed_usage,
         )
-        return summarize(self, start, include_truncated)
+        return summarize(self.rows(), start, include_truncated)
 
     def cautions(self) -> list[str]:
         """Sentences on what to distrust, such as unfinished shards or an uninformative judge."""
-        notes = [self._check.warning] if self._check and self._check.warning else []
+        notes = [self.check.warning] if self.check and self.check.warning else []
         notes += dict.fromkeys(note for one in self._inputs for note in one.notes)
         notes += StudyState(self._store).cautions()
         if self._not_selected:
             notes.append(f"{self._not_selected} traces are missing: their shards have not run.")
         if self._broken_rows:
             notes.append(f"{self._broken_rows} input rows are missing: they could not be read.")
-        if len(labels := self._store.labels()) > 1:
-            notes.append(f"This is {self._label}, one of the analyses {', '.join(labels)}.")
+        if not self.analysis.text_stages:
+            notes.append(
+                "This analysis is from an earlier release, and has no behaviours, answer history "
+                "or repetition. `rg-local analyze RUN` adds them, and needs no judge."
+            )
+        others = [label for label in self._store.analyses() if label != self.label]
+        # Whoever named or chose the analysis knows which one it is.
+        if others and not self._was_chosen and self.label == self.analysis.id:
+            notes.append(
+                f"These results are those of the run's latest analysis, {self.label}. "
+                f"`--analysis` reads the others: {', '.join(others)}."
+            )
         return notes
 
     def with_measures(self, functions: Mapping[str, MeasureFunction] | None) -> Self:
@@ -190,7 +297,7 @@ class Run:
     def fingerprint(self) -> str:
         """A hash of what this object holds, which differs if results were added to the folder."""
         inputs = [one.model_dump() for one in self._inputs]
-        parts = [self._store_fingerprint, self.analysis.id, self._label, inputs, self.cautions()]
+        parts = [self._store_fingerprint, self.analysis.id, self.label, inputs, self.cautions()]
         return digest(parts)
 
     def missing_attempts(self) -> dict[tuple[str, str | None], int]:
@@ -215,6 +322,11 @@ class Run:
             for stage_name, stage in self._journals.stages.items()
             if steps_hash and (record := stage.results.get(steps_hash))
         }
+        records |= {
+            stage_name: record
+            for stage_name, stage in self._journals.text_stages.items()
+            if (record := stage.results.get(trace.key))
+        }
         estimate = records.pop(EDGES.name, None)
         clustering = estimate and self._journals.steps.get(index.text_key)
         graph = None
@@ -223,7 +335,10 @@ class Run:
             status, reason = "skipped", "the reasoning is empty"
         elif clustering and estimate:
             status, reason = "ok", None
-            graph = Graph(trace.units, clustering, estimate, *self.thresholds, trace.truncated)
+            labels = records.get("behaviours") or records.get("judged_behaviours")
+            further = {"behaviours": labels, "history": records.get("answers")}
+            parts = trace.units, clustering, estimate, *self.thresholds, trace.truncated
+            graph = Graph(*parts, **further)
         elif index.text_key in self._reasons:
             status, reason = "failed", self._reasons[index.text_key]
         else:
@@ -258,7 +373,10 @@ class Run:
             metadata=trace.metadata,
             counted_correct=False if spoiled else correct,
             looping=looping,
-            tokens=trace.tokens,
+            generated_tokens=trace.tokens,
+            trace_key=trace.key,
+            reasoning=trace.reasoning,
+            unit_spans=trace.unit_spans,
             extracted_answer=stated_answer(text) or short_reply(text),
             awaits_grade=bool(grade_key) and grade is None,
             stages=records,

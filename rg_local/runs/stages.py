@@ -1,37 +1,70 @@
-"""The table of stages that compute a result from a trace's steps.
+"""The tables of the stages that compute a result for each trace.
 
-The store, resuming, `status` and `Run` all go through this table. A new entry gets a folder of its
-own, keyed by the steps and by its own settings, so adding or changing it redoes no graph.
+The store, resuming, `status` and `Run` all go through these tables. A new entry gets a folder of
+its own, keyed by its own settings, so adding or changing it redoes no graph.
 """
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import JsonValue
 
+from rg_local.behaviours import answers, asking, model, wording
+from rg_local.behaviours.records import AnswerHistory, Answers, Behaviours, Wording
+from rg_local.config.settings import Settings
 from rg_local.edges.record import EdgeEstimate
 from rg_local.judges.base import Judge
+from rg_local.results.result import QUESTION
 from rg_local.steps.record import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.progress import Progress
 from rg_local.util.records import Keyed
 
 R = TypeVar("R", bound=Keyed)
+T = TypeVar("T")
+
+StageSettings = dict[str, JsonValue]
 
 
 @dataclass(frozen=True)
 class Stage(Generic[R]):
-    """One kind of result that is made, stored and resumed for each trace that has steps."""
+    """One kind of result that the judge makes from a trace's steps."""
 
     name: str
-    """Its folder in the run, and its row in `status`."""
+    """Its row in `status`, and up to any colon its folder in the run."""
     record: type[R]
     """What it stores. A record's key must be the clustering's `edges_key`, a hash of the steps."""
-    settings: Callable[[Judge], dict[str, JsonValue]]
-    """All that decides its results, beside the steps."""
+    settings: Callable[[Judge], StageSettings | None]
+    """All that decides its results, beside the steps. None turns it off."""
     compute: Callable[[Judge, Trace, Clustering, Progress], Awaitable[R]]
     """Raises TraceError to fail one trace, which the next call then retries."""
+
+
+class Helpers(Protocol):
+    """What a stage that needs no judge can use."""
+
+    async def on_any_core(self, function: Callable[[Trace], T], trace: Trace) -> T:
+        """Call a module's function, perhaps in another process."""
+
+    async def same_answer(self, one: str, other: str) -> bool | None:
+        """Compare two answers as the grader would. None means that it cannot tell."""
+
+
+@dataclass(frozen=True)
+class TextStage(Generic[R]):
+    """One kind of result that needs only the trace. Analyses with any judge share it."""
+
+    name: str
+    record: type[R]
+    """What it stores. A record's key must be the trace's."""
+    settings: Callable[[Settings], StageSettings | None]
+    compute: Callable[[Trace, Helpers], Awaitable[R]]
+
+
+def _asking_settings(judge: Judge, prompt: str) -> StageSettings:
+    return {"method": asking.METHOD, "prompt": judge.prompts.hash(prompt)}
 
 
 EDGES = Stage(
@@ -41,5 +74,65 @@ EDGES = Stage(
     compute=lambda judge, trace, clustering, progress: judge.edges(trace, clustering, progress),
 )
 
-STAGES: list[Stage[Any]] = [EDGES]
-"""In the order in which they run."""
+JUDGED_BEHAVIOURS = Stage(
+    name="judged_behaviours",
+    record=Behaviours,
+    settings=lambda judge: (
+        _asking_settings(judge, "behaviours") if judge.settings.behaviours == "judge" else None
+    ),
+    compute=lambda judge, trace, clustering, progress: judge.ask(
+        partial(asking.judge_behaviours, trace, clustering), trace, progress
+    ),
+)
+
+STAGES: list[Stage[Any]] = [EDGES, JUDGED_BEHAVIOURS]
+"""In the order in which they run. The user's questions follow them."""
+
+
+def question_stage(name: str) -> Stage[Answers]:
+    """The stage that answers the user's question of this name."""
+
+    def settings(judge: Judge) -> StageSettings:
+        own = judge.settings
+        votes = {"votes": own.min_samples} if own.thinking_tokens else {}
+        asked = own.questions[name].model_dump(mode="json")
+        return _asking_settings(judge, "question") | asked | votes
+
+    def compute(
+        judge: Judge, trace: Trace, clustering: Clustering, progress: Progress
+    ) -> Awaitable[Answers]:
+        work = partial(asking.answer_question, judge.settings.questions[name], trace, clustering)
+        return judge.ask(work, trace, progress)
+
+    return Stage(QUESTION + name, Answers, settings, compute)
+
+
+async def _answer_history(trace: Trace, helpers: Helpers) -> AnswerHistory:
+    mentions = await helpers.on_any_core(answers.find_mentions, trace)
+    return await answers.answer_history(trace, mentions, helpers.same_answer)
+
+
+TEXT_STAGES: list[TextStage[Any]] = [
+    TextStage(
+        name="behaviours",
+        record=Behaviours,
+        settings=lambda settings: (
+            {"method": model.METHOD, "weights": model.weights_hash()}
+            if settings.behaviours == "fitted"
+            else None
+        ),
+        compute=lambda trace, helpers: helpers.on_any_core(model.label_behaviours, trace),
+    ),
+    TextStage(
+        name="answers",
+        record=AnswerHistory,
+        settings=lambda settings: {"method": answers.METHOD, "tolerance": settings.tolerance},
+        compute=_answer_history,
+    ),
+    TextStage(
+        name="wording",
+        record=Wording,
+        settings=lambda settings: {"method": wording.METHOD},
+        compute=lambda trace, helpers: helpers.on_any_core(wording.measure_wording, trace),
+    ),
+]

@@ -8,7 +8,7 @@ from pathlib import Path
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.inputs import counted_keys, inputs_of
 from rg_local.runs.records import TraceList
-from rg_local.runs.stages import EDGES, STAGES
+from rg_local.runs.stages import EDGES
 from rg_local.runs.store import Store, latest_reasons
 from rg_local.runs.study_records import Plan
 from rg_local.runs.study_state import StudyState
@@ -158,7 +158,7 @@ def _judging(
     `total` also counts the traces that the run does not hold yet.
     """
     if analysis is None:
-        waiting = [_Tally(name) for name in ("grade", "steps", *(one.name for one in STAGES))]
+        waiting = [_Tally(name) for name in ("grade", "steps", EDGES.name)]
         for tally in waiting:
             tally.remaining = total
         return waiting, 0
@@ -166,15 +166,18 @@ def _judging(
     grade, steps = _Tally("grade", journals.grades.times), _Tally("steps", journals.steps.times)
     later = {name: _Tally(name, one.results.times) for name, one in journals.stages.items()}
     reasons = {name: latest_reasons(one.failures) for name, one in journals.stages.items()}
+    text = {name: _Tally(name, one.results.times) for name, one in journals.text_stages.items()}
     grade_reasons = latest_reasons(store.failures(analysis.grades_key))
     skipped = 0
-    for _, trace in store.index(keys):
+    for trace_key, trace in store.index(keys):
         total -= 1
         if key := trace.wanted_grade(analysis.regrade):
             grade.count(key in journals.grades, grade_reasons.get(key))
         if not trace.has_units:
             skipped += 1
             continue
+        for name, one in journals.text_stages.items():
+            text[name].count(trace_key in one.results)
         steps_hash = journals.steps_hash(trace.text_key)
         graph_failure = reasons[EDGES.name].get(trace.text_key)
         steps.count(steps_hash is not None, graph_failure)
@@ -182,9 +185,9 @@ def _judging(
             continue  # A trace that failed at its steps counts there alone.
         for name, stage in journals.stages.items():
             later[name].count(steps_hash in stage.results, reasons[name].get(trace.text_key))
-    for tally in (steps, *later.values()):
+    for tally in (steps, *later.values(), *text.values()):
         tally.remaining += total
     # Whether the traces to come will need a grade is a guess from the others.
     if grade.done or grade.remaining:
         grade.remaining += total
-    return [grade, steps, *later.values()], skipped
+    return [grade, steps, *later.values(), *text.values()], skipped

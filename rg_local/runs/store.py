@@ -1,11 +1,13 @@
 """Reads and writes the results in a run folder, whose layout docs/run-folder.md describes."""
 
 import io
+import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -17,21 +19,25 @@ from rg_local.grading.record import Grade
 from rg_local.problems.record import Rewrite
 from rg_local.prompting.prompts import Prompts
 from rg_local.results.judge_check import JudgeCheck
+from rg_local.results.result import QUESTION
+from rg_local.results.row import Row
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.journal import Journal
 from rg_local.runs.records import CachedRead, Failure, Launch, TraceList
-from rg_local.runs.stages import EDGES, STAGES, Stage
+from rg_local.runs.stages import EDGES, STAGES, TEXT_STAGES, Stage, TextStage, question_stage
 from rg_local.runs.study_records import ChangedQuestion, Generation, Plan, Study
 from rg_local.runs.trace_index import TraceIndex
 from rg_local.steps.record import Clustering
+from rg_local.traces.originals import Original
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, one_line
-from rg_local.util.files import create_once, replacing, visible, writing
+from rg_local.util.files import StrPath, create_once, replacing, visible, writing
 from rg_local.util.records import Record, digest
 from rg_local.util.safe_csv import write_csv
 
 FORMAT = 1
 MARKER = "rg-local.json"
+TRACES_AT_ONCE = 200
 
 R = TypeVar("R", bound=Record)
 
@@ -67,12 +73,21 @@ class StageJournals:
 
 
 @dataclass(frozen=True)
+class TextJournal:
+    """The results of one stage of `TEXT_STAGES`."""
+
+    stage: TextStage[Any]
+    results: Journal[Any]
+
+
+@dataclass(frozen=True)
 class Journals:
     """The results that belong to one analysis."""
 
     grades: Journal[Grade]
     steps: Journal[Clustering]
     stages: dict[str, StageJournals]
+    text_stages: dict[str, TextJournal]
 
     @property
     def edges(self) -> Journal[EdgeEstimate]:
@@ -125,6 +140,24 @@ class Store:
         """The traces of all inputs and all analyses."""
         return Journal(self.folder / "traces", Trace, self._writer, TraceIndex.of)
 
+    @cached_property
+    def originals(self) -> Journal[Original]:
+        """The input rows as they came. Those of a study's traces have the trace's own key."""
+        return Journal(self.folder / "originals", Original, self._writer)
+
+    def add_traces(self, traces: Iterable[Trace]) -> None:
+        """Store the traces and the rows that the run lacks."""
+        waiting = iter(traces)
+        while batch := list(islice(waiting, TRACES_AT_ONCE)):
+            rows = {one.original[0].key: one.original[0] for one in batch if one.original}
+            # The rows come first, since a stored trace is a reason not to read its file again.
+            self.originals.add(row for key, row in rows.items() if key not in self.originals)
+            self.traces.add(trace for trace in batch if trace.key not in self.traces)
+
+    def row_cache(self, key: str) -> Journal[Row]:
+        """The rows that were computed under the analysis, thresholds and code of this key."""
+        return Journal(self.folder / "cache" / key, Row, self._writer)
+
     def read_traces(self, keys: Iterable[str]) -> Iterator[Trace]:
         """Yield the trace of each key that is stored, and skip the others."""
         return filter(None, map(self.traces.get, keys))
@@ -138,10 +171,16 @@ class Store:
     def journals(self, analysis: Analysis) -> Journals:
         """Open the results of an analysis."""
         keys, stages = analysis.stage_keys, {}
-        for stage in STAGES:
+        for stage in [*STAGES, *map(question_stage, analysis.questions)]:
             if key := keys.get(stage.name):
-                results = Journal(self.folder / stage.name / key, stage.record, self._writer)
+                folder = self.folder / stage.name.partition(":")[0] / key
+                results = Journal(folder, stage.record, self._writer)
                 stages[stage.name] = StageJournals(stage, results, self.failures(key))
+        text_stages = {}
+        for one in TEXT_STAGES:
+            if settings := analysis.text_stages.get(one.name):
+                folder = self.folder / one.name / digest(settings)
+                text_stages[one.name] = TextJournal(one, Journal(folder, one.record, self._writer))
         steps = Journal(
             self.folder / "steps" / analysis.steps_key,
             Clustering,
@@ -150,7 +189,7 @@ class Store:
             # Two processes may cluster one trace differently, and only one of them finish it.
             prefer=lambda fields: fields[0] in stages[EDGES.name].results,
         )
-        return Journals(self.grades(analysis.grades_key), steps, stages)
+        return Journals(self.grades(analysis.grades_key), steps, stages, text_stages)
 
     def failures(self, key: str) -> Journal[Failure]:
         """The failed attempts of the stage that has this cache key."""
@@ -229,9 +268,12 @@ class Store:
         for name, source in prompts.sources.items():
             _write_whole(self.prompts_folder / f"{prompts.hash(name)}.jinja", source)
 
-    def save_launch(self, launch: Launch, analysis: Analysis, prompts: Prompts) -> None:
+    def save_launch(
+        self, launch: Launch, analysis: Analysis, prompts: Prompts | None = None
+    ) -> None:
         """Record one call, which makes its analysis the run's latest."""
-        self._save_prompts(prompts)
+        if prompts:
+            self._save_prompts(prompts)
         path = self.folder / "analyses" / f"{analysis.id}.json"
         _write_whole(path, analysis.model_dump_json(indent=2))
         # Last, because readers start from it.
@@ -276,10 +318,23 @@ class Store:
         """The name of each of the run's analyses, or its id if it has no name."""
         return list(dict.fromkeys(launch.name or launch.analysis for launch in self.launches()))
 
+    def analyses(self) -> dict[str, Analysis]:
+        """Each analysis that no later one extends, by its name or else its id. Oldest first."""
+        latest = {label: self.analysis(label)[0] for label in self.labels()}
+        named = {launch.name for launch in self.launches()}
+        labels = list(latest)
+        return {
+            label: latest[label]
+            for place, label in enumerate(labels)
+            if label in named
+            or not any(latest[later].extends(latest[label]) for later in labels[place + 1 :])
+        }
+
     def fingerprint(self) -> str:
         """A hash that changes whenever a result is added."""
         files = visible(self.folder, "traces/*.jsonl")
-        for folder in ("grades", "steps", "failures", *(stage.name for stage in STAGES)):
+        stages = [one.name for one in STAGES] + [one.name for one in TEXT_STAGES]
+        for folder in ("grades", "steps", "failures", QUESTION.rstrip(":"), *stages):
             files += visible(self.folder, f"{folder}/*/*.jsonl")
         return digest([[path.name, (s := path.stat()).st_size, s.st_mtime] for path in files])
 
@@ -291,6 +346,11 @@ class Store:
                 f"{self.folder / name} is missing or damaged ({one_line(error, 120)}). "
                 f"If the folder was copied, copy it again. {_REPAIRS.get(kind, '')}".rstrip()
             ) from None
+
+
+def is_run_folder(path: StrPath) -> bool:
+    """Whether a path names a run folder. It may be any text, even one too long for a path."""
+    return os.path.isfile(os.path.join(os.path.expanduser(path), MARKER))  # noqa: PTH111, PTH113, PTH118
 
 
 def latest_reasons(failures: Journal[Failure]) -> dict[str, str]:

@@ -1,121 +1,91 @@
-"""Does structure go with correctness, trace by trace, beyond what length explains?"""
+"""Does a measure go with correctness, trace by trace, beyond what length explains?"""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, Bootstrap, corrected
-from rg_local.statistics.controls import Projection, group_columns, length_columns
-from rg_local.statistics.observations import (
-    CORE,
-    STRUCTURE,
-    Floats,
-    Observation,
-    column,
-    group_codes,
-    having,
-    problem_codes,
-)
-from rg_local.statistics.results import Association, Test
+from rg_local.statistics.bootstrap import FEWEST_FOR_TEST
+from rg_local.statistics.controls import Controls, centred
+from rg_local.statistics.observations import Floats, Observations
+from rg_local.statistics.results import Test
 from rg_local.statistics.slopes import slope
 
 Kind = Literal["unadjusted", "adjusted", "within_problem"]
 
 
-def associate(
-    rows: Sequence[Observation], bootstrap: Bootstrap, extra: Sequence[str] = ()
-) -> dict[str, Association]:
-    """Test each measure against correctness. The `extra` ones are corrected among themselves."""
-    # Length is shown on the same traces as structure: those with a graph.
-    usable = {name: having(rows, "accuracy", "steps", name) for name in (*CORE, *extra)}
-    spreads = {name: _spread(known, name) for name, known in usable.items()}
-
-    def family(*kinds: Kind, names: Sequence[str]) -> dict[tuple[str, Kind], Test]:
-        keys = [(name, kind) for name in names for kind in kinds]
-        tests = [_test(usable[name], name, spreads[name], kind, bootstrap) for name, kind in keys]
-        return dict(zip(keys, corrected(tests), strict=True))
-
-    # Both length-controlled tests form one family, so that asking twice does not inflate the false
-    # positive rate.
-    tests = family("unadjusted", names=CORE)
-    tests |= family("adjusted", "within_problem", names=STRUCTURE)
-    tests |= family("unadjusted", names=extra)
-    tests |= family("adjusted", "within_problem", names=extra)
-    return {
-        name: Association(
-            sd=spreads[name],
-            unadjusted=tests[name, "unadjusted"],
-            adjusted=tests.get((name, "adjusted")),
-            within_problem=tests.get((name, "within_problem")),
+def association(kind: Kind, data: Observations, name: str, controls: Controls) -> Test:
+    """Estimate the change in accuracy for one standard deviation more of a measure."""
+    data = usable(data, name)
+    scale = spread(data, name)
+    if kind == "within_problem":
+        data = with_both_outcomes(data)
+    n, count = len(data), data.problems
+    if kind == "within_problem" and count < FEWEST_FOR_TEST:
+        reason = (
+            f"comparing within a problem needs {FEWEST_FOR_TEST} problems that have both a right "
+            f"and a wrong trace, and {_there_are(count)}"
         )
-        for name in usable
-    }
+        return Test(n=n, problems=count, reason=reason)
+    if lack := too_few(data):
+        return Test(n=n, problems=count, reason=lack)
+    if scale is None or scale < 1e-9:
+        return Test(n=n, problems=count, reason="the measure is the same in every trace of a group")
+    right = data["accuracy"]
+    if not centred(right, data.numbered("stratum")).any():
+        return Test(n=n, problems=count, reason="every group is all right or all wrong")
+    projection = controls.projection(
+        data, within_problem=kind == "within_problem", length=kind != "unadjusted", by_stratum=True
+    )
+    return slope(
+        _measure(data, name) / scale,
+        right,
+        projection,
+        data.numbered("problem"),
+        controls.bootstrap,
+        # The rarer outcome limits what is known, so its count caps the degrees of freedom.
+        max_df=min(_problems_by_outcome(data)) - 1,
+    )
 
 
-def too_few(rows: Sequence[Observation]) -> str | None:
+def usable(data: Observations, *names: str) -> Observations:
+    """The graded traces that have a graph, so that length is shown on the same ones as the rest."""
+    return data.having("accuracy", "steps", *names)
+
+
+def too_few(data: Observations) -> str | None:
     """Say why there are too few right or wrong traces for a test, or return None if enough."""
-    right, wrong = _problems_by_outcome(rows)
+    right, wrong = _problems_by_outcome(data)
     if min(right, wrong) >= FEWEST_FOR_TEST:
         return None
+    if not len(data):
+        return "no trace has both a grade and a value"
+    outcome = "right" if right < wrong else "wrong"
     return (
-        f"a test needs graphs of right and of wrong traces, for {FEWEST_FOR_TEST} problems each, "
-        f"and there are {right} and {wrong}"
+        f"a test needs {FEWEST_FOR_TEST} problems that have a {outcome} trace, and "
+        + _there_are(min(right, wrong))
     )
 
 
-def _problems_by_outcome(rows: Sequence[Observation]) -> tuple[int, int]:
-    right = {row.problem for row in rows if row.correct}
-    wrong = {row.problem for row in rows if not row.correct}
-    return len(right), len(wrong)
-
-
-def _measure(rows: Sequence[Observation], name: str) -> Floats:
-    return np.log1p(column(rows, name)) if name == "tokens" else column(rows, name)
-
-
-def _spread(rows: Sequence[Observation], name: str) -> float | None:
+def spread(data: Observations, name: str) -> float | None:
     """Return a measure's standard deviation within groups."""
-    if not rows:
-        return None
-    groups = Projection.of(np.zeros((len(rows), 1)), group_codes(rows))
-    return float(groups.residuals(_measure(rows, name)).std())
+    return float(centred(_measure(data, name), data.numbered("stratum")).std()) if data else None
 
 
-def _mixed(rows: Sequence[Observation]) -> list[Observation]:
-    """Keep the rows of problems that have both a right and a wrong trace."""
-    outcomes = defaultdict(set)
-    for row in rows:
-        outcomes[row.problem].add(row.correct)
-    return [row for row in rows if len(outcomes[row.problem]) == 2]
+def with_both_outcomes(data: Observations) -> Observations:
+    """Keep the problems that have both a right and a wrong trace."""
+    problems = data.raw("problem")
+    right = np.bincount(problems, data["accuracy"])
+    return data.where(((right > 0) & (right < np.bincount(problems)))[problems])
 
 
-def _test(
-    rows: Sequence[Observation], name: str, spread: float | None, kind: Kind, bootstrap: Bootstrap
-) -> Test:
-    if kind == "within_problem":
-        rows = _mixed(rows)
-    count = len({row.problem for row in rows})
-    if kind == "within_problem" and count < FEWEST_FOR_TEST:
-        reason = f"a test needs {FEWEST_FOR_TEST} problems with both outcomes, not {count}"
-        return Test(n=len(rows), problems=count, reason=reason)
-    if lack := too_few(rows):
-        return Test(n=len(rows), problems=count, reason=lack)
-    if spread is None or spread < 1e-9:
-        return Test(n=len(rows), problems=count, reason="the same in every trace of a group")
+def _there_are(count: int) -> str:
+    return {0: "there is none", 1: "there is one"}.get(count, f"there are {count}")
 
-    problems = problem_codes(rows)
-    strata = problems if kind == "within_problem" else group_codes(rows)
-    columns = [group_columns(rows)]
-    if kind != "unadjusted":
-        columns.append(length_columns(rows, residual_df=len(rows) - int(strata.max()) - 1))
-    return slope(
-        _measure(rows, name) / spread,
-        column(rows, "accuracy"),
-        Projection.of(np.column_stack(columns), strata),
-        problems,
-        bootstrap,
-        # The rarer outcome limits what is known, so its count caps the degrees of freedom.
-        max_df=min(_problems_by_outcome(rows)) - 1,
-    )
+
+def _problems_by_outcome(data: Observations) -> tuple[int, int]:
+    is_right = data["accuracy"] == 1
+    return data.where(is_right).problems, data.where(~is_right).problems
+
+
+def _measure(data: Observations, name: str) -> Floats:
+    return np.log1p(data[name]) if name == "tokens" else data[name]

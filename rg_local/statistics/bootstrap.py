@@ -3,22 +3,22 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
-from statsmodels.stats.multitest import multipletests
+from scipy import special
+from statsmodels.stats.proportion import proportion_confint
 
 from rg_local.statistics.observations import Codes, Floats
-from rg_local.statistics.results import LEVEL, Correlation, Interval, Test
-
-Tested = TypeVar("Tested", Test, Correlation)
+from rg_local.statistics.results import LEVEL, Interval, Test
 
 FEWEST_FOR_INTERVAL = 5
 FEWEST_FOR_TEST = 10
 """The fewest problems for a test. With fewer, a bootstrap understates the uncertainty badly."""
 BATCH = 50
+MOST_RESAMPLED = 1000
+"""With more problems, the bootstrap's limit is computed directly, which is far faster."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,39 @@ class Bootstrap:
     def error(self, numerators: Floats, denominators: Floats, problems: Codes) -> float:
         """Return the bootstrap standard error of sum(numerators) / sum(denominators)."""
         count = int(problems.max()) + 1
+        if count > MOST_RESAMPLED:
+            ratio = numerators.sum() / denominators.sum()
+            scores = np.bincount(problems, numerators - ratio * denominators)
+            return self.error_of_sum(scores) / float(denominators.sum())
         return float(
             self.ratios(numerators, denominators, problems).std() * np.sqrt(count / (count - 1))
+        )
+
+    def error_of_sum(self, scores: NDArray[Any]) -> float:
+        """Return the bootstrap standard error of a sum that has one term for each problem."""
+        count = len(scores)
+        if count > MOST_RESAMPLED:
+            return float(np.sqrt(count) * scores.std(ddof=1))
+        draws = np.concatenate([counts @ scores for counts in self.counts(count)])
+        return float(draws.std() * np.sqrt(count / (count - 1)))
+
+    def share(self, right: Floats, chosen: Floats, problems: Codes) -> Interval:
+        """Estimate an accuracy, with a Wilson interval on the effective sample size.
+
+        Wilson's interval holds near 0 and 1, where a bootstrap interval shrinks to a point.
+        """
+        if not len(right):
+            return Interval()
+        total, count = chosen.sum(), np.count_nonzero(np.bincount(problems, chosen))
+        accuracy = right.sum() / total
+        # Repeats of a problem are correlated. The bootstrap's variance says how much.
+        effective_n = float(count)
+        if 1 < count < total and 0 < accuracy < 1:
+            spread = accuracy * (1 - accuracy)
+            effective_n = spread / max(self.error(right, chosen, problems) ** 2, spread / total)
+        low, high = proportion_confint(accuracy * effective_n, effective_n, LEVEL, "wilson")
+        return Interval(
+            value=accuracy, low=min(low, accuracy), high=max(high, accuracy), n=round(total)
         )
 
     def mean(self, values: Floats, problems: Codes) -> Interval:
@@ -55,11 +86,17 @@ class Bootstrap:
             return Interval()
         if problems.max() + 1 < FEWEST_FOR_INTERVAL:
             return Interval(value=values.mean(), n=len(values))
+        if problems.max() + 1 > MOST_RESAMPLED:
+            margin = special.ndtri(1 - LEVEL / 2) * self.error(
+                values, np.ones(len(values)), problems
+            )
+            mean = values.mean()
+            return Interval(value=mean, low=mean - margin, high=mean + margin, n=len(values))
         draws = self.ratios(values, np.ones(len(values)), problems)
         return percentiles(values.mean(), draws, len(values))
 
 
-@functools.lru_cache(4)
+@functools.lru_cache(32)
 def _counts(problems: int, draws: int, seed: int) -> NDArray[np.uint8]:
     random = np.random.default_rng(seed)
     counts = np.empty((draws, problems), np.uint8)
@@ -79,19 +116,17 @@ def t_test(value: float, error: float, df: float, n: int, problems: int) -> Test
 
     It takes a bootstrap's standard error, so that p is not limited by the number of draws.
     """
-    margin = stats.t.ppf(1 - LEVEL / 2, df) * error
-    p = 2 * stats.t.sf(abs(value) / error, df)
+    margin = special.stdtrit(df, 1 - LEVEL / 2) * error
+    p = 2 * special.stdtr(df, -abs(value) / error)
     return Test(value=value, low=value - margin, high=value + margin, n=n, problems=problems, p=p)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Apply Holm's correction to p-values. None stays None, and does not count as a test."""
-    known = [p for p in p_values if p is not None]
-    corrected = iter(multipletests(known, method="holm")[1] if known else [])
-    return [None if p is None else float(next(corrected)) for p in p_values]
-
-
-def corrected(tests: Sequence[Tested]) -> list[Tested]:
-    """Return the tests with `p_holm` set, correcting them as one family."""
-    p_values = holm([test.p for test in tests])
-    return [test.model_copy(update={"p_holm": p}) for test, p in zip(tests, p_values, strict=True)]
+    # Not statsmodels', which collects garbage on every call. Retests make hundreds of calls.
+    known = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
+    corrected: list[float | None] = [None] * len(p_values)
+    largest = 0.0
+    for rank, (p, place) in enumerate(known):
+        corrected[place] = largest = min(max(largest, (len(known) - rank) * p), 1.0)
+    return corrected

@@ -5,98 +5,109 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
 
-from rg_local.statistics.bootstrap import Bootstrap, corrected
-from rg_local.statistics.observations import (
-    CORE,
-    LENGTH,
-    Floats,
-    Group,
-    Observation,
-    by_group,
-    column,
-    having,
-    problem_codes,
-    style_and_shots,
+from rg_local.behaviours.records import LABELS
+from rg_local.statistics.bootstrap import Bootstrap, holm
+from rg_local.statistics.collecting import Collected, Totals
+from rg_local.statistics.groups import DEFAULT_COLUMNS, style_and_shots
+from rg_local.statistics.observations import CORE, LENGTH, Floats, Observations
+from rg_local.statistics.results import (
+    FEWEST_GROUPS,
+    Cell,
+    Correlation,
+    Interval,
+    Named,
+    Scatter,
 )
-from rg_local.statistics.results import LEVEL, Cell, Correlation, Interval
+
+TIMELINE_PARTS = 20
+DRAWN_POINTS = 1000
+TRACES_A_BIN, MOST_BINS = 10, 8
 
 
 def tabulate(
-    rows: Sequence[Observation],
-    bootstrap: Bootstrap,
-    missing: Mapping[Group, int] | None = None,
-    extra: Sequence[str] = (),
+    collected: Collected, bootstrap: Bootstrap, missing: Mapping[tuple[str, str | None], int]
 ) -> list[Cell]:
-    """One row of Table 1 for each model and condition, with the means of `extra` measures too."""
-    missing, names = missing or {}, (*CORE, *extra)
-    return [
-        _cell(own, names, missing.get(group, 0), bootstrap) for group, own in by_group(rows).items()
-    ]
+    """One row of Table 1 for each group, with the mean of every measure."""
+    grouping, cells = collected.grouping, []
+    names = list(dict.fromkeys([*CORE, *(measure.name for measure in collected.measures)]))
+    has_whole_origins = set(grouping.columns) <= set(DEFAULT_COLUMNS)
+    for place, (group, totals) in enumerate(zip(grouping.groups, collected.totals, strict=True)):
+        data = collected.data.in_groups([place])
+        lacking = sum(missing.get(origin, 0) for origin in totals.origins) * has_whole_origins
+        named = dict(zip(grouping.columns, group, strict=True))
+        cell = _cell(data, named, totals, names, lacking, bootstrap)
+        points = DRAWN_POINTS // len(grouping.groups) + 1
+        by_length = {name: _scatter(data.having(name), name, points) for name in names}
+        cells.append(cell.model_copy(update={"by_length": by_length}))
+    return cells
 
 
 def _cell(
-    rows: Sequence[Observation], names: Sequence[str], missing: int, bootstrap: Bootstrap
+    data: Observations,
+    group: Named,
+    totals: Totals,
+    names: Sequence[str],
+    missing: int,
+    bootstrap: Bootstrap,
 ) -> Cell:
     def mean(name: str) -> Interval:
-        known = having(rows, name)
-        return bootstrap.mean(column(known, name), problem_codes(known))
+        known = data.having(name)
+        return bootstrap.mean(known[name], known.numbered("problem"))
 
-    n, graded = len(rows), having(rows, "accuracy")
-    right, ungraded = sum(row.correct is True for row in rows), n - len(graded)
-    statuses = Counter(row.status for row in rows)
-    counts = {
-        "cut_off": sum(row.truncated for row in rows),
-        "looping": sum(row.looping for row in rows),
-        "failed": statuses["failed"],
-        "empty": statuses["skipped"],
-        "pending": statuses["pending"],
-    }
-    style, shots = style_and_shots(rows[0].condition)
+    n, graded = len(data), data.having("accuracy")
+    right, ungraded = graded["accuracy"].sum(), n - len(graded)
+    statuses = {"cut_off": "truncated", "looping": "looping", "failed": "failed"}
+    statuses |= {"empty": "skipped", "pending": "pending"}
+    models, conditions = (set(values) for values in zip(*totals.origins, strict=True))
+    condition = conditions.pop() if len(conditions) == 1 else None
+    style, shots = style_and_shots(condition)
+    transitions = zip(LABELS, totals.transitions.astype(int).tolist(), strict=True)
     return Cell(
-        model=rows[0].model,
-        condition=rows[0].condition,
+        group=group,
+        model=models.pop() if len(models) == 1 else "all",
+        condition=condition,
         style=style,
         shots=shots,
         n=n,
-        problems=len({row.problem for row in rows}),
-        accuracy=_accuracy(graded, bootstrap),
+        problems=data.problems,
+        accuracy=bootstrap.share(
+            graded["accuracy"], np.ones(len(graded)), graded.numbered("problem")
+        ),
         ungraded=ungraded,
         missing=missing,
         accuracy_bounds=(right / (n + missing), (right + ungraded + missing) / (n + missing)),
         means={name: mean(name) for name in names},
-        rates={name: count / n for name, count in counts.items()},
-        step_counts=dict(sorted(Counter(map(int, column(having(rows, "steps"), "steps"))).items())),
+        rates={name: totals.statuses[status] / n for name, status in statuses.items()},
+        step_counts=dict(sorted(Counter(map(int, data.having("steps")["steps"])).items())),
+        timeline=totals.shares_along(TIMELINE_PARTS) if totals.timelines else {},
+        transitions={
+            before: dict(zip(LABELS, counts, strict=True))
+            for before, counts in transitions
+            if totals.timelines
+        },
     )
 
 
-def _accuracy(rows: Sequence[Observation], bootstrap: Bootstrap) -> Interval:
-    """Estimate accuracy with a Wilson interval on the effective sample size.
-
-    Wilson's interval holds near 0 and 1, where a bootstrap interval shrinks to a point.
-    """
-    if not rows:
-        return Interval()
-    right, problems = column(rows, "accuracy"), problem_codes(rows)
-    accuracy, count = right.mean(), problems.max() + 1
-    # Repeats of a problem are correlated. The bootstrap's variance gives the effective sample size.
-    effective_n = float(count)
-    if 1 < count < len(rows) and 0 < accuracy < 1:
-        variance = bootstrap.error(right, np.ones(len(rows)), problems) ** 2
-        effective_n = (
-            accuracy * (1 - accuracy) / max(variance, accuracy * (1 - accuracy) / len(rows))
-        )
-    low, high = proportion_confint(accuracy * effective_n, effective_n, LEVEL, "wilson")
-    return Interval(value=accuracy, low=min(low, accuracy), high=max(high, accuracy), n=len(rows))
+def _scatter(data: Observations, name: str, points: int) -> Scatter:
+    order = np.argsort(data["tokens"], kind="stable")
+    pairs = np.column_stack([data["tokens"], data[name]])[order]
+    bins = (
+        np.array_split(pairs, count) if (count := min(len(data) // TRACES_A_BIN, MOST_BINS)) else []
+    )
+    return Scatter(
+        points=pairs[:: len(pairs) // points + 1].tolist(),
+        curve=[(np.median(one[:, 0]), one[:, 1].mean()) for one in bins],
+    )
 
 
 def correlate(cells: Sequence[Cell], extra: Sequence[str] = ()) -> dict[str, Correlation]:
     """Pearson's r between each measure's mean and accuracy, over the rows of Table 1."""
     found: dict[str, Correlation] = {}
     for family in (CORE, extra):
-        tests = corrected([_correlation(cells, name) for name in family])
-        found.update(zip(family, tests, strict=True))
+        tests = [_correlation(cells, name) for name in family]
+        for name, test, p in zip(family, tests, holm([test.p for test in tests]), strict=True):
+            found[name] = test.model_copy(update={"p_holm": p})
     return found
 
 
@@ -108,8 +119,10 @@ def _correlation(cells: Sequence[Cell], name: str) -> Correlation:
     if len(known) < 3 or not (_varies(accuracy) and _varies(values)):
         return Correlation(r=None, p=None, n=len(known))
     r, p = stats.pearsonr(values, accuracy)
+    if len(known) < FEWEST_GROUPS:
+        return Correlation(r=r, p=None, n=len(known))
     partial = None
-    if name not in LENGTH and len(known) > 3:
+    if name not in LENGTH:
         steps = np.array([[1, cell.means["steps"].value] for cell in known], dtype=float)
         residuals = [
             y - steps @ np.linalg.lstsq(steps, y, rcond=None)[0] for y in (values, accuracy)

@@ -1,113 +1,128 @@
-"""Differences between two conditions of one model, on the same problems."""
+"""Differences between two groups, and trends over several."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, Bootstrap, corrected, t_test
-from rg_local.statistics.controls import Projection, length_columns
-from rg_local.statistics.observations import (
-    CORE,
-    STRUCTURE,
-    Floats,
-    Group,
-    Observation,
-    by_group,
-    column,
-    having,
-    problem_codes,
-    style_and_shots,
-)
-from rg_local.statistics.results import Contrast, Test
+from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, t_test
+from rg_local.statistics.controls import Controls
+from rg_local.statistics.observations import Codes, Floats, Observations
+from rg_local.statistics.results import Test
 from rg_local.statistics.slopes import slope
 
-COMPARED = ("accuracy", *CORE)
+_TOO_ALIKE = "the groups hardly overlap in length, so the two cannot be told apart"
 
 
-def contrast(
-    rows: Sequence[Observation], bootstrap: Bootstrap, extra: Sequence[str] = ()
-) -> list[Contrast]:
-    """Compare each model's conditions in pairs, with length ignored and with it controlled for."""
-    groups = by_group(rows)
-    pairs = list(_pairs(list(groups)))
-    sides = [(groups[baseline], groups[other]) for baseline, other in pairs]
-    # A family is one measure over all pairs: "does accuracy differ anywhere?"
-    plain = {
-        n: corrected([_difference(*side, n, bootstrap) for side in sides])
-        for n in (*COMPARED, *extra)
-    }
-    adjusted = {
-        n: corrected([_adjusted(*side, n, bootstrap) for side in sides])
-        for n in (*STRUCTURE, *extra)
-    }
-    return [
-        Contrast(
-            model=baseline[0],
-            condition=other[1],
-            baseline=baseline[1],
-            differences={name: tests[index] for name, tests in plain.items()},
-            adjusted={name: tests[index] for name, tests in adjusted.items()},
+@dataclass(frozen=True)
+class Comparison:
+    """Some groups in order. Two give a difference, and more a trend from the first to the last."""
+
+    groups: Sequence[int]
+    paired: bool
+    """Whether traces are compared only with others of the same problem."""
+
+    @classmethod
+    def of(cls, data: Observations, groups: Sequence[int]) -> Self:
+        """Pair by problem if at least half of the smallest group's problems are shared."""
+        own = data.in_groups(groups)
+        shared = _shared(own)
+        sizes = [(shared.in_groups([g]).problems, own.in_groups([g]).problems) for g in groups]
+        common, smallest = min(sizes, key=lambda size: size[1])
+        return cls(groups, paired=2 * common >= smallest)
+
+    def plain(self, data: Observations, name: str, controls: Controls) -> Test:
+        """Test the difference or the trend, with length ignored."""
+        data = self._chosen(data.having(name))
+        if len(self.groups) > 2:
+            return self._slope(data, name, controls, length=False)
+        (first, firsts), (second, seconds) = (
+            _problem_means(data.in_groups([group]), name) for group in self.groups
         )
-        for index, (baseline, other) in enumerate(pairs)
-    ]
+        if not (len(first) and len(second)):
+            return Test(reason=self._too_few(data))
+        value, n = second.mean() - first.mean(), len(data)
+        if reason := self._too_few(data):
+            return Test(value=value, n=n, problems=data.problems, reason=reason)
+        if self.paired:
+            return _paired((second - first).round(12), n, controls)
+        # Welch's test, in which a problem that both groups have still counts once.
+        influence = np.zeros(data.codes["problem"].max() + 1)
+        for sign, means, problems in ((-1, first, firsts), (1, second, seconds)):
+            influence[problems] += (
+                sign * (means - means.mean()) / np.sqrt(len(means) * (len(means) - 1))
+            )
+        fewest = min(len(first), len(second))
+        if (error := float(np.sqrt(influence @ influence))) < 1e-12:
+            p = 2.0 ** (1 - fewest) if abs(value) > 1e-12 else 1
+            return Test(value=value, n=n, problems=data.problems, p=p)
+        return t_test(value, error, fewest - 1, n, data.problems)
+
+    def adjusted(self, data: Observations, name: str, controls: Controls) -> Test:
+        """Test the same with length controlled for."""
+        return self._slope(self._chosen(data.having(name, "steps")), name, controls, length=True)
+
+    def _chosen(self, data: Observations) -> Observations:
+        data = data.in_groups(self.groups)
+        return _shared(data) if self.paired else data
+
+    def _count(self, data: Observations) -> int:
+        """The number of problems that limits what can be known."""
+        if self.paired:
+            return data.problems
+        half = len(self.groups) // 2
+        return min(
+            data.in_groups(end).problems for end in (self.groups[:half], self.groups[-half:])
+        )
+
+    def _too_few(self, data: Observations) -> str | None:
+        if (count := self._count(data)) >= FEWEST_FOR_TEST:
+            return None
+        if not len(data):
+            return "the groups have no values to compare"
+        where = "that the groups share" if self.paired else "on each side"
+        return f"a test needs {FEWEST_FOR_TEST} problems {where}, and has {count}"
+
+    def _slope(self, data: Observations, name: str, controls: Controls, length: bool) -> Test:
+        if reason := self._too_few(data):
+            return Test(n=len(data), problems=data.problems, reason=reason)
+        # Ranks, since checkpoints are often spaced unevenly, and the last would otherwise decide.
+        ranks = np.zeros(max(self.groups) + 1)
+        ranks[list(self.groups)] = np.linspace(0, 1, len(self.groups))
+        # The group is the variable under test, so no control may depend on it.
+        projection = controls.projection(data, self.paired, length, by_stratum=False)
+        return slope(
+            ranks[data.raw("group")],
+            data[name],
+            projection,
+            data.numbered("problem"),
+            controls.bootstrap,
+            max_df=self._count(data) - 1,
+            if_explained=(_TOO_ALIKE, "length and the problem leave nothing of it to explain"),
+        )
 
 
-def _pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
-    """Pair each condition of a model with zero-shot, and with those that have as many shots."""
-    for one, other in combinations(groups, 2):
-        first, second = style_and_shots(one[1])[1], style_and_shots(other[1])[1]
-        if one[0] == other[0] and (first == second or {first, second} & {0, None}):
-            yield (other, one) if second == 0 and first != 0 else (one, other)
+def _shared(data: Observations) -> Observations:
+    """Keep the problems that two groups or more have."""
+    problems, groups = data.raw("problem"), data.raw("group")
+    sizes, sums = np.bincount(problems), np.bincount(problems, groups)
+    return data.where(np.isin(problems, problems[sums[problems] != groups * sizes[problems]]))
 
 
-def _matched(
-    baseline: Sequence[Observation], other: Sequence[Observation], name: str
-) -> tuple[list[Observation], list[Observation]]:
-    baseline, other = having(baseline, name), having(other, name)
-    shared = {row.problem for row in baseline} & {row.problem for row in other}
-    return [r for r in baseline if r.problem in shared], [r for r in other if r.problem in shared]
+def _problem_means(data: Observations, name: str) -> tuple[Floats, Codes]:
+    """Return each problem's mean, and the problems' codes."""
+    sizes = np.bincount(data.raw("problem"))
+    [present] = sizes.nonzero()
+    return np.bincount(data.raw("problem"), data[name])[present] / sizes[present], present
 
 
-def _problem_means(rows: Sequence[Observation], name: str) -> Floats:
-    problems = problem_codes(rows)
-    return np.bincount(problems, column(rows, name)) / np.bincount(problems)
-
-
-def _too_few(count: int) -> str:
-    return f"{count} problems in common, and a test needs {FEWEST_FOR_TEST}"
-
-
-def _difference(
-    baseline: Sequence[Observation], other: Sequence[Observation], name: str, bootstrap: Bootstrap
-) -> Test:
-    """Test the paired difference in a measure's per-problem means."""
-    baseline, other = _matched(baseline, other, name)
-    if not baseline:
-        return Test(reason=_too_few(0))
-    changes = (_problem_means(other, name) - _problem_means(baseline, name)).round(12)
-    value, n, count = changes.mean(), len(baseline) + len(other), len(changes)
-    if count < FEWEST_FOR_TEST:
-        return Test(value=value, n=n, problems=count, reason=_too_few(count))
+def _paired(changes: Floats, n: int, controls: Controls) -> Test:
+    value, count = changes.mean(), len(changes)
     # The smallest p that a sign test could give. Four problems that all flip are no proof.
     floor = min(1.0, 2.0 ** (1 - int(np.count_nonzero(changes))))
     if not np.ptp(changes):
         return Test(value=value, n=n, problems=count, p=floor)
-    error = bootstrap.error(changes, np.ones(count), np.arange(count))
+    error = controls.bootstrap.error(changes, np.ones(count), np.arange(count))
     test = t_test(value, error, count - 1, n, count)
     return test.model_copy(update={"p": max(test.p or 0, floor)})
-
-
-def _adjusted(
-    baseline: Sequence[Observation], other: Sequence[Observation], name: str, bootstrap: Bootstrap
-) -> Test:
-    """Test the difference in a measure within problems, with length controlled for."""
-    baseline, other = _matched(baseline, other, name)
-    rows = baseline + other
-    if (count := len({row.problem for row in rows})) < FEWEST_FOR_TEST:
-        return Test(n=len(rows), problems=count, reason=_too_few(count))
-    problems = problem_codes(rows)
-    # The condition is the variable under test, so no control may depend on it.
-    controls = Projection.of(length_columns(rows, len(rows) - count, by_condition=False), problems)
-    is_other = np.repeat([0.0, 1.0], [len(baseline), len(other)])
-    return slope(is_other, column(rows, name), controls, problems, bootstrap, count - 1)

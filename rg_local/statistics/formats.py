@@ -2,14 +2,18 @@
 
 import io
 import re
+from typing import Any
 
+from rg_local.statistics.groups import DEFAULT_COLUMNS
 from rg_local.statistics.observations import CORE
-from rg_local.statistics.results import Interval, Stats
+from rg_local.statistics.results import Contrast, Interval, Stats, Test, Trend
 from rg_local.statistics.tables import Table, all_tables, provenance, rates, table_one
+from rg_local.statistics.wording import comparison_name
 from rg_local.util import notebook
 from rg_local.util.errors import one_line
 from rg_local.util.safe_csv import write_csv
 
+_OF_CELL = {"model", "condition", "style", "shots", "n", "problems", "ungraded", "missing"}
 _SOURCE = {"judge", "analysis", "tau_pos", "tau_neg", "tokenizer", "include_truncated"}
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -77,9 +81,7 @@ def as_csv(stats: Stats) -> str:
     """Format Table 1 and the rates as CSV, unrounded."""
     rows = []
     for cell in stats.table:
-        row = cell.model_dump(
-            exclude={"accuracy", "accuracy_bounds", "means", "rates", "step_counts"}
-        )
+        row = cell.model_dump(include=_OF_CELL)
         row |= _interval_columns("accuracy", cell.accuracy)
         for name in CORE:
             row |= _interval_columns(name, cell.means[name])
@@ -90,7 +92,35 @@ def as_csv(stats: Stats) -> str:
         for name in stats.extra_measures:
             for column, value in _interval_columns(name, cell.means[name]).items():
                 row[f"measure.{column}" if column in row else column] = value
+        for name, level in cell.group.items():
+            if name not in DEFAULT_COLUMNS:
+                row[f"group.{name}" if name in row else name] = level
         rows.append(row)
+    return _csv(rows)
+
+
+def tests_as_csv(stats: Stats) -> str:
+    """Format every test as a row of CSV, unrounded."""
+    found: list[tuple[str, str, str, Test | None]] = [
+        ("correctness", name, kind, getattr(one, kind))
+        for name, one in stats.associations.items()
+        for kind in ("unadjusted", "adjusted", "within_problem")
+    ]
+    comparisons: list[Contrast | Trend] = [*stats.trends, *stats.contrasts, *stats.model_contrasts]
+    for compared in comparisons:
+        for kind, tests in (("unadjusted", compared.differences), ("adjusted", compared.adjusted)):
+            found += [(comparison_name(compared), name, kind, test) for name, test in tests.items()]
+    return _csv(
+        [
+            {"comparison": what, "measure": name, "kind": kind}
+            | test.model_dump(exclude={"retests"})
+            for what, name, kind, test in found
+            if test
+        ]
+    )
+
+
+def _csv(rows: list[dict[str, Any]]) -> str:
     text = io.StringIO()
     write_csv(text, list(rows[0]), rows)
     return text.getvalue()
@@ -102,8 +132,10 @@ def _interval_columns(name: str, one: Interval) -> dict[str, float | None]:
 
 def as_latex(stats: Stats) -> str:
     """Format Table 1 and the rates as LaTeX tables, with the cautions as comments."""
-    tables = [_latex_table(table, provenance(stats)) for table in (table_one(stats), rates(stats))]
-    comments = [r"Needs \usepackage{adjustbox,booktabs}", *map(one_line, stats.cautions)]
+    source = provenance(stats, with_id=False)
+    tables = [_latex_table(table, source) for table in (table_one(stats), rates(stats))]
+    comments = [r"Needs \usepackage{adjustbox,booktabs}", f"Analysis {stats.analysis}"]
+    comments += map(one_line, stats.cautions)
     return "\n".join([*(f"% {comment}" for comment in comments), *tables])
 
 

@@ -1,32 +1,18 @@
-"""Counts the tokens of traces for which no engine did."""
+"""Counts the tokens of traces with a tokenizer that the user names."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 from rg_local.config.bundle_manifest import located
-from rg_local.results.result import Result
+from rg_local.results.result import WORDS
+from rg_local.runs.run import Run
 from rg_local.util.errors import RgLocalError, one_line
 
-ENGINE, WORDS = "engine", "words"
 
-# Chinese and Japanese put no spaces between words, so there each character counts.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[^\W{_UNSPACED}]+|\S")
-
-
-def token_counter(tokenizer: str) -> Callable[[Result], int]:
-    """Return a function that counts a result's tokens: by engine, by words or by a tokenizer."""
-    if tokenizer == ENGINE:
-        return _from_engine
-    split = _WORD.findall if tokenizer == WORDS else _load(tokenizer)
-    return lambda result: len(split("\n\n".join([*result.units, result.answer or ""]).strip()))
-
-
-def _from_engine(result: Result) -> int:
-    if result.tokens is None:
-        raise RgLocalError("Only a study's traces have an engine's count. Name another tokenizer.")
-    return result.tokens
+def token_counts(run: Run, tokenizer: str) -> list[int]:
+    """Count each result's tokens with a model's tokenizer."""
+    split = _load(tokenizer)
+    return [len(split("\n\n".join([*r.units, r.answer or ""]).strip())) for r in run]
 
 
 def _load(name: str) -> Callable[[str], list[int]]:

@@ -1,4 +1,4 @@
-"""How well length predicts a right answer on unseen problems, and what structure adds."""
+"""How well length predicts a right answer on unseen problems, and what other measures add."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -7,44 +7,47 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 
+from rg_local.results.measures import WAIT_RATE, Measure
 from rg_local.statistics.associations import too_few
 from rg_local.statistics.bootstrap import Bootstrap, percentiles
-from rg_local.statistics.controls import group_columns, length_columns, standardized
-from rg_local.statistics.observations import (
-    STRUCTURE,
-    Codes,
-    Floats,
-    Observation,
-    column,
-    group_codes,
-    having,
-    problem_codes,
-)
+from rg_local.statistics.controls import indicators, length_columns, standardized
+from rg_local.statistics.observations import STRUCTURE, Codes, Floats, Observations
 from rg_local.statistics.results import Prediction
 
 FOLDS = 10
+MOST_TRACES = 5000
+"""A larger run is represented by a sample of whole problems, since each fold needs a fit."""
 
 
-def predict(rows: Sequence[Observation], bootstrap: Bootstrap) -> dict[str, Prediction]:
-    """Cross-validate logistic models of correctness, on length alone and with structure added.
+def predict(
+    data: Observations, bootstrap: Bootstrap, measures: Sequence[Measure]
+) -> dict[str, Prediction]:
+    """Cross-validate logistic models of correctness, on length alone and with measures added.
 
     Returns the AUROC of each set of features, or nothing if there is too little data.
     """
-    rows = having(rows, "accuracy", *STRUCTURE)
-    if too_few(rows):
+    data = _sampled(data.having("accuracy", *STRUCTURE), bootstrap.seed)
+    if too_few(data):
         return {}
-    right, problems, groups = column(rows, "accuracy"), problem_codes(rows), group_codes(rows)
+    right, problems, groups = data["accuracy"], data.numbered("problem"), data.numbered("stratum")
     if not any(0 < right[groups == group].mean() < 1 for group in np.unique(groups)):
         return {}
     splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=bootstrap.seed)
     folds = list(splitter.split(right, right, problems))
-    length = np.column_stack([group_columns(rows), length_columns(rows, len(rows))])
-    added = {"length": (), **{f"length+{name}": (name,) for name in STRUCTURE}}
+    length = np.column_stack([indicators(groups), length_columns(data, len(data))])
+    added: dict[str, Sequence[str]] = {"length": (), **{f"length+{n}": [n] for n in STRUCTURE}}
+    added |= {"length+structure": STRUCTURE, f"length+{WAIT_RATE}": [WAIT_RATE]}
+    added[f"length+{WAIT_RATE}+structure"] = [WAIT_RATE, *STRUCTURE]
+    behaviour = [
+        m.name for m in measures if m.topic == "behaviour" and not (m.uses_gold or m.mirrors)
+    ]
+    if sum(not np.isnan(data[name]).all() for name in behaviour) > 1:
+        added["length+behaviour"] = behaviour
 
     found: dict[str, Floats] = {}
-    for label, names in (added | {"length+structure": STRUCTURE}).items():
-        features = np.column_stack([length, *(standardized(column(rows, n)) for n in names)])
-        scores = np.empty(len(rows))
+    for label, names in added.items():
+        features = np.column_stack([length, *(filled(data[name]) for name in names)])
+        scores = np.empty(len(data))
         for train, test in folds:
             model = LogisticRegression(solver="newton-cholesky").fit(features[train], right[train])
             scores[test] = model.decision_function(features[test])
@@ -56,13 +59,27 @@ def predict(rows: Sequence[Observation], bootstrap: Bootstrap) -> dict[str, Pred
     gains = {label: draws - found["length"] for label, draws in found.items() if label != "length"}
     return {
         label: Prediction(
-            auroc=percentiles(draws[0], draws[1:], len(rows)),
-            gain=percentiles(gains[label][0], gains[label][1:], len(rows))
+            auroc=percentiles(draws[0], draws[1:], len(data)),
+            gain=percentiles(gains[label][0], gains[label][1:], len(data))
             if label in gains
             else None,
+            problems=data.problems,
         )
         for label, draws in found.items()
     }
+
+
+def filled(values: Floats) -> Floats:
+    """Standardise a feature, and give the mean to the traces that lack it."""
+    known = ~np.isnan(values)
+    return standardized(np.where(known, values, values[known].mean() if known.any() else 0))
+
+
+def _sampled(data: Observations, seed: int) -> Observations:
+    if len(data) <= MOST_TRACES:
+        return data
+    places = np.random.default_rng(seed).permutation(data.problems)[data.numbered("problem")]
+    return data.where(places < max(100, data.problems * MOST_TRACES / len(data)))
 
 
 def auroc(scores: Floats, right: Floats, groups: Codes, weights: Floats) -> Floats:

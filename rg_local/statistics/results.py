@@ -2,9 +2,19 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from rg_local.util.records import Record
 
 LEVEL = 0.05
+FEWEST_FOR_CLAIM = 20
+"""The fewest problems for a claim about correctness. With fewer, one trace can decide it."""
+FEWEST_GROUPS = 6
+"""The fewest groups for a correlation over them to get a p-value and a table."""
+
+Firmness = Literal["firm", "fragile", "wait_rate", "too_few_problems"]
+Named = dict[str, str | None]
+"""A group's value in each of the columns that the run is grouped by."""
 
 
 class Interval(Record):
@@ -26,6 +36,10 @@ class Test(Interval):
     """The p-value after Holm's correction for the other tests of its table."""
     reason: str | None = None
     """Why there is no test."""
+    firmness: Firmness | None = None
+    """For a significant test: `firm`, or else why nothing is claimed."""
+    retests: dict[str, bool | None] = {}
+    """Whether it stays significant at other thresholds and with other judges. Null if unknown."""
 
     @property
     def significant(self) -> bool:
@@ -33,10 +47,20 @@ class Test(Interval):
         return self.p_holm is not None and self.p_holm < LEVEL
 
 
+class Scatter(Record):
+    """One group's values of a measure against length, for drawing."""
+
+    points: list[tuple[float, float]]
+    curve: list[tuple[float, float]]
+    """The median length and the mean value in some bins of length."""
+
+
 class Cell(Record):
     """One row of Table 1."""
 
+    group: Named = {}
     model: str
+    """It is "all" for a group that has several."""
     condition: str | None
     style: str | None
     shots: int | None
@@ -53,6 +77,10 @@ class Cell(Record):
     rates: dict[str, float]
     """The shares of the attempts that are cut_off, looping, failed, empty or pending."""
     step_counts: dict[int, int]
+    timeline: dict[str, list[float]] = {}
+    """Each behaviour's mean share in each twentieth of the reasoning."""
+    transitions: dict[str, dict[str, int]] = {}
+    by_length: dict[str, Scatter] = Field({}, exclude=True, repr=False)
 
 
 class Correlation(Record):
@@ -85,17 +113,37 @@ class Prediction(Record):
     auroc: Interval
     gain: Interval | None
     """The gain in AUROC over length alone."""
+    problems: int
 
 
-class Contrast(Record):
-    """One condition minus another, on the problems that both have."""
+class Differences(Record):
+    """How some groups differ in each measure."""
 
-    model: str
-    condition: str | None
-    baseline: str | None
+    group: Named
+    paired: bool
+    """Whether only the problems that the groups share were used, each against itself."""
     differences: dict[str, Test]
     adjusted: dict[str, Test]
-    """The differences in structure, with token and step counts controlled for."""
+    """The same with token and step counts controlled for."""
+
+
+class Contrast(Differences):
+    """One group minus another."""
+
+    model: str | None
+    condition: str | None
+    baseline: str | None
+    """The other group's value in `column`."""
+    column: str | None
+    """The one in which they differ, or null if they differ in several."""
+    baseline_group: Named
+
+
+class Trend(Differences):
+    """The change from the first level to the last, on a line fitted to the levels' ranks."""
+
+    column: str
+    levels: list[str]
 
 
 Verdict = Literal["structure_matters", "no_evidence", "too_little_data"]
@@ -114,6 +162,10 @@ class Stats(Record):
     include_truncated: bool
     draws: int
     seed: int
+    by: list[str]
+    where: list[str]
+    picked: list[str]
+    """The measures that the user named."""
     extra_measures: list[str]
     """The measures beyond Table 1's, whose tests are corrected as a second family."""
     table: list[Cell]
@@ -121,6 +173,9 @@ class Stats(Record):
     associations: dict[str, Association]
     prediction: dict[str, Prediction]
     contrasts: list[Contrast]
+    model_contrasts: list[Contrast]
+    """Those between models, or between groups that differ in several columns."""
+    trends: list[Trend]
     verdict: Verdict
     findings: list[str]
     cautions: list[str]

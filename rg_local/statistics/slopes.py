@@ -25,28 +25,30 @@ def slope(
     problems: Codes,
     bootstrap: Bootstrap,
     max_df: int,
+    if_explained: tuple[str, str] = (
+        "length explains nearly all of the measure",
+        "the controls explain all of the correctness",
+    ),
 ) -> Test:
     """Regress y on x after residualising both on the controls, and test the slope.
 
     The standard error comes from a bootstrap over problems. `max_df` caps the t-test's degrees of
-    freedom.
+    freedom. `if_explained` has the reasons for no test, if the controls explain x or explain y.
     """
     n, count = len(x), int(problems.max()) + 1
     if controls.residual_df < FEWEST_FOR_TEST:
-        return Test(n=n, problems=count, reason="too few traces for the controls")
+        return Test(n=n, problems=count, reason="there are too few traces to control for length")
     x_residuals, y_residuals = controls.residuals(x), controls.residuals(y)
-    if (
-        x_residuals.var() <= MIN_RESIDUAL_VARIANCE * x.var() + 1e-18
-        or y_residuals.var() <= 1e-9 * y.var() + 1e-18
-    ):
-        return Test(n=n, problems=count, reason="no variation beyond the controls")
+    if x_residuals.var() <= MIN_RESIDUAL_VARIANCE * x.var() + 1e-18:
+        return Test(n=n, problems=count, reason=if_explained[0])
+    if y_residuals.var() <= 1e-9 * y.var() + 1e-18:
+        return Test(n=n, problems=count, reason=if_explained[1])
     value = float(x_residuals @ y_residuals / (x_residuals @ x_residuals))
     # The residuals are those under the null hypothesis, as in a score test. Otherwise a few
     # outlying traces can fit their own noise away, and a skewed metric looks too certain.
     noise = y_residuals / np.sqrt(1 - controls.leverage)
     scores = np.bincount(problems, x_residuals * noise)
-    draws = np.concatenate([(counts - 1) @ scores for counts in bootstrap.counts(count)])
-    error = draws.std() * np.sqrt(count / (count - 1)) / (x_residuals @ x_residuals)
+    error = bootstrap.error_of_sum(scores) / float(x_residuals @ x_residuals)
     if error < 1e-12:
-        return Test(value=value, n=n, problems=count, reason="the same on every problem")
+        return Test(value=value, n=n, problems=count, reason="it is the same on every problem")
     return t_test(value, error, min(count - 1, controls.residual_df, max_df), n, count)

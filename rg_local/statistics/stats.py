@@ -1,21 +1,27 @@
 """`stats`: from a run to its statistics, and to their files."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from rg_local.config.offline import disable_telemetry
-from rg_local.results.measures import MeasureFunction, names_in
+from rg_local.results.columns import as_label, as_names
+from rg_local.results.measures import MeasureFunction
+from rg_local.results.row import shifted
 from rg_local.runs.run import Run, as_run
-from rg_local.statistics import findings
-from rg_local.statistics.formats import as_csv, as_html, as_latex, as_markdown
-from rg_local.statistics.lengths import ENGINE, WORDS, token_counter
-from rg_local.statistics.observations import Observation, observe
+from rg_local.statistics.collecting import Collected, Request, collect, graph_values
+from rg_local.statistics.findings import cautions, correctness, differences
+from rg_local.statistics.formats import as_csv, as_html, as_latex, as_markdown, tests_as_csv
+from rg_local.statistics.groups import DEFAULT_COLUMNS
+from rg_local.statistics.observations import Floats
 from rg_local.statistics.results import Stats
-from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, replacing, writing
 
 FEWEST_DRAWS = 100
+
+Measures = Mapping[str, MeasureFunction] | Iterable[str] | None
 
 
 class ShownStats(Stats):
@@ -41,87 +47,109 @@ def stats(
     include_truncated: bool = False,
     draws: int = 2000,
     seed: int = 0,
-    measures: Mapping[str, MeasureFunction] | None = None,
+    measures: Measures = None,
+    by: str | Sequence[str] = (),
+    baseline: object = None,
+    where: str | Sequence[str] = (),
 ) -> ShownStats:
-    """Compute the paper's Table 1, and test whether structure matters beyond length.
+    """Compare a run's groups, and test which measures go with correctness beyond length.
 
-    With `out`, the tables and figures are written into that folder. `measures` adds your own, as
-    for `Run.to_pandas`. They are tested like the paper's, in a separate family.
+    `by` names the columns that make the groups, by default the model and the condition, and
+    `baseline` the value that the others are compared with. `where` filters, as in "seed!=0".
+
+    `measures` picks what the figures show: names of measures or of numeric metadata columns, or
+    {"name": function} for your own. With `out`, tables and figures are written into that folder.
     """
     if draws < FEWEST_DRAWS or not 0 <= seed < 2**32:
         raise RgLocalError(f"Give at least {FEWEST_DRAWS} draws, and a seed from 0 to 2^32 - 1.")
     disable_telemetry()
-    run = as_run(run, measures)
-    extra = names_in("extra", run.measures)
-    # All traces are counted with one tokenizer, so that their lengths are comparable.
-    tokenizer = tokenizer or (ENGINE if all(r.tokens is not None for r in run) else WORDS)
-    count = token_counter(tokenizer)
-    rows = [observe(result, count(result), include_truncated) for result in run]
-    rows = _chosen(_chosen(rows, "model", models), "condition", conditions)
-    if not rows:
-        raise RgLocalError(" ".join(["There are no traces to describe.", *run.cautions()]))
-
-    # These take seconds to import.
-    from threadpoolctl import threadpool_limits
-
-    from rg_local.statistics.associations import associate
-    from rg_local.statistics.bootstrap import Bootstrap
-    from rg_local.statistics.cells import correlate, tabulate
-    from rg_local.statistics.contrasts import contrast
-    from rg_local.statistics.prediction import predict
-
-    bootstrap = Bootstrap(draws, seed)
-    # The matrices are small, and on a busy machine threads would mostly wait for each other.
-    with threadpool_limits(1):
-        table = tabulate(rows, bootstrap, run.missing_attempts(), extra)
-        associations = associate(rows, bootstrap, extra)
-        prediction, contrasts = predict(rows, bootstrap), contrast(rows, bootstrap, extra)
-    correlations, analysis = correlate(table, extra), run.analysis
-    found = ShownStats(
-        judge=analysis.label,
-        llm_judge=analysis.llm_judge,
-        analysis=analysis.id,
-        tau_pos=run.thresholds[0],
-        tau_neg=run.thresholds[1],
+    are_functions = isinstance(measures, Mapping) or callable(measures)
+    run = as_run(run, measures if are_functions else None)  # type: ignore[arg-type]
+    request = Request(
+        by=as_names(by) or DEFAULT_COLUMNS,
+        picked=as_names(measures or ()),
+        where=as_names(where),
+        models=as_names(models),
+        conditions=as_names(conditions),
         tokenizer=tokenizer,
         include_truncated=include_truncated,
-        draws=draws,
-        seed=seed,
-        extra_measures=list(extra),
-        table=table,
-        correlations=correlations,
-        associations=associations,
-        prediction=prediction,
-        contrasts=contrasts,
-        verdict=findings.verdict(associations),
-        findings=[
-            *findings.structure_findings(associations, prediction),
-            *findings.extra_findings(associations, extra),
-            *findings.group_findings(correlations, contrasts),
-        ],
-        cautions=[
-            *run.cautions(),
-            *findings.table_cautions(table, analysis, include_truncated),
-        ],
     )
+    found = _describe(run, request, as_label(baseline), draws, seed)
     if out is not None:
         save(found, Path(out).expanduser())
     return found
 
 
-def _chosen(rows: list[Observation], field: str, wanted: Sequence[str]) -> list[Observation]:
-    wanted = [wanted] if isinstance(wanted, str) else wanted
-    known = list(dict.fromkeys(getattr(row, field) for row in rows))
-    for name in wanted:
-        if name not in known:
-            names = one_line(", ".join(filter(None, known))) or "none"
-            raise RgLocalError(f"No trace has the {field} {name!r}. There are: {names}.")
-    return [row for row in rows if not wanted or getattr(row, field) in wanted]
+def _describe(
+    run: Run, request: Request, baseline: str | None, draws: int, seed: int
+) -> ShownStats:
+    # These take seconds to import.
+    from threadpoolctl import threadpool_limits
+
+    from rg_local.statistics import inference
+    from rg_local.statistics.bootstrap import Bootstrap
+    from rg_local.statistics.cells import correlate, tabulate
+    from rg_local.statistics.controls import Controls
+    from rg_local.statistics.families import Tester
+    from rg_local.statistics.prediction import predict
+
+    collected, bootstrap = collect(run, request), Bootstrap(draws, seed)
+    data, grouping, measures = collected.data, collected.grouping, collected.measures
+    pairs, extra = grouping.pairs(baseline), inference.extra_names(measures)
+    variants = functools.cache(lambda: _variants(run, collected, request))
+    tester = Tester(data, Controls(bootstrap), measures, variants)
+    # Missing attempts have no row, so only their model and condition are known.
+    missing = {} if request.where else run.missing_attempts()
+    within = [p for p in pairs if p.column is not None and grouping.columns[p.column] != "model"]
+    # The matrices are small, and on a busy machine threads would mostly wait for each other.
+    with threadpool_limits(1):
+        table, associations = tabulate(collected, bootstrap, missing), inference.associate(tester)
+        prediction, trends = predict(data, bootstrap, measures), inference.trends(tester, grouping)
+        contrasts = inference.contrast(tester, grouping, within)
+        between = inference.contrast(tester, grouping, [p for p in pairs if p not in within])
+    found = ShownStats(
+        judge=run.analysis.label,
+        llm_judge=run.analysis.llm_judge,
+        analysis=run.analysis.id,
+        tau_pos=run.thresholds[0],
+        tau_neg=run.thresholds[1],
+        tokenizer=collected.tokenizer,
+        include_truncated=request.include_truncated,
+        draws=draws,
+        seed=seed,
+        by=list(request.by),
+        where=list(request.where),
+        picked=list(request.picked),
+        extra_measures=extra,
+        table=table,
+        correlations=correlate(table, extra),
+        associations=associations,
+        prediction=prediction,
+        contrasts=contrasts,
+        model_contrasts=between,
+        trends=trends,
+        verdict=correctness.verdict(associations),
+        findings=[],
+        cautions=[],
+    )
+    findings = [*differences.findings(found, measures), *correctness.findings(found, measures)]
+    notes = [*run.cautions(), *collected.cautions, *cautions.of_tables(found, collected.totals)]
+    return found.model_copy(update={"findings": findings, "cautions": notes})
+
+
+def _variants(run: Run, collected: Collected, request: Request) -> dict[str, dict[str, Floats]]:
+    """The graphs' measures at other thresholds, and by the run's other judges."""
+    pairs = zip(shifted(run.thresholds), collected.at_other_thresholds, strict=True)
+    found = {f"thresholds {tau_pos:g}/{tau_neg:g}": values for (tau_pos, tau_neg), values in pairs}
+    for other in run.other_judges():
+        values = graph_values(other, collected.trace_keys, request.include_truncated)
+        found[f"the {other.analysis.label} judge"] = values
+    return found
 
 
 def save(found: Stats, folder: Path) -> None:
     """Write the statistics' JSON, tables and figures into a folder."""
-    from rg_local.statistics.figures import CAPTIONS, draw_all
+    from rg_local.statistics.figures.draw import CAPTIONS, draw_all
     from rg_local.util.plotting import FORMATS
 
     files = {
@@ -129,6 +157,7 @@ def save(found: Stats, folder: Path) -> None:
         "stats.md": f"{as_markdown(found)}\n".encode(),
         # With a byte-order mark, by which Excel recognises UTF-8.
         "table1.csv": as_csv(found).encode("utf-8-sig"),
+        "tests.csv": tests_as_csv(found).encode("utf-8-sig"),
         "table1.tex": as_latex(found).encode(),
     }
     files |= {f"figure-{name}.{kind}": data for name, kind, data in draw_all(found, FORMATS)}

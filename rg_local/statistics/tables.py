@@ -1,12 +1,19 @@
 """The statistics as tables of text, which Markdown, LaTeX and the report all show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from rg_local.behaviours.records import LABELS
+from rg_local.results.measures import MEASURES
+from rg_local.statistics.groups import DEFAULT_COLUMNS
 from rg_local.statistics.observations import CORE, STRUCTURE
-from rg_local.statistics.results import Cell, Contrast, Stats, Test
+from rg_local.statistics.results import Cell, Contrast, Differences, Stats, Test, Trend
 from rg_local.statistics.wording import (
+    MARKS,
     MISSING,
+    comparison_name,
+    heading,
     interval,
     judge_name,
     label,
@@ -16,6 +23,8 @@ from rg_local.statistics.wording import (
     p_value,
     tested,
 )
+
+SHOWN_REASONS = 4
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,15 @@ class Table:
     """How many of the first columns hold names, not numbers."""
 
 
-def provenance(stats: Stats) -> str:
+def provenance(stats: Stats, with_id: bool = True) -> str:
     """Say which judge, analysis, thresholds and tokenizer the numbers come from."""
+    analysis = f", analysis {stats.analysis}" if with_id else ""
     text = (
-        f"Judge: {judge_name(stats)}, analysis {stats.analysis}, thresholds "
-        f"{stats.tau_pos:g} and {stats.tau_neg:g}. Tokens: {length_unit(stats.tokenizer)}."
+        f"Judge: {judge_name(stats)}{analysis}, thresholds {stats.tau_pos:g} and "
+        f"{stats.tau_neg:g}. Tokens: {length_unit(stats.tokenizer)}."
     )
+    if stats.where:
+        text += f" Only traces with {label(' and '.join(stats.where))}."
     if stats.include_truncated:
         text += " The graphs of cut-off traces are included."
     return text
@@ -45,52 +57,65 @@ def all_tables(stats: Stats) -> list[Table]:
     """Build every table that has rows, in the order in which they are shown."""
     tables = [
         table_one(stats),
-        _extra_means(stats),
+        *_extra_means(stats),
         rates(stats),
-        _correlations(stats),
+        *_differences(stats, "Trends", stats.trends),
+        *_differences(stats, "Differences", [*stats.contrasts, *stats.model_contrasts]),
         _associations(stats),
         _prediction(stats),
-        *_contrasts(stats),
+        _correlations(stats),
     ]
     return [table for table in tables if table.rows]
 
 
+def _by_group(
+    stats: Stats, title: str, note: str, header: Sequence[str], cells: Callable[[Cell], list[str]]
+) -> Table:
+    """Build a table with a row for each group. A column that no group has is left out."""
+    columns = [name for name in stats.by if any(cell.group[name] for cell in stats.table)]
+    rows = [[*(label(cell.group[name]) for name in columns), *cells(cell)] for cell in stats.table]
+    names = [name.capitalize() if name in DEFAULT_COLUMNS else label(name) for name in columns]
+    return Table(title, note, [*names, *header], rows, labels=len(columns))
+
+
 def table_one(stats: Stats) -> Table:
-    """Build the paper's Table 1: accuracy and mean measures for each model and condition."""
-    return Table(
+    """Build the paper's Table 1: accuracy and mean measures for each group."""
+    return _by_group(
+        stats,
         "Accuracy and structure",
         "Means with 95% intervals over problems. Accuracy and tokens are over all n attempts, "
         "and the other means over the graphs.",
-        ["Model", "Condition", "n", "Accuracy (%)", "Graphs", *(measure_label(n) for n in CORE)],
-        [
-            [
-                label(cell.model),
-                label(cell.condition),
-                str(cell.n),
-                interval(cell.accuracy, "accuracy"),
-                str(cell.means["steps"].n),
-                *(_mean(cell, name) for name in CORE),
-            ]
-            for cell in stats.table
+        ["n", "Accuracy (%)", "Graphs", *map(heading, CORE)],
+        lambda cell: [
+            str(cell.n),
+            interval(cell.accuracy, "accuracy"),
+            str(cell.means["steps"].n),
+            *(_mean(cell, name) for name in CORE),
         ],
-        labels=2,
     )
 
 
-def _extra_means(stats: Stats) -> Table:
-    names = stats.extra_measures
-    return Table(
-        "Further measures",
-        "Means over the graphs, with 95% intervals over problems. These measures are not the "
-        "paper's. Their tests are corrected among themselves, and do not enter the verdict.",
-        ["Model", "Condition", *map(measure_label, names)],
-        [
-            [label(cell.model), label(cell.condition), *(_mean(cell, name) for name in names)]
-            for cell in stats.table
-            if names
-        ],
-        labels=2,
-    )
+def _extra_means(stats: Stats) -> Iterator[Table]:
+    ours = {measure.name: measure for measure in MEASURES}
+    titles: dict[str, list[str]] = {}
+    for name in stats.extra_measures:
+        if name not in ours:
+            title = "Your measures"
+        elif ours[name].topic == "structure":
+            title = "More of the structure"
+        else:
+            is_episode = name.removesuffix("_share") in LABELS or name == "switch_rate"
+            title = "Behaviours" if is_episode else "The answer and the wording"
+        if any(cell.means[name].n for cell in stats.table):
+            titles.setdefault(title, []).append(name)
+    note = "Means over the traces that have a graph and a value, with 95% intervals over problems."
+    for title, names in titles.items():
+        means = partial(_means, names)
+        yield _by_group(stats, title, note, [heading(name) for name in names], means)
+
+
+def _means(names: Sequence[str], cell: Cell) -> list[str]:
+    return [_mean(cell, name) for name in names]
 
 
 def _mean(cell: Cell, name: str) -> str:
@@ -101,14 +126,13 @@ def _mean(cell: Cell, name: str) -> str:
 
 def rates(stats: Stats) -> Table:
     """Build the table of how many attempts were cut off, looping, failed, ungraded or missing."""
-    return Table(
+    return _by_group(
+        stats,
         "What went wrong",
         "Percentages of the n attempts. A failed trace is one that the judge failed on, an empty "
         "one has no reasoning, and a missing one was never generated. The bounds count each "
         "ungraded or missing answer as wrong, and as right.",
         [
-            "Model",
-            "Condition",
             "Cut off",
             "Looping",
             "Failed",
@@ -118,18 +142,12 @@ def rates(stats: Stats) -> Table:
             "Missing",
             "Accuracy bounds",
         ],
-        [
-            [
-                label(cell.model),
-                label(cell.condition),
-                *(number(rate, "accuracy") for rate in cell.rates.values()),
-                number(cell.ungraded / cell.n, "accuracy"),
-                f"{cell.missing} of {cell.n + cell.missing}" if cell.missing else "0",
-                " to ".join(number(end, "accuracy") for end in cell.accuracy_bounds),
-            ]
-            for cell in stats.table
+        lambda cell: [
+            *(number(rate, "accuracy") for rate in cell.rates.values()),
+            number(cell.ungraded / cell.n, "accuracy"),
+            f"{cell.missing} of {cell.n + cell.missing}" if cell.missing else "0",
+            " to ".join(number(end, "accuracy") for end in cell.accuracy_bounds),
         ],
-        labels=2,
     )
 
 
@@ -144,11 +162,12 @@ def _correlations(stats: Stats) -> Table:
             number(found.r_given_steps),
         ]
         for name, found in stats.correlations.items()
-        if stats.correlations["tokens"].n >= 3
+        if found.p is not None and (name in CORE or name in stats.picked)
     ]
     return Table(
         "Correlation with accuracy over groups",
-        "Pearson's r over the rows of the first table, as in the paper.",
+        "Pearson's r over the rows of the first table, as in the paper. Groups share models "
+        "and problems, so p is optimistic, and no finding rests on it.",
         ["Measure", "r", "p", "Corrected p", "n", "r given steps"],
         rows,
         labels=1,
@@ -162,18 +181,28 @@ def _effect(test: Test | None) -> str:
 
 
 def _associations(stats: Stats) -> Table:
-    rows, reasons = [], dict[str, None]()
+    rows, shown = [], list[Test | None]()
     for name, one in stats.associations.items():
         tests = one.unadjusted, one.adjusted, one.within_problem
-        reasons |= {test.reason: None for test in tests if test and test.reason}
+        if not one.unadjusted.n and name not in stats.picked:
+            continue
+        shown += tests
         within = str(one.within_problem.problems) if one.within_problem else MISSING
-        title = "Tokens (log)" if name == "tokens" else measure_label(name)
-        rows.append([title, number(one.sd), str(one.unadjusted.n), *map(_effect, tests), within])
+        title = "Tokens (log)" if name == "tokens" else heading(name)
+        rows.append(
+            [
+                title,
+                number(one.sd, "" if name == "tokens" else name),
+                str(one.unadjusted.n),
+                *map(_effect, tests),
+                within,
+            ]
+        )
     return Table(
         "Association with correctness, trace by trace",
-        "Points of accuracy for one SD more, with model and condition always controlled for. "
-        "Each p is Holm-corrected, and a star marks p < 0.05. The intervals are not corrected."
-        + (f" Where there is no test: {'; '.join(reasons)}." if reasons else ""),
+        "Points of accuracy for one SD more, with the model, the condition and the group always "
+        "controlled for. Each p is corrected, the paper's four metrics apart from the rest. The "
+        f"intervals are not. {MARKS}{_reasons(shown)}",
         [
             "Measure",
             "SD",
@@ -181,7 +210,7 @@ def _associations(stats: Stats) -> Table:
             "Length ignored",
             "Length controlled",
             "Also within a problem",
-            "Mixed problems",
+            "Problems with both outcomes",
         ],
         rows if any(one.unadjusted.p is not None for one in stats.associations.values()) else [],
         labels=1,
@@ -207,32 +236,70 @@ def _prediction(stats: Stats) -> Table:
     )
 
 
-def _paired(contrast: Contrast, test: Test, name: str) -> str:
-    fewer = test.value is not None and test.problems < contrast.differences["tokens"].problems
+def _reasons(tests: Iterable[Test | None]) -> str:
+    reasons = list(dict.fromkeys(test.reason for test in tests if test and test.reason))
+    return f" Where there is no test: {'; '.join(reasons[:SHOWN_REASONS])}." if reasons else ""
+
+
+def _difference(one: Differences, test: Test, name: str) -> str:
+    fewer = test.value is not None and test.problems < one.differences["tokens"].problems
     return tested(test, name) + (f" (n = {test.problems})" if fewer else "")
 
 
-def _contrasts(stats: Stats) -> Iterator[Table]:
-    note = "On the problems that both have. A star marks p < 0.05, Holm-corrected down a column."
-
-    def table(title: str, names: Sequence[str], adjusted: bool) -> Table:
-        header = ["Model", "Condition", "Minus"]
-        if not adjusted:
-            header.append("Problems")
-        header += ["Accuracy (points)" if n == "accuracy" else measure_label(n) for n in names]
-        rows = []
-        for one in stats.contrasts if names else []:
-            tests = one.adjusted if adjusted else one.differences
-            if adjusted and all(tests[name].p is None for name in names):
-                continue
-            row = [label(one.model), label(one.condition), label(one.baseline)]
-            if not adjusted:
-                row.append(str(one.differences["tokens"].problems))
-            rows.append(row + [_paired(one, tests[name], name) for name in names])
-        return Table(title, note, header, rows, labels=3)
-
-    extra = stats.extra_measures
-    yield table("Paired differences", ("accuracy", *CORE), adjusted=False)
-    yield table("Paired differences at the same length", STRUCTURE, adjusted=True)
-    yield table("Further measures: paired differences", extra, adjusted=False)
-    yield table("Further measures: paired differences at the same length", extra, adjusted=True)
+def _differences(stats: Stats, title: str, found: Sequence[Contrast | Trend]) -> Iterator[Table]:
+    what = (
+        "The change from the first level to the last, on a line fitted to the levels' ranks."
+        if title == "Trends"
+        else "The first group minus the second."
+    )
+    design = "Paired groups are compared on the problems that they share."
+    if not all(one.paired for one in found):
+        design += " If unpaired groups do share problems, name those with --field problem_id=NAME."
+    names = ("accuracy", *CORE)
+    yield Table(
+        title,
+        f"{what} {design} {MARKS}{_reasons(one.differences[n] for one in found for n in CORE)}",
+        ["Comparison", "Problems", *map(heading, names)],
+        [
+            [
+                comparison_name(one),
+                f"{one.differences['tokens'].problems} {'paired' if one.paired else 'unpaired'}",
+                *(_difference(one, one.differences[name], name) for name in names),
+            ]
+            for one in found
+        ],
+        labels=1,
+    )
+    yield Table(
+        f"{title} at the same length",
+        "With token and step counts controlled for."
+        + _reasons(one.adjusted[name] for one in found for name in STRUCTURE),
+        ["Comparison", *map(heading, STRUCTURE)],
+        [
+            [comparison_name(one), *(_difference(one, one.adjusted[n], n) for n in STRUCTURE)]
+            for one in found
+        ],
+        labels=1,
+    )
+    shown = [
+        (one, name)
+        for one in found
+        for name in stats.extra_measures
+        if name in stats.picked
+        or one.differences[name].significant
+        or one.adjusted[name].significant
+    ]
+    yield Table(
+        f"{title} in the further measures",
+        "Those that are significant or that you named. tests.csv has all."
+        + _reasons(
+            test for one, name in shown for test in (one.differences[name], one.adjusted[name])
+        ),
+        ["Comparison", "Measure", "Length ignored", "Length controlled"],
+        [
+            [comparison_name(one), label(heading(name))]
+            + [_difference(one, tests[name], name) for tests in (one.differences, one.adjusted)]
+            for one, name in shown
+        ],
+        labels=2,
+    )

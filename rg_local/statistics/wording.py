@@ -1,7 +1,10 @@
 """How names and numbers read in every table, figure and finding."""
 
-from rg_local.results.measures import MEASURES
-from rg_local.statistics.results import Interval, Stats, Test
+from collections.abc import Sequence
+
+from rg_local.results.columns import as_number
+from rg_local.results.measures import MEASURES, WAIT_RATE
+from rg_local.statistics.results import Contrast, Interval, Named, Stats, Test, Trend
 from rg_local.util.errors import one_line
 
 MISSING = "\N{EN DASH}"
@@ -13,14 +16,37 @@ def measure_label(name: str) -> str:
     return labels.get(name, name)
 
 
+def in_text(name: str) -> str:
+    """Return a measure's name for the middle of a sentence."""
+    heading = measure_label(name)
+    return label(name) if heading == name else heading.lower()
+
+
+def listed(items: Sequence[str], last: str = "and") -> str:
+    """Join items as "a, b and c"."""
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def in_percent(name: str) -> bool:
+    """Whether a measure is a share, which tables and figures show in percent."""
+    return name == "accuracy" or any(m.name == name and m.shown_as == "percent" for m in MEASURES)
+
+
+def heading(name: str) -> str:
+    """Return a measure's heading with its unit."""
+    return measure_label(name) + (" (%)" if in_percent(name) else "")
+
+
 def number(value: float | None, measure: str = "", signed: bool = False) -> str:
-    """Format a value with the digits that suit its measure. Accuracy is shown in percent."""
+    """Format a value with the digits that suit its measure. Shares are shown in percent."""
     if value is None:
         return MISSING
-    if measure == "accuracy":
+    if in_percent(measure):
         value, digits = value * 100, 1
     elif measure == "tokens":
         digits = 0
+    elif abs(value) >= 100 or measure == WAIT_RATE:
+        digits = 1
     else:
         digits = 1 if any(m.name == measure and m.shown_as == "count" for m in MEASURES) else 3
     return f"{value:{'+' if signed else ''}z.{digits}f}"
@@ -45,8 +71,62 @@ def p_value(p: float | None) -> str:
 
 
 def tested(test: Test | None, measure: str) -> str:
-    """Format a test's signed estimate and interval, with a star if it is significant."""
-    return interval(test, measure, signed=True) + (" *" if test and test.significant else "")
+    """Format a test's signed estimate and interval, with a mark if it is significant."""
+    mark = "" if not (test and test.significant) else " *" if test.firmness == "firm" else " ?"
+    return interval(test, measure, signed=True) + mark
+
+
+MARKS = (
+    "* marks a firm finding: p < 0.05 after Holm's correction, also in each retest. "
+    "? marks one that is significant, but fragile, explained by the wait rate, or from too few "
+    "problems."
+)
+
+
+def amount(test: Test, measure: str) -> str:
+    """Format a difference for a sentence, with its unit."""
+    unit = " points" if in_percent(measure) else " tokens" if measure == "tokens" else ""
+    return number(test.value, measure, signed=True) + unit
+
+
+def firmness(test: Test) -> str:
+    """Say how a significant test fared when it was tried again."""
+    failed = [label(name) for name, held in test.retests.items() if held is False]
+    if test.firmness == "fragile":
+        return f"That is fragile: it is not significant with {listed(failed, 'or')}."
+    if test.firmness == "wait_rate":
+        return 'That is not significant once the rate of words such as "wait" is controlled for.'
+    held = [name for name, held in test.retests.items() if held]
+    judges = [label(name) for name in held if not name.startswith("thresholds")]
+    unknown = [label(name) for name, held in test.retests.items() if held is None]
+    sentences = [f"It holds with {listed(['other thresholds', *judges])}."] if held else []
+    sentences += [f"Too few of these traces have graphs by {name} to tell." for name in unknown]
+    return " ".join(sentences)
+
+
+def group_name(group: Named) -> str:
+    """Name a group by its values. A bare number or a boolean gets its column's name."""
+    parts = [
+        label(value) if as_number(value) is None else f"{label(column)} {value}"
+        for column, value in group.items()
+        if value is not None
+    ]
+    return ", ".join(parts) or "the rest"
+
+
+def comparison_name(one: Contrast | Trend) -> str:
+    """Name what is compared, as in "qwq: concise against zero-shot"."""
+    if isinstance(one, Trend):
+        shared, levels = one.group, [label(level) for level in one.levels]
+        text = f"{label(one.column)} from {levels[0]} to {levels[-1]}"
+    else:
+        shared = {name: v for name, v in one.group.items() if one.baseline_group[name] == v}
+        own, baseline = (
+            group_name({name: value for name, value in group.items() if name not in shared})
+            for group in (one.group, one.baseline_group)
+        )
+        text = f"{own} against {baseline}"
+    return f"{group_name(shared)}: {text}" if any(shared.values()) else text
 
 
 def label(name: str | None) -> str:
@@ -61,5 +141,5 @@ def judge_name(stats: Stats) -> str:
 
 def length_unit(tokenizer: str) -> str:
     """Describe in words how tokens were counted."""
-    known = {"engine": "the engine's count", "words": "words and punctuation marks"}
+    known = {"engine": "the engine's count", "words": "estimated as words and punctuation marks"}
     return known.get(tokenizer, f"the tokenizer of {label(tokenizer)}")

@@ -244,11 +244,10 @@ class Grid:
         """
         keys: list[str] = []
 
-        def new() -> Iterator[Trace]:
+        def noted() -> Iterator[Trace]:
             for trace in traces:
                 keys.append(trace.key)
-                if trace.key not in self.store.traces:
-                    yield trace
+                yield trace
 
-        self.store.traces.add(new())
+        self.store.add_traces(noted())
         return keys

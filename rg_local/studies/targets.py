@@ -19,6 +19,7 @@ from rg_local.runs.study_records import Generation
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.generation import Attempt, GenerationJob, Missing, generate
 from rg_local.studies.model_process import in_model_process
+from rg_local.traces.originals import Original
 from rg_local.traces.reasoning import UNMARKED, split_reasoning
 from rg_local.traces.record import Trace
 from rg_local.traces.units import split_units
@@ -177,7 +178,7 @@ class TargetModel:
         # alike.
         unmarked = split.how == UNMARKED or (split.truncated and not written.cut_off)
         spans, split_by = split_units(split.reasoning)
-        return Trace(
+        trace = Trace(
             id=f"{self.name}/{condition}/{problem.id}/{repeat}",
             problem_id=problem.id,
             model=self.name,
@@ -193,6 +194,11 @@ class TargetModel:
             metadata=problem.metadata | {"repeat": repeat, "prompt_tokens": written.prompt_tokens},
             tokens=written.tokens,
         ).keyed()
+        named = {"id", "problem_id", "model", "condition", "question", "gold"}
+        row = trace.metadata | trace.model_dump(include=named) | {"response": written.text}
+        row["finish_reason"] = "length" if written.cut_off else "stop"
+        original = Original.of(row, [], "response").model_copy(update={"key": trace.key})
+        return trace.model_copy(update={"original": (original, 0)})
 
 
 def _sizes_itself(target: Target) -> bool:

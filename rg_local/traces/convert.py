@@ -12,9 +12,10 @@ from rg_local.traces.fields import MISSING, describe, key_for, lookup, normal, s
 from rg_local.traces.joined import Problems, join
 from rg_local.traces.layouts import recognise
 from rg_local.traces.layouts.layout import Layout
+from rg_local.traces.originals import Original
 from rg_local.traces.outputs import Output, as_text, is_reply, read_outputs, read_question
 from rg_local.traces.read_log import ReadLog
-from rg_local.traces.reasoning import UNMARKED, Split, split_reasoning
+from rg_local.traces.reasoning import UNMARKED, Split, has_markers, split_reasoning
 from rg_local.traces.record import Parts, Trace
 from rg_local.traces.units import split_units
 from rg_local.util.errors import TraceError
@@ -51,7 +52,7 @@ def row_traces(
     layout = recognise(row, settings.fields, read_log)
     found = _find(row, layout, settings, read_log)
     joined = join(row, layout.paths, found, problems, read_log) if problems else {}
-    traces = list(_traces(row, layout, found | joined, model, settings, read_log))
+    traces = list(_traces(data, row, layout, found | joined, model, settings, read_log))
     check_row(traces, read_log)
     read_log.layouts.add(layout.name)
     for role in found:
@@ -99,6 +100,7 @@ def _value_at(row: dict[str, Any], path: str) -> object:
 
 
 def _traces(
+    data: dict[str, Any],
     row: dict[str, Any],
     layout: Layout,
     found: dict[FieldName, object],
@@ -110,6 +112,7 @@ def _traces(
     same_field = layout.paths.get("question") == layout.paths.get("response")
     question = read_question(_listed(found.get("question")), same_field, read_log).strip()
     metadata = _metadata(row, layout)
+    original = _original(data, layout, found, outputs)
 
     def label(role: FieldName) -> str | None:
         return (as_text(found.get(role), role) or "").strip() or None
@@ -150,6 +153,7 @@ def _traces(
             gold=read_gold(found.get("gold"), read_log),
             correct=values.read_correct(correct),
             metadata=metadata,
+            original=(original, index),
         )
         if output.text or output.reasoning:
             read_log.markers[split.how] += 1
@@ -159,6 +163,21 @@ def _traces(
             read_log.warn(f"A long trace has no blank lines, so it is split into {split_by}")
         if split.dropped:
             read_log.warn("Text before or between the reasoning blocks is left out")
+
+
+def _original(
+    data: dict[str, Any], layout: Layout, found: dict[FieldName, object], outputs: list[Output]
+) -> Original:
+    """Keep the row as it came, with each output that holds its own reasoning."""
+    whole = [
+        one.text
+        if one.text and (has_markers(one.text) or not (one.reasoning or found.get("reasoning")))
+        else None
+        for one in outputs
+    ]
+    field = key_for(data, layout.paths["response"]) if "response" in found else None
+    is_field = field and whole[0] and whole == [values.clean(data[field])]
+    return Original.of(data, whole, field if is_field else None, _listed(found.get("question")))
 
 
 def _one_each(value: object, role: FieldName, responses: int) -> list[object]:

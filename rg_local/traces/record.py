@@ -3,9 +3,10 @@
 from functools import cached_property
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from rg_local.traces.loops import ends_in_loop
+from rg_local.traces.originals import Original
 from rg_local.traces.units import SplitBy
 from rg_local.util.records import Keyed, digest
 
@@ -38,11 +39,18 @@ class Trace(Keyed):
     metadata: dict[str, JsonValue] = {}
     tokens: int | None = None
     """The number of tokens that the engine generated. Only a study's traces have it."""
+    original: tuple[Original, int] | None = Field(None, exclude=True, repr=False)
+    """Its row, and which of the row's responses it is. A run stores that apart from the trace."""
 
     @cached_property
     def units(self) -> list[str]:
         """The text of each unit of the reasoning, usually a paragraph."""
         return [self.reasoning[start:end] for start, end in self.unit_spans]
+
+    @cached_property
+    def text(self) -> str:
+        """The units with one blank line between them, which is the same for one text key."""
+        return self.text_of(range(len(self.units)))
 
     @cached_property
     def text_key(self) -> str:
@@ -90,9 +98,9 @@ class UniqueNames:
     def __init__(self) -> None:
         self._uses: dict[str, int] = {}
 
-    def claim(self, trace: Trace) -> str:
-        """Return the trace's name, with a numbered suffix if that name is already taken."""
-        base = name = trace.name
+    def claim(self, name: str) -> str:
+        """Return the name, with a numbered suffix if it is already taken."""
+        base = name
         while name in self._uses:
             self._uses[base] += 1
             name = f"{base}#{self._uses[base]}"

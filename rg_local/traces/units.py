@@ -1,7 +1,9 @@
 """Splits reasoning into units."""
 
 import re
-from itertools import pairwise
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Literal
 
 Span = tuple[int, int]
@@ -41,3 +43,15 @@ def _spans(text: str, boundary: re.Pattern[str]) -> list[Span]:
         if piece.strip():
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
     return spans
+
+
+def unit_offsets(sizes: Iterable[int]) -> list[int]:
+    """Where each unit begins in `Trace.text`, and where a further one would."""
+    return [0, *accumulate(size + len("\n\n") for size in sizes)]
+
+
+def offsets_in_reasoning(offsets: Iterable[int], spans: Sequence[Span]) -> list[int]:
+    """Convert offsets into `Trace.text` to offsets into the reasoning as it was written."""
+    starts = unit_offsets(end - start for start, end in spans)
+    units = ((offset, bisect_right(starts, offset) - 1) for offset in offsets)
+    return [spans[unit][0] + offset - starts[unit] for offset, unit in units]

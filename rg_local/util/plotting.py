@@ -18,6 +18,17 @@ FORMATS = ("svg", "pdf", "png")
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 """Okabe and Ito's palette, whose colours colour-blind readers can tell apart."""
 
+BEHAVIOUR_COLOURS = {
+    "read": "#999999",
+    "analyze": "#56b4e9",
+    "plan": "#f0e442",
+    "implement": "#0072b2",
+    "explore": "#e69f00",
+    "verify": "#009e73",
+    "monitor": "#cc79a7",
+}
+"""From the same palette. The report's style sheet has them too."""
+
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 7.5,

@@ -1,0 +1,102 @@
+"""The history of a trace's answer: when it first came, how often it changed, and what was lost."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from rg_local.behaviours import choices
+from rg_local.behaviours.records import AnswerHistory, Candidate
+from rg_local.behaviours.results import Results
+from rg_local.behaviours.sentences import Span, split_sentences
+from rg_local.behaviours.values import Value, final_value, value_of
+from rg_local.grading.extract import gold_answer
+from rg_local.traces.record import Trace
+from rg_local.traces.units import offsets_in_reasoning
+
+METHOD = 1
+"""Raise it when a change of code changes the results."""
+
+MOST_EXPRESSIONS = 12
+"""How many different expressions of one trace are compared by algebra, which is slow."""
+
+Grader = Callable[[str, str], Awaitable[bool | None]]
+"""Says whether two written answers are equal, or None if it cannot tell."""
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """The answers that a trace's sentences hold, before they are compared."""
+
+    final: Value | None
+    gold: Value | None
+    found: list[tuple[Span, Value]]
+
+
+def find_mentions(trace: Trace) -> Mentions:
+    """Find the stated answers, and where the final one and the gold are first reached."""
+    final, gold = final_value(trace), value_of(trace.gold and gold_answer(trace.gold))
+    spans = split_sentences(trace.text)
+    sentences = [trace.text[start:end] for start, end in spans]
+    results, options = Results(trace.question, sentences), choices.options_of(trace.question)
+    numbers = choices.option_values(options)
+    if gold and gold.kind == "letter":  # A reply may give an option's number for its letter.
+        final = next((value_of(letter) for letter, one in numbers.items() if one == final), final)
+    kind = known.kind if (known := final or gold) else "letter" if len(options) > 2 else "number"
+    found = dict(
+        choices.chosen(sentences, options, final) if kind == "letter" else results.stated(kind)
+    )
+    for value in dict.fromkeys(filter(None, [final, gold])):
+        # An option is reached as soon as its number is, before the letter is looked up.
+        if sought := numbers.get(value.canonical) if value.kind == "letter" else value:
+            stated_at = min((place for place, one in found.items() if one == value), default=None)
+            # Nothing vouches for a gold that is never stated, so there chance hits are likelier.
+            # The same holds for an option's number, which the reasoning may only be quoting.
+            strict = value != final or (sought != value and stated_at is not None)
+            if (place := results.first_reached(sought, stated_at, strict)) is not None:
+                found.setdefault(place, value)
+    return Mentions(final, gold, [(spans[place], found[place]) for place in sorted(found)])
+
+
+async def answer_history(trace: Trace, mentions: Mentions, grader: Grader) -> AnswerHistory:
+    """Compare the mentions with each other, with the final answer and with the gold."""
+    final, gold = mentions.final, mentions.gold
+    verdicts: dict[tuple[Value, Value], bool | None] = {}
+
+    async def same(one: Value | None, other: Value) -> bool | None:
+        if one is None or (one.kind == "letter") != (other.kind == "letter"):
+            return None
+        if one == other or "expression" not in (one.kind, other.kind):
+            return one == other
+        if (one, other) not in verdicts and len(verdicts) < 3 * MOST_EXPRESSIONS:
+            verdicts[one, other] = await grader(one.written, other.written)
+        return verdicts.get((one, other))
+
+    candidates: list[Candidate] = []
+    previous: Value | None = None
+    for (start, end), value in mentions.found:
+        if not await same(previous, value):
+            is_final, correct = await same(final, value), await same(gold, value)
+            candidates.append(
+                Candidate(
+                    start=start, end=end, answer=value.written, is_final=is_final, correct=correct
+                )
+            )
+        previous = value
+
+    position = changes = abandoned = None
+    if first := next((one for one in candidates if one.is_final), None):
+        [last_character] = offsets_in_reasoning([first.end - 1], trace.unit_spans)
+        position = last_character / len(trace.reasoning)
+    if candidates:
+        # The answer may change once more after the reasoning has ended.
+        changes = len(candidates) - 1 + (candidates[-1].is_final is False)
+        ends_right = await same(gold, final) if final else candidates[-1].correct
+        if ends_right is not None:
+            abandoned = not ends_right and any(one.correct for one in candidates)
+    return AnswerHistory(
+        key=trace.key,
+        final=final and final.written,
+        candidates=candidates,
+        first_answer_position=position,
+        changes=changes,
+        abandoned_right_answer=abandoned,
+    )

@@ -1,0 +1,161 @@
+"""Has an LLM judge label behaviours, or answer the user's own questions.
+
+Each prompt begins with the trace as the edge prompts show it, so the engine has it cached.
+"""
+
+import json
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from string import ascii_uppercase
+from typing import Any, TypeVar
+
+from rg_local.behaviours.records import LABELS, Answers, Behaviours, Label
+from rg_local.behaviours.sentences import split_sentences
+from rg_local.config.settings import OwnQuestion
+from rg_local.prompting.fitting import largest_cap, shorten
+from rg_local.prompting.grammar import Grammar
+from rg_local.prompting.session import Question, Session
+from rg_local.steps.record import Clustering
+from rg_local.steps.titles import ShownStep
+from rg_local.traces.record import Trace
+from rg_local.traces.units import unit_offsets
+from rg_local.util.concurrency import gather
+
+T = TypeVar("T")
+
+METHOD = 1
+"""Raise it when a change of code changes the results."""
+
+SENTENCES_AT_ONCE = 12
+"""Each number of sentences has a grammar of its own, which the engine must compile."""
+SENTENCE_CHARACTERS = 200
+"""A sentence is only pointed to, since the prompt has its step above."""
+
+
+@dataclass(frozen=True)
+class _View:
+    """What a prompt shows of the trace."""
+
+    question: str
+    steps: list[ShownStep]
+    excerpt: bool
+
+
+async def answer_question(
+    question: OwnQuestion, trace: Trace, clustering: Clustering, session: Session
+) -> Answers:
+    """Find the probability of each choice, for each step or for the whole trace."""
+    letters = ascii_uppercase[: len(question.choices)]
+    grammar: Grammar[str] = Grammar(regex=f"[{letters}]", longest=1, read=str)
+    values = {"ask": question.ask, "choices": list(zip(letters, question.choices, strict=True))}
+
+    def prompts(view: _View) -> list[Question[str, None]]:
+        numbers = [step.number for step in view.steps] if question.per == "step" else [None]
+        texts = (
+            session.prompts.render("question", **vars(view), **values, number=n) for n in numbers
+        )
+        return [Question(text, grammar, None) for text in texts]
+
+    async def voted(one: Question[str, None]) -> list[float]:
+        count = session.settings.min_samples
+        votes = await session.sample(one, "question", range(count))
+        return [votes.count(letter) / count for letter in letters]
+
+    views = await _views(trace, clustering, session, prompts, together=question.per == "trace")
+    rows: list[list[float]] = []
+    for asked in map(prompts, views):
+        async with session.slot():
+            if session.thinking_tokens:  # The first token is then no answer.
+                rows += await gather(map(voted, asked))
+            else:
+                rows += await session.letter_probabilities([one.prompt for one in asked], letters)
+    return Answers(
+        key=clustering.edges_key,
+        choices=list(question.choices),
+        probabilities=rows,
+        shortened=views[0].excerpt,
+        usage=session.usage,
+    )
+
+
+async def judge_behaviours(trace: Trace, clustering: Clustering, session: Session) -> Behaviours:
+    """Label each sentence with the LLM, under greedy decoding."""
+    spans, offsets = split_sentences(trace.text), unit_offsets(map(len, trace.units))
+    step_starts = [offsets[step.first_unit] for step in clustering.steps]
+    by_step = groupby(range(len(spans)), lambda place: bisect_right(step_starts, spans[place][0]))
+    sentences_of = {number: list(places) for number, places in by_step}
+
+    def prompt(view: _View, number: int, places: list[int]) -> Question[list[Label], list[int]]:
+        texts = (" ".join(trace.text[slice(*spans[place])].split()) for place in places)
+        shown = [shorten(text, SENTENCE_CHARACTERS) for text in texts]
+        text = session.prompts.render("behaviours", **vars(view), number=number, sentences=shown)
+        return Question(text, _labels_grammar(len(places)), places)
+
+    def prompts(view: _View) -> list[Question[list[Label], list[int]]]:
+        return [
+            prompt(view, step.number, places[first : first + SENTENCES_AT_ONCE])
+            for step in view.steps
+            for places in [sentences_of.get(step.number, [])]
+            for first in range(0, len(places), SENTENCES_AT_ONCE)
+        ]
+
+    labels: dict[int, Label] = {}
+    for asked in map(prompts, await _views(trace, clustering, session, prompts, together=False)):
+        async with session.slot():
+            for one, reply in zip(asked, await session.most_likely_each(asked), strict=True):
+                labels.update(zip(one.content, reply, strict=True))
+    found = Behaviours.of(clustering.edges_key, spans, [labels[i] for i in range(len(spans))])
+    return found.model_copy(update={"usage": session.usage})
+
+
+def _labels_grammar(count: int) -> Grammar[list[Label]]:
+    entries = (f'"{number}":"({"|".join(LABELS)})"' for number in range(1, count + 1))
+    return Grammar(
+        regex=r"\{" + ",".join(entries) + r"\}",
+        longest=len('"12":"implement",') * count + 2,
+        read=lambda reply: list(json.loads(reply).values()),
+    )
+
+
+async def _views(
+    trace: Trace,
+    clustering: Clustering,
+    session: Session,
+    prompts: Callable[[_View], Sequence[Question[T, Any]]],
+    together: bool,
+) -> list[_View]:
+    """Show the whole trace if it fits. Otherwise split it, or with `together` shorten each step."""
+    texts = [trace.text_of(step.units) for step in clustering.steps]
+
+    def longest(problem: str, places: Sequence[int], cap: int, excerpt: bool) -> Question[T, _View]:
+        steps = [ShownStep(i + 1, "", shorten(texts[i], cap), condensed=False) for i in places]
+        view = _View(problem, steps, excerpt)
+        # A step that is only the rest of a long sentence has nothing to ask about.
+        asked = prompts(view) or prompts(_View(problem, [ShownStep(1, "", "", False)], excerpt))
+        grammar = max((one.grammar for one in asked), key=lambda one: one.longest)
+        return Question(max((one.prompt for one in asked), key=len), grammar, view)
+
+    def split(budget: int) -> list[Question[T, _View]]:
+        problem = shorten(trace.question, budget // 4)
+        room = budget - len(problem)
+        if together:
+            cap = largest_cap(list(map(len, texts)), room)
+            return [longest(problem, range(len(texts)), cap, True)]
+        return [longest(problem, places, room, True) for places in _runs(texts, room)]
+
+    size = len(trace.question) + sum(map(len, texts))
+    whole = longest(trace.question, range(len(texts)), size, False)
+    return [one.content for one in await session.fit(whole, split, size)]
+
+
+def _runs(texts: Sequence[str], room: int) -> list[list[int]]:
+    """Group consecutive steps, so that each group has at most `room` characters or one step."""
+    runs: list[list[int]] = []
+    for place, text in enumerate(texts):
+        if runs and sum(len(texts[other]) for other in runs[-1]) + len(text) <= room:
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    return runs

@@ -1,0 +1,71 @@
+"""Splits reasoning into sentences, keeping formulas, code and list markers whole."""
+
+import re
+
+Span = tuple[int, int]
+
+# No formula may hold its own opening mark, so one that is never closed costs linear time.
+_KEPT_WHOLE = (
+    r"```(?s:.){0,8000}?```"
+    r"|`[^`\n]{1,200}`"
+    r"|\\\[(?:[^\\]|\\[^\[\]]){0,3000}+\\\]"
+    r"|\\\((?:[^\\]|\\[^()]){0,1000}+\\\)"
+    r"|\\begin\{(?P<environment>\w+\*?)\}(?s:.){0,3000}?\\end\{(?P=environment)\}"
+    r"|\$\$[^$]{1,3000}+\$\$"
+    # Prices are no formula: in "$5. He has $3", a space precedes the second sign.
+    r"|\$(?=\S)[^$\n]{1,300}+(?<=\S)\$(?!\d)"
+)
+_STOP = r"[.!?]++[\"')*\u201d\u2019]*+(?=\s)|[\u3002\uff01\uff1f\u061f\u0964]++"
+_MARK = re.compile(
+    rf"(?=[`\\$.!?\n\u3002\uff01\uff1f\u061f\u0964])"
+    rf"(?:{_KEPT_WHOLE}|(?P<stop>{_STOP})|(?P<line>\n\s*+))"
+)
+_LIST_ITEM = re.compile(r"[-*•+] |#+ |\||```|\(?(?:\d{1,3}|[A-Za-z])[.)] |\*\*|(?:Step|Case) \d")
+_ONLY_A_MARKER = re.compile(r"[\s*#>•-]*(?:(?:Option|Step|Case) )?(?:\d{1,3}|[A-Za-z]|[IVX]{1,4})")
+_ABBREVIATION = re.compile(
+    r"\b(?:vs?|cf|eq|Eq|Fig|Mrs?|Ms|Dr|St|No|approx|Inc|Co|al|[A-Za-z]\.[A-Za-z])\Z"
+)
+_GOES_ON = re.compile(r"\s*[a-z=+*/^,)\u00d7-]")
+_LONGEST_MARKER = 24
+
+
+def split_sentences(text: str) -> list[Span]:
+    """Return each sentence's start and end. Together they hold all but the white space."""
+    spans: list[Span] = []
+    start = 0
+
+    def close(end: int) -> None:
+        nonlocal start
+        piece = text[start:end]
+        if stripped := piece.strip():
+            first = end - len(piece.lstrip())
+            spans.append((first, first + len(stripped)))
+        start = end
+
+    for mark in _MARK.finditer(text):
+        if (mark["stop"] and _stop_ends_sentence(mark, start)) or (
+            mark["line"] and _line_ends_sentence(mark)
+        ):
+            close(mark.end())
+    close(len(text))
+    return spans
+
+
+def _stop_ends_sentence(stop: re.Match[str], start: int) -> bool:
+    text, at = stop.string, stop.start()
+    if text[stop.end() : stop.end() + 1] == "\n" or not stop[0][0].isascii():
+        return True
+    if stop[0] == ".":
+        is_marker = at - start < _LONGEST_MARKER and _ONLY_A_MARKER.fullmatch(text, start, at)
+        return not (is_marker or _ABBREVIATION.search(text, max(at - 7, 0), at))
+    # A factorial, an ellipsis or a quotation can stand inside a sentence.
+    return not _GOES_ON.match(text, stop.end())
+
+
+def _line_ends_sentence(gap: re.Match[str]) -> bool:
+    """Wrapped prose and the lines of one calculation are one sentence. A list's items are not."""
+    text = gap.string
+    if gap[0].count("\n") > 1 or _LIST_ITEM.match(text, gap.end()):
+        return True
+    ends_block = text.endswith(("\\]", "$$", "```", "**"), 0, gap.start())
+    return ends_block and not _GOES_ON.match(text, gap.end())

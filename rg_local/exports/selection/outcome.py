@@ -1,0 +1,46 @@
+"""What `select` returns, and how it reads."""
+
+from pydantic import Field
+
+from rg_local.statistics.results import Interval, Test
+from rg_local.statistics.wording import interval
+from rg_local.util.records import Printed
+
+TITLES = {
+    "selected": "This selection",
+    "weighted_vote": "Vote weighted by the score",
+    "random": "Random choice",
+    "shortest": "Shortest",
+    "majority_vote": "Majority vote",
+    "best_possible": "Best possible",
+}
+
+
+class Selected(Printed):
+    """The traces that were kept, and how that choice compares with others."""
+
+    ids: list[str] = Field(repr=False)
+    """In input order."""
+    candidates: int
+    rule: str
+    problems: int = 0
+    """Those with a graded candidate, on which the rest is measured."""
+    accuracy: dict[str, Interval] = {}
+    gain: dict[str, Test] = {}
+    """This selection's accuracy minus each other way's, on the same problems."""
+    weighted_vote_gain: Test | None = None
+    """Over the majority vote."""
+    auroc: dict[str, Interval] = {}
+    """Of `score` and `shortest`: the mean over the `n` problems that have both outcomes."""
+    findings: list[str] = []
+    cautions: list[str] = []
+
+    def __str__(self) -> str:
+        lines = [f"Kept {len(self.ids)} of {self.candidates} traces: {self.rule}."]
+        if self.accuracy:
+            rows = [("", f"Accuracy (%), {self.problems} problems", "This selection minus it")]
+            for name, found in self.accuracy.items():
+                gain = interval(self.gain[name], "accuracy", True) if name in self.gain else ""
+                rows.append((TITLES[name], interval(found, "accuracy"), gain))
+            lines += ["", *(f"{a:<28}{b:<30}{c}".rstrip() for a, b, c in rows), ""]
+        return "\n".join([*lines, *self.findings, *(f"Caution: {c}" for c in self.cautions)])

@@ -1,0 +1,125 @@
+"""Reads a row's value by the name that a user gives, and filters rows by such values."""
+
+import difflib
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from rg_local.results.measures import Measure
+from rg_local.results.row import Row
+from rg_local.util.errors import RgLocalError, one_line
+
+OWN = ("id", "problem_id", "model", "condition", "status", "correct", "truncated", "looping")
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "!=": operator.ne,
+    "==": operator.eq,
+    "<": operator.lt,
+    ">": operator.gt,
+    "=": operator.eq,
+}
+
+
+def as_names(given: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list with no repeats."""
+    names = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(name, str) for name in names):
+        raise RgLocalError(f"Give a string or a list of strings, not {one_line(repr(given), 80)}.")
+    return list(dict.fromkeys(names))
+
+
+def as_number(value: object) -> float | None:
+    """A finite number, also from a boolean or from text, as a CSV file has it. Otherwise None."""
+    if isinstance(value, str):
+        value = {"true": 1, "false": 0}.get(value.strip().lower(), value)
+    try:
+        number = float(value) if isinstance(value, str | int | float) else math.nan
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def as_label(value: object) -> str | None:
+    """A value as the name of a group. 100 and 100.0 are one group."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return None if value in (None, "") else str(value)
+
+
+class Columns:
+    """Our own columns, the measures and the metadata fields, which a run tells of row by row."""
+
+    def __init__(self, measures: Sequence[Measure]) -> None:
+        self._measures = {measure.name for measure in measures}
+        self._fields: set[str] = set()
+
+    def is_metadata(self, name: str) -> bool:
+        """Whether a name is none of ours. `metadata.NAME` reaches a field whose name is."""
+        return name not in (*OWN, "tokens") and name not in self._measures
+
+    def value(self, row: Row, name: str) -> object:
+        """The row's value, or None. `correct` is as accuracy counts it."""
+        if name in self._measures:
+            return row.measures.get(name)
+        if not self.is_metadata(name):
+            return getattr(row, "counted_correct" if name == "correct" else name)
+        self._fields.update(row.metadata)
+        return row.metadata.get(name, row.metadata.get(name.removeprefix("metadata.")))
+
+    def check(self, names: Iterable[str]) -> None:
+        """After all rows were read, refuse a name that none of them had."""
+        for name in filter(self.is_metadata, names):
+            if not self._fields & {name, name.removeprefix("metadata.")}:
+                known = [*OWN, "tokens", *self._measures, *self._fields]
+                close = difflib.get_close_matches(name, known, n=1)
+                fields = one_line(", ".join(sorted(self._fields))) or "none"
+                raise RgLocalError(
+                    f"There is no measure or column {one_line(name, 80)!r}. "
+                    + (f"Did you mean {one_line(close[0])}? " if close else "")
+                    + f"The metadata fields are: {fields}. docs/measures.md lists the measures."
+                )
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A condition such as `repeated_share<0.3` or `subject=law`."""
+
+    name: str
+    sign: str
+    wanted: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read NAME, an operator and a value."""
+        match = re.fullmatch(rf"\s*([^<>=!]+?)\s*({'|'.join(_OPERATORS)})\s*(.*?)\s*", text, re.S)
+        if not match or not match[3] or (match[2][0] in "<>" and as_number(match[3]) is None):
+            raise RgLocalError(
+                f"Cannot read the condition {one_line(text, 80)!r}. Write it in quotes, as in "
+                '"repeated_share<0.3" or "subject=law". Only numbers have < and >.'
+            )
+        return cls(match[1], match[2], match[3].strip("\"'"))
+
+    def holds(self, value: object) -> bool:
+        """Whether a value passes. A missing one passes only `!=`."""
+        number, wanted = as_number(value), as_number(self.wanted)
+        if number is not None and wanted is not None:
+            return _OPERATORS[self.sign](number, wanted)
+        return self.sign[0] not in "<>" and _OPERATORS[self.sign](as_label(value), self.wanted)
+
+
+def filtered(
+    rows: Iterable[Row], where: Sequence[str], columns: Columns
+) -> Iterator[tuple[int, Row]]:
+    """Yield the position and the row of each trace that passes all conditions."""
+    filters = [Filter.parse(text) for text in where]
+    for position, row in enumerate(rows):
+        values = [columns.value(row, one.name) for one in filters]
+        if all(map(Filter.holds, filters, values)):
+            yield position, row
+    columns.check(one.name for one in filters)

@@ -1,0 +1,119 @@
+"""A result reduced to its numbers and labels: all that tables, statistics and selection need."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from pydantic import JsonValue
+
+from rg_local.behaviours.values import value_of
+from rg_local.results.measures import Measure, evaluate
+from rg_local.results.result import FAILED_WITHOUT_TEXT, Result, Status, Values
+from rg_local.util.records import Keyed, Usage
+
+THRESHOLD_SHIFTS = (-0.1, -0.05, 0.05, 0.1)
+"""Findings are tested again with both thresholds moved by each of these."""
+
+TIMELINE_PLACES = 100
+
+
+def shifted(thresholds: tuple[float, float]) -> list[tuple[float, float]]:
+    """The pairs of thresholds at which findings are tested again."""
+    tau_pos, tau_neg = (
+        [round(min(max(tau + shift, 0.01), 1), 6) for shift in THRESHOLD_SHIFTS]
+        for tau in thresholds
+    )
+    return list(zip(tau_pos, tau_neg, strict=True))
+
+
+class Row(Keyed):
+    """The fields that it shares with `Result` mean the same. It has no text but the answer."""
+
+    key: str = ""
+    """Its key in the run's cache."""
+    trace_key: str
+    id: str
+    source_id: str | None
+    problem_id: str
+    model: str
+    condition: str | None
+    status: Status
+    reason: str | None
+    correct: bool | None
+    counted_correct: bool | None
+    verdict: str | None
+    awaits_grade: bool
+    truncated: bool
+    looping: bool
+    tokens: int
+    tokenizer: str
+    estimated_tokens: int
+    units: int
+    edges: int | None = None
+    samples: int | None = None
+    max_error: float | None = None
+    converged: bool | None = None
+    windowed: bool | None = None
+    extracted_answer: str | None
+    vote: str | None
+    """The final answer in a form in which equal answers are equal strings."""
+    metadata: dict[str, JsonValue]
+    measures: Values
+    at_other_thresholds: list[Values] = []
+    """The measures that read the edges, at each pair of `shifted` thresholds."""
+    timeline: str = ""
+    """The initial of the behaviour at each of `TIMELINE_PLACES` even places in the reasoning."""
+    transitions: list[list[int]] = []
+    costs: dict[str, Usage] = {}
+    """By the key of what was paid for, since traces with one text share a result."""
+
+    @classmethod
+    def of(cls, result: Result, retested: Sequence[Measure] = ()) -> Self:
+        """Reduce a result. The `retested` measures are computed at other thresholds too."""
+        graph, grade, behaviours = result.graph, result.grade, result.behaviours
+        costs = {
+            f"{name}/{record.key}": getattr(record, "usage", Usage())
+            for name, record in result.stages.items()
+        }
+        found: dict[str, Any] = {}
+        if grade:
+            costs[grade.key] = grade.usage
+        if graph:
+            costs[graph.key] = graph.usage
+            found = {
+                n: getattr(graph, n) for n in ("samples", "max_error", "converged", "windowed")
+            }
+            found["edges"] = np.count_nonzero(graph.adjacency) // 2
+            found["at_other_thresholds"] = [
+                evaluate(retested, replace(result, graph=graph.with_thresholds(*pair)))
+                for pair in (shifted((graph.tau_pos, graph.tau_neg)) if retested else [])
+            ]
+        if behaviours:
+            found["timeline"] = behaviours.timeline(TIMELINE_PLACES)
+            found["transitions"] = behaviours.transitions
+        value = value_of(result.final_answer)
+        return cls(
+            **{name: getattr(result, name) for name in _SHARED},
+            verdict=grade and grade.verdict,
+            units=len(result.units),
+            vote=value.canonical if value else result.final_answer,
+            costs={key: usage for key, usage in costs.items() if usage.requests},
+            **found,
+        )
+
+    def flat(self, text: bool = True) -> dict[str, Any]:
+        """Its cells in the table of traces. Without `text`, it has no answer and no metadata."""
+        cells = vars(self) | self.measures
+        if not text:
+            reason = FAILED_WITHOUT_TEXT if self.status == "failed" else self.reason
+            return cells | {"metadata": "{}", "extracted_answer": None, "reason": reason}
+        return cells | {"metadata": json.dumps(self.metadata, ensure_ascii=False)}
+
+
+_SHARED = (
+    *("trace_key", "id", "source_id", "problem_id", "model", "condition", "status", "reason"),
+    *("correct", "counted_correct", "awaits_grade", "truncated", "looping", "tokens", "tokenizer"),
+    *("estimated_tokens", "extracted_answer", "metadata", "measures"),
+)

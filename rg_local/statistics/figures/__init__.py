@@ -1,0 +1,1 @@
+"""Draws the statistics. Start at `draw.py`."""

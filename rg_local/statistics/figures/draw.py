@@ -1,0 +1,71 @@
+"""Says which figures there are, and renders those that have something to show."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from matplotlib.figure import Figure
+
+from rg_local.statistics.figures import behaviours, means, relations
+from rg_local.statistics.observations import STRUCTURE
+from rg_local.statistics.results import Stats
+from rg_local.statistics.wording import judge_name, length_unit
+from rg_local.util.plotting import render, styled
+
+MOST_GROUPS = 60
+"""With more groups than this, only a curve would be legible."""
+MOST_PANELS = 12
+"""The most groups for a figure that gives each a panel or a colour."""
+
+BY_DEFAULT = ("verify_share", "after_answer_share", "repeated_share", "contradicted_share")
+
+CAPTIONS = {
+    "behaviours": "Behaviours along the trace",
+    "measures": "Means of further measures, with 95% intervals",
+    "accuracy": "Accuracy, with 95% intervals (the paper's Figure 5)",
+    "tokens": "Mean length of the output (Figure 6)",
+    "steps": "The distribution of step counts (Figure 7)",
+    "metrics": "Mean graph metrics (Figure 8)",
+    "by-length": "Measures against length",
+    "transitions": "What follows each behaviour",
+    "associations": "Each measure against correctness, with and without length controlled for",
+}
+
+
+def draw_all(
+    stats: Stats, kinds: Sequence[str], only: Sequence[str] = tuple(CAPTIONS)
+) -> Iterator[tuple[str, str, bytes]]:
+    """Yield the name, format and bytes of each figure that has something to show."""
+    judge, tokens = f"Judge: {judge_name(stats)}", f"Tokens: {length_unit(stats.tokenizer)}"
+    cells, picked = stats.table, stats.picked or BY_DEFAULT
+    makers: dict[str, tuple[Callable[[], Figure | None], str]] = {
+        "associations": (
+            lambda: relations.associations(stats),
+            f"Uncorrected 95% intervals. {judge}",
+        )
+    }
+    if len(cells) <= MOST_GROUPS or stats.trends:
+        makers |= {
+            "measures": (lambda: means.draw(stats, picked), f"95% intervals. {judge}"),
+            "accuracy": (lambda: means.draw(stats, ["accuracy"]), "95% intervals"),
+            "tokens": (lambda: means.draw(stats, ["tokens"]), tokens),
+            "metrics": (lambda: means.draw(stats, STRUCTURE), judge),
+        }
+    if len(cells) <= MOST_GROUPS:
+        makers["steps"] = (lambda: relations.step_counts(stats), judge)
+    if len(cells) <= MOST_PANELS:
+        against = stats.picked or (*STRUCTURE, *BY_DEFAULT)
+        makers |= {
+            "behaviours": (lambda: behaviours.along(cells), "Each trace counts the same"),
+            "transitions": (lambda: behaviours.transitions(cells), "Each row sums to 100%"),
+            "by-length": (
+                lambda: relations.by_length(cells, against),
+                f"Dots are traces, and lines are means in bins of length. {tokens}. {judge}",
+            ),
+        }
+    for name in filter(makers.__contains__, only):
+        make, footnote = makers[name]
+        with styled():
+            if (figure := make()) is None:
+                continue
+            figure.supxlabel(footnote, x=0.99, ha="right", fontsize=6, color="#555555", wrap=True)
+            files = [(name, kind, render(figure, kind)) for kind in kinds]
+        yield from files

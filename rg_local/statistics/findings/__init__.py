@@ -1,0 +1,1 @@
+"""Says in plain words what the numbers support, and what to distrust."""

@@ -1,0 +1,164 @@
+"""The findings on what goes with a right answer."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from rg_local.results.measures import WAIT_RATE, Measure
+from rg_local.statistics.observations import LENGTH, STRUCTURE
+from rg_local.statistics.results import (
+    FEWEST_FOR_CLAIM,
+    FEWEST_GROUPS,
+    Association,
+    Stats,
+    Test,
+    Verdict,
+)
+from rg_local.statistics.wording import firmness, in_text, interval, listed, p_value
+
+LARGE_EFFECT = 0.1
+"""Data that cannot rule out ten points of accuracy for one SD say next to nothing."""
+
+
+@dataclass(frozen=True)
+class _Controlled:
+    name: str
+    way: str
+    test: Test
+
+    def __str__(self) -> str:
+        test = self.test
+        return (
+            f"At the same length, {self.way}, one SD more {in_text(self.name)} goes with "
+            f"{interval(test, 'accuracy', True)} points of accuracy ({test.problems} problems, "
+            f"corrected p {p_value(test.p_holm)}). {firmness(test)}"
+        ).strip()
+
+
+def _controlled(associations: Mapping[str, Association], names: Sequence[str]) -> list[_Controlled]:
+    """List the length-controlled tests that could be run."""
+    found = []
+    for name in names:
+        one = associations[name]
+        ways = {"across problems": one.adjusted, "within a problem": one.within_problem}
+        found += [_Controlled(name, way, t) for way, t in ways.items() if t and t.p is not None]
+    return found
+
+
+def _largest_plausible_effect(tests: Sequence[_Controlled]) -> float:
+    """Return the largest effect inside the intervals of the more precise comparison."""
+    ends: dict[str, list[float]] = {}
+    for one in tests:
+        if one.test.problems >= FEWEST_FOR_CLAIM:
+            ends.setdefault(one.way, []).extend(abs(e or 0) for e in (one.test.low, one.test.high))
+    return min(map(max, ends.values()), default=math.inf)
+
+
+def verdict(associations: Mapping[str, Association]) -> Verdict:
+    """Decide whether the paper's metrics go with correctness beyond length and the wait rate.
+
+    With no firm finding, the verdict depends on whether a large effect is ruled out.
+    """
+    tests = _controlled(associations, STRUCTURE)
+    if any(one.test.firmness == "firm" for one in tests):
+        return "structure_matters"
+    return "too_little_data" if _largest_plausible_effect(tests) > LARGE_EFFECT else "no_evidence"
+
+
+def findings(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
+    """Yield sentences on how structure, behaviour and length go with correctness."""
+    if not any(cell.accuracy.n for cell in stats.table):
+        yield "Nothing is tested against correctness, since no answer has a grade or a gold."
+        return
+    yield from _structure(stats)
+    yield from _further(stats, measures)
+    for name in LENGTH:
+        if (test := stats.associations[name].unadjusted).firmness == "firm":
+            yield (
+                f"Traces with more {name} are right {'more' if (test.value or 0) > 0 else 'less'} "
+                f"often: {interval(test, 'accuracy', True)} points for one SD "
+                f"({test.problems} problems)."
+            )
+    yield from _prediction(stats)
+    if 1 < (groups := stats.correlations["tokens"].n) < FEWEST_GROUPS:
+        yield (
+            f"The paper's correlations over groups are not reported. They need {FEWEST_GROUPS} "
+            f"graded groups, and there are {groups}."
+        )
+
+
+def _structure(stats: Stats) -> Iterator[str]:
+    tests, example = _controlled(stats.associations, STRUCTURE), stats.associations[STRUCTURE[1]]
+    if not tests:
+        reason = example.adjusted and example.adjusted.reason
+        yield f"These data cannot tell whether structure matters beyond length: {reason}."
+        return
+    problems, largest = max(one.test.problems for one in tests), _largest_plausible_effect(tests)
+    if stats.verdict == "structure_matters":
+        yield (
+            f"On {problems} problems, structure goes with correctness beyond length and the wait "
+            "rate. That is an association, not a cause."
+        )
+    elif problems < FEWEST_FOR_CLAIM:
+        yield (
+            "There is too little data to tell whether structure matters beyond length: a claim "
+            f"needs {FEWEST_FOR_CLAIM} problems, and there are {problems}."
+        )
+    else:
+        opening = (
+            "there is too little data to tell whether structure matters beyond length"
+            if stats.verdict == "too_little_data"
+            else "there is no firm evidence that structure goes with correctness beyond length"
+        )
+        yield (
+            f"On {problems} problems, {opening}. Effects of up to {largest * 100:.1f} points of "
+            "accuracy for one SD of one of the paper's metrics still fit the data."
+        )
+    yield from (str(one) for one in tests if one.test.firmness not in (None, "too_few_problems"))
+    if lost := [
+        in_text(name)
+        for name in STRUCTURE
+        if stats.associations[name].unadjusted.firmness == "firm"
+        and not any(one.test.significant for one in tests if one.name == name)
+    ]:
+        yield (
+            f"Significant with length ignored, but not with it controlled: {listed(lost)}. "
+            "Length may explain that, or the controls may have cost too much precision."
+        )
+    if all(one.way != "within a problem" for one in tests) and example.within_problem:
+        yield f"No test compares the traces of one problem: {example.within_problem.reason}."
+
+
+def _further(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
+    mirrored = {measure.name for measure in measures if measure.mirrors}
+    tests = _controlled(stats.associations, [n for n in stats.extra_measures if n not in mirrored])
+    claimed = [one for one in tests if one.test.firmness not in (None, "too_few_problems")]
+    yield from map(str, claimed)
+    problems = max((one.test.problems for one in tests), default=0)
+    if not claimed and problems >= FEWEST_FOR_CLAIM:
+        yield (
+            f"None of the {len({one.name for one in tests})} further measures is shown to go with "
+            f"correctness at the same length ({problems} problems)."
+        )
+    for name in stats.picked if tests else []:
+        test = stats.associations[name].adjusted
+        if test and test.p is None:
+            yield f"There is no test of {in_text(name)} at the same length: {test.reason}."
+
+
+def _prediction(stats: Stats) -> Iterator[str]:
+    length = stats.prediction.get("length")
+    if length is None or length.problems < FEWEST_FOR_CLAIM:
+        return
+    added = {"structure": "structure", WAIT_RATE: "the wait rate", "behaviour": "behaviour"}
+    gains = [
+        f"{words} {interval(one.gain, signed=True)}"
+        for name, words in added.items()
+        if (one := stats.prediction.get(f"length+{name}"))
+    ]
+    below_chance = " An AUROC below chance comes from fitting noise, so those changes say little."
+    yield (
+        f"Cross-validated over {length.problems} problems, length alone tells right from wrong "
+        f"with an AUROC of {interval(length.auroc)}, where 0.5 is chance. It changes by adding "
+        f"{listed(gains)}." + (below_chance if (length.auroc.value or 0) < 0.5 else "")
+    )

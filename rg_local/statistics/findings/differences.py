@@ -1,0 +1,126 @@
+"""The findings on how the groups differ, in length, accuracy, structure and behaviour."""
+
+from collections.abc import Iterator, Sequence
+
+from rg_local.results.measures import Measure
+from rg_local.statistics.results import Contrast, Differences, Stats, Test, Trend
+from rg_local.statistics.wording import (
+    amount,
+    comparison_name,
+    firmness,
+    in_text,
+    listed,
+)
+
+SHOWN_COMPARISONS = 3
+SHOWN_MEASURES = 3
+
+Topics = dict[str, list[str]]
+
+
+def findings(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
+    """Yield a finding for each trend, and for the pairs of groups that differ most."""
+    titles = {"structure": "structure", "behaviour": "behaviour"}
+    topics: Topics = {}
+    for measure in measures:
+        if measure.topic != "length" and not measure.mirrors:
+            topics.setdefault(titles.get(measure.topic, "your measures"), []).append(measure.name)
+    # A trend says more than each of its levels against the first.
+    along = {trend.column for trend in stats.trends}
+    pairs = [one for one in (*stats.contrasts, *stats.model_contrasts) if one.column not in along]
+    for compared, noun in ((stats.trends, "trends"), (pairs, "pairs of groups")):
+        tested = [one for one in compared if one.differences["tokens"].p is not None]
+        if untested := [one for one in compared if one not in tested]:
+            which = f"{len(untested)} {noun}" if untested[1:] else comparison_name(untested[0])
+            yield f"There is no test for {which}: {untested[0].differences['tokens'].reason}."
+        if len(tested) > SHOWN_COMPARISONS:
+            yield _overview(tested, noun, topics)
+            tested = sorted(filter(_firm_count, tested), key=_firm_count, reverse=True)
+        for one in tested[:SHOWN_COMPARISONS]:
+            yield _comparison(one, topics, stats)
+
+
+def _firm(test: Test) -> bool:
+    return test.firmness == "firm"
+
+
+def _firm_count(one: Differences) -> int:
+    return sum(map(_firm, [*one.differences.values(), *one.adjusted.values()]))
+
+
+def _overview(tested: Sequence[Differences], noun: str, topics: Topics) -> str:
+    def count(names: Sequence[str], adjusted: bool = False) -> int:
+        tests = (one.adjusted if adjusted else one.differences for one in tested)
+        return sum(any(_firm(own[name]) for name in names) for own in tests)
+
+    parts = [f"{count(['tokens'])} differ in length"]
+    if any(one.differences["accuracy"].p is not None for one in tested):
+        parts.append(f"{count(['accuracy'])} in accuracy")
+    parts += [
+        f"{count(names)} in {topic} ({count(names, True)} at the same length)"
+        for topic, names in topics.items()
+    ]
+    most = " Those that differ most follow." if any(map(_firm_count, tested)) else ""
+    return f"Of {len(tested)} {noun}, {listed(parts)}.{most}"
+
+
+def _comparison(one: Contrast | Trend, topics: Topics, stats: Stats) -> str:
+    tokens, accuracy = one.differences["tokens"], one.differences["accuracy"]
+    design = "the same problems" if one.paired else "different problems"
+    sentences = [f"{comparison_name(one)}, on {design} ({tokens.problems})."]
+    if _firm(tokens):
+        more = "longer" if (tokens.value or 0) > 0 else "shorter"
+        verb = "get" if isinstance(one, Trend) else "are"
+        sentences.append(f"Traces {verb} {more}: {amount(tokens, 'tokens')}{_lengths(one, stats)}.")
+    if _firm(accuracy):
+        sentences.append(f"Accuracy differs: {amount(accuracy, 'accuracy')}.")
+    alike = [] if _firm(tokens) else ["length"]
+    alike += ["accuracy"] if accuracy.p is not None and not _firm(accuracy) else []
+    for topic, names in topics.items():
+        if found := list(_topic(one, topic, names)):
+            sentences += found
+        elif any(one.differences[name].p is not None for name in names):
+            alike.append(topic)
+    if alike:
+        sentences.append(f"No difference is shown in {listed(alike, 'or')}.")
+    return " ".join(sentences)
+
+
+def _lengths(one: Contrast | Trend, stats: Stats) -> str:
+    if not isinstance(one, Contrast):
+        return ""
+    own, base = (
+        next(cell.means["tokens"].value for cell in stats.table if cell.group == group)
+        for group in (one.group, one.baseline_group)
+    )
+    return f" ({own:,.0f} against {base:,.0f})" if own and base else ""
+
+
+def _topic(one: Differences, topic: str, names: Sequence[str]) -> Iterator[str]:
+    """Say which of a topic's measures differ, and what is left of that at the same length."""
+
+    def strongest(tests: dict[str, Test], firm: bool = True) -> list[str]:
+        found = [n for n in names if tests[n].significant and _firm(tests[n]) == firm]
+        return sorted(found, key=lambda name: tests[name].p or 0)
+
+    def amounts(found: list[str], tests: dict[str, Test]) -> str:
+        shown = [f"{in_text(name)} {amount(tests[name], name)}" for name in found[:SHOWN_MEASURES]]
+        return listed(shown + [f"{len(found) - len(shown)} more"] * (len(found) > len(shown)))
+
+    plain, adjusted = strongest(one.differences), strongest(one.adjusted)
+    if plain:
+        yield f"They differ in {topic}: {amounts(plain, one.differences)}."
+    if adjusted:
+        opening = "At the same length" if plain else f"They differ in {topic} at the same length"
+        yield f"{opening}: {amounts(adjusted, one.adjusted)}."
+    elif unsure := strongest(one.adjusted, firm=False):
+        note = firmness(one.adjusted[unsure[0]])
+        yield f"At the same length: {amounts(unsure[:1], one.adjusted)}. {note}"
+    elif plain and (made := [name for name in plain if one.adjusted[name].p is not None]):
+        left = amounts(made[:1], one.adjusted)
+        yield f"At the same length, none of that is significant ({left})."
+    elif plain:
+        yield f"There is no test of that at the same length: {one.adjusted[plain[0]].reason}."
+    elif unsure := strongest(one.differences, firm=False):
+        test = one.differences[unsure[0]]
+        yield f"In {topic}: {amounts(unsure[:1], one.differences)}. {firmness(test)}"

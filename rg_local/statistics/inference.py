@@ -1,0 +1,132 @@
+"""Says which tests are made, and which of them are corrected together."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from rg_local.results.measures import Measure
+from rg_local.statistics.associations import Kind, association, spread, usable
+from rg_local.statistics.contrasts import Comparison
+from rg_local.statistics.families import Planned, Tester
+from rg_local.statistics.groups import FEWEST_FOR_TREND, Grouping, Pair
+from rg_local.statistics.observations import CORE, LENGTH, STRUCTURE
+from rg_local.statistics.results import FEWEST_FOR_CLAIM, Association, Contrast, Test, Trend
+
+_BY_DEFINITION = Test(reason="the measure is defined by the gold answer")
+
+
+def extra_names(measures: Sequence[Measure]) -> list[str]:
+    """The measures beyond Table 1's."""
+    return [measure.name for measure in measures if measure.name not in CORE]
+
+
+def associate(tester: Tester) -> dict[str, Association]:
+    """Test each measure against correctness."""
+    names = [*CORE, *extra_names(tester.measures)]
+    by_gold = {measure.name for measure in tester.measures if measure.uses_gold}
+    kinds: tuple[Kind, ...] = ("unadjusted", "adjusted", "within_problem")
+    # Both length-controlled tests form one family, so that asking twice does not inflate the false
+    # positive rate.
+    plan: dict[Hashable, Planned] = {
+        (name, kind): Planned(
+            family=(name in CORE, kind == "unadjusted"),
+            name=name,
+            run=partial(association, kind),
+            controls_length=kind != "unadjusted",
+            fewest_problems=FEWEST_FOR_CLAIM,
+        )
+        for name in names
+        for kind in (kinds[:1] if name in LENGTH else kinds)
+        if name not in by_gold
+    }
+    tests = tester.run(plan) | {(name, kind): _BY_DEFINITION for name in by_gold for kind in kinds}
+    return {
+        name: Association(
+            sd=spread(usable(tester.data, name), name),
+            unadjusted=tests[name, "unadjusted"],
+            adjusted=tests.get((name, "adjusted")),
+            within_problem=tests.get((name, "within_problem")),
+        )
+        for name in names
+    }
+
+
+@dataclass(frozen=True)
+class _Compared:
+    paired: bool
+    differences: dict[str, Test]
+    adjusted: dict[str, Test]
+
+
+def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[_Compared]:
+    """Compare the groups of each set. A family of measures is corrected over all of the sets."""
+    comparisons = [Comparison.of(tester.data, groups) for groups in sets]
+    extra = extra_names(tester.measures)
+    plain, adjusted = ["accuracy", *CORE, *extra], [*STRUCTURE, *extra]
+
+    def family(name: str) -> str:
+        return "paper" if name in STRUCTURE else "extra" if name in extra else name
+
+    plan: dict[Hashable, Planned] = {}
+    for index, one in enumerate(comparisons):
+        plan |= {(index, n, False): Planned((family(n), False), n, one.plain) for n in plain}
+        plan |= {
+            (index, n, True): Planned((family(n), True), n, one.adjusted, True) for n in adjusted
+        }
+    tests = tester.run(plan)
+    return [
+        _Compared(
+            one.paired,
+            differences={name: tests[index, name, False] for name in plain},
+            adjusted={name: tests[index, name, True] for name in adjusted},
+        )
+        for index, one in enumerate(comparisons)
+    ]
+
+
+def contrast(tester: Tester, grouping: Grouping, pairs: Sequence[Pair]) -> list[Contrast]:
+    """Compare pairs of groups, with length ignored and with it controlled for."""
+    found = []
+    compared = _compare(tester, [(pair.baseline, pair.other) for pair in pairs])
+    for pair, tests in zip(pairs, compared, strict=True):
+        group, baseline = (
+            dict(zip(grouping.columns, grouping.groups[place], strict=True))
+            for place in (pair.other, pair.baseline)
+        )
+        column = None if pair.column is None else grouping.columns[pair.column]
+        found.append(
+            Contrast(
+                model=group.get("model"),
+                condition=group.get("condition"),
+                baseline=baseline[column] if column else ", ".join(filter(None, baseline.values())),
+                column=column,
+                group=group,
+                baseline_group=baseline,
+                **vars(tests),
+            )
+        )
+    return found
+
+
+def trends(tester: Tester, grouping: Grouping) -> list[Trend]:
+    """Test for a rise or a fall along the numeric column, within each value of the others."""
+    if (column := grouping.curve) is None:
+        return []
+    groups = grouping.groups
+    known = (
+        [at for at in one if groups[at][column] is not None] for one in grouping.series(column)
+    )
+    sets = [places for places in known if len(places) >= FEWEST_FOR_TREND]
+    return [
+        Trend(
+            column=grouping.columns[column],
+            levels=[groups[place][column] or "" for place in places],
+            group={
+                name: value
+                for name, value in zip(grouping.columns, groups[places[0]], strict=True)
+                if name != grouping.columns[column]
+            },
+            **vars(tests),
+        )
+        for places, tests in zip(sets, _compare(tester, sets), strict=True)
+    ]
