@@ -71,7 +71,8 @@ def chosen(
         follows_item = item is not None and place == item[0] + 1
         if not (follows_item or _HAS_LETTER.search(sentence) or named.search(sentence)):
             continue
-        text = plain(sentence.replace("*", "").replace("\\boxed", "boxed"))
+        text = " ".join(sentence.replace("*", "").replace("\\boxed", "boxed").split()).rstrip(".")
+        text = plain(text) if "\\" in text or "$" in text else text
         if text.endswith("?"):
             continue
         if listed := _ITEM.match(text):
@@ -97,7 +98,7 @@ def chosen(
 
 
 def _choice(text: str) -> str | None:
-    for pattern in _CHOOSES:
+    for pattern in _CHOOSES if _HAS_LETTER.search(text) else []:
         if match := pattern.search(text):
             before, after = text[max(match.start() - 200, 0) : match.start()], text[match.end() :]
             # "A" and "I" are words too.

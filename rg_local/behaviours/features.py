@@ -1,9 +1,11 @@
 """What the behaviour model knows of a sentence: its terms, its cues, and what surrounds it."""
 
+import functools
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,8 +60,8 @@ def describe(question: str, text: str, spans: Sequence[Span]) -> Described:
     terms, rows = [], []
     for start, end in spans:
         tokens = _tokens(text[start:end])
-        numbers = {token for token in tokens if token[0].isdigit()}
-        words = ["0" if t in numbers else "x" if _is_variable(t) else t for t in tokens]
+        words = list(map(_generalised, tokens))
+        numbers = set(compress(tokens, map("0".__eq__, words)))
         opening = ["^" + " ".join(words[:count]) for count in (1, 2, 3)]
         pairs = map(" ".join, pairwise([*words, "$"]))
         terms.append(list({*words, *pairs, *opening}))
@@ -73,7 +75,7 @@ def describe(question: str, text: str, spans: Sequence[Span]) -> Described:
             sum(map(asked_pairs.__contains__, pairwise(tokens))) / size,
         ]
         novelty = [bool(numbers - seen - asked_words), bool((numbers & seen) - asked_words)]
-        rows.append([*cues, *shares, *novelty, size <= 4, np.log(min(size, 60)) / 3])
+        rows.append([*cues, *shares, *novelty, size <= 4, math.log(min(size, 60)) / 3])
         seen |= numbers
     opens = [text.count("\n", before[1], after[0]) > 1 for before, after in pairwise(spans)]
     return Described(terms, np.array(rows, dtype=float), np.array([True, *opens]))
@@ -83,8 +85,11 @@ def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(text.lower().replace("\u2019", "'"))
 
 
-def _is_variable(token: str) -> bool:
-    return len(token) == 1 and token.isalpha() and token not in "ai"
+@functools.lru_cache(20_000)
+def _generalised(token: str) -> str:
+    """Every number becomes 0, and every variable x."""
+    is_variable = len(token) == 1 and token.isalpha() and token not in "ai"
+    return "0" if token[0].isdigit() else "x" if is_variable else token
 
 
 def context(described: Described, probabilities: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """Splits reasoning into sentences, keeping formulas, code and list markers whole."""
 
+import functools
 import re
+from collections.abc import Sequence
 
 Span = tuple[int, int]
 
@@ -29,7 +31,8 @@ _GOES_ON = re.compile(r"\s*[a-z=+*/^,)\u00d7-]")
 _LONGEST_MARKER = 24
 
 
-def split_sentences(text: str) -> list[Span]:
+@functools.lru_cache(8)  # Three stages split the same trace.
+def split_sentences(text: str) -> Sequence[Span]:
     """Return each sentence's start and end. Together they hold all but the white space."""
     spans: list[Span] = []
     start = 0

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, compress, filterfalse
 
 from rg_local.behaviours.records import Wording
 from rg_local.behaviours.sentences import Span, split_sentences
@@ -14,7 +15,7 @@ METHOD = 1
 # Chinese and Japanese put no spaces between words, so there each character counts.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
-_WAIT = re.compile(r"\b(?:wait|hmm+|hold on|alternatively|actually|however|maybe|perhaps)\b")
+_WAIT = {"wait", "hmm", "hmmm", "alternatively", "actually", "however", "maybe", "perhaps"}
 
 MOST_NEW = 0.2
 """A sentence repeats an earlier one if at most this share of its tokens is new."""
@@ -32,22 +33,27 @@ def count_tokens(*texts: str) -> int:
 
 def wait_rate(text: str) -> float:
     """Count words such as "wait" and "alternatively", for each thousand tokens."""
-    return 1000 * len(_WAIT.findall(text.lower())) / max(count_tokens(text), 1)
+    return _wait_rate(_TOKEN.findall(text.lower()))
+
+
+def _wait_rate(tokens: list[str]) -> float:
+    return 1000 * sum(map(_WAIT.__contains__, tokens)) / max(len(tokens), 1)
 
 
 def measure_wording(trace: Trace) -> Wording:
     """Measure a trace's length, its rate of words such as "wait", and its repetition."""
     text = trace.text
     pieces = list(_pieces(text))
-    repeated = list(_repeated(text, pieces))
+    tokens = [_TOKEN.findall(text[start:end].lower()) for start, end in pieces]
+    repeated = list(compress(pieces, _are_repeats(tokens)))
     merged: list[Span] = []
     for start, end in repeated:
         follows = bool(merged) and not text[merged[-1][1] : start].strip()
         merged.append((merged.pop()[0] if follows else start, end))
     return Wording(
         key=trace.key,
-        tokens=count_tokens(text, trace.answer or ""),
-        wait_rate=wait_rate(text),
+        tokens=sum(map(len, tokens)) + count_tokens(trace.answer or ""),
+        wait_rate=_wait_rate(list(chain.from_iterable(tokens))),
         repeated=merged,
         repeated_share=sum(b - a for a, b in repeated) / sum(b - a for a, b in pieces),
     )
@@ -63,20 +69,22 @@ def _pieces(text: str) -> Iterator[Span]:
         yield start, end
 
 
-def _repeated(text: str, pieces: list[Span]) -> Iterator[Span]:
-    """Yield the pieces that say again what one earlier piece said."""
-    earlier: dict[tuple[str, ...], None] = {}
+def _are_repeats(pieces: list[list[str]]) -> Iterator[bool]:
+    """Yield for each piece whether it says again what one earlier piece said."""
+    earlier: set[tuple[str, ...]] = set()
     latest_with: dict[tuple[str, str, str], int] = {}
     wordings: list[tuple[str, ...]] = []
-    for start, end in pieces:
-        tokens = tuple(t for t in _TOKEN.findall(text[start:end].lower()) if t not in _IGNORED)
+    for piece in pieces:
+        tokens = tuple(filterfalse(_IGNORED.__contains__, piece))
         triples = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
-        sources = [source for triple in triples if (source := latest_with.get(triple)) is not None]
+        is_repeat = tokens in earlier
+        sources = [] if is_repeat else [at for at in map(latest_with.get, triples) if at is not None]
         # Where few of its triples were seen, the comparison cannot succeed.
-        likeliest = Counter(sources).most_common(3) if 3 * len(sources) >= len(triples) else []
-        if tokens in earlier or any(_says_again(tokens, wordings[i]) for i, _ in likeliest):
-            yield start, end
-        earlier[tokens] = None
+        if sources and 3 * len(sources) >= len(triples):
+            likeliest = Counter(sources).most_common(3)
+            is_repeat = any(_says_again(tokens, wordings[at]) for at, _ in likeliest)
+        yield is_repeat
+        earlier.add(tokens)
         latest_with.update(dict.fromkeys(triples, len(wordings)))
         wordings.append(tokens)
 

@@ -1,1 +1,1 @@
-"""Chooses among a run's traces, says how good the choice is, and writes it. Start at `select.py`."""
+"""Chooses among traces, says how good the choice is, and writes it. Start at `select.py`."""

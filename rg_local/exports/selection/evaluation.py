@@ -138,7 +138,7 @@ def _compared(gain: Test) -> str:
 
 def _findings(selected: Selected) -> Iterator[str]:
     if selected.gain and selected.problems < FEWEST_FOR_CLAIM:
-        yield f"With fewer than {FEWEST_FOR_CLAIM} problems, no way is shown to be better than another."
+        yield f"With fewer than {FEWEST_FOR_CLAIM} problems, no way can be shown to be better."
     elif selected.gain:
         names = {
             "random": "random choice",

@@ -88,7 +88,7 @@ class Writer:
 
 
 def preference_pairs(candidates: Candidates, scores: Floats, most: int) -> list[tuple[int, int]]:
-    """Pair each problem's best trace with its worst, its second with its second worst, and so on."""
+    """Pair each problem's best trace with its worst, then the next two, and so on."""
     ranks, sizes = candidates.ranks(scores), np.bincount(candidates.problem)
     by_rank = np.lexsort((ranks, candidates.problem))
     last = (sizes.cumsum() - 1)[candidates.problem]

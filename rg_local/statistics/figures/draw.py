@@ -67,5 +67,8 @@ def draw_all(
             if (figure := make()) is None:
                 continue
             figure.supxlabel(footnote, x=0.99, ha="right", fontsize=6, color="#555555", wrap=True)
-            files = [(name, kind, render(figure, kind)) for kind in kinds]
+            files = []
+            for kind in kinds:
+                files.append((name, kind, render(figure, kind)))
+                figure.set_layout_engine("none")  # Laying it out takes longer than drawing it.
         yield from files

@@ -152,13 +152,13 @@ def _prediction(stats: Stats) -> Iterator[str]:
         return
     added = {"structure": "structure", WAIT_RATE: "the wait rate", "behaviour": "behaviour"}
     gains = [
-        f"{words} {interval(one.gain, signed=True)}"
+        f"{interval(one.gain, signed=True)} for {words}"
         for name, words in added.items()
         if (one := stats.prediction.get(f"length+{name}"))
     ]
     below_chance = " An AUROC below chance comes from fitting noise, so those changes say little."
     yield (
         f"Cross-validated over {length.problems} problems, length alone tells right from wrong "
-        f"with an AUROC of {interval(length.auroc)}, where 0.5 is chance. It changes by adding "
+        f"with an AUROC of {interval(length.auroc)}, where 0.5 is chance. Adding measures changes it by "
         f"{listed(gains)}." + (below_chance if (length.auroc.value or 0) < 0.5 else "")
     )
