@@ -12,7 +12,7 @@ from rg_local.grading.extract import gold_answer
 from rg_local.traces.record import Trace
 from rg_local.traces.units import offsets_in_reasoning
 
-METHOD = 1
+METHOD = 2
 """Raise it when a change of code changes the results."""
 
 MOST_EXPRESSIONS = 12
@@ -67,7 +67,7 @@ async def answer_history(trace: Trace, mentions: Mentions, grader: Grader) -> An
         if one == other or "expression" not in (one.kind, other.kind):
             return one == other
         if (one, other) not in verdicts and len(verdicts) < 3 * MOST_EXPRESSIONS:
-            verdicts[one, other] = await grader(one.written, other.written)
+            verdicts[one, other] = await grader(one.latex, other.latex)
         return verdicts.get((one, other))
 
     candidates: list[Candidate] = []

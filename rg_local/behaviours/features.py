@@ -93,10 +93,7 @@ def _generalised(token: str) -> str:
 
 
 def context(described: Described, probabilities: Floats) -> Floats:
-    """Describe each sentence by the first pass's verdicts on it and on its neighbours.
-
-    This is how arithmetic after "let me check" comes to count as verifying.
-    """
+    """Describe each sentence by the first pass's verdicts on it and on its neighbours."""
     count, own = len(probabilities), described.own
     place = np.arange(count)
     opener = np.maximum.accumulate(np.where(described.opens_paragraph, place, 0))

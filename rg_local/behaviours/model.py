@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.behaviours.features import Described, Floats, context, describe
+from rg_local.behaviours.features import AGREES, CHECKS, Described, Floats, context, describe
 from rg_local.behaviours.records import LABELS, Behaviours, Label
 from rg_local.behaviours.sentences import split_sentences
 from rg_local.traces.record import Trace
 from rg_local.util.records import Record, digest
 
-METHOD = 1
+METHOD = 2
 """Raise it when a change of code changes the labels. The weights are hashed apart from it."""
 
 WEIGHTS = Path(__file__).with_name("weights.json")
@@ -55,13 +55,29 @@ class Model(Record):
         """The likeliest label of each sentence, in its context."""
         second = self._arrays[3]
         scores = context(described, self.first_pass(described)) @ second[:-1] + second[-1]
-        return [LABELS[code] for code in scores.argmax(axis=1)]
+        return with_checks([LABELS[code] for code in scores.argmax(axis=1)], described)
 
     def label(self, trace: Trace) -> Behaviours:
         """Split a trace into sentences, and label them."""
         spans = split_sentences(trace.text)
         labels = self.labels(describe(trace.question, trace.text, spans))
         return Behaviours.of(trace.key, spans, labels)
+
+
+def with_checks(labels: list[Label], described: Described) -> list[Label]:
+    """Count a calculation as verifying, if it stands between "let me check" and "yes".
+
+    The model cannot learn this, since the people whose labels it has call such lines `implement`.
+    """
+    announced = None
+    for place, label in enumerate(labels):
+        if described.opens_paragraph[place]:
+            announced = None
+        if label == "verify" and announced is not None and described.own[place, AGREES]:
+            labels[announced:place] = [label] * (place - announced)
+        if label != "implement":
+            announced = place if label == "verify" and described.own[place, CHECKS] else None
+    return labels
 
 
 def tf_idf(

@@ -43,6 +43,11 @@ class Value:
         """The value of an exact number, however it was written."""
         return cls("number", str(number), written)
 
+    @property
+    def latex(self) -> str:
+        """As it was written, with the symbols of `plain` turned back into what the grader reads."""
+        return re.sub(r"√(\d+|\w)", r"\\sqrt{\1}", self.written).replace("π", r"\pi ")
+
 
 def plain(text: str) -> str:
     """Rewrite LaTeX as people type mathematics: 3/4 for a fraction, and √2 for a root."""
@@ -79,7 +84,7 @@ def value_of(answer: str | None) -> Value | None:
         return Value.of_number(number.value, text)
     if not words.has_words(text) or len(text.split()) <= 3:
         fits = 0 < len(text) <= LONGEST
-        return Value("expression", squeezed(text), answer.strip()) if fits else None
+        return Value("expression", squeezed(text), answer.strip().rstrip(".")) if fits else None
     bold = " and ".join(re.findall(r"\*\*(.+?)\*\*", answer))
     found = {one.value for one in numbers_in(plain(bold)) or numbers_in(text)}
     return Value.of_number(only := found.pop(), f"{float(only):g}") if len(found) == 1 else None

@@ -3,6 +3,8 @@
 from dataclasses import astuple, dataclass
 from typing import Self
 
+from rg_local.behaviours.asking import SENTENCES_AT_ONCE
+from rg_local.behaviours.sentences import split_sentences
 from rg_local.edges.direct import plan_pairs
 from rg_local.edges.sampling import plan_matrices
 from rg_local.prompting.session import LlmClient, Session
@@ -14,7 +16,7 @@ from rg_local.traces.record import Trace
 from rg_local.util.progress import Progress
 
 # Typical replies, with a tokenizer that spells numbers digit by digit.
-TOKENS_A_START, TOKENS_A_TITLE, TOKENS_A_ROW = 4, 12, 12
+TOKENS_A_START, TOKENS_A_TITLE, TOKENS_A_ROW, TOKENS_A_LABEL = 4, 12, 12, 6
 
 UNCACHED_END = 16
 """The tokens at the end of a cached prompt that each request computes again: one block on a GPU."""
@@ -76,4 +78,16 @@ async def cost_of(trace: Trace, llm: LlmClient, progress: Progress) -> tuple[Cos
             cost += replies(len(question.content.pairs), 1)
         else:
             sample += replies(1, TOKENS_A_ROW * len(question.content.window.pairs))
+
+    # Where the titles' prompts did not show the whole trace, each of these reads it anew.
+    uncached = Cost(computed=0 if in_context else read)
+    votes = settings.min_samples if session.thinking_tokens else 1
+    for own in settings.questions.values():
+        cost += uncached + Cost(computed=await count_tokens(" ".join([own.ask, *own.choices])))
+        cost += replies(votes * (len(steps) if own.per == "step" else 1), 1)
+    if settings.behaviours == "judge":
+        sentences = len(split_sentences(trace.text))
+        requests = max(len(steps), sentences // SENTENCES_AT_ONCE + len(steps) // 2)
+        cost += uncached + Cost(computed=await count_tokens(trace.text))  # Each sentence is quoted.
+        cost += replies(requests, TOKENS_A_LABEL * sentences / requests)
     return cost + sample * settings.min_samples, cost + sample * settings.max_samples

@@ -13,7 +13,8 @@ from tests.support.paths import ROOT
 RELEASED = {
     "analyze": "inputs out config name limit shard progress",
     "study": "config out stage shard progress",
-    "stats": "run out models conditions tokenizer include_truncated draws seed",
+    "stats": "run out models conditions tokenizer include_truncated draws seed measures by "
+    "baseline where",
     "report": "run out text traces_per_file tokenizer include_truncated progress",
     "open_run": "folder analysis tau_pos tau_neg",
     "calibrate": "labels config progress",
@@ -21,6 +22,7 @@ RELEASED = {
     "graph": "text question config progress",
     "load_judge": "judge config",
     "export": "run out format table ids text details measures",
+    "select": "run out by lowest per_problem share where format include_truncated seed measures",
 }
 
 

@@ -11,8 +11,10 @@ import pytest
 
 import rg_local
 from rg_local.cli.main import main
+from rg_local.statistics.figures.draw import CAPTIONS
 from rg_local.statistics.formats import as_latex
-from rg_local.statistics.observations import STRUCTURE, style_and_shots
+from rg_local.statistics.groups import style_and_shots
+from rg_local.statistics.observations import STRUCTURE
 from tests.support.paths import ROOT, SMALL_ENCODER
 from tests.support.scripted import planted
 
@@ -85,7 +87,7 @@ def test_the_command_writes_tables_and_figures_in_which_names_stay_text(
     assert found["correlations"]["steps"]["r"] == pytest.approx(1)
     assert (found["correlations"]["steps"]["n"], found["verdict"]) == (3, "too_little_data")
 
-    figures = {f"figure-{n}" for n in ("accuracy", "tokens", "steps", "metrics")}
+    figures = {f"figure-{name}" for name in CAPTIONS if name != "associations"}
     assert {path.stem for path in folder.glob("figure-*")} == figures
     for name in figures:
         ET.parse(folder / f"{name}.svg")
@@ -141,7 +143,8 @@ def test_an_own_measure_is_tested_and_leaves_the_papers_p_values_alone(engine, a
     run = analyze(rows, candidates=1)
     plain = rg_local.stats(run)
     found = rg_local.stats(run, measures={"hint": lambda result: result.metadata["hint"]})
-    assert found.extra_measures == ["depth", "dead_end_share", "contradicted_share", "hint"]
+    assert found.extra_measures == [*plain.extra_measures, "hint"]
+    assert {"depth", "dead_end_share", "contradicted_share"} < set(plain.extra_measures)
     assert found.associations["hint"].adjusted.significant
     assert any("one SD more hint goes with +" in finding for finding in found.findings)
     assert found.verdict == plain.verdict != "structure_matters"

@@ -44,15 +44,27 @@ def count_tokens(prompt):
 
 
 def kind_of(regex):
-    return next(
-        (k for k in ("starts", "title", "constrained", "verdict", "[CIS]") if k in regex), "edges"
-    )
+    kinds = ("starts", "title", "constrained", "verdict", "[CIS]", "[AB", "monitor")
+    kind = next((k for k in kinds if k in regex), "edges")
+    return {"[AB": "question", "monitor": "behaviours"}.get(kind, kind)
+
+
+def chosen_letter(prompt):
+    """To a user's question: A where the step, or else the trace, has a contradicting link."""
+    if asked := re.search(r"is step (\d+)\.\Z", prompt):
+        prompt = prompt.partition(f'<step number="{asked[1]}"')[2].partition("</step>")[0]
+    return "A" if ":-1;" in prompt else "B"
 
 
 def answer(prompt, regex, seed, noise=0.0):
     rng = random.Random(seed)
     kind = kind_of(regex)
-    if kind == "constrained":
+    if kind == "question":
+        return chosen_letter(prompt)
+    if kind == "behaviours":
+        sentences = re.findall(r"^\[(\d+)\] (.*)", prompt, re.M)
+        reply = {number: "verify" if "(s3)" in text else "plan" for number, text in sentences}
+    elif kind == "constrained":
         reply = {"constrained": 1}
     elif "<right_option>" in prompt:
         question = re.search(r"<question>\n(.*?)\n</", prompt, re.S)[1]
@@ -105,6 +117,10 @@ def _relations(prompt, rng, noise):
 
 
 def _letter_reply(prompt, tokens):
+    if "Your task is to answer a question" in prompt:
+        letter = chosen_letter(prompt)
+        logprobs = [(x, math.log(0.8 if x == letter else 0.2)) for x in "AB"]
+        return Reply(letter, "length", tokens, 0, 1, logprobs)
     target, source = re.search(
         r"later step (\d+) relate to the earlier step (\d+)", prompt
     ).groups()
