@@ -78,7 +78,9 @@ def _are_repeats(pieces: list[list[str]]) -> Iterator[bool]:
         tokens = tuple(filterfalse(_IGNORED.__contains__, piece))
         triples = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
         is_repeat = tokens in earlier
-        sources = [] if is_repeat else [at for at in map(latest_with.get, triples) if at is not None]
+        sources = (
+            [] if is_repeat else [at for at in map(latest_with.get, triples) if at is not None]
+        )
         # Where few of its triples were seen, the comparison cannot succeed.
         if sources and 3 * len(sources) >= len(triples):
             likeliest = Counter(sources).most_common(3)

@@ -32,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"A larger run gets several linked files. Default: {TRACES_PER_FILE}.",
     )
+    add(
+        "--by",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="Make the overview's groups by this column. Default: the model and the condition.",
+    )
     add_no_text(parser)
     add_counting(parser)
 
@@ -45,6 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         traces_per_file=arguments.traces_per_file,
         tokenizer=arguments.tokenizer,
         include_truncated=arguments.include_truncated,
+        by=arguments.by,
     )
     print(path)
     return 0

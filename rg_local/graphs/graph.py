@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rg_local.behaviours.records import AnswerHistory, Behaviours, Label
 from rg_local.edges import votes
 from rg_local.edges.record import EdgeEstimate
+from rg_local.graphs.backbone import Backbone, lay_out
 from rg_local.graphs.flow import ExtraMetrics, follow
 from rg_local.graphs.parts import Edge, GraphStep
 from rg_local.graphs.structure import Metrics, forward_edges, measure
@@ -205,22 +206,33 @@ class Graph:
             )
         return graph
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Draw the graph into a .svg, .png or .pdf file."""
+    def backbone(self) -> Backbone:
+        """Lay the graph out as its main line to the answer, with the other steps hanging off it."""
+        dead_ends = self.extra_metrics.dead_end_steps or []
+        return lay_out(self.edges, self.kinds, self.first_answer_step, dead_ends)
+
+    def save(self, path: str | os.PathLike[str], *, all_edges: bool = False) -> None:
+        """Draw the graph's map into a .svg, .png or .pdf file.
+
+        Edges that a longer path implies are left out, unless `all_edges`.
+        """
         from rg_local.util.plotting import FORMATS
 
         file = Path(path).expanduser()
         if (kind := file.suffix.lower()[1:]) not in FORMATS:
             raise RgLocalError(f"Give a file that ends in .svg, .png or .pdf, not {file.name}.")
         with replacing(file) as opened:
-            opened.write(self.draw(kind))
+            opened.write(self.draw(kind, all_edges=all_edges))
 
-    def draw(self, kind: str) -> bytes:
+    def draw(self, kind: str, *, all_edges: bool = False) -> bytes:
         """The graph's picture in the format svg, png or pdf."""
-        from rg_local.graphs.picture import draw
+        from rg_local.graphs.picture import Map, draw
+        from rg_local.graphs.plain_titles import plain_title
 
-        titles = [step.title for step in self.clustering.steps]
-        return draw(titles, self.edges, self.extra_metrics.dead_end_steps or [], kind)
+        titles, backbone = [plain_title(s.title) for s in self.clustering.steps], self.backbone()
+        placed = [route.edge for route in backbone.routes] + ([] if all_edges else backbone.implied)
+        arcs = [edge for edge in self.edges if edge not in placed]
+        return draw(Map(titles, self.kinds, self.first_answer_step, backbone, arcs), kind)
 
     def _repr_svg_(self) -> str:
         return self.draw("svg").decode()

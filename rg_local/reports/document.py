@@ -7,18 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 FOLDER = Path(__file__).with_name("page")
+STYLES = ("base", "lists", "trace")
 SCRIPTS = (
-    "dom",
-    "data",
-    "labels",
-    "measure",
-    "graph",
-    "inspector",
-    "pane",
-    "trace",
-    "list",
-    "overview",
-    "app",
+    *("dom", "state", "data", "labels", "typeset"),  # What all views use
+    *("measure", "backbone", "edits"),  # What the page computes
+    *("bar", "graph", "picture", "inspector", "editing", "reader", "header", "pane", "trace"),
+    *("search", "list", "problem", "overview", "app"),
 )
 
 
@@ -26,7 +20,11 @@ class Document:
     """Produces the HTML of a report file: the head, a block for each trace, and then the tail."""
 
     def __init__(self) -> None:
-        self._style = (FOLDER / "style.css").read_text("utf-8")
+        from rg_local.util.plotting import BEHAVIOUR_COLOURS
+
+        styles = [(FOLDER / f"{name}.css").read_text("utf-8") for name in STYLES]
+        styles += [f".is-{name} {{ --kind: {rgb}; }}" for name, rgb in BEHAVIOUR_COLOURS.items()]
+        self._style = "\n".join(styles)
         parts = [(FOLDER / f"{name}.js").read_text("utf-8") for name in SCRIPTS]
         self._script = "\n".join(['"use strict";', *parts])
 

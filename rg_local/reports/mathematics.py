@@ -18,8 +18,10 @@ _FORMULA = re.compile(
     r"|(?P<boxed>\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,200}\})",
     re.S,
 )
-# The text between two prices: "2 for each and 3", or "35+".
-_PRICE = re.compile(r"\d[^\\]*\s[a-z]{3}[^\\]*|[^\\]*[^\\^_][-=+*/(]")
+# The text between two prices: "2 for each and 3", "20. It is 5", or "35+".
+_PRICE = re.compile(
+    r"\d[^\\]*(?:\s[a-z]{3}|\s(?:is|to|or|of|in)\s|[.?]\s+[A-Z])[^\\]*|[^\\]*[^\\^_][-=+*/(]"
+)
 # A macro can expand without end, and the others would hide text or make a link of it.
 _REFUSED = re.compile(r"\\(?:[gex]?def|let|\w*command|\w*environment|href|url|[hv]?phantom)\b")
 
@@ -93,6 +95,16 @@ def typeset(text: str, inline: bool = False) -> list[JsonValue]:
             ]
             position = match.end()
     return [piece for piece in (*pieces, text[position:]) if piece]
+
+
+def typeset_answer(answer: str | None) -> list[JsonValue]:
+    """The same for a gold or a final answer, which is often LaTeX with no dollar signs."""
+    text = answer or ""
+    is_bare = len(text) <= LONGEST and re.search(r"\\[A-Za-z]|[_^]\{|\w\^\w", text)
+    has_words = re.search(r"(?<![\\{\w])[A-Za-z]{3,} +[A-Za-z]{2,}", text)
+    if is_bare and not has_words and not _FORMULA.search(text) and (tree := _convert(text)):
+        return [[text, False, tree]]
+    return typeset(text, inline=True)
 
 
 @functools.lru_cache(50_000)

@@ -5,17 +5,26 @@ import dataclasses
 import json
 from collections.abc import Mapping
 
+from rg_local.behaviours.records import MEANINGS
 from rg_local.graphs.parts import SURE_SIGN
+from rg_local.reports import lead
 from rg_local.runs.run import Run
+from rg_local.statistics.findings import differences
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import all_tables
 from rg_local.statistics.wording import judge_name, length_unit
+
+FIGURES = ("behaviours", "accuracy", "tokens", "steps", "metrics", "associations")
+"""Those of `stats` that the report has too. Each takes about a second to draw."""
+FOR_ONE_GROUP = ("behaviours", "steps", "associations")
 
 
 def overview(run: Run, stats: Stats) -> dict[str, object]:
     """Build the data of the report's overview: settings, findings, tables and figures."""
     from rg_local.statistics.figures.draw import CAPTIONS, draw_all
+    from rg_local.util.plotting import BEHAVIOUR_COLOURS
 
+    of_groups = list(differences.findings(stats, run.measures))
     analysis = run.analysis
     settings = {
         "Judge": analysis.judge.model_dump() | {"analysis": analysis.id},
@@ -28,21 +37,35 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
     return {
         "name": run.folder.name,
         "judge": judge_name(stats),
+        "judgeLabel": stats.judge,
         "lengthUnit": length_unit(stats.tokenizer),
         "thresholds": {"support": stats.tau_pos, "contradict": stats.tau_neg},
         "sureSign": SURE_SIGN,
         "measures": [
-            [one.name, one.short_label or one.label, one.shown_as, one.description]
+            {
+                "name": one.name,
+                "label": one.short_label or one.label,
+                "form": one.shown_as,
+                "description": one.description,
+                "mayMove": one.topic != "behaviour",
+            }
             for one in run.measures
         ],
-        "findings": stats.findings,
+        "behaviours": MEANINGS,
+        "colours": BEHAVIOUR_COLOURS,
+        **lead.groups(stats),
+        "check": lead.judge_check(run),
+        "graded": lead.graded_findings(stats, run.measures),
+        "differences": of_groups,
+        "findings": [one for one in stats.findings if one not in of_groups],
         "cautions": stats.cautions,
         "tables": [dataclasses.asdict(table) for table in all_tables(stats)],
         # As images, in which no script can run. One group has nothing to be compared with.
         "figures": [
             {"name": name, "caption": CAPTIONS[name], "svg": base64.b64encode(svg).decode()}
-            for name, _, svg in draw_all(stats, ["svg"])
-            if len(stats.table) > 1 or name in ("steps", "associations")
+            for name, _, svg in draw_all(
+                stats, ["svg"], FIGURES if stats.table[1:] else FOR_ONE_GROUP
+            )
         ],
         "settings": {title: _as_text(values) for title, values in settings.items() if values},
     }

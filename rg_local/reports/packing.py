@@ -3,10 +3,19 @@
 import base64
 import gzip
 import json
+import math
+from collections.abc import Sequence
 
-from rg_local.reports.mathematics import typeset
+from pydantic import JsonValue
+
+from rg_local.grading.extract import gold_answer
+from rg_local.graphs.plain_titles import plain_title
+from rg_local.reports.mathematics import typeset, typeset_answer
 from rg_local.results.result import Result
-from rg_local.results.row import Row
+from rg_local.results.row import TIMELINE_PLACES, Row
+from rg_local.util.records import digest
+
+LONGEST_CELL = 200
 
 
 def flags(row: Row) -> list[str]:
@@ -21,8 +30,11 @@ def flags(row: Row) -> list[str]:
     return [name for name, holds in found.items() if holds]
 
 
-def list_row(result: Result, question: int, tokens: int, flags: list[str]) -> dict[str, object]:
+def list_row(
+    result: Result, question: int, tokens: int, flags: list[str], editable: bool
+) -> dict[str, object]:
     """A trace's row in the list. `question` is an index into the file's list of questions."""
+    graph, behaviours = result.graph, result.behaviours
     return {
         "id": result.id,
         "problem": result.problem_id,
@@ -32,23 +44,63 @@ def list_row(result: Result, question: int, tokens: int, flags: list[str]) -> di
         "flags": flags,
         "question": question,
         "values": {"tokens": tokens, **result.measures},
+        "timeline": behaviours.timeline(TIMELINE_PLACES) if behaviours else "",
+        "metadata": {name: v for name, v in result.metadata.items() if _fits_a_cell(v)},
+        # Edits hold for one judge's steps of one text, so they outlast a new report of the run.
+        "editKey": digest([graph.key, result.judge]) if graph and editable else None,
     }
 
 
-def packed(result: Result) -> str:
-    """A trace's text and graph as base64 of gzip, which is small and safe inside HTML."""
+def _fits_a_cell(value: JsonValue) -> bool:
+    if isinstance(value, str):
+        return len(value) <= LONGEST_CELL
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+
+def question_start(question: str) -> list[JsonValue]:
+    """The first line of a question in the list, cut between its formulas."""
+    pieces, room = list[JsonValue](), LONGEST_CELL
+    for piece in typeset(question[: 5 * LONGEST_CELL], inline=True):
+        if room > 0:
+            pieces.append(piece[:room] if isinstance(piece, str) else piece)
+            room -= len(str(piece[0]) if isinstance(piece, list) else str(piece))
+    return pieces
+
+
+def packed(result: Result, sizes: Sequence[int]) -> str:
+    """A trace's text and graph as base64 of gzip, which is small and safe inside HTML.
+
+    `sizes` are the lengths of its paragraphs, which a result without text no longer knows.
+    """
+    labels, history = result.behaviours, result.history
     content: dict[str, object] = {
         "question": typeset(result.question),
         "units": [typeset(unit) for unit in result.units],
+        "sizes": sizes,
         "answer": typeset(result.answer or ""),
-        "gold": typeset(result.gold or ""),
+        "gold": typeset_answer(result.gold),
+        "shortGold": typeset_answer(result.gold and gold_answer(result.gold)),
+        "finalAnswer": typeset_answer(result.final_answer),
         "reason": result.reason,
+        "starts": labels.starts if labels else [],
+        "ends": labels.ends if labels else [],
+        "initials": labels.initials if labels else "",
+        "repeated": result.wording.repeated if result.wording else [],
+        "candidates": [
+            {
+                "end": one.end,
+                "answer": typeset_answer(one.answer),
+                "isFinal": one.is_final,
+                "correct": one.correct,
+            }
+            for one in (history.candidates if history else [])
+        ],
     }
     if graph := result.graph:
         content |= {
             "steps": [
-                [typeset(step.title, inline=True), step.first_unit, step.last_unit, size]
-                for step, size in zip(graph.steps, graph.step_sizes, strict=True)
+                [typeset(step.title, inline=True), plain_title(step.title), step.first_unit]
+                for step in graph.clustering.steps
             ],
             "pairs": [
                 [

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rg_local.reports.document import Document, is_report
 from rg_local.reports.overview import overview
-from rg_local.reports.packing import flags, list_row, packed
+from rg_local.reports.packing import flags, list_row, packed, question_start
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.result import ENGINE, WORDS, without_text
 from rg_local.runs.run import Run, as_run
@@ -36,11 +36,12 @@ def report(
     include_truncated: bool = False,
     progress: bool = True,
     measures: Mapping[str, MeasureFunction] | None = None,
+    by: str | Sequence[str] = (),
 ) -> Path:
     """Write a run's report, by default to report.html in its folder, and return the path.
 
     With `text=False` it is report-no-text.html, with no question, reasoning, answer or title.
-    `measures` adds your own, as for `Run.to_pandas`.
+    `measures` adds your own, as for `Run.to_pandas`. `by` makes the groups, as for `stats`.
     """
     if traces_per_file < 1:
         raise RgLocalError("A file must hold 1 trace or more.")
@@ -48,7 +49,7 @@ def report(
     path = run.default_output(_name(text)) if out is None else Path(out).expanduser()
     if path.is_dir():
         path /= _name(text)
-    found = stats(run, tokenizer=tokenizer, include_truncated=include_truncated)
+    found = stats(run, tokenizer=tokenizer, include_truncated=include_truncated, by=by)
     return write_report(run, found, path, text, traces_per_file, progress)
 
 
@@ -91,11 +92,13 @@ def write_report(
                 results = run.at_positions({place: ids[place] for place in part})
                 for place, result in zip(part, results, strict=True):
                     kept = result if text else without_text(result)
-                    file.write(document.block(len(rows), packed(kept)).encode())
+                    content = packed(kept, [len(unit) for unit in result.units])
+                    file.write(document.block(len(rows), content).encode())
                     question = questions.setdefault(kept.question, len(questions))
-                    rows.append(list_row(kept, question, tokens[place], flagged[place]))
+                    rows.append(list_row(kept, question, tokens[place], flagged[place], text))
                     progress.trace_finished()
-                own = {"file": number, "rows": rows, "questions": list(questions)}
+                starts = [question_start(question) for question in questions]
+                own = {"file": number, "rows": rows, "questions": starts}
                 file.write(document.tail(shared | own).encode())
     # Delete the extra files of an earlier report, which might hold text that this one leaves out.
     later = (_part_path(path, number) for number in itertools.count(len(parts)))

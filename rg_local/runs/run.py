@@ -336,9 +336,8 @@ class Run:
         elif clustering and estimate:
             status, reason = "ok", None
             labels = records.get("behaviours") or records.get("judged_behaviours")
-            further = {"behaviours": labels, "history": records.get("answers")}
             parts = trace.units, clustering, estimate, *self.thresholds, trace.truncated
-            graph = Graph(*parts, **further)
+            graph = Graph(*parts, labels, records.get("answers"))
         elif index.text_key in self._reasons:
             status, reason = "failed", self._reasons[index.text_key]
         else:

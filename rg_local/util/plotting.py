@@ -27,7 +27,7 @@ BEHAVIOUR_COLOURS = {
     "verify": "#009e73",
     "monitor": "#cc79a7",
 }
-"""From the same palette. The report's style sheet has them too."""
+"""From the same palette."""
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8,

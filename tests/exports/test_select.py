@@ -22,7 +22,7 @@ def sample(problem, number, answer, **fields):
 
 @pytest.fixture
 def rows():
-    """In each of 24 problems, two samples agree on a wrong answer, and the right one ranks first."""
+    """In each of 24 problems, two samples agree on a wrong answer, and the right one is best."""
     return [
         sample(f"p{problem}", number, answer, hint=hint, note={"kept": [1, None]})
         for problem in range(24)
@@ -94,7 +94,9 @@ def test_an_older_run_says_what_it_lacks(tmp_path):
         rg_local.select(run, tmp_path / "out.jsonl", by="steps")
     assert not (tmp_path / "out.jsonl").exists()
     found = rg_local.select(run, tmp_path / "out.jsonl", by="steps", format="messages")
-    assert "are not exact" in str(found) and len(read_rows(tmp_path / "out.jsonl")) == len(found.ids)
+    assert "are not exact" in str(found) and len(read_rows(tmp_path / "out.jsonl")) == len(
+        found.ids
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ def formulas(text):
         (r"So \(x^2\), $y$, $$z$$ and \[ w \].", [r"\(x^2\)", "$y$", "$$z$$", r"\[ w \]"]),
         (r"It is \boxed{\frac{1}{2}}.", [r"\boxed{\frac{1}{2}}"]),
         ("It costs $5 and $10, or $3+$4.", []),
+        ("It costs $10-$20. It is 5$ more.", []),
         ("She pays $2 for each egg and 3$ more.", []),
         ("$35+$40=$<<35+40=75>>75, and $75*0.2=$<<15>>", []),
         ("$HOME/$USER, $Na^+$, the $n$th", ["$Na^+$", "$n$"]),
@@ -25,7 +26,7 @@ def formulas(text):
         (r"\(\def\a{\a\a}\a\)", []),
         ("\\(" + "{" * 1400 + "x" + "}" * 1400 + "\\)", []),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_typeset(text, expected):
     assert formulas(text) == expected

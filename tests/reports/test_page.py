@@ -4,53 +4,24 @@ import base64
 import gzip
 import random
 import re
-from urllib.parse import urlencode
+import xml.etree.ElementTree as ET
 
 import pytest
 from playwright.sync_api import expect
 
 import rg_local
 from rg_local.cli.main import main
+from tests.reports.conftest import listed, shown_measures, visit
 from tests.support.hostile import ID, LATEX, MARKUP, TITLE, hostile_run
 from tests.support.paths import EXAMPLES, write_rows
 from tests.support.scripted import planted, starts_of
-
-expect.set_options(timeout=20_000)
-
-
-def visit(page, path, **address):
-    page.goto(f"{path.as_uri()}#{urlencode(address)}")
-    page.wait_for_selector("main > *")
-
-
-@pytest.fixture
-def report(engine, analyze):
-    chain = {(0, 1): 1, (1, 2): 1}
-    rows = [
-        planted(
-            "long", words=200, problem_id="p", model="big", condition="zero-shot", correct=True
-        ),
-        planted(
-            "short", [3] * 3, chain, problem_id="p", model="big", condition="1-shot", correct=False
-        ),
-        planted("cut", [3] * 4, {}, problem_id="q", model="small", finish_reason="length"),
-        {"id": "empty", "reasoning": "", "model": "small"},
-    ]
-    rows[0] |= {"response": "Done.", "question": "Long ago " * 50 + "a heron"}
-    rows[1]["question"] = r"What is \(\frac{1}{2}\) of $x^2$?"
-    return rg_local.report(analyze(rows))
-
-
-def listed(page):
-    return page.locator(".traces tbody a")
-
 
 def test_the_overview_names_the_judge_and_leads_to_what_to_distrust(page, report):
     visit(page, report)
     expect(page.locator("main")).to_contain_text("4 traces of 3 problems. Judge: scripted:judge")
     expect(page.locator("main")).to_contain_text("cannot tell whether structure matters")
     assert all(page.locator("figure img").evaluate_all("all => all.map(i => i.naturalWidth)"))
-    assert page.locator("figure img").count() == 4
+    assert page.locator("figure img").count() == 5
     page.get_by_role("link", name="1 cut off").click()
     expect(listed(page)).to_have_text(["cut"])
 
@@ -79,8 +50,6 @@ def test_the_list_searches_filters_and_sorts(page, report):
     page.keyboard.type("heron")
     expect(listed(page)).to_have_text(["long"])
     page.get_by_label("Search").fill("TOPIC3")
-    expect(listed(page)).to_have_count(0)
-    page.get_by_label("and the whole text").check()
     expect(listed(page)).to_have_text(["long", "cut"])
 
 
@@ -96,12 +65,14 @@ def test_a_step_scrolls_to_its_text_and_lights_up_its_neighbours(page, report):
     expect(page.get_by_text("(s3) long").first).to_be_in_viewport()
     assert (steps_with(page, "before"), steps_with(page, "after")) == ([0, 2], [4])
     assert page.locator(".edge.lit").count() == 3
+    expect(page.locator("[data-step='3'] .kind")).to_have_text(re.compile(r"[a-z]{4,}"))
     page.reload()
     expect(page.get_by_text("(s3) long").first).to_be_in_viewport()
 
 
 def test_an_edge_shows_its_votes_and_contradiction_is_dashed(page, report):
     visit(page, report, trace="long")
+    page.get_by_role("button", name="Arcs").click()
     line = page.locator("[data-edge='1-3'] .line")
     expect(line).not_to_have_css("stroke-dasharray", "none")
     expect(page.locator("[data-edge='0-1'] .line")).to_have_css("stroke-dasharray", "none")
@@ -114,11 +85,13 @@ def test_an_edge_shows_its_votes_and_contradiction_is_dashed(page, report):
     expect(page.locator(".inspector")).to_contain_text(
         "4 votes: 0 support, 0 independent, 4 contradict"
     )
+    page.reload()
+    expect(page.locator(".inspector")).to_contain_text("Step 4 contradicts step 2")
 
 
 def test_the_keyboard_reaches_steps_edges_and_traces(page, report):
     visit(page, report, trace="long")
-    for key in ("ArrowDown", "ArrowDown", "Tab", "Enter"):
+    for key in ("ArrowDown", "ArrowDown", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".inspector")).to_contain_text("Step 1 supports step 2")
     page.keyboard.press("Escape")
@@ -135,14 +108,23 @@ def test_two_traces_of_a_problem_stand_side_by_side(page, report):
     expect(page.locator("h1")).to_have_text(["long", "short"])
     left, right = (pane.bounding_box() for pane in page.locator(".pane").all())
     assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"] + 1
+    page.locator("[data-step='2']").last.click()
+    page.get_by_role("button", name="Texts").click()
+    page.reload()
+    expect(page.locator(".pane").last.locator(".subject")).to_have_text("3. Do s2")
+    assert all(text.bounding_box()["height"] > 400 for text in page.locator(".text").all())
 
 
 def test_mathematics_is_typeset_and_its_source_is_at_hand(page, report):
     visit(page, report, trace="short")
+    expect(page.locator(".head msqrt")).to_be_visible()
+    expect(page.locator("mi:text('sin')")).not_to_have_css("padding-right", "0px")
     above, below = (part.bounding_box() for part in page.locator("mfrac > *").all())
     assert above["y"] < below["y"] and page.locator("msup").count() == 1
-    page.get_by_label("LaTeX source").check()
-    expect(page.locator(".text")).to_contain_text(r"What is \(\frac{1}{2}\) of $x^2$?")
+    page.get_by_label("Source").check()
+    expect(page.locator(".text")).to_contain_text(r"What is \(\frac{1}{2}\) of $\sin x^2$?")
+    visit(page, report, view="traces")
+    expect(page.locator(".traces mfrac")).to_be_visible()
 
 
 def test_a_trace_with_no_graph_and_a_wrong_link_say_so(page, report):
@@ -158,13 +140,14 @@ def test_light_and_dark(page, report):
     visit(page, report)
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 29)")
     page.get_by_role("button", name="Light / dark").click()
+    page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
     expect(page.locator("figure img").first).to_have_css("filter", "none")
 
 
 def test_a_cut_off_trace_shows_no_dead_ends(page, report):
     visit(page, report, trace="cut")
-    expect(page.locator(".tiles .dead_end_share b")).to_have_text("\N{EN DASH}")
+    expect(page.locator("[data-measure=dead_end_share]")).to_have_text("\N{EN DASH}")
     assert steps_with(page, "dead-end") == [] and page.locator(".node").count() == 4
 
 
@@ -179,6 +162,14 @@ def test_an_unsure_sign_is_dotted_and_its_probability_shown(page, tmp_path):
     page.locator(f'[data-edge="{unsure[0].source}-{unsure[0].target}"]').dispatch_event("click")
     shown = re.search(r"The sign is unsure: (\d+)% likely", page.locator(".inspector").inner_text())
     assert int(shown[1]) == pytest.approx(100 * unsure[0].sign_probability, abs=0.51)
+
+
+LAYOUT = """async (thresholds) => {
+  const { steps, graph, firstAnswerStep } = corrected(await unpack(run.rows[0]), thresholds);
+  const { roles, lanes, routes } = layOut(steps, graph, firstAnswerStep);
+  const flat = ({ edge, lane, isBackbone }) => [edge.source, edge.target, lane, isBackbone];
+  return { roles, lanes, routes: routes.map(flat), kinds: steps.map((step) => step.kind) };
+}"""
 
 
 def test_the_sliders_give_pythons_graph_and_metrics(page, engine, analyze, tmp_path):
@@ -198,14 +189,20 @@ def test_the_sliders_give_pythons_graph_and_metrics(page, engine, analyze, tmp_p
         [result] = rg_local.open_run(tmp_path / "run", tau_pos=tau_pos, tau_neg=tau_neg)
         graph, extra = result.graph, result.graph.extra_metrics
         drawn = page.locator(".edge").evaluate_all(
-            "all => all.map(e => e.dataset.edge + e.parentNode.classList[1])"
+            "all => all.map(e => e.dataset.edge + e.classList[1])"
         )
         assert sorted(drawn) == sorted(f"{e.source}-{e.target}{e.relation}" for e in graph.edges)
-        tiles = page.locator(".tiles b").evaluate_all(
-            "all => all.map(b => [b.parentNode.className, +b.dataset.value])"
-        )
-        expected = dict(graph.metrics) | {k: v for k, v in extra if not isinstance(v, list)}
-        assert dict(tiles[1:]) == pytest.approx(expected, abs=1e-12)
+        expected = {name: value for name, value in result.measures.items() if value is not None}
+        assert shown_measures(page) == pytest.approx(expected | {"tokens": result.tokens})
+        backbone = graph.backbone()
+        routes = [[r.edge.source, r.edge.target, r.lane, r.is_backbone] for r in backbone.routes]
+        assert page.evaluate(LAYOUT, {"support": tau_pos, "contradict": tau_neg}) == {
+            "roles": backbone.roles,
+            "lanes": backbone.lanes,
+            "routes": routes,
+            "kinds": graph.kinds,
+        }
+        assert page.locator(".edge.implied").count() == len(backbone.implied)
         assert steps_with(page, "dead-end") == extra.dead_end_steps
         assert steps_with(page, "contradicted") == extra.contradicted_steps
         seen.add(len(drawn))
@@ -218,12 +215,17 @@ def test_hostile_text_stays_text(page, engine, analyze):
     path = rg_local.report(hostile_run(engine, analyze))
     visit(page, path)
     expect(page.locator("main")).to_contain_text(f"@{MARKUP}")
+    visit(page, path, view="traces", q="</script><img")
+    expect(page.locator(".snippet mark")).to_have_text("</script><img")
     listed(page).first.click()
     expect(page.locator("h1")).to_have_text(ID)
     expect(page.locator(".node .title")).to_have_text([TITLE] * 5)
     expect(page.locator(".text")).to_contain_text(f"{MARKUP} {LATEX.split()[0]}")
     assert page.locator(".pane :is(img, script, [href], [onerror]), math [style]").count() == 0
     assert page.locator("math").count() == 2 and page.title().startswith("../=SUM")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="SVG").click()
+    assert "".join(ET.parse(saved.value.path()).getroot().itertext()).count("</script><b>") == 5
 
 
 def test_a_large_run_has_linked_files_that_keep_each_problem_together(page, engine, analyze):
@@ -239,7 +241,9 @@ def test_a_large_run_has_linked_files_that_keep_each_problem_together(page, engi
 
 def test_no_text_keeps_the_graphs_and_none_of_the_words(page, engine, analyze, tmp_path):
     row = planted("secret", id="a", question="secret", gold="secret", subject="secret")
-    analyze([row | {"response": r"\boxed{secret}"}])
+    row["reasoning"] += " So the answer is \\boxed{secret}."
+    [result] = analyze([row | {"response": r"\boxed{secret}"}])
+    assert result.history.candidates
     assert main(["report", str(tmp_path / "run"), "--no-text"]) == 0
     content = (path := tmp_path / "run/report-no-text.html").read_text()
     [block] = re.findall(r'id="trace-\d+">([^<]*)<', content)
@@ -247,6 +251,8 @@ def test_no_text_keeps_the_graphs_and_none_of_the_words(page, engine, analyze, t
     assert "secret" not in content and "Do s" not in content
     visit(page, path, trace="a")
     expect(page.locator(".edge")).to_have_count(6)
+    expect(page.locator(".mark.first")).to_be_visible()
+    expect(page.get_by_label("Edit", exact=True)).to_have_count(0)
 
 
 def test_analyze_ends_with_the_report(page, server, encoder_folder, tmp_path, capsys):
@@ -266,6 +272,7 @@ def test_an_own_measure_is_listed_sorted_and_not_passed_off_as_recomputed(page, 
     visit(page, path, view="traces", sort="question")
     expect(listed(page)).to_have_text(["many", "few"])
     visit(page, path, trace="few")
-    expect(page.locator(".tiles .stored")).to_have_text("6.000question")
+    tile = page.locator(".more div:has([data-measure=question])")
+    expect(tile).to_have_text("6.000question")
     visit(page, path, trace="few", support=0.9)
-    expect(page.locator(".tiles .stored")).to_contain_text("at the run's thresholds")
+    expect(tile).to_contain_text("as the run has it")

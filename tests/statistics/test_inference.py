@@ -206,7 +206,9 @@ def test_conditions_are_compared_on_the_same_problems():
 
 def test_groups_on_different_problems_are_compared_as_welch_would():
     tokens = np.random.default_rng(0).normal(np.repeat([900, 1000], 40), np.repeat([50, 200], 40))
-    data = observations({"tokens": tokens, "accuracy": tokens * 0}, range(80), np.repeat([0, 1], 40))
+    data = observations(
+        {"tokens": tokens, "accuracy": tokens * 0}, range(80), np.repeat([0, 1], 40)
+    )
     [found] = contrast(data)
     expected = stats.ttest_ind(tokens[40:], tokens[:40], equal_var=False).confidence_interval()
     test = found.differences["tokens"]

@@ -40,7 +40,8 @@ def evaluated(
     def tally(weights: Any) -> Tally:
         # With a fixed number for each problem, every problem counts the same, as in a vote.
         weights = weights / np.bincount(problems, weights)[problems] if size[0] else weights
-        return np.bincount(problems, weights * right) * 1.0, np.bincount(problems, weights) * 1.0
+        chosen_right, chosen = (np.bincount(problems, one) for one in (weights * right, weights))
+        return chosen_right.astype(float), chosen.astype(float)
 
     ways = {"selected": tally(graded.best(scores, *size))}
     can_vote = size[0] and sizes.max() > 2 and (graded.vote != NO_VOTE).mean() >= 0.5

@@ -21,36 +21,26 @@ function fill(element, ...children) {
 const html = (tag, attributes = {}, ...children) => make("http://www.w3.org/1999/xhtml", tag, attributes, children);
 const svg = (tag, attributes = {}, ...children) => make("http://www.w3.org/2000/svg", tag, attributes, children);
 
-function mathml(node) {
-  if (typeof node === "string") return node;
-  const [tag, attributes, ...children] = node;
-  return make("http://www.w3.org/1998/Math/MathML", tag, attributes, children.map(mathml));
-}
-
-// The pieces of a text, as mathematics.py made them.
-function typeset(pieces) {
-  if (choices.asSource) return plain(pieces);
-  const isDisplay = (piece) => Array.isArray(piece) && piece[1];
-  return pieces.map((piece, at) => {
-    if (Array.isArray(piece)) return mathml(["math", { display: piece[1] ? "block" : "inline" }, piece[2]]);
-    // A displayed formula brings its own line breaks.
-    const text = isDisplay(pieces[at - 1]) ? piece.trimStart() : piece;
-    return isDisplay(pieces[at + 1]) ? text.trimEnd() : text;
-  });
-}
-
-const plain = (pieces) => pieces.map((piece) => (Array.isArray(piece) ? piece[0] : piece)).join("");
-
-// The address holds all that a link must bring back.
-const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-
-function link(values) {
-  return "#" + new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
-}
-
-const remember = (changes) => history.replaceState(null, "", link({ ...address(), ...changes }));
-
 function menu(label, options, chosen, onchange) {
   const choices = options.map(([value, text]) => html("option", { value, selected: value === chosen }, text));
   return html("select", { "aria-label": label, onchange: (event) => onchange(event.target.value) }, choices);
+}
+
+const button = (label, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, label);
+
+const checkbox = (label, checked, onchange) =>
+  html("label", {}, html("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }), label);
+
+// Buttons of which exactly one is pressed.
+function switcher(options, chosen, onchange) {
+  const buttons = options.map(([value, text]) => button(text, () => (press(value), onchange(value))));
+  const press = (value) => buttons.forEach((one, at) => one.setAttribute("aria-pressed", options[at][0] === value));
+  press(chosen);
+  return html("span", { class: "switcher" }, buttons);
+}
+
+function download(name, type, content) {
+  const href = URL.createObjectURL(new Blob([content], { type }));
+  html("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,39 +1,41 @@
-// The steps as a column in reading order. Support arches to its left and contradiction to its right,
-// so no edge ever crosses a title, however many there are.
+// The steps as a column in reading order, with the edges beside it, so that none crosses a title.
+// The map has lanes for the backbone. Without them, all support arches left and contradiction right.
 
-function drawGraph(steps, graph, select) {
-  const largest = Math.max(...steps.map((step) => step.size));
-  const nodes = steps.map((step, at) =>
-    html(
-      "button",
-      { class: `node ${marks(graph, at)}`, title: step.title, "data-step": at, onclick: () => select({ step: at }) },
-      html("span", { class: "number" }, String(at + 1)),
-      html("span", { class: "title" }, typeset(step.pieces)),
-      html("span", { class: "tags" }, markTags(graph, at)),
-      html("span", { class: "size", style: { width: `${(100 * step.size) / largest}%` } }),
-    ),
-  );
-  const longest = (side) =>
-    graph.edges.reduce((most, edge) => Math.max(most, supports(edge) === side ? edge.target - edge.source : 0), 3);
-  const [left, right] = [longest(true), longest(false)];
-  const arcs = new Map(graph.edges.map((edge) => [edge, drawArc(edge, supports(edge) ? left : right, select)]));
-  // Short arcs come last, so that they lie on top and can be picked.
-  const side = (name, wanted) =>
-    svg(
-      "svg",
-      { class: `arcs ${name}`, viewBox: `0 0 100 ${steps.length}`, preserveAspectRatio: "none", "aria-hidden": "true" },
-      graph.edges
-        .filter((edge) => supports(edge) === wanted)
-        .sort((a, b) => b.target - b.source - (a.target - a.source))
-        .map((edge) => arcs.get(edge)),
+const LANE_WIDTH = 13;
+
+function drawGraph(seen, select) {
+  const { steps, graph } = seen;
+  const backbone = preferences.drawing === "map" && layOut(steps, graph, seen.firstAnswerStep);
+  const nodes = steps.map((_, at) => drawNode(seen, at, backbone, select));
+  const drawn = new Map();
+  const drawEdge = (edge, d, kind = "") => drawn.set(edge, edgeElement(edge, d, kind, select)).get(edge);
+  const column = (name, width, paths) =>
+    svg("svg", { class: `arcs ${name}`, viewBox: `0 0 ${width} ${steps.length}`, preserveAspectRatio: "none", "aria-hidden": "true" }, paths);
+
+  let lanes = html("div");
+  if (backbone) {
+    const count = laneCount(backbone);
+    const paths = backbone.routes.toReversed().map((route) => drawEdge(route.edge, routePath(route, backbone), routeKind(route, backbone)));
+    const dots = backbone.roles.map((role, at) =>
+      html("span", { class: `dot ${role}`, title: ROLES[role][0], style: { left: `${(100 * (backbone.lanes[at] + 0.5)) / count}%`, top: `${(100 * (at + 0.5)) / steps.length}%` } }),
     );
+    lanes = html("div", { class: "lanes", style: { width: `${Math.min(count, 8) * LANE_WIDTH + 4}px` } }, column("routes", count, paths), dots);
+  }
+  const arcs = (wanted) => {
+    // Short arcs come last, so that they lie on top and can be picked.
+    const own = graph.edges.filter((edge) => supports(edge) === wanted && !drawn.has(edge)).sort((a, b) => span(b) - span(a));
+    const longest = Math.max(3, own.length && span(own[0]));
+    return own.map((edge) => drawEdge(edge, arcPath(edge, longest), backbone && wanted ? "implied" : ""));
+  };
   const element = html(
     "div",
-    { class: "graph", role: "group", "aria-label": "Steps" },
-    side("support", true),
+    { class: `graph as-${preferences.drawing}`, role: "group", "aria-label": "Steps" },
+    column("left", 100, arcs(true)),
+    lanes,
     html("div", { class: "nodes" }, nodes),
-    side("contradict", false),
+    column("right", 100, arcs(false)),
   );
+  element.classList.toggle("all-edges", preferences.allEdges);
   element.classList.toggle("dense", graph.edges.length > 60);
   element.classList.toggle("short", steps.length <= 12);
   element.style.setProperty("--steps", steps.length);
@@ -45,7 +47,7 @@ function drawGraph(steps, graph, select) {
     const after = step == null ? new Set() : chain(step, graph.outgoing, "target");
     element.classList.toggle("selecting", Boolean(edge) || step != null);
     element.classList.toggle("along", Boolean(edge && supports(edge)));
-    for (const [one, arc] of arcs) arc.classList.toggle("lit", lit.includes(one));
+    for (const [one, path] of drawn) path.classList.toggle("lit", lit.includes(one));
     nodes.forEach((node, at) => {
       node.setAttribute("aria-pressed", at === step);
       node.classList.toggle("near", near.has(at) && at !== step);
@@ -55,20 +57,64 @@ function drawGraph(steps, graph, select) {
       node.tabIndex = at === (step ?? edge?.target ?? 0) ? 0 : -1;
     });
   }
-  return { element, nodes, light };
+  return { element, nodes, light, implied: backbone ? backbone.implied.size : 0 };
 }
 
-function drawArc(edge, longest, select) {
-  const span = edge.target - edge.source;
-  const reach = 128 * (span / longest) ** 0.6;
+function drawNode(seen, at, backbone, select) {
+  const { steps, graph } = seen;
+  const [step, role] = [steps[at], backbone && backbone.roles[at]];
+  const largest = Math.max(...steps.map((one) => one.size));
+  const classes = [role && `role-${role}`, graph.deadEnd[at] && "dead-end", graph.contradicted[at] && "contradicted", at === seen.firstAnswerStep && "has-answer"];
+  return button(
+    [
+      html("span", { class: "number" }, String(at + 1)),
+      step.kind && kindChip(step.kind),
+      html("span", { class: "title" }, typeset(step.pieces)),
+      html("span", { class: "tags" }, stepTags(seen, at, !backbone)),
+      html("span", { class: "size", style: { width: `${(100 * step.size) / largest}%` } }),
+    ],
+    () => select({ step: at }),
+    { class: ["node", ...classes].filter(Boolean).join(" "), title: role ? `${step.title} (${ROLES[role][0]})` : step.title, "data-step": at },
+  );
+}
+
+// The map's dots and dashes already show the judge's opinions, so there those have no tag.
+const stepTags = ({ steps, graph, firstAnswerStep }, at, withOpinions = true) => [
+  steps[at].isEdited && html("span", { class: "tag edited" }, "edited"),
+  withOpinions && graph.deadEnd[at] && html("span", { class: "tag", title: ROLES["dead-end"][1] }, "dead end"),
+  withOpinions && graph.contradicted[at] && html("span", { class: "tag against", title: CONTRADICTED }, "contradicted"),
+  at === firstAnswerStep && html("span", { class: "tag answer" }, "★ first answer"),
+];
+
+const span = (edge) => edge.target - edge.source;
+const laneCount = ({ lanes, routes }) => Math.max(...lanes, ...routes.map((route) => route.lane)) + 1;
+const routeKind = ({ edge, isBackbone }, { roles }) => (!isBackbone ? "merge" : roles[edge.target] === "main" ? "main" : "branch");
+
+// In lanes and rows, unless `place` turns those into other units.
+function routePath({ edge: { source, target }, lane }, { lanes }, place = (x, y) => `${x + 0.5} ${y + 0.5}`) {
+  const between = target > source + 1 ? [[lane, source + 1], [lane, target - 1]] : [];
+  const stops = [[lanes[source], source], ...between, [lanes[target], target]];
+  const curves = stops.slice(1).map(([x, y], at) => {
+    const middle = (stops[at][1] + y) / 2;
+    return `C${place(stops[at][0], middle)} ${place(x, middle)} ${place(x, y)}`;
+  });
+  return `M${place(...stops[0])}${curves.join("")}`;
+}
+
+function arcPath(edge, longest) {
+  const reach = 128 * (span(edge) / longest) ** 0.6;
   const [x, bulge] = supports(edge) ? [100, 100 - reach] : [0, reach];
   const [from, to] = [edge.source + 0.62, edge.target + 0.38];
-  const d = `M${x} ${from}C${bulge} ${from} ${bulge} ${to} ${x} ${to}`;
+  return `M${x} ${from}C${bulge} ${from} ${bulge} ${to} ${x} ${to}`;
+}
+
+function edgeElement(edge, d, kind, select) {
   const sure = Math.abs(edge.weight);
+  const classes = ["edge", supports(edge) ? "support" : "contradict", kind, hasUnsureSign(edge) && "unsure", edge.isEdited && "edited"];
   return svg(
     "g",
-    { class: hasUnsureSign(edge) ? "edge unsure" : "edge", "data-edge": `${edge.source}-${edge.target}`, onclick: () => select({ edge }) },
-    svg("title", {}, `${sentence(edge)}, with confidence ${sure.toFixed(2)}${signNote(edge)}`),
+    { class: classes.filter(Boolean).join(" "), "data-edge": edgeKey(edge), onclick: () => select({ edge }) },
+    svg("title", {}, opinion(edge)),
     svg("path", { class: "line", d, "stroke-width": 0.5 + 2 * sure ** 2, "stroke-opacity": 0.35 + 0.65 * sure }),
     svg("path", { class: "grip", d }),
   );
@@ -77,28 +123,8 @@ function drawArc(edge, longest, select) {
 const sentence = ({ source, target, weight }) =>
   weight > 0 ? `Step ${source + 1} supports step ${target + 1}` : `Step ${target + 1} contradicts step ${source + 1}`;
 
-const signNote = (edge) => (hasUnsureSign(edge) ? `. The sign is unsure: ${percent(edge.signProbability)} likely` : "");
-
-const marks = (graph, step) => `${graph.deadEnd[step] ? "dead-end" : ""} ${graph.contradicted[step] ? "contradicted" : ""}`;
-
-const markTags = (graph, step) => [
-  graph.deadEnd[step] && html("span", { class: "tag" }, "dead end"),
-  graph.contradicted[step] && html("span", { class: "tag against", title: "A later step contradicts it" }, "contradicted"),
-];
-
-// Where the tokens went: the whole trace as one bar, with each step as wide as its text is long.
-function drawStrip(steps, graph, select) {
-  const total = steps.reduce((sum, step) => sum + step.size, 0);
-  return steps.map((step, at) =>
-    html(
-      "span",
-      {
-        class: `piece ${marks(graph, at)}`,
-        style: { flexGrow: step.size },
-        title: `${at + 1}. ${step.title} (${percent(step.size / total)} of the text)`,
-        onclick: () => select({ step: at }),
-      },
-      step.size / total > 0.025 && String(at + 1),
-    ),
-  );
+function opinion(edge) {
+  if (edge.isEdited) return `${sentence(edge)}, by your edit`;
+  const note = hasUnsureSign(edge) ? `. The sign is unsure: ${percent(edge.signProbability)} likely` : "";
+  return `${sentence(edge)}, with confidence ${Math.abs(edge.weight).toFixed(2)}${note}`;
 }

@@ -1,6 +1,6 @@
 // Tells of the selected step or edge. Its buttons also reach each edge by keyboard.
 
-function inspect(steps, graph, { step, edge }, select) {
+function inspect({ steps, graph }, { step, edge }, select) {
   if (edge) return inspectEdge(steps, edge, select);
   if (step == null) return legend(graph);
   const group = (label, edges, end) =>
@@ -47,13 +47,14 @@ function probabilitiesOf(edge) {
 }
 
 function inspectEdge(steps, edge, select) {
+  if (edge.isEdited) return html("div", { class: "subject" }, opinion(edge));
   const values = edge.votes ?? probabilitiesOf(edge);
   const total = values[0] + values[1] + values[2];
   const kinds = [[2, "support", "for"], [1, "independent", "neutral"], [0, "contradict", "against"]];
   const goTo = (step) =>
     html("button", { class: "pick", title: steps[step].title, onclick: () => select({ step }) }, `Read step ${step + 1}`);
   return [
-    html("div", { class: "subject" }, `${sentence(edge)}, with confidence ${Math.abs(edge.weight).toFixed(2)}${signNote(edge)}`),
+    html("div", { class: "subject" }, opinion(edge)),
     html(
       "div",
       { class: "groups" },
@@ -70,9 +71,18 @@ function inspectEdge(steps, edge, select) {
 }
 
 function legend(graph) {
-  const key = (kind, text) => html("span", { class: "group" }, html("span", { class: `key ${kind}` }), text);
+  const key = (kind, text, title) => html("span", { class: "group", title }, html("span", { class: kind }), text);
+  const roles = preferences.drawing === "map" && Object.entries(ROLES).map(([role, [name, meaning]]) => key(`dot ${role}`, name, meaning));
   return [
-    html("div", { class: "groups" }, key("for", "supports a later step"), key("against", "contradicted by a later step"), graph.edges.some(hasUnsureSign) && key("unsure", "sign unsure"), "Thicker is surer."),
-    html("div", { class: "muted" }, "Select a step or an edge. Keys: ↑ ↓ steps, n and p traces, Esc clears."),
+    html("div", { class: "groups" }, roles, key("key for", "supports"), key("key against", "contradicted"), graph.edges.some(hasUnsureSign) && key("key unsure", "sign unsure")),
+    html(
+      "div",
+      { class: "muted" },
+      "Edges are the judge's opinion, not facts. It sees no support from a ",
+      html("b", {}, "dead end"),
+      " to the last step, and thinks that a later step disputes a ",
+      html("b", {}, "contradicted"),
+      " one. Neither need be wrong. Keys: ↑ ↓ n p Esc",
+    ),
   ];
 }

@@ -5,14 +5,28 @@ const ratio = (value) => value.toFixed(3);
 const percent = (value) => `${Math.round(value * 100)}%`;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-// Each has a label, a way to show its value, and a description. They come from Python's table.
+// Each has a label, a form and a description. They come from Python's table.
 const FORMS = { count: whole, decimal: ratio, percent };
 const MEASURES = Object.fromEntries([
-  ["tokens", [run.countsWords ? "Words" : "Tokens", whole, "The length of the reasoning and the answer"]],
-  ...run.measures.map(([name, label, form, description]) => [name, [label, FORMS[form], description]]),
+  ["tokens", { label: "Tokens", form: "count", description: `The length of the reasoning and the answer: ${run.lengthUnit}` }],
+  ...run.measures.map((one) => [one.name, one]),
 ]);
 
-const shown = (name, value) => (value == null ? "–" : MEASURES[name][1](value));
+const shown = (name, value) => (value == null ? "–" : FORMS[MEASURES[name].form](value));
+
+const BEHAVIOURS = Object.keys(run.behaviours);
+const BY_INITIAL = Object.fromEntries(BEHAVIOURS.map((label) => [label[0], label]));
+
+const swatch = (label) => html("span", { class: `swatch is-${label}` });
+const kindChip = (label) => html("span", { class: "kind", title: `Mostly, it ${run.behaviours[label]}` }, swatch(label), label);
+
+const ROLES = {
+  main: ["main line", "The surest chain of support to the first answer, or with no answer to the last step."],
+  side: ["side branch", "It is off the main line."],
+  check: ["check", "It verifies, or comes after the answer was first reached."],
+  "dead-end": ["dead end", "The judge sees no chain of support from it to the last step."],
+};
+const CONTRADICTED = "The judge thinks that a later step disputes it.";
 
 const FLAGS = {
   failed: ["failed", "no graph, because the judge failed."],
@@ -36,3 +50,13 @@ function shortId({ id, model, condition }) {
 }
 
 const origin = (row) => [row.model, row.condition].filter(Boolean).join(", ");
+
+// Where room is short, a name loses the beginning that it shares with another, and not its end.
+const MODELS = [...new Set(run.rows.map((row) => row.model))];
+function shortOrigin({ model, condition }) {
+  const words = model.split(/(?<=[-/_ ])/);
+  const isShared = (count) => MODELS.some((other) => other !== model && other.startsWith(words.slice(0, count).join("")));
+  let dropped = 0;
+  while (words.slice(dropped).join("").length > 16 && dropped + 1 < words.length && isShared(dropped + 1)) dropped++;
+  return origin({ model: (dropped ? "…" : "") + words.slice(dropped).join(""), condition });
+}

@@ -1,9 +1,10 @@
-// The list of traces: search, filters and sorting.
+// The list of traces, with its search, its filters and its sorting.
 
 const ROWS_AT_ONCE = 100;
+const LISTED = ["tokens", "steps", "after_answer_share", "verify_share", "repeated_share", "exploration_density"];
 
 function listView(at) {
-  const results = html("div");
+  const [results, active] = [html("div"), html("span", { class: "group" })];
   let limit = ROWS_AT_ONCE;
   let latest = 0;
 
@@ -13,13 +14,16 @@ function listView(at) {
     return refresh();
   }
 
-  async function refresh() {
+  async function refresh(wantedRow) {
     const turn = ++latest;
     const now = address();
-    const isStale = () => turn !== latest || (!results.isConnected && results.hasChildNodes());
+    const isStale = () => turn !== latest || !results.isConnected;
+    setList(location.hash.slice(1));
+    showFilters(filtersOf(now.where));
+    sorter.value = now.sort ?? "";
     const rows = await findRows(now, isStale, (done) => fill(results, html("p", { class: "muted" }, `Searching… ${percent(done)}`)));
     if (isStale()) return;
-    Object.assign(choices, { listed: rows, listAddress: location.hash });
+    limit = Math.max(limit, rows.indexOf(wantedRow) + ROWS_AT_ONCE / 2);
     const more = async () => {
       const first = limit;
       limit += 5 * ROWS_AT_ONCE;
@@ -28,19 +32,30 @@ function listView(at) {
     };
     fill(
       results,
-      html("p", { class: "muted", role: "status" }, `${whole(rows.length)} of ${counted(run.rows.length, "trace")}`),
-      rows.length > 0 && traceTable(rows.slice(0, limit), (name) => sortButton(name, now)),
-      rows.length > limit && html("button", { onclick: more }, "Show more"),
+      html("div", { class: "tools count" }, html("span", { class: "muted gap", role: "status" }, `${whole(rows.length)} of ${counted(run.rows.length, "trace")}`), barLegend({}, false)),
+      rows.length > 0 && traceTable(rows.slice(0, limit), now, (name) => sortButton(name, now)),
+      rows.length > limit && button("Show more", more),
     );
+    results.querySelectorAll("tbody a")[rows.indexOf(wantedRow)]?.focus();
   }
 
   function sortButton(name, now) {
     const order = now.sort === name ? (now.order ?? "descending") : null;
     const onclick = async () => {
       await change({ sort: name, order: order === "descending" ? "ascending" : null });
-      results.querySelector("[aria-sort] button").focus();
+      results.querySelector("[aria-sort] button")?.focus();
     };
-    return html("th", { class: "figure", "aria-sort": order, title: MEASURES[name][2] }, html("button", { onclick }, MEASURES[name][0]));
+    return html("th", { class: "figure", "aria-sort": order, title: COLUMNS.get(name).description }, button(COLUMNS.get(name).label, onclick));
+  }
+
+  const setFilters = (filters) => change({ where: filters.map((one) => one.join("\t")).join("\n") });
+  function showFilters(filters) {
+    const chip = (filter) => {
+      const { label, isPercent } = COLUMNS.get(filter[0]);
+      const remove = () => (setFilters(filters.filter((one) => one !== filter)), typed.focus());
+      return button(`${label} ${filter[1]} ${isPercent ? `${parseFloat(filter[2])}%` : filter[2]} ✕`, remove, { class: "chip", title: "Remove this filter" });
+    };
+    fill(active, filters.map(chip));
   }
 
   function filter(name, label, values, text = (value) => value) {
@@ -50,64 +65,50 @@ function listView(at) {
   }
 
   const all = (read) => run.rows.flatMap(read);
-  const controls = html(
-    "div",
-    { class: "tools" },
-    html("input", { type: "search", value: at.q, placeholder: "Search ids and questions", "aria-label": "Search", oninput: (event) => change({ q: event.target.value }) }),
-    run.hasText && html("label", {}, html("input", { type: "checkbox", checked: Boolean(at.text), onchange: (event) => change({ text: event.target.checked ? 1 : null }) }), "and the whole text"),
-    filter("model", "All models", all((row) => row.model)),
-    filter("condition", "All conditions", all((row) => row.condition)),
-    filter("outcome", "Right and wrong", all(outcome)),
-    filter("flag", "With or without warnings", all((row) => row.flags), (flag) => FLAGS[flag]?.[0] ?? flag),
-  );
-
-  // Coming back from a trace, the reader is put where that trace is.
-  async function onShown() {
-    const place = choices.listAddress === location.hash ? choices.listed.indexOf(choices.lastRead) : -1;
-    limit += Math.max(place, 0);
-    await refresh();
-    results.querySelectorAll("tbody a")[place]?.focus();
+  const columns = [...COLUMNS].map(([name, { label, isPercent }]) => [name, isPercent ? `${label} (%)` : label]);
+  const sorter = menu("Sort by", [["", "Sort by…"], ...columns], at.sort, (sort) => change({ sort, order: null }));
+  const [column, sign] = [menu("Filter by", columns, null, () => {}), menu("Comparison", Object.keys(SIGNS).map((one) => [one, one]), null, () => {})];
+  const typed = html("input", { type: "text", size: 8, "aria-label": "Value", placeholder: "value", onkeydown: (event) => event.key === "Enter" && addFilter() });
+  function addFilter() {
+    if (typed.value.trim()) setFilters([...filtersOf(address().where), [column.value, sign.value, typed.value.trim()]]);
+    typed.value = "";
   }
-  return { title: "Traces", element: html("div", { class: "page wide" }, fileLinks(), controls, results), onShown };
-}
-
-async function findRows({ q = "", text, model, condition, outcome: wanted, flag, sort, order }, isStale, onProgress) {
-  const words = q.toLowerCase().split(/\s+/).filter(Boolean);
-  const fitting = run.rows.filter(
-    (row) =>
-      (!model || row.model === model) &&
-      (!condition || row.condition === condition) &&
-      (!wanted || outcome(row) === wanted) &&
-      (!flag || row.flags.includes(flag)),
-  );
-  const found = [];
-  for (const [at, row] of fitting.entries()) {
-    let searched = `${row.id}\n${row.problem}\n${row.question}\n`.toLowerCase();
-    if (text && words.length) {
-      if (isStale()) break;
-      if (at % 50 === 49 && row.text === undefined) onProgress(at / fitting.length);
-      searched += await wholeText(row);
-    }
-    if (words.every((word) => searched.includes(word))) found.push(row);
-  }
-  const sign = order === "ascending" ? 1 : -1;
-  // What is undefined comes last in either order.
-  if (Object.hasOwn(MEASURES, sort)) found.sort((a, b) => (a.values[sort] == null) - (b.values[sort] == null) || sign * (a.values[sort] - b.values[sort]));
-  return found;
-}
-
-function traceTable(rows, heading = (name) => html("th", { class: "figure", title: MEASURES[name][2] }, MEASURES[name][0])) {
-  const names = Object.keys(MEASURES);
-  const line = (row) =>
+  const placeholder = run.hasText ? "Search for a phrase or an id" : "Search for an id";
+  const controls = [
     html(
+      "div",
+      { class: "tools" },
+      html("input", { type: "search", value: at.q, placeholder, "aria-label": "Search", oninput: (event) => change({ q: event.target.value }) }),
+      filter("model", "All models", all((row) => row.model)),
+      filter("condition", "All conditions", all((row) => row.condition)),
+      filter("outcome", "Right and wrong", all(outcome)),
+      filter("flag", "With or without warnings", all((row) => row.flags), (flag) => FLAGS[flag]?.[0] ?? flag),
+    ),
+    html("div", { class: "tools" }, sorter, html("span", { class: "group" }, column, sign, typed, button("Add filter", addFilter)), active),
+  ];
+  // Coming back from a trace, the reader is put where that trace is.
+  const lastRead = session.list === location.hash.slice(1) ? session.lastRead : null;
+  return { title: "Traces", element: html("div", { class: "page wide" }, fileLinks(), controls, results), onShown: () => refresh(lastRead) };
+}
+
+function traceTable(rows, now = {}, heading = (name) => html("th", { class: "figure", title: COLUMNS.get(name).description }, COLUMNS.get(name).label)) {
+  // What the reader sorts or filters by is shown too.
+  const names = [...new Set([...LISTED, ...filtersOf(now.where).map(([name]) => name), now.sort])].filter((name) => COLUMNS.has(name));
+  const [phrases, list] = [phrasesOf(now.q), Object.keys(now).length > 1 ? link(now).slice(1) : null];
+  function line(row) {
+    const found = phrases.map((pattern) => snippet(row.text, pattern)).find(Boolean);
+    const edited = isEdited(row) && html("span", { class: "chip edited", title: "This row shows the run's numbers, without your edits" }, "edited");
+    return html(
       "tr",
       {},
-      html("td", { class: "trace" }, html("a", { href: link({ trace: row.id }), title: row.id }, shortId(row)), html("div", { class: "muted" }, row.question.slice(0, 200))),
-      html("td", { class: "origin" }, html("div", { title: row.model }, row.model), html("div", { class: "muted" }, row.condition)),
-      html("td", {}, html("div", { class: "chips" }, outcomeChip(row), flagChips(row))),
-      names.map((name) => html("td", { class: "figure" }, shown(name, row.values[name]))),
+      html("td", { class: "trace" }, html("a", { href: link({ trace: row.id, list }), title: row.id }, shortId(row)), html("div", { class: found ? "snippet" : "muted" }, found ?? typeset(row.question))),
+      html("td", { class: "origin" }, row.model, html("div", { class: "muted" }, row.condition)),
+      html("td", {}, html("div", { class: "chips" }, outcomeChip(row), flagChips(row), edited)),
+      html("td", { class: "along" }, smallBar(row)),
+      names.map((name) => html("td", { class: "figure" }, COLUMNS.get(name).text(row))),
     );
-  const head = html("tr", {}, ["Trace", "Model", "Result"].map((title) => html("th", {}, title)), names.map((name) => heading(name)));
+  }
+  const head = html("tr", {}, ["Trace", "Model", "Result", "Behaviours"].map((title) => html("th", {}, title)), names.map((name) => heading(name)));
   return html("div", { class: "scroll" }, html("table", { class: "traces" }, html("thead", {}, head), html("tbody", {}, rows.map(line))));
 }
 

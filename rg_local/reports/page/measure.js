@@ -41,6 +41,28 @@ function measure(steps, pairs, thresholds, isCutOff) {
   return { edges, outgoing, incoming, deadEnd, contradicted, metrics };
 }
 
+// How many characters of each behaviour lie between two offsets.
+function behaviourSizes(sentences, from = 0, to = Infinity) {
+  const sizes = Object.fromEntries(BEHAVIOURS.map((label) => [label, 0]));
+  for (const { start, end, label } of sentences) sizes[label] += Math.max(Math.min(end, to) - Math.max(start, from), 0);
+  return sizes;
+}
+
+function kindOf(sentences, from, to) {
+  const sizes = behaviourSizes(sentences, from, to);
+  return sentences.length ? BEHAVIOURS.reduce((most, label) => (sizes[label] > sizes[most] ? label : most)) : null;
+}
+
+function measureBehaviours(sentences) {
+  if (!sentences.length) return {};
+  const sizes = Object.entries(behaviourSizes(sentences));
+  const total = sizes.reduce((sum, [, size]) => sum + size, 0);
+  const switches = sentences.filter((one, at) => at > 0 && one.label !== sentences[at - 1].label).length;
+  const shares = Object.fromEntries(sizes.map(([label, size]) => [`${label}_share`, size / total]));
+  return { ...shares, switch_rate: sentences.length > 1 ? switches / (sentences.length - 1) : null };
+}
+
+const edgeKey = ({ source, target }) => `${source}-${target}`;
 const supports = (edge) => edge.weight > 0;
 const hasUnsureSign = (edge) => edge.signProbability != null && edge.signProbability < run.sureSign;
 

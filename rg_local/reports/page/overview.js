@@ -1,10 +1,11 @@
-// The first view: what was found, what to distrust, and what made it.
+// The first view: how the groups differ, how far that can be trusted, and what made it.
 
 const FIRST_TRACES = 5;
+const FIRST_FINDINGS = 7;
 
 function overviewView() {
   const section = (title, ...content) => html("section", {}, html("h2", {}, title), content);
-  const bullets = (lines) => lines.length > 0 && html("ul", {}, lines.map((line) => html("li", {}, line)));
+  const bullets = (lines) => lines.length > 0 && html("ul", {}, lines.map((line) => html("li", {}, Array.isArray(line) ? line : withCode(line))));
   const flagged = Object.keys(FLAGS)
     .filter((flag) => run.files.some((file) => file.flagged[flag]))
     .map((flag) => [flagLink(flag), `: ${FLAGS[flag][1]}`]);
@@ -23,8 +24,19 @@ function overviewView() {
     fileLinks(),
     html(
       "div",
+      { class: "cards lead" },
+      section(run.groups.length > 1 ? "How the groups differ" : "The traces", groupTable(), html("div", { class: "legend" }, BEHAVIOURS.map((label) => html("span", { class: "group" }, swatch(label), label))), bullets(run.differences)),
+      html(
+        "div",
+        { class: "stack" },
+        section(["The judge's check ", gradeChip(run.check)], html("p", {}, withCode(run.check.text))),
+        section("How firm each finding is", firmnessList()),
+      ),
+    ),
+    html(
+      "div",
       { class: "cards" },
-      section("What the data support", bullets(run.findings)),
+      section("What goes with a right answer", bullets(run.findings)),
       section("What to distrust", bullets([...flagged, ...run.cautions]), flagged.length === 0 && html("p", { class: "muted" }, clean)),
     ),
     section(
@@ -38,6 +50,30 @@ function overviewView() {
     section("Judge and settings", html("div", { class: "settings" }, settings)),
   );
   return { title: "Overview", element };
+}
+
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? html("code", {}, part) : part));
+
+const gradeChip = ({ label, isGood }) => html("span", { class: `chip ${isGood == null ? "flag" : isGood ? "right" : "wrong"}` }, label);
+
+function groupTable() {
+  function line({ name, cells, shares }) {
+    let start = 0;
+    const stretches = BEHAVIOURS.map((label, at) => ({ label, start, end: (start += shares[at]) }));
+    return html("tr", {}, html("td", {}, name), cells.map((text) => html("td", { class: "figure" }, text)), html("td", { class: "along" }, start > 0 && html("div", { class: "bar" }, ribbon(stretches, start, "ribbon"))));
+  }
+  const head = html("tr", {}, html("th", {}, "Group"), run.groupHeader.map((title) => html("th", { class: "figure" }, title)), html("th", {}, "Shares of the text"));
+  return html("div", { class: "scroll groups-table", tabindex: 0 }, html("table", {}, html("thead", {}, head), html("tbody", {}, run.groups.map(line))));
+}
+
+function firmnessList() {
+  const item = (one) => html("li", { title: one.note }, gradeChip(one), " ", one.text);
+  const [first, rest] = [run.graded.slice(0, FIRST_FINDINGS), run.graded.slice(FIRST_FINDINGS)];
+  return [
+    html("ul", { class: "graded" }, first.map(item)),
+    rest.length > 0 && html("details", {}, html("summary", {}, `${whole(rest.length)} more`), html("ul", { class: "graded" }, rest.map(item))),
+    html("p", { class: "muted note" }, "Firm: significant after correction, also at other thresholds and with the run's other judges. Fragile: it comes and goes."),
+  ];
 }
 
 // It leads to this file's list if that has such a trace, and else to the first that does.

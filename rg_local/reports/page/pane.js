@@ -1,103 +1,121 @@
-// One trace: its metrics, its graph and its text, kept in step with each other.
+// One trace: its header, its bar, its graph and its text, kept in step with each other.
+// A selection has one of `step`, `edge` and `sentence`, or nothing.
 
-function tracePane(trace, firstStep, onStep) {
-  const { row, steps } = trace;
-  const [tiles, strip, holder] = ["tiles", "strip", "holder"].map((name) => html("div", { class: name }));
+function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) {
+  const { row } = trace;
+  const [header, tiles, timeline, holder, graphTools] = ["head", "tiles", "timeline", "holder", "tools graph-tools"].map((name) => html("div", { class: name }));
   const inspector = html("div", { class: "inspector", "aria-live": "polite" });
-  const text = html("div", { class: "text", tabindex: 0, role: "region", "aria-label": "The trace's text" });
-  const element = html(
-    "article",
-    { class: steps ? "pane" : "pane no-graph" },
-    html("header", {}, html("h1", { title: row.id }, shortId(row)), html("span", { class: "muted" }, origin(row)), outcomeChip(row), flagChips(row)),
-    steps
-      ? [tiles, strip, holder, inspector]
-      : html("p", { class: "notice" }, `This trace has no graph: ${trace.reason ?? FLAGS[row.flags[0]][0]}.`),
-    text,
-  );
-  let graph, drawing, sections;
-  let selection = { step: steps?.[firstStep] ? firstStep : null };
+  const text = html("div", { class: "text", tabindex: 0, role: "region", "aria-label": "The trace's text", onclick: pickSentence });
+  const missing = !trace.steps && html("p", { class: "notice" }, `This trace has no graph: ${trace.reason ?? FLAGS[row.flags[0]][0]}.`);
+  const element = html("article", { class: missing ? "pane no-graph" : "pane" }, header, timeline, missing || [graphTools, holder, tiles, inspector], text);
+  const impliedLabel = html("span");
+  let seen, drawing, sections, strip;
 
   function write() {
-    const paragraphs = (units) => units.map((unit) => html("p", { dir: "auto" }, typeset(unit)));
-    const aside = (title, pieces) => pieces.length > 0 && html("section", { class: "aside" }, html("h2", {}, title), paragraphs([pieces]));
-    sections = (steps ?? []).map((step, at) =>
-      html(
-        "section",
-        {},
-        html("h2", { onclick: () => select({ step: at }) }, html("span", {}, `${at + 1}. `, typeset(step.pieces)), html("span", { class: "tags" })),
-        run.hasText
-          ? paragraphs(trace.units.slice(step.first, step.last + 1))
-          : html("p", { class: "muted" }, `${counted(step.last - step.first + 1, "paragraph")}, left out of this report.`),
-      ),
-    );
-    const body = steps ? sections : html("section", {}, paragraphs(trace.units));
-    fill(text, aside("Question", trace.question), body, aside("Answer", trace.answer), aside("Gold answer", trace.gold));
+    seen = { ...corrected(trace, thresholds), thresholds: { ...thresholds } };
+    const written = writeText(trace, seen, phrases, select, change);
+    sections = written.sections;
+    keepingScroll(text, () => fill(text, written.content));
+    text.classList.toggle("tinted", preferences.tinted || session.isEditing);
+    text.classList.toggle("editable", session.isEditing);
+    redraw();
   }
 
   function redraw() {
-    if (!steps) return;
-    graph = measure(steps, trace.pairs, choices.thresholds, row.flags.includes("truncated"));
-    drawing = drawGraph(steps, graph, select);
-    const scrolled = holder.scrollTop;
-    fill(holder, drawing.element);
-    holder.scrollTop = scrolled;
-    fill(strip, drawStrip(steps, graph, select));
-    fill(tiles, Object.keys(MEASURES).map(tile));
-    sections.forEach((section, at) => fill(section.querySelector(".tags"), markTags(graph, at)));
-    if (selection.edge && !graph.edges.includes(selection.edge)) selection = {};
+    seen = { ...corrected(trace, thresholds), thresholds: { ...thresholds } };
+    fill(header, traceHeader(trace, seen, goTo));
+    strip = html("div", { class: "strip" }, seen.steps && drawStrip(seen.steps, trace.length, select));
+    const hasBar = seen.sentences.length > 0;
+    fill(timeline, hasBar && drawBar(trace, seen.sentences, goTo), strip, hasBar && barLegend({ ...row.values, ...seen.values }));
+    if (missing) return;
+    drawing = drawGraph(seen, select);
+    keepingScroll(holder, () => fill(holder, drawing.element));
+    fill(tiles, drawTiles(row, seen));
+    fill(impliedLabel, `Show ${counted(drawing.implied, "implied edge")}`);
+    impliedLabel.parentNode.hidden = !drawing.implied;
+    sections.forEach((section, at) => fill(section.querySelector(".tags"), stepTags(seen, at)));
     light();
   }
 
-  // The page recomputes the measures that it knows. The others hold at the run's own thresholds.
-  function tile(name) {
-    const isLive = Object.hasOwn(graph.metrics, name);
-    const moved = Object.entries(run.thresholds).some(([kind, value]) => choices.thresholds[kind] !== value);
-    const isStale = moved && !isLive && name !== "tokens";
-    const value = isLive ? graph.metrics[name] : row.values[name];
-    const [label, , description] = MEASURES[name];
-    return html(
-      "div",
-      { class: isLive || name === "tokens" ? name : "stored", title: description },
-      html("b", { "data-value": value }, shown(name, value)),
-      html("span", {}, isStale ? `${label} (at the run's thresholds)` : label),
-    );
-  }
-
   function light() {
+    // Edges are made anew at each redraw, and a link may name a step or an edge that is not there.
+    if (selection.edge) selection = { edge: seen.graph.edges.find((one) => edgeKey(one) === edgeKey(selection.edge)) };
+    else if (!seen.steps[selection.step] && !(session.isEditing && selection.sentence != null)) selection = {};
+    const isOnlyEditing = session.isEditing && !selection.edge && selection.step == null;
     drawing.light(selection);
-    fill(inspector, inspect(steps, graph, selection, select));
+    fill(inspector, !isOnlyEditing && inspect(seen, selection, select), session.isEditing && editControls(trace, seen, selection, change, select));
     sections.forEach((section, at) => {
       section.classList.toggle("chosen", at === selection.step);
       strip.children[at].classList.toggle("chosen", at === selection.step);
     });
+    markSentence(selection.sentence);
+  }
+
+  function markSentence(number) {
+    for (const one of text.querySelectorAll(".sentence.chosen")) one.classList.remove("chosen");
+    const parts = [...text.querySelectorAll(`[data-sentence="${number}"]`)];
+    for (const one of parts) one.classList.add("chosen");
+    return parts[0];
   }
 
   function reveal() {
     const step = selection.step ?? selection.edge?.target;
-    if (step == null) return;
+    if (selection.sentence != null) markSentence(selection.sentence)?.scrollIntoView({ block: "nearest" });
+    if (step == null || missing) return;
     text.scrollTop = sections[step].offsetTop;
     text.scrollIntoView({ block: "nearest" });
     drawing.nodes[step].scrollIntoView({ block: "nearest" });
   }
 
-  function select(chosen) {
-    if (!steps) return;
-    const fromInspector = inspector.contains(document.activeElement);
+  function select(chosen, pressed = inspector.contains(document.activeElement) && document.activeElement) {
+    if (missing) return;
     selection = chosen;
     light();
     reveal();
     // The button that was pressed is gone, and the keyboard must not lose its place.
+    const buttons = [...inspector.querySelectorAll("button:enabled")];
     if (chosen.step != null) drawing.nodes[chosen.step].focus({ preventScroll: true });
-    else if (fromInspector) (inspector.querySelector("button") ?? drawing.nodes[0]).focus();
-    onStep(chosen.step);
+    else if (pressed) (buttons.find((one) => one.name === pressed.name) ?? buttons[0] ?? drawing.nodes[0]).focus();
+    onSelect(selection);
+  }
+
+  function goTo(offset) {
+    if (seen.steps) select({ step: stepAt(seen.steps, offset) });
+    markSentence(seen.sentences.findLastIndex((one) => one.start <= offset))?.scrollIntoView({ block: "center" });
+  }
+
+  function change(kind, changes, next) {
+    const pressed = document.activeElement;
+    edit(row, kind, changes, seen.thresholds);
+    onEdit();
+    select(next, pressed);
+  }
+
+  function pickSentence(event) {
+    const number = event.target.closest(".sentence")?.dataset.sentence;
+    if (session.isEditing && number) select({ sentence: Number(number) });
   }
 
   function move(by) {
     const from = selection.step ?? selection.edge?.target;
-    if (steps) select({ step: from == null ? 0 : Math.min(Math.max(from + by, 0), steps.length - 1) });
+    if (!missing) select({ step: from == null ? 0 : Math.min(Math.max(from + by, 0), seen.steps.length - 1) });
   }
 
+  const implied = checkbox(impliedLabel, preferences.allEdges, (allEdges) => (prefer({ allEdges }), redraw()));
+  implied.title = "Edges that a longer path of support implies. The metrics count them either way.";
+  fill(
+    graphTools,
+    switcher([["map", "Map"], ["arcs", "Arcs"]], preferences.drawing, (value) => (prefer({ drawing: value }), redraw())),
+    implied,
+    html("span", { class: "gap" }),
+    html("span", { class: "group muted" }, "Save the map:", button("SVG", () => saveSvg(seen, row.id)), button("PDF", () => savePdf(seen))),
+  );
   write();
-  redraw();
-  return { element, write, redraw, reveal, select, move };
+  return { element, text, write, redraw, reveal, select, move };
+}
+
+function keepingScroll(element, action) {
+  const { scrollTop } = element;
+  action();
+  element.scrollTop = scrollTop;
 }

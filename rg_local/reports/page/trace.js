@@ -1,44 +1,63 @@
-// The view of one trace, or of two side by side.
+// The view of one trace, or of two side by side. The address alone decides every number in it.
+
+function notFound(what) {
+  const where = run.files.length > 1 ? "this file of the report" : "this report";
+  return { title: "Not found", element: html("div", { class: "page" }, html("p", {}, `That ${what} is not in ${where}.`), fileLinks()) };
+}
 
 async function traceView(at) {
   const rows = [at.trace, at.versus].filter((id) => id != null).map((id) => rowsById.get(id));
-  if (rows.includes(undefined)) {
-    const where = run.files.length > 1 ? "this file of the report" : "this report";
-    return { title: "Not found", element: html("div", { class: "page" }, html("p", {}, `That trace is not in ${where}.`), fileLinks()) };
-  }
+  if (rows.includes(undefined)) return notFound("trace");
   const [row] = rows;
-  choices.lastRead = row;
-  for (const name of ["support", "contradict"]) if (at[name] >= 0.05 && at[name] <= 1) choices.thresholds[name] = Number(at[name]);
-  const wasComparing = document.activeElement.matches(".reading select:focus-visible");
+  session.lastRead = row;
+  const inRange = (name) => (at[name] >= 0.05 && at[name] <= 1 ? Number(at[name]) : run.thresholds[name]);
+  const thresholds = { support: inRange("support"), contradict: inRange("contradict") };
+  const wasComparing = document.activeElement.matches(".reading > .tools select");
   const traces = await Promise.all(rows.map(unpack));
-  const onStep = (step) => remember({ step: step == null ? null : step + 1 });
-  const panes = traces.map((trace, side) => (side ? tracePane(trace, null, () => {}) : tracePane(trace, at.step - 1, onStep)));
-  const redraw = () => panes.forEach((pane) => pane.redraw());
+  const phrases = phrasesOf(parsed(at.list).q);
+  const rewrite = () => (panes.forEach((pane) => pane.write()), showLabelsButton());
+  const panes = traces.map((trace, side) => {
+    const suffix = side ? "2" : "";
+    return tracePane(trace, { thresholds, phrases, selection: selectionIn(at, suffix), onSelect: (chosen) => rememberSelection(chosen, suffix), onEdit: rewrite });
+  });
+  const both = html("div", { class: panes.length > 1 ? "panes two" : "panes", "data-show": at.show ?? "graph" }, panes.map((pane) => pane.element));
 
-  const order = choices.listed.includes(row) ? choices.listed : run.rows;
+  // The thresholds and the list's filters go along from one trace to the next.
+  function onward(values) {
+    const { support, contradict, list } = address();
+    return link({ ...values, support, contradict, list });
+  }
+  let order = [];
   const neighbour = (by) => order[order.indexOf(row) + by];
-  const turn = (by, label) =>
-    neighbour(by) ? html("a", { href: link({ trace: neighbour(by).id }) }, label) : html("span", { class: "muted" }, label);
-  const others = run.rows.filter((other) => other.problem === row.problem && other !== row);
-  const compare = menu(
-    "Compare with another trace of this problem",
-    [["", at.versus ? "Stop comparing" : "Compare with…"], ...others.map((one) => [one.id, `${OUTCOME_MARKS[outcome(one)]}: ${origin(one)} (${shortId(one)})`])],
-    at.versus ?? "",
-    (versus) => (location.hash = link({ trace: row.id, versus })),
-  );
-  const asSource = (event) => {
-    choices.asSource = event.target.checked;
-    panes.forEach((pane) => (pane.write(), pane.redraw(), pane.reveal()));
-  };
+  const turns = html("span", { class: "group turns" });
+  function showTurns() {
+    const turn = (by, label) => (neighbour(by) ? html("a", { href: onward({ trace: neighbour(by).id }) }, label) : html("span", { class: "muted" }, label));
+    fill(turns, turn(-1, "← Previous"), turn(1, "Next →"));
+  }
+
+  const others = rowsByProblem.get(row.problem).filter((other) => other !== row);
+  function compareWith(versus) {
+    const next = onward({ trace: row.id, versus, show: address().show, step: address().step });
+    // Each arrow key in the menu is a choice, and those must not fill the history.
+    if (at.versus) location.replace(next);
+    else location.hash = next;
+  }
+  const options = others.map((one) => [one.id, `${OUTCOME_MARKS[outcome(one)]}: ${shortOrigin(one)} (${shortId(one)})`]);
+  const compare = menu("Compare with another trace of this problem", [["", at.versus ? "Stop comparing" : "Compare with…"], ...options], at.versus ?? "", compareWith);
+  const show = (value) => ((both.dataset.show = value), remember({ show: value }), panes.forEach((pane) => pane.reveal()));
+  const preference = (name, label) => checkbox(label, preferences[name], (value) => (prefer({ [name]: value }), rewrite()));
+  const hits = hitControls(panes[0].text);
   const tools = html(
     "div",
     { class: "tools" },
-    turn(-1, "← Previous"),
-    turn(1, "Next →"),
-    others.length > 0 && compare,
+    turns,
+    others.length > 0 && [html("a", { href: link({ problem: row.problem }) }, `All ${others.length + 1} samples`), compare],
+    panes.length > 1 && switcher([["graph", "Graphs"], ["text", "Texts"]], both.dataset.show, show),
+    hits?.element,
     html("span", { class: "gap" }),
-    thresholdSliders(redraw),
-    html("label", {}, html("input", { type: "checkbox", checked: choices.asSource, onchange: asSource }), "LaTeX source"),
+    thresholdSliders(thresholds, () => panes.forEach((pane) => pane.redraw()), showTurns),
+    run.hasText && [preference("tinted", "Tint"), preference("asSource", "Source")],
+    row.editKey && checkbox("Edit", session.isEditing, (value) => ((session.isEditing = value), rewrite())),
   );
 
   function onKey(event) {
@@ -48,51 +67,73 @@ async function traceView(at) {
     const move = { ...arrows, j: 1, k: -1 }[event.key];
     const next = neighbour({ n: 1, p: -1 }[event.key]);
     if (move) pane.move(move);
-    else if (next) location.hash = link({ trace: next.id });
+    else if (next) location.hash = onward({ trace: next.id });
     else if (event.key === "Escape") pane.select({});
     else return;
     event.preventDefault();
   }
-  return {
-    title: row.id,
-    element: html("div", { class: "reading" }, tools, html("div", { class: panes.length > 1 ? "panes two" : "panes" }, panes.map((pane) => pane.element))),
-    onKey,
-    onShown() {
-      panes[0].reveal();
-      rememberThresholds();
-      // An arrow key in the menu opens a comparison, and the next one must reach the menu again.
-      if (wasComparing) compare.focus();
-    },
-  };
+
+  async function onShown() {
+    panes.forEach((pane) => pane.reveal());
+    if (!at.step && !at.edge) hits?.next();
+    // An arrow key in the menu opens a comparison, and the next one must reach the menu again.
+    if (wasComparing) compare.focus();
+    // After a reload, a search takes a while, and the trace need not wait for it.
+    const listed = at.list ? await findRows(parsed(at.list), () => !both.isConnected) : [];
+    order = listed.includes(row) ? listed : run.rows;
+    showTurns();
+  }
+  showTurns();
+  return { title: row.id, element: html("div", { class: "reading" }, tools, both), onKey, onShown };
 }
 
-function rememberThresholds() {
-  const moved = Object.entries(choices.thresholds).map(([name, value]) => [name, value === run.thresholds[name] ? null : value]);
-  remember(Object.fromEntries(moved));
+// The address counts steps from 1, as the page does.
+function selectionIn(at, suffix) {
+  const [source, target] = (at[`edge${suffix}`] ?? "").split("-").map((number) => number - 1);
+  return target ? { edge: { source, target } } : { step: at[`step${suffix}`] - 1 };
 }
 
-function thresholdSliders(redraw) {
-  const reset = html("button", { title: "The list and the overview always use the analysis's own thresholds" }, "Reset");
+function rememberSelection({ step, edge }, suffix) {
+  remember({ [`step${suffix}`]: step == null ? null : step + 1, [`edge${suffix}`]: edge && `${edge.source + 1}-${edge.target + 1}` });
+}
+
+function hitControls(text) {
+  const all = () => text.querySelectorAll("mark.hit");
+  let place = -1;
+  function next() {
+    place = (place + 1) % all().length;
+    all()[place].scrollIntoView({ block: "center" });
+    fill(element, `Hit ${place + 1} of ${all().length} ↓`);
+  }
+  const element = button(counted(all().length, "hit"), next, { title: "Go to the next hit of the search" });
+  return all().length ? { element, next } : null;
+}
+
+function thresholdSliders(thresholds, redraw, onSettled) {
+  const title = "The list and the overview always use the analysis's own thresholds";
+  const reset = button("Reset", () => (change(run.thresholds), settle()), { title });
   const sliders = Object.entries({ support: "Support ≥", contradict: "Contradiction ≥" }).map(([name, label]) => {
-    const input = html("input", { type: "range", min: 0.05, max: 1, step: 0.01, name });
-    input.addEventListener("input", () => change({ [name]: input.valueAsNumber }));
-    // Not at every move: browsers limit how often the address may change.
-    input.addEventListener("change", rememberThresholds);
+    // The address is not written at every move, since browsers limit how often it may change.
+    const input = html("input", { type: "range", min: 0.05, max: 1, step: 0.01, name, oninput: () => change({ [name]: input.valueAsNumber }), onchange: settle });
     return { name, label, input, output: html("output") };
   });
   function show() {
     for (const { name, input, output } of sliders) {
-      input.value = choices.thresholds[name];
-      output.value = choices.thresholds[name].toLocaleString("en", { minimumFractionDigits: 2 });
+      input.value = thresholds[name];
+      output.value = thresholds[name].toLocaleString("en", { minimumFractionDigits: 2 });
     }
-    reset.disabled = sliders.every(({ name }) => choices.thresholds[name] === run.thresholds[name]);
+    // Not `disabled`, which would drop the keyboard's focus.
+    reset.setAttribute("aria-disabled", sliders.every(({ name }) => thresholds[name] === run.thresholds[name]));
   }
-  function change(thresholds) {
-    Object.assign(choices.thresholds, thresholds);
+  function change(values) {
+    Object.assign(thresholds, values);
     show();
     redraw();
   }
-  reset.addEventListener("click", () => (change(run.thresholds), rememberThresholds()));
+  function settle() {
+    remember(Object.fromEntries(sliders.map(({ name }) => [name, thresholds[name] === run.thresholds[name] ? null : thresholds[name]])));
+    onSettled();
+  }
   show();
   return [sliders.map(({ label, input, output }) => html("label", {}, label, input, output)), reset];
 }

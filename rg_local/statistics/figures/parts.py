@@ -58,6 +58,7 @@ def wrapped(text: str, width: int = 30) -> str:
 def legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> None:
     """Put a legend above the panels, and make room for its rows."""
     columns = max(1, int(figure.get_figwidth() * 13 // (max(map(len, names)) + 6)))
-    figure.set_figheight(figure.get_figheight() + 0.17 * ((len(names) - 1) // columns))
+    rows = -(-len(names) // columns)
+    figure.set_figheight(figure.get_figheight() + 0.17 * (rows - 1))
     # Names are passed separately, because matplotlib hides a line whose own label begins with "_".
-    figure.legend(handles, names, loc="outside upper center", ncols=min(columns, len(names)))
+    figure.legend(handles, names, loc="outside upper center", ncols=-(-len(names) // rows))

@@ -1,0 +1,103 @@
+"""What the overview leads with: the groups, the judge's check, and how firm each finding is."""
+
+from collections.abc import Iterator, Sequence
+
+from rg_local.behaviours.records import LABELS
+from rg_local.results.measures import Measure
+from rg_local.runs.run import Run
+from rg_local.statistics.results import Contrast, Stats, Test, Trend
+from rg_local.statistics.wording import (
+    amount,
+    comparison_name,
+    firmness,
+    group_name,
+    in_text,
+    number,
+)
+
+MOST_FINDINGS = 200
+
+_MEANS = {
+    "tokens": "Tokens",
+    "steps": "Steps",
+    "after_answer_share": "After the answer (%)",
+    "repeated_share": "Repeated (%)",
+}
+_GRADES = {
+    "firm": ("firm", True),
+    "fragile": ("fragile", False),
+    "wait_rate": ("no better than the wait rate", False),
+    "too_few_problems": ("too few problems", False),
+}
+_VERDICTS = {
+    "structure_matters": ("firm", True),
+    "no_evidence": ("no evidence", None),
+    "too_little_data": ("too little data", None),
+}
+
+
+def groups(stats: Stats) -> dict[str, object]:
+    """A short table of the groups, with the shares of their behaviours for a bar."""
+    rows = [
+        {
+            "name": group_name(cell.group) if stats.table[1:] else "all",
+            "cells": [
+                str(cell.n),
+                number(cell.accuracy.value, "accuracy"),
+                *(number(cell.means[name].value, name) for name in _MEANS),
+            ],
+            "shares": [cell.means[f"{label}_share"].value or 0 for label in LABELS],
+        }
+        for cell in stats.table
+    ]
+    return {"groups": rows, "groupHeader": ["n", "Right (%)", *_MEANS.values()]}
+
+
+def judge_check(run: Run) -> dict[str, object]:
+    """Whether the judge's graphs were found informative, or why that is not known."""
+    if check := run.check:
+        is_good = {"informative": True, "uninformative": False}.get(check.verdict)
+        text = check.warning or f"On {check.traces} traces, {check.reason}. Agreement is not truth."
+        return {"label": check.verdict.replace("_", " "), "isGood": is_good, "text": text}
+    text = (
+        "`rg-local calibrate RUN` says whether its graphs are informative."
+        if run.analysis.llm_judge
+        else "Only an LLM judge can be checked with no labels. To score this one on your traces, "
+        "correct a few graphs here, and give the labels to `rg-local calibrate`."
+    )
+    return {"label": "not checked", "isGood": None, "text": text}
+
+
+def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str, object]]:
+    """The verdict, and then each significant test, with how it fared when it was tried again."""
+    found: list[dict[str, object]] = []
+    if any(cell.accuracy.n for cell in stats.table):
+        label, is_good = _VERDICTS[stats.verdict]
+        text = "Structure goes with correctness beyond length"
+        found.append({"label": label, "isGood": is_good, "text": text + "?" * (not is_good)})
+    mirrors = {measure.name for measure in measures if measure.mirrors}
+    for name, text, test in _tests(stats):
+        if test and test.firmness and name not in mirrors:
+            label, is_good = _GRADES[test.firmness]
+            text += f" ({test.problems} problems)"
+            found.append({"label": label, "isGood": is_good, "text": text, "note": firmness(test)})
+    nothing: dict[str, object] = {"label": "none", "isGood": None, "text": "No test is significant."}
+    return found[:MOST_FINDINGS] or [nothing]
+
+
+def _tests(stats: Stats) -> Iterator[tuple[str, str, Test | None]]:
+    """Length and accuracy as they are, and every other measure with length controlled for."""
+    for name, one in stats.associations.items():
+        ways = {", at the same length": one.adjusted, ", within a problem": one.within_problem}
+        for way, test in (ways if one.adjusted else {"": one.unadjusted}).items():
+            size = test and amount(test, "accuracy")
+            yield name, f"One SD more {in_text(name)}{way}: {size} of accuracy", test
+    compared: list[Contrast | Trend] = [*stats.trends, *stats.contrasts, *stats.model_contrasts]
+    for pair in compared:
+        for name, plain in pair.differences.items():
+            test, way = (
+                pair.adjusted.get(name, plain),
+                " at the same length" * (name in pair.adjusted),
+            )
+            size = amount(test, name).removesuffix(" tokens")
+            yield name, f"{comparison_name(pair)}: {in_text(name)} {size}{way}", test

@@ -1,0 +1,28 @@
+// A trace's text, in sections by step.
+
+function writeText(trace, seen, phrases, select, change) {
+  const { steps } = seen;
+  const sentences = seen.sentences.map((one, number) => ({ ...one, number }));
+  function paragraph(unit) {
+    const [from, to] = [trace.offsets[unit], trace.offsets[unit + 1]];
+    const own = sentences.filter((one) => one.start < to && one.end > from).map((one) => ({ ...one, start: one.start - from, end: one.end - from }));
+    return html("p", { dir: "auto" }, typeset(trace.units[unit], { sentences: own, phrases }));
+  }
+  const aside = (title, pieces) =>
+    pieces.length > 0 && html("section", { class: "aside" }, html("h2", {}, title), html("p", { dir: "auto" }, typeset(pieces, { phrases })));
+
+  const sections = (steps ?? []).map((step, at) => {
+    const units = [...trace.sizes.keys()].slice(step.first, step.last + 1);
+    const canMove = (unit) => session.isEditing && unit > step.first;
+    return html(
+      "section",
+      {},
+      html("h2", { onclick: () => select({ step: at }) }, html("span", {}, `${at + 1}. `, typeset(step.pieces)), step.kind && kindChip(step.kind), html("span", { class: "tags" })),
+      run.hasText
+        ? units.map((unit) => [canMove(unit) && boundaryControls(trace, steps, at, unit, change), paragraph(unit)])
+        : html("p", { class: "muted" }, `${counted(units.length, "paragraph")}, left out of this report.`),
+    );
+  });
+  const body = steps ? sections : html("section", {}, [...trace.units.keys()].map(paragraph));
+  return { sections, content: [aside("Question", trace.question), body, aside("Answer", trace.answer), aside("Gold answer", trace.gold)] };
+}

@@ -1,0 +1,92 @@
+"""Corrections in the page, and their way into `calibrate`."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+import rg_local
+from tests.reports.conftest import shown_measures, visit
+
+
+@pytest.fixture
+def editing(page, stories):
+    visit(page, stories, trace="right")
+    page.get_by_label("Edit", exact=True).check()
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def pick_edge(page, key):
+    page.locator(f"[data-edge='{key}']").dispatch_event("click")
+
+
+def downloaded(page, folder):
+    with page.expect_download() as saved:
+        press(page, "Download labels (1 trace)")
+    saved.value.save_as(folder / "labels.jsonl")
+    return folder / "labels.jsonl"
+
+
+def test_edges_are_edited_and_change_calibrates_score(editing, stories, encoder_folder, tmp_path):
+    page = editing
+    files = {path: path.stat().st_mtime_ns for path in stories.parent.rglob("*")}
+    pick_edge(page, "0-3")
+    press(page, "Remove this edge")
+    assert shown_measures(page)["exploration_density"] == pytest.approx(4 / 12)
+    page.reload()
+    expect(page.locator(".head .edited")).to_have_text("1 edit")
+
+    # The judge finds five edges, of which the reader has kept four.
+    found = rg_local.calibrate(downloaded(page, tmp_path), encoder=encoder_folder, progress=False)
+    assert found.scores["edge_f1"].value == pytest.approx(2 * 4 / (4 + 5))
+    assert "flatters that judge" in " ".join(found.cautions)
+
+    page.get_by_label("Edit", exact=True).check()
+    pick_edge(page, "1-2")
+    press(page, "Flip to support")
+    assert shown_measures(page)["contradicted_share"] == shown_measures(page)["dead_end_share"] == 0
+    page.locator("[data-step='3']").click()
+    page.get_by_label("The other step").select_option("1")
+    press(page, "Add contradiction")
+    expect(page.locator(".inspector")).to_contain_text("Step 4 contradicts step 2, by your edit")
+    expect(page.locator(".edge.edited")).to_have_count(2)
+    links = json.loads(downloaded(page, tmp_path).read_text())["links"]
+    assert {"source": 3, "target": 9, "relation": "contradict"} in links and len(links) == 5
+
+    page.keyboard.press("Escape")
+    for _ in range(3):
+        press(page, "Undo")
+    expect(page.get_by_role("button", name="Download labels")).to_be_hidden()
+    assert {path: path.stat().st_mtime_ns for path in files} == files
+
+
+def test_a_boundary_and_a_behaviour_are_edited(editing, encoder_folder, tmp_path):
+    page, before = editing, shown_measures(editing)
+    press(page, "Start step 2 here")
+    assert shown_measures(page)["dead_end_share"] > before["dead_end_share"]
+    page.get_by_text("I need to find the total.").click()
+    page.locator(".inspector").get_by_role("button", name="verify").click()
+    expect(page.locator(".sentence.edited.is-verify")).to_have_count(1)
+    assert shown_measures(page)["verify_share"] > before["verify_share"]
+
+    path = downloaded(page, tmp_path)
+    labels = json.loads(path.read_text())
+    second = labels["behaviours"][1]
+    assert labels["reasoning"][second["start"] : second["end"]] == "I need to find the total."
+    assert (labels["step_starts"], second["label"]) == ([0, 1, 6, 9], "verify")
+    labels.pop("boundaries")  # The scripted judge cannot segment prose.
+    path.write_text(json.dumps(labels))
+    score = rg_local.calibrate(path, judge="encoder", progress=False).behaviours
+    assert score.accuracy.value == pytest.approx(1 - 1 / score.sentences)
+
+
+def test_a_browser_that_keeps_nothing_says_so(editing):
+    editing.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full') } }")
+    pick_edge(editing, "0-1")
+    press(editing, "Remove this edge")
+    expect(editing.locator("nav")).to_contain_text("this browser does not keep them")
+    expect(editing.locator("[data-edge='0-1']")).to_have_count(0)
