@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_analyze_prints_a_summary_and_export_prints_records(cli):
 
     ok, empty = map(json.loads, cli("export run --format jsonl")[1].splitlines())
     assert (ok["id"], ok["status"], ok["correct"], ok["units"]) == ("a", "ok", True, 21)
-    assert ok["steps"][1] == {"title": "Do s1", "first_unit": 4, "last_unit": 8}
+    assert ok["steps"][1] == {"title": "Do s1", "first_unit": 4, "last_unit": 8, "kind": ANY}
     assert ok["edges"][0] == {"source": 0, "target": 1, "relation": "support", "weight": 1.0}
     assert ok["metrics"] == {
         "exploration_density": 0.3,
@@ -91,7 +92,7 @@ def test_flags_outrank_the_config_file(cli, tmp_path, name, text):
         ("analyze in.jsonl --out run --config typo.yaml", "Did you mean candidates?"),
         ("analyze in.jsonl --out run --config in.jsonl", "Cannot read the config file"),
         ("calibrate .", "or two run folders"),
-        ("calibrate in.jsonl", "line 1: links"),
+        ("calibrate in.jsonl", "line 1: it has neither links"),
         ("export nowhere", "not a run folder"),
         ("export run --tau-neg -0.3", "above 0"),
     ],

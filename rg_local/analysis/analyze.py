@@ -188,7 +188,8 @@ async def grade_and_judge(
 
 
 def _announce(store: Store, analysis: Analysis, finished: int) -> None:
-    if store.launches() and not analysis.extends(latest := store.analysis()[0]):
+    is_another = any(launch.analysis != analysis.id for launch in store.launches()[-1:])
+    if is_another and not analysis.extends(latest := store.analysis()[0]):
         log.warning(
             "These settings differ from those of the run's latest analysis (%s), so the results "
             "are kept apart. `--analysis %s` still reads the earlier ones.",

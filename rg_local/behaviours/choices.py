@@ -10,6 +10,8 @@ _OPTION = rf"(?:\(?(?i:option|choice|answer|statement) )?{_LETTER}"
 _BEST = (
     r"(?:correct|right|best|answer|winner|intended|closest|strongest|safest|only one|match"
     r"|most (?!likely (?:not|incorrect))\w+"
+    r"|more (?!likely (?:not|incorrect|wrong))(?:likely|plausible|complete|comprehensive|accurate"
+    r"|appropriate|direct|standard|precise|common|frequent)\w*|better|stronger|closer|greatest"
     r"|(?:perfect|exact|direct|good|better|strong) (?:match|fit|answer))"
 )
 _ADVERB = r"(?:(?:\w+ly|still|also|indeed|much|very|like|to be|almost|by far|the|an?) )*"
@@ -20,13 +22,16 @@ _CHOOSES = [
         rf"| seems to be| remains)):? {_ADVERB}{_OPTION}",
         r"(?i:\b(?:go(?:ing)? with|stick(?:ing)? (?:with|to)|choose|pick|select|bet on|points? to"
         rf"|lean(?:ing)? towards?|confident (?:in|with)|matches|corresponds to|that's"
-        rf"|close(?:st)? to|leaves)) (?:[^,()]{{1,40}} (?=\())?{_OPTION}",
+        rf"|close(?:st)? to|leaves|(?:this|that|it) (?:\w+ly )?(?:supports|fits|aligns with)))"
+        rf" (?:[^,()]{{1,40}} (?=\())?{_OPTION}",
         rf"(?i:(?:\b(?:this|that|which|it)|\d ?\S{{0,8}}) is) {_ADVERB}"
         rf"(?i:option|choice) {_LETTER}",
-        rf"{_OPTION}(?: \([^()]{{0,120}}\))? (?:is|seems|looks|(?:would|must|should) be|remains"
+        rf"{_OPTION}(?: \([^()]{{0,120}}\))? (?:is|(?:\w+ly )?seems|looks|(?:would|must|should) be|remains"
         rf"|appears) {_ADVERB}{_BEST}\b",
         rf"{_OPTION}(?: \([^()]{{0,120}}\))? (?:\w+ly )?(?:matches|fits)\b",
         rf"\A\W*(?i:so|thus|therefore|hence),? (?:it's |it is )?{_OPTION}(?:\W*\Z| is the\b)",
+        rf"\A(?![^()]*\b(?:not|\w+n't|vs|between|while|whereas)\b)[^()]{{1,300}}\b(?:is|are)\b"
+        rf"[^()]{{1,300}}\((?i:option|choice) {_LETTER}\Z",
         rf"boxed\W*(?:text\W*)?{_LETTER}",
     )
 ]
@@ -34,7 +39,7 @@ _ITEM = re.compile(rf"\W*{_OPTION}[.:)]* ")
 _APPROVES = re.compile(
     r"(?:\A\W*|[-:(\u2013\u2014] ?)(?:Yes|Correct|True|Matches)\b"
     rf"|(?:This|That)(?: one)? (?:(?:is|seems|looks) {_ADVERB}{_BEST}"
-    r"|(?:\w+ly )?(?:matches|fits))\b"
+    r"|(?:\w+ly )?(?:matches|fits|aligns))\b"
 )
 _UNSURE = re.compile(
     r"\b(?:if|whether|unless|assume|not|\w+n't|why|either|neither|between)\b[^,;]*\Z", re.I

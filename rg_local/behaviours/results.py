@@ -41,6 +41,9 @@ _TURNS_TO_CHECKING = re.compile(
     r"|mistake|that's it|recap|wait",
     re.I,
 )
+_CALCULATES = re.compile(
+    r"\d ?[-+*/] ?\$?\d[^=]*=|\d (?:plus|minus|times|(?:divided|multiplied) by) \$?\d"
+)
 _QUOTES_OPTION = re.compile(r"(?:\b[A-J][:)]|(?i:option|choice) [A-J] is) \Z")
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
 _SPELLING = {str(number): word for number, word in enumerate(_SPELLED.split())}
@@ -142,11 +145,17 @@ class Results:
         rarity = 0 if is_given else {1: 0, 1.5: 0.75, 2: 1.25, 2.5: 1.75}.get(size, 2.5)
         on_topic = len(self._asked_words & _stems(sentence)) / max(len(self._asked_words), 1)
         after = " ".join(self._sentences[place + 1 : place + 4])
+        concludes = bool(_CONCLUDES.match(sentence))
+        calculates = bool(_CALCULATES.search(sentence))
+        # As in "So she can miss 4 classes", which has the question's words and no other number.
+        sums_up = concludes and on_topic > 0 and len(_NUMBER.findall(sentence)) == 1
         return (
             rarity
             + min(3 * on_topic, 1.5)
-            + 0.5 * bool(_CONCLUDES.match(sentence))
-            + 0.5 * (is_given and bool(re.search(r"\d ?[-+*/] ?\$?\d[^=]*=", sentence)))
+            + 0.5 * concludes
+            + 0.75 * (sums_up and not is_given)
+            # A number of the question is more often restated than found.
+            + is_given * (0.5 if calculates else 0 if concludes or "=" in sentence else -1)
             + 1.0 * bool(_TURNS_TO_CHECKING.search(after) or not after)
             + 0.5 * any(0 < other - place <= NEAR for other in places)
         )

@@ -23,7 +23,7 @@ def test_the_notebook_goes_from_a_string_and_a_frame_to_a_picture_and_a_table():
         "A run of 4 traces",
         'class="dataframe"',
         "coin-flips",
-        "Further measures",
+        "Your measures",
         "waits",
     ):
         assert text in pages

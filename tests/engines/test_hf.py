@@ -82,8 +82,11 @@ def test_a_trace_becomes_a_graph(tmp_path):
         encoder=SMALL_ENCODER,
         candidates=3,
         max_samples=4,
+        questions={"check": "Does this step check a result?"},
     )
     [result] = run
+    answers = result.own_answers["check"].probabilities
+    assert [sum(row) for row in answers] == pytest.approx([1] * len(result.graph.steps))
     assert result.graph.steps[-1].last_unit == 7
     assert run.summary().usage.invalid_replies == 0
     [analysis] = tmp_path.glob("run/analyses/*")

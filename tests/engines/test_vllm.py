@@ -186,6 +186,17 @@ class TestALoadedJudge:
         assert all(graph.usage.requests and not graph.usage.invalid_replies for graph in graphs)
         assert len(starts) == 1 and judge._judge.llm.engine.cache_tokens > 4096
 
+    def test_a_question_is_answered_on_the_cached_trace(self, loaded):
+        """The titles have read the trace. One matrix is enough to put a question after."""
+        units = [unit for row in read_rows(EXAMPLES) for unit in row["response"].split("\n\n")[1:-4]]
+        row = {"reasoning": "\n\n".join(units[:48]), "step_starts": [0, 12, 24, 36]}
+        asked = {"questions": {"check": "Does this step check a result?"}, "judge": loaded[0]}
+        [result] = rg_local.analyze([row], min_samples=1, max_samples=1, **asked)
+        answers, usage = result.own_answers["check"], result.own_answers["check"].usage
+        print("Question:", result.tokens, usage, answers.probabilities)
+        assert [sum(row) for row in answers.probabilities] == pytest.approx([1] * 4)
+        assert usage.prompt_tokens > 4 * 2000 and usage.cached_tokens > 0.8 * usage.prompt_tokens
+
     def test_direct_probabilities_agree_with_transformers(self, loaded, tmp_path):
         found = direct_probabilities(tmp_path, loaded[0])
         expected = direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}")
@@ -219,7 +230,12 @@ def test_the_presets_extend_qwen3s_context_in_a_way_that_vllm_reads(preset, wide
 def test_served(short_traces, tmp_path, monkeypatch):
     monkeypatch.setenv("VLLM_API_KEY", "test-key")
     with serve() as url:
-        check(rg_local.analyze(short_traces, tmp_path / "run", judge=url, **QUICK), 3)
+        asked = {"questions": {"any": {"ask": "Does it check?", "per": "trace"}}}
+        run = rg_local.analyze(
+            short_traces, tmp_path / "run", judge=url, behaviours="judge", **asked, **QUICK
+        )
+        check(run, 3)
+        assert all(0 < result.measures["any_yes"] < 1 and result.behaviours for result in run)
         served = direct_probabilities(tmp_path, url)
         assert written_by(url, tmp_path) == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
         # The route for a template that has to be corrected, here with nothing to correct.

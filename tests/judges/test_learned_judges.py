@@ -197,8 +197,10 @@ def test_worker_processes_give_the_same_graphs(monkeypatch):
     assert [graph.details() for graph in spread] == [graph.details() for graph in alone]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stop_amid_huge_traces_ends_every_process(tmp_path, stop):
+@pytest.mark.parametrize(
+    ("stop", "judging"), [(signal.SIGTERM, True), (signal.SIGKILL, True), (signal.SIGTERM, False)]
+)
+def test_a_stop_amid_huge_traces_ends_every_process(tmp_path, stop, judging):
     paragraphs = [
         unit for row in read_rows(EXAMPLES) for unit in row["response"].split("\n\n")[1:-4]
     ]
@@ -210,6 +212,8 @@ def test_a_stop_amid_huge_traces_ends_every_process(tmp_path, stop):
     script = (
         "import sys; from rg_local.cli.main import main; from rg_local.util import workers\n"
         "from rg_local.judges.learned import judge; judge.available_cores = lambda: 2\n"
+        "from rg_local.analysis import text_stages; text_stages.available_cores = lambda: 2\n"
+        f"from rg_local.runs import stages; {judging} and stages.TEXT_STAGES.clear()\n"
         "workers.SECONDS_BEFORE_PROCESSES = 1e-9; sys.exit(main())"
     )
     command = ["analyze", write_rows(tmp_path / "in.jsonl", rows), "--judge", "encoder"]
@@ -223,6 +227,6 @@ def test_a_stop_amid_huge_traces_ends_every_process(tmp_path, stop):
     alive = psutil.wait_procs(children, timeout=60)[1]
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
     # Had it waited for the traces that were under way, their steps would be stored.
-    assert len(stored(tmp_path / "run", "steps")) == 1
+    assert len(stored(tmp_path / "run", "steps")) == judging
     if stop == signal.SIGTERM:
         assert process.returncode == 130 and "Traceback" not in errors

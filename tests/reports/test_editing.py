@@ -42,7 +42,7 @@ def test_edges_are_edited_and_change_calibrates_score(editing, stories, encoder_
 
     # The judge finds five edges, of which the reader has kept four.
     found = rg_local.calibrate(downloaded(page, tmp_path), encoder=encoder_folder, progress=False)
-    assert found.scores["edge_f1"].value == pytest.approx(2 * 4 / (4 + 5))
+    assert found.scores["edge_f1"].judge.value == pytest.approx(2 * 4 / (4 + 5))
     assert "flatters that judge" in " ".join(found.cautions)
 
     page.get_by_label("Edit", exact=True).check()

@@ -69,6 +69,6 @@ def test_the_main_views(firefox, stories, tmp_path):
     assert len(json.loads(labels.read_text())["links"]) == 4
 
     assert complaints() == []
-    # A violation of the page's policy shows that complaints are heard at all.
-    firefox.execute_script("document.body.setAttribute('style', 'color: red')", sandbox=None)
+    # An error inside the page's script shows that complaints are heard at all.
+    firefox.execute_script("setTimeout(() => mathml(null))", sandbox=None)
     wait_for(complaints, seconds=30)

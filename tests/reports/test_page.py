@@ -123,6 +123,7 @@ def test_mathematics_is_typeset_and_its_source_is_at_hand(page, report):
     assert above["y"] < below["y"] and page.locator("msup").count() == 1
     page.get_by_label("Source").check()
     expect(page.locator(".text")).to_contain_text(r"What is \(\frac{1}{2}\) of $\sin x^2$?")
+    page.get_by_label("Source").uncheck()
     visit(page, report, view="traces")
     expect(page.locator(".traces mfrac")).to_be_visible()
 

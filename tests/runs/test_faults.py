@@ -114,13 +114,13 @@ def test_the_same_shard_started_twice(make_case, server):
 
 
 def test_a_full_disk(make_case, tmp_path):
-    """A real one: a file system of 200 kB."""
+    """A real one: a file system of 320 kB."""
     unshare = ["unshare", "--mount"] + ["--map-root-user"] * (os.geteuid() != 0)
     require(shutil.which("unshare") and subprocess.call([*unshare, "true"]) == 0, "namespaces")
     case = make_case(40)
     (disk := tmp_path / "disk").mkdir()
     script = """
-        mount -t tmpfs -o size=200k tmpfs disk
+        mount -t tmpfs -o size=320k tmpfs disk
         "$@" --out disk/run 2>first; echo $? >>first
         "$@" --out disk/run 2>second; echo $? >>second
         cp -r disk/run run

@@ -58,7 +58,8 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     folder = shutil.copytree(fixture / "run", tmp_path / "run")
     run = rg_local.open_run(folder)
     assert holds([r.to_dict(details=True) for r in run], read_rows(fixture / "export.jsonl"))
-    assert not run.cautions() and set(counts(folder, capsys).values()) == {(6, 0, 0)}
+    [caution] = run.cautions()
+    assert "has no behaviours" in caution and set(counts(folder, capsys).values()) == {(6, 0, 0)}
     store = Store(folder)
     # A resume trusts the stored index fields, so they must still say what the records do.
     for trace in store.traces.history():
@@ -80,7 +81,7 @@ def test_the_same_settings_still_give_the_same_keys(monkeypatch):
     judge = LlmJudge(Settings(candidates=2), engine).as_first_released(FIXTURES)
     monkeypatch.setattr(judge.prompts, "hash", hashes.get)
     monkeypatch.setattr("rg_local.runs.analysis.GRADING_METHOD", 1)
-    assert Analysis.of(judge) == stored
+    assert Analysis.of(judge) == stored.with_text_stages(judge.settings)
 
 
 @pytest.fixture
@@ -92,9 +93,8 @@ def first_release(tmp_path):
 def test_a_run_of_the_first_release_goes_on_with_its_own_prompts(first_release, server, analyze):
     [before] = rg_local.open_run(first_release)
     [again] = analyze([planted("a")], judge=server.url, max_samples=4, model="stdin")
-    # Only the grading rules have changed, and they are a part of an analysis.
-    regraded = before.to_dict(details=True) | {"analysis": again.analysis}
-    assert not server.chats and again.to_dict(details=True) == regraded
+    assert not server.chats and again.behaviours and not before.behaviours
+    assert (again.graph.details(), again.graph.edges) == (before.graph.details(), before.graph.edges)
 
     _, added = analyze([planted("a"), planted("b")], judge=server.url, max_samples=4)
     assert (added.status, added.analysis) == ("ok", again.analysis)
@@ -125,7 +125,9 @@ def test_an_analysis_by_the_first_encoder_stays_readable_and_apart(tmp_path):
     folder = shutil.copytree(fixture / "run", tmp_path / "run")
     [new] = rg_local.analyze(read_rows(EXAMPLES)[:1], folder, judge="encoder", progress=False)
     [old] = rg_local.open_run(folder, analysis="old")
-    assert holds([old.to_dict(details=True)], read_rows(fixture / "old.jsonl"))
+    [expected] = read_rows(fixture / "old.jsonl")
+    # That release exported no length for an imported trace.
+    assert holds(old.to_dict(details=True), expected | {"tokens": 694})
     assert new.units == old.units and new.analysis != old.analysis
     assert all(edge.sign_probability for edge in new.graph.edges)
     assert not any(edge.sign_probability for edge in old.graph.edges)

@@ -90,7 +90,8 @@ def test_every_setting_is_keyed_or_known_to_change_no_graph(engine, analyze):
     through_hashes = {"prompts", "encoder", "tau_pos", "tau_neg"}
     through_traces = set(ReadSettings.model_fields)
     speed = {"in_flight", "concurrency", "timeout", "retries", "encoder_device"}
-    known = keyed | through_identity | through_hashes | through_traces | speed
+    own_stages = {"behaviours", "questions"}
+    known = keyed | own_stages | through_identity | through_hashes | through_traces | speed
     assert known == set(Settings.model_fields)
 
 
@@ -145,7 +146,8 @@ def test_a_named_analysis_keeps_its_traces_whatever_is_run_later(engine, analyze
     analyze(ROWS[1:2], seed=1)
     run = rg_local.open_run(tmp_path / "run", analysis="paper")
     assert export(run) == paper
-    assert "This is paper, one of the analyses paper, pilot, " in run.cautions()[0]
+    assert not run.cautions()
+    assert "reads the others: paper, pilot" in rg_local.open_run(tmp_path / "run").cautions()[0]
 
 
 def test_an_unexpected_error_fails_its_trace_unless_the_engine_is_dead(engine, analyze):

@@ -46,7 +46,7 @@ def test_a_new_stage_is_stored_counted_and_resumed_and_redoes_no_graph(
 
     run = analyze(ROWS)
     assert run["a"].stages["sizes"].units == SIZES
-    assert (run["b"].status, run["b"].stages) == ("ok", {})
+    assert run["b"].status == "ok" and "sizes" not in run["b"].stages
     assert counts(folder, capsys)["sizes"] == (1, 1, 0)
     broken.clear()
     assert analyze(ROWS).fingerprint() != run.fingerprint()
@@ -56,7 +56,7 @@ def test_a_new_stage_is_stored_counted_and_resumed_and_redoes_no_graph(
     analyze(ROWS)
     assert computed == ["a", "b"] * 2 and len(list((folder / "sizes").iterdir())) == 2
     assert (stored(folder, "steps"), stored(folder, "edges")) == graphs
-    assert rg_local.open_run(folder, analysis=before.analysis.id)["a"].stages == {}
+    assert "sizes" not in rg_local.open_run(folder, analysis=before.analysis.id)["a"].stages
 
 
 def test_a_new_measure_reaches_every_output(engine, analyze, tables, tmp_path):
@@ -69,4 +69,4 @@ def test_a_new_measure_reaches_every_output(engine, analyze, tables, tmp_path):
     assert found.table[0].means["widest"].value == 5 and "Widest step" in str(found)
     assert "widest" in json.loads(found.model_dump_json())["associations"]
     page = rg_local.report(run, progress=False).read_text()
-    assert '["widest","Widest step","count","Its units"]' in page and '"widest":5' in page
+    assert '"name":"widest","label":"Widest step"' in page and '"widest":5' in page

@@ -33,6 +33,7 @@ def test_each_stage_has_its_counts_and_reasons(engine, analyze, tmp_path, capsys
     with pytest.raises(RgLocalError):
         analyze(rows, in_flight=1)
     assert counts(tmp_path / "run", capsys) == {
+        **dict.fromkeys(("behaviours", "answers", "wording"), (6, 0, 0)),
         "read": (7, 1, 0),
         "grade": (0, 1, 0),
         "steps": (3, 1, 2),

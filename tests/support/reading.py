@@ -10,7 +10,12 @@ def read(path, **settings):
     read_log = ReadLog()
     items = list(read_traces(str(path), ReadSettings(**settings), read_log))
     broken = [str(item) for item in items if isinstance(item, BrokenRow)]
-    traces = [item for item in items if not isinstance(item, BrokenRow)]
+    # A trace's original is its row as it was saved, which differs from form to form.
+    traces = [
+        item.model_copy(update={"original": None})
+        for item in items
+        if not isinstance(item, BrokenRow)
+    ]
     return traces, broken, "\n".join(read_log.warnings())
 
 
