@@ -8,7 +8,7 @@ from rg_local.behaviours.values import Value, plain, value_of
 _LETTER = r"\(?\b(?P<letter>[A-J])\b(?!['\u2019]|\.[A-Za-z]|-\w)\)?"
 _OPTION = rf"(?:\(?(?i:option|choice|answer|statement) )?{_LETTER}"
 _BEST = (
-    r"(?:correct|right|best|answer|winner|intended|closest|strongest|safest|only one|match"
+    r"(?:correct|right|best|answer|winner|intended|closest|strongest|safest|standard|only one|match"
     r"|most (?!likely (?:not|incorrect))\w+"
     r"|more (?!likely (?:not|incorrect|wrong))(?:likely|plausible|complete|comprehensive|accurate"
     r"|appropriate|direct|standard|precise|common|frequent)\w*|better|stronger|closer|greatest"
@@ -36,6 +36,8 @@ _CHOOSES = [
     )
 ]
 _ITEM = re.compile(rf"\W*{_OPTION}[.:)]* ")
+_TAG = re.compile(r"\W*\((?i:option |choice )?(?P<letter>[A-J])\)")
+_ASKS = re.compile(r"\?|\b(?:[Ii]f|whether|not)\b")
 _APPROVES = re.compile(
     r"(?:\A\W*|[-:(\u2013\u2014] ?)(?:Yes|Correct|True|Matches)\b"
     rf"|(?:This|That)(?: one)? (?:(?:is|seems|looks) {_ADVERB}{_BEST}"
@@ -78,7 +80,12 @@ def chosen(
             continue
         text = " ".join(sentence.replace("*", "").replace("\\boxed", "boxed").split()).rstrip(".")
         text = plain(text) if "\\" in text or "$" in text else text
+        text = re.sub(r"\A\W*Between [A-J] and [A-J], ", "", text)
         if text.endswith("?"):
+            continue
+        # "It is close to 2 hours. (Option E)" ends with its choice.
+        if (tag := _TAG.fullmatch(text)) and place and not _ASKS.search(sentences[place - 1]):
+            found.append((place, tag["letter"]))
             continue
         if listed := _ITEM.match(text):
             item = place, listed["letter"]
@@ -98,7 +105,7 @@ def chosen(
     ]
     # "If that holds, then G" settles nothing, unless the reasoning never gets firmer on G.
     if final and all(letter != final.canonical for _, letter in found):
-        found += [one for one in supposed if one[1] == final.canonical]
+        found += [one for one in (*supposed, *approved) if one[1] == final.canonical]
     return ((place, Value("letter", letter, letter)) for place, letter in sorted(found))
 
 

@@ -16,7 +16,7 @@ _NUMBER = re.compile(rf"(?<![\w.^/√]){NUMBER}")
 _HEDGE = r"(?:(?:about|approximately|exactly|just|indeed|still|also|only|then|simply|again|an?) )*"
 _LEADS_TO = re.compile(
     r"(?:[=≈:→]|\b(?:is|are|be|was|were|equals?|gives?(?: us| me)?|gets?|got|yields?|makes?|made"
-    r"|becomes?|leaves?|leaving|totals?|totaling|ha(?:s|ve|d)|needs?|(?:comes?|equal|up|s) to"
+    r"|becomes?|leaves?|leaving|totals?|totaling|ha(?:s|ve|d)|needs?|(?:comes?|equal|up|s|very close) to"
     r"|total of|result(?:s|ing) in|left with|giving|making"
     r"|\w+(?:ifies|duces) to|so|thus|therefore|hence|\w+'s))[ ,]*" + _HEDGE + r"\Z",
     re.I,
@@ -44,6 +44,7 @@ _TURNS_TO_CHECKING = re.compile(
 _CALCULATES = re.compile(
     r"\d ?[-+*/] ?\$?\d[^=]*=|\d (?:plus|minus|times|(?:divided|multiplied) by) \$?\d"
 )
+_SOLVES = re.compile(r"\b([A-Za-z]\w?) ?= ?(-?\d+)\W*\Z")
 _QUOTES_OPTION = re.compile(r"(?:\b[A-J][:)]|(?i:option|choice) [A-J] is) \Z")
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
 _SPELLING = {str(number): word for number, word in enumerate(_SPELLED.split())}
@@ -114,10 +115,11 @@ class Results:
     def _earliest_of_same(self, places: Sequence[int]) -> int:
         """Go back from the last place, to the calculation that it sums up or says again."""
         first = places[-1]
-        same = [self._gist(first)]
+        same, equations = [self._gist(first)], _SOLVES.findall(self._sentences[first])
         for place in reversed(places[:-1]):
-            gist = self._gist(place)
-            if first - place <= NEAR or any(_alike(gist, other) for other in same):
+            gist, own = self._gist(place), _SOLVES.findall(self._sentences[place])
+            solves_same = own and own == equations
+            if first - place <= NEAR or solves_same or any(_alike(gist, other) for other in same):
                 first, same = place, [*same[-NEAR:], gist]
         return first
 
@@ -184,7 +186,8 @@ def _has_result(text: str, value: Value, is_closing: bool) -> bool:
     for match in found:
         before, after = text[max(match.start() - 200, 0) : match.start()], text[match.end() :]
         # A sentence that goes on to another equation has that one's result.
-        if _OPERATES.match(after) or "=" in after or _SUPPOSES.search(before):
+        is_operand = _OPERATES.match(after) or re.search(r"[\w)] ?[-+*] \Z", before)
+        if is_operand or "=" in after or _SUPPOSES.search(before):
             continue
         concludes = _CONCLUDES.match(text) and not _NUMBER.search(after)
         if not _QUOTES_OPTION.search(before) and (

@@ -98,6 +98,7 @@ def final_value(trace: Trace) -> Value | None:
     stated = extract.stated_answer(text) or extract.short_reply(text)
     if found := value_of(stated) or value_of(extract.last_boxed(text)):
         return found
-    # A last line that states nothing is trusted only for a number.
-    guess = None if trace.truncated else value_of(extract.closing_line(text))
-    return guess if guess and guess.kind == "number" else None
+    # A last line that states nothing is trusted only for a number, or as the whole reply.
+    line = None if trace.truncated else extract.closing_line(text)
+    kinds = ("number", "letter") if line == text.strip() else ("number",)
+    return guess if (guess := value_of(line)) and guess.kind in kinds else None

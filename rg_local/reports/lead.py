@@ -81,7 +81,11 @@ def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str,
             label, is_good = _GRADES[test.firmness]
             text += f" ({test.problems} problems)"
             found.append({"label": label, "isGood": is_good, "text": text, "note": firmness(test)})
-    nothing: dict[str, object] = {"label": "none", "isGood": None, "text": "No test is significant."}
+    nothing: dict[str, object] = {
+        "label": "none",
+        "isGood": None,
+        "text": "No test is significant.",
+    }
     return found[:MOST_FINDINGS] or [nothing]
 
 

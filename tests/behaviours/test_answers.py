@@ -22,7 +22,7 @@ def history(engine, analyze):
 def test_the_answer_is_first_reached_as_a_result_not_where_its_digits_occur(history):
     sentences = [
         "There are 1480 beads, and 148 + 3 buttons.",
-        "If there were 148 coins, the jar would be full.",
+        "If there were 148 coins, the jar would be full. So the weight is w - 148 a.",
         "Four bags of 37 give 4 * 37 = 148 coins in the jar.",
         "Let me check: 37 + 37 + 37 + 37 = 148.",
     ]
@@ -60,6 +60,26 @@ def test_a_letter_is_reached_where_it_is_chosen_not_where_it_is_listed(history):
     result = history(sentences, "The answer is (B).", question)
     assert [one.answer for one in result.history.candidates] == ["A", "B"]
     assert result.graph.first_answer_step == 3
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "Between A and B, B is more likely.",
+        "Most of the air is inert. (Option B)",
+        "The bulk of it is the inert one (Option B).",
+    ],
+)
+def test_softer_ways_to_choose(history, choice):
+    question = "Which gas is commonest in air?\nA. Oxygen\nB. Nitrogen\nC. Argon"
+    result = history(["Is it oxygen? (A)", choice, "The answer is B."], "B. Nitrogen", question)
+    assert (result.graph.first_answer_step, result.measures["answer_changes"]) == (1, 0)
+
+
+def test_a_number_of_the_question_is_no_answer_where_it_is_only_restated(history):
+    question = "Bo needs 50 coins, and has 20 left to find after a search. How many did he find?"
+    sentences = ["He has 20 coins left to find.", *["Hmm."] * 5, "He found 50 - 10 - 20 = 20."]
+    assert history(sentences, r"\boxed{20}", question).graph.first_answer_step == 6
 
 
 @pytest.mark.parametrize("reply", [r"\boxed{148}", "It depends on the jar and who filled it."])

@@ -188,7 +188,9 @@ class TestALoadedJudge:
 
     def test_a_question_is_answered_on_the_cached_trace(self, loaded):
         """The titles have read the trace. One matrix is enough to put a question after."""
-        units = [unit for row in read_rows(EXAMPLES) for unit in row["response"].split("\n\n")[1:-4]]
+        units = [
+            unit for row in read_rows(EXAMPLES) for unit in row["response"].split("\n\n")[1:-4]
+        ]
         row = {"reasoning": "\n\n".join(units[:48]), "step_starts": [0, 12, 24, 36]}
         asked = {"questions": {"check": "Does this step check a result?"}, "judge": loaded[0]}
         [result] = rg_local.analyze([row], min_samples=1, max_samples=1, **asked)

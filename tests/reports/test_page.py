@@ -16,6 +16,7 @@ from tests.support.hostile import ID, LATEX, MARKUP, TITLE, hostile_run
 from tests.support.paths import EXAMPLES, write_rows
 from tests.support.scripted import planted, starts_of
 
+
 def test_the_overview_names_the_judge_and_leads_to_what_to_distrust(page, report):
     visit(page, report)
     expect(page.locator("main")).to_contain_text("4 traces of 3 problems. Judge: scripted:judge")

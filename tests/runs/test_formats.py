@@ -94,7 +94,10 @@ def test_a_run_of_the_first_release_goes_on_with_its_own_prompts(first_release, 
     [before] = rg_local.open_run(first_release)
     [again] = analyze([planted("a")], judge=server.url, max_samples=4, model="stdin")
     assert not server.chats and again.behaviours and not before.behaviours
-    assert (again.graph.details(), again.graph.edges) == (before.graph.details(), before.graph.edges)
+    assert (again.graph.details(), again.graph.edges) == (
+        before.graph.details(),
+        before.graph.edges,
+    )
 
     _, added = analyze([planted("a"), planted("b")], judge=server.url, max_samples=4)
     assert (added.status, added.analysis) == ("ok", again.analysis)

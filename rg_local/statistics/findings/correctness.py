@@ -160,5 +160,6 @@ def _prediction(stats: Stats) -> Iterator[str]:
     yield (
         f"Cross-validated over {length.problems} problems, length alone tells right from wrong "
         f"with an AUROC of {interval(length.auroc)}, where 0.5 is chance. Adding measures "
-        f"changes it by {listed(gains)}." + (below_chance if (length.auroc.value or 0) < 0.5 else "")
+        f"changes it by {listed(gains)}."
+        + (below_chance if (length.auroc.value or 0) < 0.5 else "")
     )
