@@ -26,8 +26,8 @@ _CHOOSES = [
         rf" (?:[^,()]{{1,40}} (?=\())?{_OPTION}",
         rf"(?i:(?:\b(?:this|that|which|it)|\d ?\S{{0,8}}) is) {_ADVERB}"
         rf"(?i:option|choice) {_LETTER}",
-        rf"{_OPTION}(?: \([^()]{{0,120}}\))? (?:is|(?:\w+ly )?seems|looks|(?:would|must|should) be|remains"
-        rf"|appears) {_ADVERB}{_BEST}\b",
+        rf"{_OPTION}(?: \([^()]{{0,120}}\))? (?:is|(?:\w+ly )?seems|looks|remains|appears"
+        rf"|(?:would|must|should) be) {_ADVERB}{_BEST}\b",
         rf"{_OPTION}(?: \([^()]{{0,120}}\))? (?:\w+ly )?(?:matches|fits)\b",
         rf"\A\W*(?i:so|thus|therefore|hence),? (?:it's |it is )?{_OPTION}(?:\W*\Z| is the\b)",
         rf"\A(?![^()]*\b(?:not|\w+n't|vs|between|while|whereas)\b)[^()]{{1,300}}\b(?:is|are)\b"

@@ -16,8 +16,8 @@ _NUMBER = re.compile(rf"(?<![\w.^/√]){NUMBER}")
 _HEDGE = r"(?:(?:about|approximately|exactly|just|indeed|still|also|only|then|simply|again|an?) )*"
 _LEADS_TO = re.compile(
     r"(?:[=≈:→]|\b(?:is|are|be|was|were|equals?|gives?(?: us| me)?|gets?|got|yields?|makes?|made"
-    r"|becomes?|leaves?|leaving|totals?|totaling|ha(?:s|ve|d)|needs?|(?:comes?|equal|up|s|very close) to"
-    r"|total of|result(?:s|ing) in|left with|giving|making"
+    r"|becomes?|leaves?|leaving|totals?|totaling|ha(?:s|ve|d)|needs?"
+    r"|(?:comes?|equal|up|s|very close) to|total of|result(?:s|ing) in|left with|giving|making"
     r"|\w+(?:ifies|duces) to|so|thus|therefore|hence|\w+'s))[ ,]*" + _HEDGE + r"\Z",
     re.I,
 )

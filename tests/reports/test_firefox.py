@@ -70,5 +70,6 @@ def test_the_main_views(firefox, stories, tmp_path):
 
     assert complaints() == []
     # An error inside the page's script shows that complaints are heard at all.
-    firefox.execute_script("setTimeout(() => mathml(null))", sandbox=None)
+    broken = "document.querySelector('main').replaceChildren = null; location.hash = ''"
+    firefox.execute_script(broken, sandbox=None)
     wait_for(complaints, seconds=30)
