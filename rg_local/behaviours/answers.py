@@ -12,7 +12,7 @@ from rg_local.grading.extract import gold_answer
 from rg_local.traces.record import Trace
 from rg_local.traces.units import offsets_in_reasoning
 
-METHOD = 2
+METHOD = 3
 """Raise it when a change of code changes the results."""
 
 MOST_EXPRESSIONS = 12
@@ -29,6 +29,8 @@ class Mentions:
     final: Value | None
     gold: Value | None
     found: list[tuple[Span, Value]]
+    by_gold: Span | None
+    """The mention that was found only by looking for the gold."""
 
 
 def find_mentions(trace: Trace) -> Mentions:
@@ -44,6 +46,7 @@ def find_mentions(trace: Trace) -> Mentions:
     found = dict(
         choices.chosen(sentences, options, final) if kind == "letter" else results.stated(kind)
     )
+    by_gold = None
     for value in dict.fromkeys(filter(None, [final, gold])):
         # An option is reached as soon as its number is, before the letter is looked up.
         if sought := numbers.get(value.canonical) if value.kind == "letter" else value:
@@ -51,9 +54,11 @@ def find_mentions(trace: Trace) -> Mentions:
             # Nothing vouches for a gold that is never stated, so there chance hits are likelier.
             # The same holds for an option's number, which the reasoning may only be quoting.
             strict = value != final or (sought != value and stated_at is not None)
-            if (place := results.first_reached(sought, stated_at, strict)) is not None:
-                found.setdefault(place, value)
-    return Mentions(final, gold, [(spans[place], found[place]) for place in sorted(found)])
+            place = results.first_reached(sought, stated_at, strict)
+            if place is not None and place not in found:
+                found[place] = value
+                by_gold = None if value == final else spans[place]
+    return Mentions(final, gold, [(spans[at], found[at]) for at in sorted(found)], by_gold)
 
 
 async def answer_history(trace: Trace, mentions: Mentions, grader: Grader) -> AnswerHistory:
@@ -70,25 +75,25 @@ async def answer_history(trace: Trace, mentions: Mentions, grader: Grader) -> An
             verdicts[one, other] = await grader(one.latex, other.latex)
         return verdicts.get((one, other))
 
-    candidates: list[Candidate] = []
-    previous: Value | None = None
-    for (start, end), value in mentions.found:
-        if not await same(previous, value):
-            is_final, correct = await same(final, value), await same(gold, value)
-            candidates.append(
-                Candidate(
-                    start=start, end=end, answer=value.written, is_final=is_final, correct=correct
-                )
-            )
-        previous = value
+    async def turns(found: list[tuple[Span, Value]]) -> list[Candidate]:
+        kept, previous = [], None
+        for (start, end), value in found:
+            if not await same(previous, value):
+                grades = {"is_final": await same(final, value), "correct": await same(gold, value)}
+                kept.append(Candidate(start=start, end=end, answer=value.written, **grades))
+            previous = value
+        return kept
 
+    candidates = await turns(mentions.found)
     position = changes = abandoned = None
     if first := next((one for one in candidates if one.is_final), None):
         [last_character] = offsets_in_reasoning([first.end - 1], trace.unit_spans)
         position = last_character / len(trace.reasoning)
-    if candidates:
+    # What only the gold finds would add changes to wrong traces alone, and so predict correctness.
+    if blind := await turns([one for one in mentions.found if one[0] != mentions.by_gold]):
         # The answer may change once more after the reasoning has ended.
-        changes = len(candidates) - 1 + (candidates[-1].is_final is False)
+        changes = len(blind) - 1 + (blind[-1].is_final is False)
+    if candidates:
         ends_right = await same(gold, final) if final else candidates[-1].correct
         if ends_right is not None:
             abandoned = not ends_right and any(one.correct for one in candidates)

@@ -9,6 +9,7 @@ from pathlib import Path
 from rg_local.reports.document import Document, is_report
 from rg_local.reports.overview import overview
 from rg_local.reports.packing import flags, list_row, packed, question_start
+from rg_local.results.columns import Columns, as_names
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.result import ENGINE, WORDS, without_text
 from rg_local.runs.run import Run, as_run
@@ -49,6 +50,8 @@ def report(
     path = run.default_output(_name(text)) if out is None else Path(out).expanduser()
     if path.is_dir():
         path /= _name(text)
+    if not text and (fields := list(filter(Columns(run.measures).is_metadata, as_names(by)))):
+        log.warning("The values of %s are in the report, as the groups' names.", ", ".join(fields))
     found = stats(run, tokenizer=tokenizer, include_truncated=include_truncated, by=by)
     return write_report(run, found, path, text, traces_per_file, progress)
 

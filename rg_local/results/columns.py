@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any, Self
 
 from rg_local.results.measures import Measure
@@ -47,6 +48,8 @@ def as_label(value: object) -> str | None:
     """A value as the name of a group. 100 and 100.0 are one group."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, str) and re.fullmatch(r"\d+\.0", value):
+        return value.removesuffix(".0")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return None if value in (None, "") else str(value)
@@ -58,6 +61,7 @@ class Columns:
     def __init__(self, measures: Sequence[Measure]) -> None:
         self._measures = {measure.name for measure in measures}
         self._fields: set[str] = set()
+        self.cautions: list[str] = []
 
     def is_metadata(self, name: str) -> bool:
         """Whether a name is none of ours. `metadata.NAME` reaches a field whose name is."""
@@ -69,11 +73,23 @@ class Columns:
             return row.measures.get(name)
         if not self.is_metadata(name):
             return getattr(row, "counted_correct" if name == "correct" else name)
-        self._fields.update(row.metadata)
         return row.metadata.get(name, row.metadata.get(name.removeprefix("metadata.")))
 
-    def check(self, names: Iterable[str]) -> None:
+    def see(self, row: Row) -> None:
+        """Learn a row's metadata fields."""
+        self._fields.update(row.metadata)
+
+    def caution_if_field(self, name: str) -> None:
+        """Say so if a name of ours is one of the input's columns too."""
+        if name in self._fields:
+            self.cautions.append(
+                f"{name} is rg-local's own here. For the input's column, give metadata.{name}."
+            )
+
+    def check(self, names: Sequence[str]) -> None:
         """After all rows were read, refuse a name that none of them had."""
+        for name in filterfalse(self.is_metadata, names):
+            self.caution_if_field(name)
         for name in filter(self.is_metadata, names):
             if not self._fields & {name, name.removeprefix("metadata.")}:
                 known = [*OWN, "tokens", *self._measures, *self._fields]
@@ -118,8 +134,16 @@ def filtered(
 ) -> Iterator[tuple[int, Row]]:
     """Yield the position and the row of each trace that passes all conditions."""
     filters = [Filter.parse(text) for text in where]
+    has_effect = set()
     for position, row in enumerate(rows):
-        values = [columns.value(row, one.name) for one in filters]
-        if all(map(Filter.holds, filters, values)):
+        columns.see(row)
+        failed = [one for one in filters if not one.holds(columns.value(row, one.name))]
+        has_effect.update(failed)
+        if not failed:
             yield position, row
-    columns.check(one.name for one in filters)
+    columns.check([one.name for one in filters])
+    columns.cautions += [
+        f"Every trace passes the condition {one_line(text, 80)}."
+        for text, one in zip(where, filters, strict=True)
+        if one not in has_effect
+    ]

@@ -17,7 +17,8 @@ from rg_local.util.records import Keyed
 R = TypeVar("R", bound=Keyed)
 
 Status = Literal["ok", "skipped", "failed", "pending"]
-Values = dict[str, float | None]
+Values = dict[str, int | float | None]
+"""With `int`, or pydantic would turn a count into a float."""
 
 QUESTION = "question:"
 """Begins the name of each stage that answers one of the user's questions."""

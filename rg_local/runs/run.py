@@ -189,8 +189,9 @@ class Run:
 
         found: Iterator[Row] = map(make, self._keys)
         if is_cached:
+            measured = [one.name for one in self.measures]
             cache = self._store.row_cache(
-                digest([self.analysis.id, self.thresholds, code_hash(".")])
+                digest([self.analysis.id, self.thresholds, measured, code_hash(".")])
             )
             found = row_cache.cached_rows(cache, self._cache_keys(), make)
         names = UniqueNames()
@@ -236,7 +237,7 @@ class Run:
         for judge, label in latest.items():
             if judge != self.analysis.label:
                 other = Run(self._store, label, None, None)
-                other.measures = self.measures
+                other.measures += [one for one in self.measures if one.topic == "own"]
                 if not (other.check and other.check.warning):
                     yield other
 

@@ -120,7 +120,7 @@ def collect(run: Run, request: Request) -> Collected:
         at_other_thresholds=[{n: np.array(c) for n, c in one.items()} for one in reader.shifted],
         trace_keys=reader.trace_keys,
         tokenizer=tokenizer,
-        cautions=reader.cautions(),
+        cautions=[*columns.cautions, *reader.cautions()],
     )
 
 

@@ -53,11 +53,13 @@ class Tester:
         return tests
 
     def _retested(self, test: Test, planned: Planned, other_p: list[float | None]) -> Test:
-        def holds(data: Observations, controls: Controls = self.controls) -> bool:
+        def holds(data: Observations, controls: Controls = self.controls) -> bool | None:
+            """None if no test can be made."""
             again = planned.run(data, planned.name, controls)
-            if again.p is None or (again.value or 0) * (test.value or 0) <= 0:
-                return False
-            return (holm([again.p, *other_p])[0] or 0) < LEVEL
+            if again.p is None:
+                return None
+            has_same_sign = (again.value or 0) * (test.value or 0) > 0
+            return has_same_sign and (holm([again.p, *other_p])[0] or 0) < LEVEL
 
         measure = next((one for one in self.measures if one.name == planned.name), None)
         retests: dict[str, bool | None] = {}
@@ -66,7 +68,7 @@ class Tester:
                 if planned.name not in values:
                     continue
                 if "steps" not in values:
-                    retests[label] = holds(self.data.with_values(values))
+                    retests[label] = bool(holds(self.data.with_values(values)))
                     continue
                 # Another judge may have judged few of the traces. That is a fair test only if
                 # this judge's finding holds on those.

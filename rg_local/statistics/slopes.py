@@ -7,12 +7,12 @@ model, this has an answer where a group is all right or all wrong.
 import numpy as np
 
 from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, Bootstrap, t_test
-from rg_local.statistics.controls import Projection
+from rg_local.statistics.controls import Projection, centred
 from rg_local.statistics.observations import Codes, Floats
 from rg_local.statistics.results import Test
 
 MIN_RESIDUAL_VARIANCE = 0.01
-"""Skip the test if under 1% of the variance remains after the controls.
+"""Skip the test if under 1% of the variance within strata remains after the controls.
 
 So small a residual is only the spline's approximation error.
 """
@@ -39,7 +39,10 @@ def slope(
     if controls.residual_df < FEWEST_FOR_TEST:
         return Test(n=n, problems=count, reason="there are too few traces to control for length")
     x_residuals, y_residuals = controls.residuals(x), controls.residuals(y)
-    if x_residuals.var() <= MIN_RESIDUAL_VARIANCE * x.var() + 1e-18:
+    within = centred(x, controls.strata).var()
+    if within <= 1e-12 * x.var() + 1e-18:
+        return Test(n=n, problems=count, reason="it does not vary among the traces compared")
+    if x_residuals.var() <= MIN_RESIDUAL_VARIANCE * within:
         return Test(n=n, problems=count, reason=if_explained[0])
     if y_residuals.var() <= 1e-9 * y.var() + 1e-18:
         return Test(n=n, problems=count, reason=if_explained[1])

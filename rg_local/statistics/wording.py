@@ -100,7 +100,7 @@ def firmness(test: Test) -> str:
     judges = [label(name) for name in held if not name.startswith("thresholds")]
     unknown = [label(name) for name, held in test.retests.items() if held is None]
     sentences = [f"It holds with {listed(['other thresholds', *judges])}."] if held else []
-    sentences += [f"Too few of these traces have graphs by {name} to tell." for name in unknown]
+    sentences += [f"The graphs of {name} are too few or too alike to tell." for name in unknown]
     return " ".join(sentences)
 
 

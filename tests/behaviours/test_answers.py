@@ -43,6 +43,12 @@ def test_a_right_answer_that_was_abandoned(history):
     assert (result.measures["answer_changes"], result.measures["abandoned_right_answer"]) == (1, 1)
 
 
+def test_the_gold_adds_no_change(history):
+    sentences = ["So the jar has 4 * 37 = 148 coins.", "Wait, one is empty.", "The answer is 111."]
+    measures = history(sentences, r"\boxed{111}", gold="148").measures
+    assert (measures["answer_changes"], measures["abandoned_right_answer"]) == (0, 1)
+
+
 def test_expressions_are_equal_as_the_grader_has_it(history):
     sentences = ["Square it first.", r"So the answer is \frac{1}{\sqrt{2}}.", "That seems fine."]
     result = history(sentences, r"\boxed{\frac{\sqrt{2}}{2}}")

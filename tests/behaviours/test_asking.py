@@ -42,6 +42,14 @@ def test_a_question_added_to_a_finished_run_judges_nothing_else(engine, analyze)
     assert len(engine.batches) == 2
 
 
+def test_another_judges_statistics_leave_the_cached_answers_alone(engine, analyze, monkeypatch):
+    monkeypatch.setattr("rg_local.runs.row_cache.FEWEST_TRACES", 1)
+    asked = analyze([planted()], questions=QUESTIONS)
+    [other] = analyze([planted()], judge="encoder").other_judges()
+    list(other.rows())
+    assert asked.to_pandas()["any_yes"][0] == pytest.approx(0.8)
+
+
 def test_a_trace_beyond_the_context_still_has_an_answer_for_each_step(engine, analyze):
     engine.set_context(2048)
     [result] = analyze([planted(words=80)], questions=QUESTIONS, behaviours="judge")

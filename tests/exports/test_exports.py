@@ -49,6 +49,7 @@ def test_csv_has_the_jsonls_numbers_and_no_formula(record, export):
     text = export("--format", "csv")
     first, empty = csv.DictReader(io.StringIO(text))
     for name, value in (record["metrics"] | record["extra_metrics"]).items():
+        assert type(value) is not int or first[name] == str(value)
         assert isinstance(value, list) or (float(first[name]) if first[name] else None) == value
     assert (first["model"], first["condition"]) == (f"'@{MARKUP}", "'-2?[2J")
     assert (empty["status"], empty["steps"], empty["edges"]) == ("skipped", "", "")

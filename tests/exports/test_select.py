@@ -24,7 +24,7 @@ def sample(problem, number, answer, **fields):
 def rows():
     """In each of 24 problems, two samples agree on a wrong answer, and the right one is best."""
     return [
-        sample(f"p{problem}", number, answer, hint=hint, note={"kept": [1, None]})
+        sample(f"p{problem}", number, answer, hint=hint, depth=hint, note={"kept": [1, None]})
         for problem in range(24)
         for number, (answer, hint) in enumerate([(8, 0.1), (7, 0.9), (8, 0.2), (9, 0.3)])
     ]
@@ -45,6 +45,10 @@ def test_the_choice_stands_beside_the_other_ways(engine, analyze, rows):
     assert len(rg_local.select(run, by="hint", per_problem=2).ids) == 48
     assert rg_local.select(run, by="hint", share=0.25).ids == found.ids
     assert rg_local.select(run, where="hint>0.5").ids == found.ids
+    assert "no way can be shown" in str(rg_local.select(run, by="hint", share=0.05))
+    assert "Every trace passes" in str(rg_local.select(run, by="hint", where="model!=typo"))
+    assert "give metadata.depth" in str(rg_local.select(run, by="depth"))
+    assert rg_local.select(run, by="metadata.depth").ids == found.ids
     assert "uses the gold answer" in str(rg_local.select(run, by="correct"))
 
 

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import rg_local
 from tests.reports.conftest import shown_measures, visit
+from tests.support.paths import EXAMPLES
 
 
 @pytest.fixture
@@ -64,7 +65,7 @@ def test_edges_are_edited_and_change_calibrates_score(editing, stories, encoder_
     assert {path: path.stat().st_mtime_ns for path in files} == files
 
 
-def test_a_boundary_and_a_behaviour_are_edited(editing, encoder_folder, tmp_path):
+def test_a_boundary_and_a_behaviour_are_edited(editing, tmp_path):
     page, before = editing, shown_measures(editing)
     press(page, "Start step 2 here")
     assert shown_measures(page)["dead_end_share"] > before["dead_end_share"]
@@ -78,10 +79,31 @@ def test_a_boundary_and_a_behaviour_are_edited(editing, encoder_folder, tmp_path
     second = labels["behaviours"][1]
     assert labels["reasoning"][second["start"] : second["end"]] == "I need to find the total."
     assert (labels["step_starts"], second["label"]) == ([0, 1, 6, 9], "verify")
-    labels.pop("boundaries")  # The scripted judge cannot segment prose.
-    path.write_text(json.dumps(labels))
     score = rg_local.calibrate(path, judge="encoder", progress=False).behaviours
     assert score.accuracy.value == pytest.approx(1 - 1 / score.sentences)
+
+
+def test_the_sliders_change_the_labels_only_when_the_reader_says_so(page, tmp_path):
+    run = rg_local.analyze(EXAMPLES, tmp_path / "run", judge="encoder", progress=False)
+    visit(page, rg_local.report(run), trace="ramp", support=1, contradict=1, step=1)
+    page.get_by_label("Edit", exact=True).check()
+    press(page, "One by one")
+    page.locator(".inspector").get_by_role("button", name="monitor").click()
+
+    def links():
+        return json.loads(downloaded(page, tmp_path).read_text())["links"]
+
+    assert len(links()) == len(run["ramp"].graph.edges) > 0
+    press(page, "Your labels use 0.4 and 0.3")
+    assert links() == []
+
+    # An edge that is removed stays so at thresholds at which the judge has it.
+    page.locator("[data-step='0']").click()
+    press(page, "Add support")
+    press(page, "Remove this edge")
+    press(page, "Reset")
+    assert run["ramp"].graph.adjacency[0, 1]
+    expect(page.locator(".edge")).to_have_count(len(run["ramp"].graph.edges) - 1)
 
 
 def test_a_browser_that_keeps_nothing_says_so(editing):

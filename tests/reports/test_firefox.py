@@ -1,5 +1,6 @@
 """The main views in a stock Firefox, which Playwright cannot drive."""
 
+import gc
 import json
 import shutil
 
@@ -12,7 +13,7 @@ from tests.support.command import require, wait_for
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 COMPLAINTS = """return Services.console.getMessageArray()
-    .filter((one) => one.sourceName?.includes("report.html")).map((one) => one.message)"""
+    .map((one) => one.message).filter((message) => message.includes("report.html"))"""
 
 
 @pytest.fixture
@@ -30,6 +31,8 @@ def firefox(tmp_path):
     browser.set_window_rect(width=1280, height=800)
     yield browser
     browser.cleanup()
+    del browser
+    gc.collect()  # Its profile removes itself only when collected, which fails at Python's exit.
 
 
 def test_the_main_views(firefox, stories, tmp_path):

@@ -28,6 +28,7 @@ def test_any_column_filters_and_sorts_and_the_list_outlasts_a_reload(page, stori
     page.get_by_label("Sort by").select_option(label="level")
     expect(listed(page)).to_have_text(["third", "right", "wrong", "other"])
     for column, sign, value, expected in [
+        ("Tokens", "<", "10,000", ["third", "right", "wrong", "other"]),
         ("Repeated (%)", "<", "90", ["third", "right", "wrong", "other"]),
         ("Answer changes", ">", "0", ["third", "right", "wrong"]),
         ("subject", "≠", "Law", ["third", "wrong"]),

@@ -51,6 +51,8 @@ def test_an_implied_edge_is_hidden_until_asked_for_and_always_counted(page, stor
     assert shown_measures(page)["exploration_density"] == pytest.approx(5 / 12)
     page.get_by_label("Show 1 implied edge").check()
     expect(implied).to_be_visible()
+    implied.dispatch_event("click")
+    assert page.locator(".node").first.bounding_box()["width"] > 400
 
 
 def test_the_saved_map_has_the_words_of_pythons(page, stories):

@@ -78,6 +78,12 @@ def test_models_are_compared_and_a_missing_test_has_its_reason(engine, analyze, 
     assert "There is no test of that at the same length: " in finding
 
 
+def test_no_means_are_quoted_that_the_paired_test_did_not_use(engine, analyze):
+    rows = [chain(f"a{n}", 2, 5 if n < 12 else 90, model="a", problem_id=n) for n in range(24)]
+    rows += [chain(f"b{n}", 2, 20 + n % 3, model="b", problem_id=n) for n in range(12)]
+    assert "Traces are longer: +32 tokens." in rg_local.stats(analyze(rows)).findings[0]
+
+
 def test_one_count_of_length_is_in_exports_and_statistics(checkpoints):
     [cell] = rg_local.stats(checkpoints).table
     assert checkpoints.to_pandas()["tokens"].mean() == pytest.approx(cell.means["tokens"].value)

@@ -102,6 +102,20 @@ def test_a_judge_with_few_graphs_cannot_make_a_finding_fragile():
     assert (test.firmness, test.retests) == ("firm", {"other": None})
 
 
+def test_nor_can_a_judge_whose_graphs_allow_no_test():
+    data = simulate(Design(effect=1.2), seed=0)
+    chains = {"steps": data["steps"], "exploration_density": 1 / data["steps"]}
+    test = associate(data, variants=lambda: {"chain": chains})["exploration_density"].adjusted
+    assert (test.firmness, test.retests) == ("firm", {"chain": None})
+
+
+def test_an_offset_between_groups_hides_no_effect():
+    data = simulate(Design(column_effect=1), seed=0)
+    shifted = data.with_values({"column": data["column"] + 100 * data.raw("group")})
+    plain, found = (associate(one)["column"].adjusted for one in (data, shifted))
+    assert found.p == pytest.approx(plain.p)
+
+
 def test_a_graph_has_to_beat_the_wait_rate():
     data = simulate(Design(), seed=0)
     random = np.random.default_rng(0)

@@ -19,7 +19,7 @@ def keys(run):
 
 def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
     run = analyze([planted(gold="1", response="1")], judge="encoder")
-    assert run.summary().analysis == "59f56c1c67b0"
+    assert run.summary().analysis == "0b091508ded6"
     assert keys(tmp_path / "run") == {
         "grades/5bbadf5ae6a2457b68c206b9",
         "steps/47d001ca5e0f1cba41aec969",
@@ -30,8 +30,8 @@ def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
 @pytest.mark.parametrize(
     ("method", "analysis", "edges"),
     [
-        ("sampled", "fd03bc8f6788", "4b91a83f2976be751b3f6e46"),
-        ("direct", "080c14f5842f", "49f5ed555d7322896a145d58"),
+        ("sampled", "60d673a03de1", "4b91a83f2976be751b3f6e46"),
+        ("direct", "562114585237", "49f5ed555d7322896a145d58"),
     ],
 )
 def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, edges):
@@ -46,7 +46,7 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
 
 def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
     run = study(grader=server.url, styles=["zero-shot", "explanatory"], shots=[1], limit=1)
-    assert run.summary().analysis == "187b6b772fac"
+    assert run.summary().analysis == "4463a4640815"
     assert keys(tmp_path / "run") == {
         "generations/3ff491612dc7e86108b7661f",
         "grades/85c87e88bd0f062d9ceb4bdd",

@@ -8,12 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.results.columns import Columns, as_number, filtered
+from rg_local.results.columns import Columns, as_names, as_number, filtered
 from rg_local.runs.run import Run
 from rg_local.statistics.observations import Codes, Floats, codes_of
 from rg_local.util.errors import RgLocalError
 
 NO_VOTE = -1
+SCORE = "score"
+"""Stands for all measures together."""
 
 
 @dataclass(frozen=True)
@@ -63,22 +65,32 @@ class Candidates:
         return kept
 
 
+def ranked_by(run: Run, by: Sequence[str]) -> list[str]:
+    """The measures and columns that a user's names stand for."""
+    usable = [one.name for one in run.measures if not (one.uses_gold or one.mirrors)]
+    return as_names([*["tokens", *usable] * (SCORE in by), *(n for n in by if n != SCORE)])
+
+
 def read_candidates(
-    run: Run, names: Sequence[str], where: Sequence[str], include_truncated: bool, seed: int
+    run: Run, by: Sequence[str], where: Sequence[str], include_truncated: bool, seed: int
 ) -> tuple[Candidates, list[str]]:
     """Read the traces that pass the filters, and say which others were left out."""
-    columns, left_out = Columns(run.measures), Counter[str]()
+    names, columns, left_out = ranked_by(run, by), Columns(run.measures), Counter[str]()
     found: list[tuple[Any, ...]] = []
     for position, row in filtered(run.rows(), where, columns):
         features = [as_number(columns.value(row, name)) for name in names]
         if (row.truncated or row.looping) and not include_truncated:
             left_out["are cut off or looping (--include-truncated keeps them)"] += 1
+        elif len(names) > 1 and row.status != "ok":
+            left_out["have no graph"] += 1
         elif names and all(value is None for value in features):
             left_out[f"have no number for {names[0] if len(names) == 1 else 'any measure'}"] += 1
         else:
             labels = row.id, row.problem_id, (row.model, row.condition), row.vote
             found.append((position, *labels, row.counted_correct, row.estimated_tokens, features))
-    columns.check(names)
+    columns.check([name for name in by if name != SCORE])
+    if SCORE in by:
+        columns.caution_if_field(SCORE)
     if failing := len(run) - len(found) - left_out.total():
         left_out["do not pass --where"] = failing
     notes = [f"{count} of {len(run)} traces {why}." for why, count in left_out.items()]
@@ -96,4 +108,4 @@ def read_candidates(
         features=np.array(table, dtype=float),
         luck=np.random.default_rng(seed).random(len(found)),
     )
-    return candidates, notes
+    return candidates, [*columns.cautions, *notes]

@@ -8,9 +8,9 @@ from scipy.stats import rankdata
 
 from rg_local.exports.selection.candidates import NO_VOTE, Candidates
 from rg_local.exports.selection.outcome import TITLES, Selected
-from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, t_test
+from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, holm, t_test
 from rg_local.statistics.observations import Floats
-from rg_local.statistics.results import FEWEST_FOR_CLAIM, LEVEL, Interval, Test
+from rg_local.statistics.results import FEWEST_FOR_CLAIM, Interval, Test
 from rg_local.statistics.wording import interval
 
 DRAWS = 2000
@@ -70,13 +70,21 @@ def evaluated(
     }
     if can_vote:
         found["weighted_vote_gain"] = _gain(ways["weighted_vote"], ways["majority_vote"], bootstrap)
-    selected = selected.model_copy(update=found)
+    selected = _corrected(selected.model_copy(update=found))
     findings = list(_findings(selected))
     if size[0] and not can_vote:
         findings.append(
             "There is no vote, which needs three traces of a problem, and answers that can be read."
         )
     return selected.model_copy(update={"findings": findings})
+
+
+def _corrected(selected: Selected) -> Selected:
+    """Apply Holm's correction to all comparisons together."""
+    tests = selected.gain | ({"vote": vote} if (vote := selected.weighted_vote_gain) else {})
+    p_values = zip(tests.items(), holm([test.p for test in tests.values()]), strict=True)
+    gain = {name: test.model_copy(update={"p_holm": p}) for (name, test), p in p_values}
+    return selected.model_copy(update={"weighted_vote_gain": gain.pop("vote", None), "gain": gain})
 
 
 def _tied_ranks(graded: Candidates, values: Floats) -> Floats:
@@ -109,7 +117,8 @@ def _accuracy(way: Tally, bootstrap: Bootstrap) -> Interval:
 
 def _gain(one: Tally, other: Tally, bootstrap: Bootstrap) -> Test:
     """The difference of two accuracies, with a t-test over problems."""
-    count = len(one[0])
+    # A share of a run may hold only a few problems, and those limit what is known.
+    count = min(int(np.count_nonzero(chosen)) for _, chosen in (one, other))
     ratios = [right.sum() / chosen.sum() for right, chosen in (one, other)]
     own, theirs = (
         (right - ratio * chosen) / chosen.sum()
@@ -133,13 +142,13 @@ def _auroc(graded: Candidates, scores: Floats, bootstrap: Bootstrap) -> Interval
 
 def _compared(gain: Test) -> str:
     if (gain.value or 0) <= 0:
-        return "worse than" if (gain.p or 0) < LEVEL else "no better than"
-    return "better than" if (gain.p or 0) < LEVEL else "not shown to be better than"
+        return "worse than" if gain.significant else "no better than"
+    return "better than" if gain.significant else "not shown to be better than"
 
 
 def _findings(selected: Selected) -> Iterator[str]:
-    if selected.gain and selected.problems < FEWEST_FOR_CLAIM:
-        yield f"With fewer than {FEWEST_FOR_CLAIM} problems, no way can be shown to be better."
+    if any(gain.problems < FEWEST_FOR_CLAIM for gain in selected.gain.values()):
+        yield f"On fewer than {FEWEST_FOR_CLAIM} problems, no way can be shown to be better."
     elif selected.gain:
         names = {
             "random": "random choice",

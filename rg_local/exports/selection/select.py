@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rg_local.exports.export import STDOUT
-from rg_local.exports.selection.candidates import Candidates, read_candidates
+from rg_local.exports.selection.candidates import SCORE, Candidates, read_candidates
 from rg_local.exports.selection.outcome import Selected
 from rg_local.exports.selection.writing import FORMATS, Writer, preference_pairs
 from rg_local.results.columns import Filter, as_names
@@ -16,9 +16,6 @@ from rg_local.runs.run import Run, as_run
 from rg_local.statistics.wording import label, listed
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, replacing
-
-SCORE = "score"
-"""Stands for all measures together."""
 
 
 def select(
@@ -48,15 +45,15 @@ def select(
     _check(by, where, lowest, per_problem, share, format, seed)
     per_problem = per_problem or (1 if by and not share else None)
     is_fitted = len(by) > 1 or by == [SCORE]
-    names = by
-    if SCORE in by:
-        usable = (one.name for one in run.measures if not (one.uses_gold or one.mirrors))
-        names = as_names(["tokens", *usable, *(name for name in by if name != SCORE)])
-    candidates, notes = read_candidates(run, names, where, include_truncated, seed)
+    candidates, notes = read_candidates(run, by, where, include_truncated, seed)
     if is_fitted:
         from rg_local.exports.selection.score import cross_validated_score
 
         scores = cross_validated_score(candidates, bool(per_problem), seed)
+        notes.append(
+            "The intervals leave out the variation from fitting the score, and so are too narrow. "
+            "Try a few values of --seed before you rely on a gain."
+        )
     else:
         scores = candidates.features[:, 0] * (-1 if lowest else 1) if by else candidates.luck * 0
     kept = candidates.best(scores, per_problem, share)
@@ -70,9 +67,7 @@ def select(
         from rg_local.exports.selection.evaluation import evaluated
 
         selected = evaluated(selected, candidates, scores, is_fitted, (per_problem, share), seed)
-    notes += _cautions(
-        run, candidates, [*names, *(Filter.parse(w).name for w in where)], per_problem
-    )
+    notes += _cautions(run, candidates, [*by, *(Filter.parse(w).name for w in where)], per_problem)
     if out is not None:
         writer, positions = Writer(run), candidates.position[kept].tolist()
         if format == "pairs":

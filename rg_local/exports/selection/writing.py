@@ -61,6 +61,7 @@ class Writer:
             if prompt != other_prompt or chosen == rejected:
                 self._notes["{} pairs are left out, for unlike prompts or equal replies."] += 1
                 continue
+            self._notes["{} pairs are written."] += 1
             prefers_wrong = candidates.correct[better] < candidates.correct[worse]
             self._notes["In {} pairs, a wrong answer is chosen over a right one."] += int(
                 prefers_wrong

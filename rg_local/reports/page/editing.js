@@ -3,11 +3,8 @@
 
 function editControls(trace, seen, { step, edge, sentence: number }, change, select) {
   const row = (...content) => html("div", { class: "groups editing" }, content);
-  // An edit that restores the judge's opinion is no edit.
-  function setEdge(pair, sign) {
-    const judged = measure(seen.steps, trace.pairs, seen.thresholds).edges.find((one) => edgeKey(one) === edgeKey(pair));
-    change("edges", { [edgeKey(pair)]: sign === Math.sign(judged?.weight ?? 0) ? null : sign }, sign ? { edge: pair } : { step: pair.target });
-  }
+  // It is kept even if the judge agrees, since at other thresholds the judge may not.
+  const setEdge = (pair, sign) => change("edges", { [edgeKey(pair)]: sign }, sign ? { edge: pair } : { step: pair.target });
   function setLabel(numbers, label, selection) {
     const changes = numbers.map((at) => trace.sentences[at]).map((one) => [one.start, one.label === label ? null : label]);
     change("labels", Object.fromEntries(changes), selection);

@@ -2,20 +2,23 @@
 //   edges       by "source-target": 1 for support, -1 for contradiction, and 0 for none
 //   starts      by step: its first paragraph
 //   labels      by a sentence's offset: its behaviour
-//   thresholds  those at which the reader last edited, which decide the edges that were left alone
+//   thresholds  those at which the reader last edited an edge, which decide the edges that were left alone
 
 const EDIT_KINDS = ["edges", "starts", "labels"];
 
-const editsOf = (row) => ({ edges: {}, starts: {}, labels: {}, ...(row.editKey && stored(row.editKey)) });
+const editsOf = (row) => ({ edges: {}, starts: {}, labels: {}, thresholds: run.thresholds, ...(row.editKey && stored(row.editKey)) });
 const editCount = (edits) => EDIT_KINDS.reduce((sum, kind) => sum + Object.keys(edits[kind]).length, 0);
 const isEdited = (row) => Boolean(row.editKey && stored(row.editKey));
 
 // `changes` has new values by key. A null takes an edit back.
 function edit(row, kind, changes, thresholds) {
-  const edits = { ...editsOf(row), thresholds };
+  const edits = editsOf(row);
+  if (kind === "edges" && Object.values(changes).some((sign) => sign != null)) edits.thresholds = thresholds;
   edits[kind] = Object.fromEntries(Object.entries({ ...edits[kind], ...changes }).filter(([, value]) => value != null));
   store(row.editKey, editCount(edits) ? edits : null);
 }
+
+const sameThresholds = (one, other) => one.support === other.support && one.contradict === other.contradict;
 
 // The trace's steps, sentences and graph as the reader sees them.
 function corrected(trace, thresholds) {
@@ -27,7 +30,7 @@ function corrected(trace, thresholds) {
     const [first, next] = [firsts[at], firsts[at + 1]];
     const [start, end] = [trace.offsets[first], trace.offsets[next]];
     const size = end - start - GAP.length * (next - first);
-    const hasEdit = at in edits.starts || sentences.some((one) => one.isEdited && start <= one.start && one.start < end);
+    const hasEdit = at in edits.starts || at + 1 in edits.starts || sentences.some((one) => one.isEdited && start <= one.start && one.start < end);
     return { ...step, first, last: next - 1, start, end, size, kind: kindOf(sentences, start, end), isEdited: hasEdit };
   });
   const own = Object.entries(edits.edges).map(([key, weight]) => {

@@ -46,7 +46,7 @@ function drawGraph(seen, select) {
     const before = step == null ? new Set() : chain(step, graph.incoming, "source");
     const after = step == null ? new Set() : chain(step, graph.outgoing, "target");
     element.classList.toggle("selecting", Boolean(edge) || step != null);
-    element.classList.toggle("along", Boolean(edge && supports(edge)));
+    element.classList.toggle("on-support", Boolean(edge && supports(edge)));
     for (const [one, path] of drawn) path.classList.toggle("lit", lit.includes(one));
     nodes.forEach((node, at) => {
       node.setAttribute("aria-pressed", at === step);
@@ -80,7 +80,8 @@ function drawNode(seen, at, backbone, select) {
 
 // The map's dots and dashes already show the judge's opinions, so there those have no tag.
 const stepTags = ({ steps, graph, firstAnswerStep }, at, withOpinions = true) => [
-  steps[at].isEdited && html("span", { class: "tag edited" }, "edited"),
+  steps[at].isEdited && html("span", { class: "tag edited", title: "Its title is still the judge's" }, "edited"),
+  !withOpinions && at - 1 === firstAnswerStep && html("span", { class: "tag" }, "↓ all after the answer"),
   withOpinions && graph.deadEnd[at] && html("span", { class: "tag", title: ROLES["dead-end"][1] }, "dead end"),
   withOpinions && graph.contradicted[at] && html("span", { class: "tag against", title: CONTRADICTED }, "contradicted"),
   at === firstAnswerStep && html("span", { class: "tag answer" }, "★ first answer"),

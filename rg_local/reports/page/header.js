@@ -2,7 +2,7 @@
 
 const TILES = ["tokens", "steps", "exploration_density", "branching_ratio", "convergence_ratio", "linearity", "depth", "dead_end_share", "contradicted_share"];
 
-function traceHeader(trace, seen, goTo) {
+function traceHeader(trace, seen, goTo, change) {
   const { row, firstAnswer } = trace;
   const fact = (label, pieces, otherwise) => html("span", { class: "fact", title: plain(pieces) }, `${label} `, html("b", {}, pieces.length ? typeset(pieces) : otherwise));
   const [place, changes] = [row.values.first_answer_position, row.values.answer_changes];
@@ -11,8 +11,14 @@ function traceHeader(trace, seen, goTo) {
       ? button(`★ first reached ${percent(place)} in, in step ${seen.firstAnswerStep + 1}`, () => goTo(firstAnswer.end - 1), { class: "when" })
       : seen.steps && seen.sentences.length > 0 && html("span", { class: "muted" }, whyNoAnswer(trace));
   const count = editCount(seen.edits);
+  const { support, contradict } = seen.edits.thresholds;
+  const takeThresholds = () => change("thresholds", seen.thresholds, {});
+  const edits = count > 0 && [
+    html("span", { class: "chip edited" }, counted(count, "edit")),
+    !sameThresholds(seen.edits.thresholds, seen.thresholds) && button(`Your labels use ${support} and ${contradict}. Take the sliders' values`, takeThresholds, { class: "chip edited" }),
+  ];
   return [
-    html("div", { class: "who" }, html("h1", { title: row.id }, shortId(row)), html("span", { class: "muted", title: origin(row) }, origin(row)), flagChips(row), count > 0 && html("span", { class: "chip edited" }, counted(count, "edit"))),
+    html("div", { class: "who" }, html("h1", { title: row.id }, shortId(row)), html("span", { class: "muted", title: origin(row) }, origin(row)), flagChips(row), edits),
     html(
       "div",
       { class: "answers" },
@@ -31,7 +37,7 @@ function whyNoAnswer({ row, finalAnswer }) {
 
 // The page recomputes the measures that it knows. The others are the run's, and say so if that matters.
 function drawTiles(row, seen) {
-  const hasMoved = Object.entries(run.thresholds).some(([kind, value]) => seen.thresholds[kind] !== value) || editCount(seen.edits) > 0;
+  const hasMoved = !sameThresholds(run.thresholds, seen.thresholds) || editCount(seen.edits) > 0;
   function tile(name) {
     const isLive = Object.hasOwn(seen.values, name);
     const value = isLive ? seen.values[name] : row.values[name];

@@ -53,7 +53,7 @@ function listView(at) {
     const chip = (filter) => {
       const { label, isPercent } = COLUMNS.get(filter[0]);
       const remove = () => (setFilters(filters.filter((one) => one !== filter)), typed.focus());
-      return button(`${label} ${filter[1]} ${isPercent ? `${parseFloat(filter[2])}%` : filter[2]} ✕`, remove, { class: "chip", title: "Remove this filter" });
+      return button(`${label} ${filter[1]} ${isPercent ? `${typedNumber(filter[2])}%` : filter[2]} ✕`, remove, { class: "chip", title: "Remove this filter" });
     };
     fill(active, filters.map(chip));
   }
@@ -70,7 +70,11 @@ function listView(at) {
   const [column, sign] = [menu("Filter by", columns, null, () => {}), menu("Comparison", Object.keys(SIGNS).map((one) => [one, one]), null, () => {})];
   const typed = html("input", { type: "text", size: 8, "aria-label": "Value", placeholder: "value", onkeydown: (event) => event.key === "Enter" && addFilter() });
   function addFilter() {
-    if (typed.value.trim()) setFilters([...filtersOf(address().where), [column.value, sign.value, typed.value.trim()]]);
+    const value = typed.value.trim();
+    const needsNumber = Object.hasOwn(MEASURES, column.value) || !"=≠".includes(sign.value);
+    typed.setCustomValidity(!value ? "Give a value." : needsNumber && typedNumber(value) == null ? "Give a number, such as 0.5." : "");
+    if (!typed.reportValidity()) return;
+    setFilters([...filtersOf(address().where), [column.value, sign.value, value]]);
     typed.value = "";
   }
   const placeholder = run.hasText ? "Search for a phrase or an id" : "Search for an id";

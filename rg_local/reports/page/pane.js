@@ -15,15 +15,20 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     seen = { ...corrected(trace, thresholds), thresholds: { ...thresholds } };
     const written = writeText(trace, seen, phrases, select, change);
     sections = written.sections;
+    // The paragraph at the top stays there, whatever appears above it.
+    const paragraphs = () => [...text.querySelectorAll("p")];
+    const top = paragraphs().findIndex((one) => one.offsetTop >= text.scrollTop);
+    const gap = text.scrollTop && paragraphs()[top]?.offsetTop - text.scrollTop;
     keepingScroll(text, () => fill(text, written.content));
     text.classList.toggle("tinted", preferences.tinted || session.isEditing);
     text.classList.toggle("editable", session.isEditing);
     redraw();
+    if (gap && paragraphs()[top]) text.scrollTop = paragraphs()[top].offsetTop - gap;
   }
 
   function redraw() {
     seen = { ...corrected(trace, thresholds), thresholds: { ...thresholds } };
-    fill(header, traceHeader(trace, seen, goTo));
+    fill(header, traceHeader(trace, seen, goTo, change));
     strip = html("div", { class: "strip" }, seen.steps && drawStrip(seen.steps, trace.length, select));
     const hasBar = seen.sentences.length > 0;
     fill(timeline, hasBar && drawBar(trace, seen.sentences, goTo), strip, hasBar && barLegend({ ...row.values, ...seen.values }));
@@ -76,7 +81,7 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     const buttons = [...inspector.querySelectorAll("button:enabled")];
     if (chosen.step != null) drawing.nodes[chosen.step].focus({ preventScroll: true });
     else if (pressed) (buttons.find((one) => one.name === pressed.name) ?? buttons[0] ?? drawing.nodes[0]).focus();
-    onSelect(selection);
+    onSelect(selection.edge ? selection : { step: currentStep() });
   }
 
   function goTo(offset) {
@@ -96,8 +101,10 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     if (session.isEditing && number) select({ sentence: Number(number) });
   }
 
+  const currentStep = () => (selection.sentence != null ? stepAt(seen.steps, seen.sentences[selection.sentence].start) : (selection.step ?? selection.edge?.target));
+
   function move(by) {
-    const from = selection.step ?? selection.edge?.target;
+    const from = missing ? null : currentStep();
     if (!missing) select({ step: from == null ? 0 : Math.min(Math.max(from + by, 0), seen.steps.length - 1) });
   }
 

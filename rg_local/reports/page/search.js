@@ -42,15 +42,21 @@ const COLUMNS = new Map([
 // A CSV file's numbers are text.
 const asNumber = (value) => (String(value ?? "").trim() === "" || !Number.isFinite(Number(value)) ? null : Number(value));
 
+const typedNumber = (text) => asNumber(text.replace(/%$/, "").replace(/(?<=\d),(?=\d{3}\b)/g, ""));
+
 const SIGNS = { ">": (order) => order > 0, "≥": (order) => order >= 0, "<": (order) => order < 0, "≤": (order) => order <= 0, "=": (order) => order === 0, "≠": (order) => order !== 0 };
 
 // The address has them as `where`: a line each, of a column, a sign and a value between tabs.
 const filtersOf = (where = "") => where.split("\n").map((line) => line.split("\t")).filter(([name, sign, value]) => COLUMNS.has(name) && Object.hasOwn(SIGNS, sign) && value);
 
 function passes(row, [name, sign, typed]) {
-  const value = COLUMNS.get(name).value(row);
-  const [number, wanted] = [asNumber(value), COLUMNS.get(name).isPercent ? parseFloat(typed) / 100 : asNumber(typed)];
-  if (number != null && wanted != null) return SIGNS[sign](number - wanted);
+  const { value: valueOf, text, isPercent } = COLUMNS.get(name);
+  const [value, wanted] = [valueOf(row), typedNumber(typed)];
+  if (asNumber(value) != null && wanted != null) {
+    // What the list shows as 9% equals 9.
+    const isShown = "=≠".includes(sign) && typedNumber(text(row)) === wanted;
+    return SIGNS[sign](isShown ? 0 : value - wanted / (isPercent ? 100 : 1));
+  }
   const isSame = value != null && String(value).toLowerCase() === typed.toLowerCase();
   return sign === "=" ? isSame : sign === "≠" && !isSame;
 }

@@ -42,7 +42,7 @@ async function traceView(at) {
     if (at.versus) location.replace(next);
     else location.hash = next;
   }
-  const options = others.map((one) => [one.id, `${OUTCOME_MARKS[outcome(one)]}: ${shortOrigin(one)} (${shortId(one)})`]);
+  const options = others.map((one) => [one.id, `${OUTCOME_MARKS[outcome(one)]}: ${origin(one) === origin(row) ? shortId(one) : `${shortOrigin(one)} (${shortId(one)})`}`]);
   const compare = menu("Compare with another trace of this problem", [["", at.versus ? "Stop comparing" : "Compare with…"], ...options], at.versus ?? "", compareWith);
   const show = (value) => ((both.dataset.show = value), remember({ show: value }), panes.forEach((pane) => pane.reveal()));
   const preference = (name, label) => checkbox(label, preferences[name], (value) => (prefer({ [name]: value }), rewrite()));

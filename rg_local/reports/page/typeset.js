@@ -21,19 +21,19 @@ function matchesIn(text, pattern) {
 
 // Not the stars of 2**3**2.
 const BOLD = /(?<![\w*)])\*\*(?=[^\s*])[^\n]{1,500}?(?<=\S)\*\*(?![\w*(])|^(#{2,6} )[^\n]+/gm;
+const ITALIC = /(?<=^|[\s(])\*(?=[A-Za-z]{2}|")[^*\n]{1,200}(?<=[A-Za-z.,!?:"])\*(?![\w*(])/gm;
 
 function markdownOf(text) {
-  const bold = preferences.asSource ? [] : matchesIn(text, BOLD);
-  const hidden = bold.flatMap(({ start, end, match }) =>
-    match[1] ? [{ start, end: start + match[1].length }] : [{ start, end: start + 2 }, { start: end - 2, end }],
-  );
-  return { bold, hidden };
+  const [bold, italic] = [BOLD, ITALIC].map((pattern) => (preferences.asSource ? [] : matchesIn(text, pattern)));
+  const ends = ({ start, end }, size) => [{ start, end: start + size }, { start: end - size, end }];
+  const ofBold = (one) => (one.match[1] ? { start: one.start, end: one.start + one.match[1].length } : ends(one, 2));
+  return { bold, italic, hidden: [...bold.flatMap(ofBold), ...italic.flatMap((one) => ends(one, 1))] };
 }
 
 // `sentences` have offsets into this text. `phrases` are patterns to mark.
 function typeset(pieces, { sentences = [], phrases = [] } = {}) {
   const text = plain(pieces);
-  const { bold, hidden } = markdownOf(text);
+  const { bold, italic, hidden } = markdownOf(text);
   const hits = phrases.flatMap((pattern) => matchesIn(text, pattern));
   const cuts = [...new Set([sentences, bold, hidden, hits].flat().flatMap(({ start, end }) => [start, end]))].sort((a, b) => a - b);
   const nodes = [];
@@ -42,7 +42,7 @@ function typeset(pieces, { sentences = [], phrases = [] } = {}) {
     const covering = (ranges) => ranges.find((range) => range.start < end && start < range.end);
     if (typeof node === "string" && covering(hidden)) continue;
     const [hit, sentence] = [covering(hits), covering(sentences)];
-    let shown = covering(bold) ? html("b", {}, node) : node;
+    let shown = covering(bold) ? html("b", {}, node) : covering(italic) ? html("i", {}, node) : node;
     if (hit) shown = html("mark", { class: hit.start >= start && "hit" }, shown);
     if (sentence && sentence !== open.sentence) {
       open = { sentence, element: html("span", { class: `sentence is-${sentence.label}`, "data-sentence": sentence.number }) };

@@ -73,7 +73,8 @@ def _comparison(one: Contrast | Trend, topics: Topics, stats: Stats) -> str:
         verb = "get" if isinstance(one, Trend) else "are"
         sentences.append(f"Traces {verb} {more}: {amount(tokens, 'tokens')}{_lengths(one, stats)}.")
     if _firm(accuracy):
-        sentences.append(f"Accuracy differs: {amount(accuracy, 'accuracy')}.")
+        fewer = f", on the {accuracy.problems} with grades" * (accuracy.problems < tokens.problems)
+        sentences.append(f"Accuracy differs: {amount(accuracy, 'accuracy')}{fewer}.")
     alike = [] if _firm(tokens) else ["length"]
     alike += ["accuracy"] if accuracy.p is not None and not _firm(accuracy) else []
     for topic, names in topics.items():
@@ -90,10 +91,12 @@ def _lengths(one: Contrast | Trend, stats: Stats) -> str:
     if not isinstance(one, Contrast):
         return ""
     own, base = (
-        next(cell.means["tokens"].value for cell in stats.table if cell.group == group)
+        next(cell.means["tokens"].value or 0 for cell in stats.table if cell.group == group)
         for group in (one.group, one.baseline_group)
     )
-    return f" ({own:,.0f} against {base:,.0f})" if own and base else ""
+    # The test may be of fewer problems, or weigh them otherwise, than these means.
+    agrees = abs(own - base - (one.differences["tokens"].value or 0)) < 1
+    return f" ({own:,.0f} against {base:,.0f})" if agrees else ""
 
 
 def _topic(one: Differences, topic: str, names: Sequence[str]) -> Iterator[str]:
