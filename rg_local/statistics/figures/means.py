@@ -48,6 +48,8 @@ def _curves(cells: Sequence[Cell], names: Sequence[str], column: str) -> Figure:
         if ticks[0] > 0 and ticks[-1] >= 10 * ticks[0] and np.median(ticks) < ticks[-1] / 4:
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
+        elif all(tick.is_integer() for tick in ticks):
+            axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         if len(ticks) <= 5:
             axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.set(xlabel=label(column), ylabel=wrapped(heading(name)))
