@@ -1,6 +1,7 @@
 """The `rg-local` command: picks the subcommand, and turns errors into messages and exit codes."""
 
 import argparse
+import gc
 import importlib.metadata
 import io
 import logging
@@ -71,6 +72,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     It is 0 for success, 1 if part of the work failed, 2 for an error, and 130 if interrupted.
     """
     arguments = _parser().parse_args(argv)
+    # A large run's index is a million objects, which Python would otherwise scan again and again.
+    gc.set_threshold(100_000)
     log, handler = logging.getLogger("rg_local"), _Messages()
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -8,6 +8,7 @@ from rg_local.statistics.results import Contrast, Interval, Named, Stats, Test, 
 from rg_local.util.errors import one_line
 
 MISSING = "\N{EN DASH}"
+_OUTCOMES = {("correct", "true"): "right traces", ("correct", "false"): "wrong traces"}
 
 
 def measure_label(name: str) -> str:
@@ -107,7 +108,8 @@ def firmness(test: Test) -> str:
 def group_name(group: Named) -> str:
     """Name a group by its values. A bare number or a boolean gets its column's name."""
     parts = [
-        label(value) if as_number(value) is None else f"{label(column)} {value}"
+        _OUTCOMES.get((column, value))
+        or (label(value) if as_number(value) is None else f"{label(column)} {value}")
         for column, value in group.items()
         if value is not None
     ]

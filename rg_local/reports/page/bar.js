@@ -30,7 +30,7 @@ function drawBar(trace, sentences, goTo) {
     const title = `${isFirst ? "First answer" : "It turns to the answer"} ${plain(one.answer)}${grade}`;
     const words = goTo && (isFirst || hasRoom) && html("span", {}, isFirst && "first answer ", typeset(one.answer), grade);
     const place = one.end / trace.length;
-    const attributes = { class: `mark ${isFirst ? "first" : "change"} ${place > 0.85 ? "late" : ""}`, title, style: { left: `${100 * place}%` } };
+    const attributes = { class: `mark ${isFirst ? "first" : "change"} ${place > 0.72 ? "late" : ""}`, title, style: { left: `${100 * place}%` } };
     const content = [html("i", {}, isFirst ? "★" : "◆"), words];
     return goTo ? button(content, () => goTo(one.end - 1), { ...attributes, "aria-label": title }) : html("span", attributes, content);
   });
