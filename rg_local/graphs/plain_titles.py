@@ -19,7 +19,7 @@ _REWRITES = (
 )
 # Without its braces, any other command that has an argument would mean another thing.
 _TOO_INVOLVED = re.compile(
-    r"\\[A-Za-z]+\{|\\(?:not|[dt]?frac|sqrt|[dt]?binom|bar)\b|\\\w*frac\d|[_^]\{"
+    r"\\[A-Za-z]+\{|\\(?:not|[dt]?frac|sqrt|[dt]?binom|bar)\b|\\\w*frac\d|[_^](?:\{|\Z)"
 )
 
 
