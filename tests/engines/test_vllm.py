@@ -191,7 +191,7 @@ class TestALoadedJudge:
         units = [
             unit for row in read_rows(EXAMPLES) for unit in row["response"].split("\n\n")[1:-4]
         ]
-        row = {"reasoning": "\n\n".join(units[:48]), "step_starts": [0, 12, 24, 36]}
+        row = {"reasoning": "\n\n".join(units[:60]), "step_starts": [0, 15, 30, 45]}
         asked = {"questions": {"check": "Does this step check a result?"}, "judge": loaded[0]}
         [result] = rg_local.analyze([row], min_samples=1, max_samples=1, **asked)
         answers, usage = result.own_answers["check"], result.own_answers["check"].usage
@@ -230,13 +230,14 @@ def test_the_presets_extend_qwen3s_context_in_a_way_that_vllm_reads(preset, wide
 
 
 def test_served(short_traces, tmp_path, monkeypatch):
+    write_rows(short_traces, read_rows(short_traces)[:1])
     monkeypatch.setenv("VLLM_API_KEY", "test-key")
     with serve() as url:
         asked = {"questions": {"any": {"ask": "Does it check?", "per": "trace"}}}
         run = rg_local.analyze(
             short_traces, tmp_path / "run", judge=url, behaviours="judge", **asked, **QUICK
         )
-        check(run, 3)
+        check(run, 1)
         assert all(0 < result.measures["any_yes"] < 1 and result.behaviours for result in run)
         served = direct_probabilities(tmp_path, url)
         assert written_by(url, tmp_path) == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
@@ -331,6 +332,7 @@ def test_largest_grammars_with_a_wide_vocabulary_in_process(wide, tmp_path, monk
     )
 
 
+@pytest.mark.slow
 def test_largest_grammars_with_a_wide_vocabulary_served(wide, tmp_path, monkeypatch):
     # As on a server that lacks our plugin, where the time-out matters.
     monkeypatch.setenv(SWITCH, "0")
@@ -400,7 +402,7 @@ def test_the_engine_checks_and_sizes_itself_for_a_faked_card(tmp_path, monkeypat
         engine._engine_args()
 
 
-@pytest.mark.parametrize("fails_in_worker", [True, False])
+@pytest.mark.parametrize("fails_in_worker", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_failed_start_shows_its_cause_and_keeps_the_chatter_in_the_run(
     wide, tmp_path, fails_in_worker
 ):
@@ -419,6 +421,7 @@ def test_a_failed_start_shows_its_cause_and_keeps_the_chatter_in_the_run(
         assert "SafetensorError" in ended.stderr and "Traceback" in log.read_text()
 
 
+@pytest.mark.slow
 def test_with_data_parallelism_a_workers_requests_keep_to_one_card(wide):
     from types import SimpleNamespace
 

@@ -113,7 +113,7 @@ def test_odd_traces_and_answers_that_only_an_llm_could_grade(judge, tmp_path):
     assert results[3].grade.verdict == "ungradable"
 
 
-@pytest.mark.parametrize("name", ["encoder", "attention"])
+@pytest.mark.parametrize("name", ["encoder", pytest.param("attention", marks=pytest.mark.slow)])
 def test_calibrate_works_at_once_on_the_shipped_labels(name, capsys):
     assert main(["calibrate", "--judge", name, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)

@@ -62,10 +62,10 @@ def size_of(folder):
     return sum(path.stat().st_size for path in folder.rglob("*.json*"))
 
 
-def kill_fifty_times(case, longest_wait):
+def kill_repeatedly(case, times, longest_wait):
     """Each kill comes a seeded time after the first write, under a seeded number of shards."""
     rng, before = random.Random(0), set()
-    for _ in range(50):
+    for _ in range(times):
         count, size = rng.choice([1, 2, 3]), size_of(case.run)
         with case.start("--shard", f"{rng.randrange(count)}/{count}") as process:
             wait_for(lambda size=size: size_of(case.run) > size, process, pause=0.002)
@@ -76,11 +76,12 @@ def kill_fifty_times(case, longest_wait):
     assert 0 < len(before) < case.count
 
 
-def test_fifty_seeded_kills_lose_nothing_and_duplicate_nothing(make_case, server):
-    case = make_case(200)
+@pytest.mark.parametrize("times", [12, pytest.param(50, marks=pytest.mark.slow)])
+def test_seeded_kills_lose_nothing_and_duplicate_nothing(make_case, server, times):
+    case = make_case(4 * times)
     # However fast this machine is, each shard then still has work when its kill comes.
     server.delay = 0.04
-    kill_fifty_times(case, 0.3)
+    kill_repeatedly(case, times, 0.3)
     server.delay = 0
     case.check_rerun()
     assert not stored_twice(case.run)
@@ -91,7 +92,7 @@ def test_fifty_seeded_kills_of_the_real_encoder_judge(tmp_path):
     examples = read_rows(EXAMPLES)
     rows = [examples[i % 4] | {"id": f"t{i}", "question": f"Number {i}"} for i in range(5000)]
     command = [sys.executable, "-m", "rg_local", "--judge", "encoder"]
-    kill_fifty_times(case := Case(tmp_path, command, rows), 1.5)
+    kill_repeatedly(case := Case(tmp_path, command, rows), 50, 1.5)
     case.check_rerun()
     assert not stored_twice(case.run)
 

@@ -67,6 +67,7 @@ def test_a_task_that_runs_out_of_time_is_requeued(tmp_path):
     assert "this job is timed-out" in logs
 
 
+@pytest.mark.slow
 def test_a_studys_chain_stops_at_an_error_and_resumes(tmp_path):
     write_rows(tmp_path / "test.jsonl", sums(range(1, 4)))
     config = {

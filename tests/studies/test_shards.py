@@ -115,6 +115,7 @@ def test_the_status_of_an_extended_study_counts_what_it_had(study, tmp_path, cap
     assert main(["status", str(tmp_path / "run"), "--analysis", "next"]) == 0
 
 
+@pytest.mark.slow
 def test_seeded_kills_in_every_stage(config, whole, tmp_path, target, server):
     rng, run = random.Random(0), tmp_path / "run"
     command = [*COMMAND, "study", config, "--out", run, "--no-report", "--shard"]
