@@ -5,25 +5,24 @@ from rg_local.traces.read_log import ReadLog
 from rg_local.traces.rows import BrokenRow
 
 
+def bare(trace):
+    """A trace's original is its row as it was saved, which differs from form to form."""
+    return trace.model_copy(update={"original": None})
+
+
 def read(path, **settings):
     """The traces, the broken rows' messages, and the warnings as one text."""
     read_log = ReadLog()
     items = list(read_traces(str(path), ReadSettings(**settings), read_log))
     broken = [str(item) for item in items if isinstance(item, BrokenRow)]
-    # A trace's original is its row as it was saved, which differs from form to form.
-    traces = [
-        item.model_copy(update={"original": None})
-        for item in items
-        if not isinstance(item, BrokenRow)
-    ]
+    traces = [bare(item) for item in items if not isinstance(item, BrokenRow)]
     return traces, broken, "\n".join(read_log.warnings())
 
 
 def convert(row, **settings):
     read_log = ReadLog()
-    return row_traces(row, "file", ReadSettings(**settings), read_log), "\n".join(
-        read_log.warnings()
-    )
+    traces = row_traces(row, "file", ReadSettings(**settings), read_log)
+    return list(map(bare, traces)), "\n".join(read_log.warnings())
 
 
 def trace_of(row, **settings):

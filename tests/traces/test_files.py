@@ -134,9 +134,7 @@ VALUES = st.recursive(
 def test_any_row_is_a_storable_trace_or_an_explained_error(base, row):
     with contextlib.suppress(TraceError):
         for trace in convert(base | row)[0]:
-            assert Trace.model_validate_json(trace.model_dump_json()) == trace.model_copy(
-                update={"original": None}
-            )
+            assert Trace.model_validate_json(trace.model_dump_json()) == trace
 
 
 def test_a_broken_item_of_an_indented_array_costs_that_item_alone(tmp_path):
