@@ -63,12 +63,15 @@ def size_of(folder):
 
 
 def kill_repeatedly(case, times, longest_wait):
-    """Each kill comes a seeded time after the first write, under a seeded number of shards."""
+    """Each kill comes a seeded time after a write, under a seeded number of shards.
+
+    In the first half that is any write, and in the second it is a graph's.
+    """
     rng, before = random.Random(0), set()
-    for _ in range(times):
-        count, size = rng.choice([1, 2, 3]), size_of(case.run)
+    for watched in [case.run] * (times // 2) + [case.run / "edges"] * (times // 2):
+        count, size = rng.choice([1, 2, 3]), size_of(watched)
         with case.start("--shard", f"{rng.randrange(count)}/{count}") as process:
-            wait_for(lambda size=size: size_of(case.run) > size, process, pause=0.002)
+            wait_for(lambda size=size, at=watched: size_of(at) > size, process, pause=0.002)
             time.sleep(rng.uniform(0, longest_wait))
             process.kill()
         assert process.returncode == -signal.SIGKILL
@@ -78,7 +81,7 @@ def kill_repeatedly(case, times, longest_wait):
 
 @pytest.mark.parametrize("times", [12, pytest.param(50, marks=pytest.mark.slow)])
 def test_seeded_kills_lose_nothing_and_duplicate_nothing(make_case, server, times):
-    case = make_case(4 * times)
+    case = make_case(30 + 4 * times)
     # However fast this machine is, each shard then still has work when its kill comes.
     server.delay = 0.04
     kill_repeatedly(case, times, 0.3)
