@@ -99,9 +99,7 @@ def _tests(stats: Stats) -> Iterator[tuple[str, str, Test | None]]:
     compared: list[Contrast | Trend] = [*stats.trends, *stats.contrasts, *stats.model_contrasts]
     for pair in compared:
         for name, plain in pair.differences.items():
-            test, way = (
-                pair.adjusted.get(name, plain),
-                " at the same length" * (name in pair.adjusted),
-            )
+            test = pair.adjusted.get(name, plain)
+            way = " at the same length" if name in pair.adjusted else ""
             size = amount(test, name).removesuffix(" tokens")
             yield name, f"{comparison_name(pair)}: {in_text(name)} {size}{way}", test

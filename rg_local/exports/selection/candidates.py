@@ -67,8 +67,10 @@ class Candidates:
 
 def ranked_by(run: Run, by: Sequence[str]) -> list[str]:
     """The measures and columns that a user's names stand for."""
+    if SCORE not in by:
+        return list(by)
     usable = [one.name for one in run.measures if not (one.uses_gold or one.mirrors)]
-    return as_names([*["tokens", *usable] * (SCORE in by), *(n for n in by if n != SCORE)])
+    return as_names(["tokens", *usable, *(name for name in by if name != SCORE)])
 
 
 def read_candidates(

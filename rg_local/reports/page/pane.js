@@ -11,8 +11,10 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
   const impliedLabel = html("span");
   let seen, drawing, sections, strip;
 
+  const asCorrected = () => ({ ...corrected(trace, thresholds), thresholds: { ...thresholds } });
+
   function write() {
-    seen = { ...corrected(trace, thresholds), thresholds: { ...thresholds } };
+    seen = asCorrected();
     const written = writeText(trace, seen, phrases, select, change);
     sections = written.sections;
     // The paragraph at the top stays there, whatever appears above it.
@@ -22,12 +24,16 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     keepingScroll(text, () => fill(text, written.content));
     text.classList.toggle("tinted", preferences.tinted || session.isEditing);
     text.classList.toggle("editable", session.isEditing);
-    redraw();
+    draw();
     if (gap && paragraphs()[top]) text.scrollTop = paragraphs()[top].offsetTop - gap;
   }
 
   function redraw() {
-    seen = { ...corrected(trace, thresholds), thresholds: { ...thresholds } };
+    seen = asCorrected();
+    draw();
+  }
+
+  function draw() {
     fill(header, traceHeader(trace, seen, goTo, change));
     strip = html("div", { class: "strip" }, seen.steps && drawStrip(seen.steps, trace.length, select));
     const hasBar = seen.sentences.length > 0;

@@ -123,7 +123,7 @@ function thresholdSliders(thresholds, redraw, onSettled) {
       output.value = thresholds[name].toLocaleString("en", { minimumFractionDigits: 2 });
     }
     // Not `disabled`, which would drop the keyboard's focus.
-    reset.setAttribute("aria-disabled", sliders.every(({ name }) => thresholds[name] === run.thresholds[name]));
+    reset.setAttribute("aria-disabled", sameThresholds(thresholds, run.thresholds));
   }
   function change(values) {
     Object.assign(thresholds, values);
