@@ -12,7 +12,7 @@ from rg_local.grading.extract import gold_answer
 from rg_local.traces.record import Trace
 from rg_local.traces.units import offsets_in_reasoning
 
-METHOD = 3
+METHOD = 4
 """Raise it when a change of code changes the results."""
 
 MOST_EXPRESSIONS = 12
@@ -38,7 +38,7 @@ def find_mentions(trace: Trace) -> Mentions:
     final, gold = final_value(trace), value_of(trace.gold and gold_answer(trace.gold))
     spans = split_sentences(trace.text)
     sentences = [trace.text[start:end] for start, end in spans]
-    results, options = Results(trace.question, sentences), choices.options_of(trace.question)
+    results, options = Results(trace.question, sentences), trace.lettered_options
     numbers = choices.option_values(options)
     if gold and gold.kind == "letter":  # A reply may give an option's number for its letter.
         final = next((value_of(letter) for letter, one in numbers.items() if one == final), final)

@@ -52,11 +52,6 @@ _OTHER_BEFORE = re.compile(r"\b[A-J]\)?(?:,| or| and|, and) \Z|\b(?:than|in|of|f
 _HAS_LETTER = re.compile(r"\b[A-J]\b")
 
 
-def options_of(question: str) -> dict[str, str]:
-    """The text of each option that a question lists, by letter."""
-    return dict(re.findall(r"^\(?([A-J])[.):] *(.+?)[.\s]*?$", question, re.M))
-
-
 def option_values(options: Mapping[str, str]) -> dict[str, Value]:
     """Those options that are numbers."""
     values = {letter: value_of(text) for letter, text in options.items() if len(text.split()) <= 3}

@@ -108,7 +108,7 @@ class Results:
         for index, place in enumerate(places):
             # If the final answer is never stated, the last result that equals it must be it.
             is_last = place == places[-1] and (stated_at is not None or not strict)
-            if is_last or self._evidence(value, place, places) >= needed:
+            if is_last or self._evidence(value, place, places[index + 1 : index + 2]) >= needed:
                 return self._earliest_of_same(places[: index + 1])
         return None
 
@@ -139,8 +139,11 @@ class Results:
             if hint in sentence and _has_result(plain(sentence), value, is_closing):
                 yield place
 
-    def _evidence(self, value: Value, place: int, places: Sequence[int]) -> float:
-        """Weigh the signs that a result is the answer to the question, and no step towards it."""
+    def _evidence(self, value: Value, place: int, following: Sequence[int]) -> float:
+        """Weigh the signs that a result is the answer to the question, and no step towards it.
+
+        `following` holds the next sentence that has this result, if there is one.
+        """
         sentence = self._sentences[place]
         is_given = value.kind == "number" and Fraction(value.canonical) in self._given
         size = len(value.canonical.rstrip("0")) + value.canonical.endswith("0") / 2
@@ -159,7 +162,7 @@ class Results:
             # A number of the question is more often restated than found.
             + is_given * (0.5 if calculates else 0 if concludes or "=" in sentence else -1)
             + 1.0 * bool(_TURNS_TO_CHECKING.search(after) or not after)
-            + 0.5 * any(0 < other - place <= NEAR for other in places)
+            + 0.5 * any(other - place <= NEAR for other in following)
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from rg_local.grading import extract, words
+from rg_local.grading import choices, extract, words
 from rg_local.grading.numbers import leading_number, numbers_in, tidy
 from rg_local.grading.record import answer_text
 from rg_local.traces.record import Trace
@@ -92,7 +92,9 @@ def value_of(answer: str | None) -> Value | None:
 
 def final_value(trace: Trace) -> Value | None:
     """The answer that a trace ends with, found as the grader finds it."""
-    text = answer_text(trace) or ""
+    if letter := choices.choice_of(trace):
+        return value_of(letter)
+    text = extract.before_next_question(answer_text(trace) or "")
     if trace.parts == "separate" and not text and not trace.truncated:
         text = trace.reasoning
     stated = extract.stated_answer(text) or extract.short_reply(text)

@@ -28,7 +28,7 @@ class Mathematics:
     conclusive: bool
     """Whether finding no equality shows that the answer is wrong."""
     relative_error: float = 0
-    """How far two numbers may differ, if a program computed the gold."""
+    """How far two numbers may differ, if a program computed one of them."""
 
 
 def as_mathematics(gold: str, answer: str) -> Mathematics | None:
@@ -55,13 +55,21 @@ def as_mathematics(gold: str, answer: str) -> Mathematics | None:
     rounded_measurement = gold_label and "." in gold + answer
     # Fe, H2O and sp3 parse as algebra, and are not.
     doubts = (shaky, decimal_comma, rounded_measurement, _NAME.fullmatch(expected))
-    number = leading_number(tidy(gold))
-    error = float(FLOAT_ERROR) if number and number.is_plain and is_computed(number.value) else 0
-    return Mathematics(expected, given, not any(doubts), error)
+    numbers = (leading_number(tidy(text)) for text in (gold, answer))
+    has_float = any(one and one.is_plain and is_computed(one.value) for one in numbers)
+    return Mathematics(expected, given, not any(doubts), float(FLOAT_ERROR) if has_float else 0)
 
 
 def _is_sentence(text: str) -> bool:
     return has_words(re.sub(r"\\text\w*\{[^{}]*\}", "", text))
+
+
+def _as_latex(text: str) -> str:
+    """Rewrite mathematics as it is typed in plain text or in Python, such as pi/3 or exp(5)."""
+    text = re.sub(r"\A(-?)(\d+) (\d+)/(\d+)\Z", r"\1(\2 + \\frac{\3}{\4})", text)
+    text = re.sub(r"(?<![\\A-Za-z])pi\b|π", r"\\pi ", text)
+    text = re.sub(r"(?:(?<![\\A-Za-z])sqrt|√)(?:\(([^()]*)\)|(\d+))", r"\\sqrt{\1\2}", text)
+    return re.sub(r"(?<![\\A-Za-z])(exp|sin|cos|tan|ln|log)(?=\()", r"\\\1", text)
 
 
 def _bare(text: str) -> tuple[str, str]:
@@ -72,6 +80,6 @@ def _bare(text: str) -> tuple[str, str]:
         return f"\\frac{{{number.value.numerator}}}{{{number.value.denominator}}}", number.label
     text = re.sub(r"(?<![\w)])\*\*|\*\*(?![\w(-])|(?<!\\)(\$|\\[()\[\]])", "", text)
     text = re.sub(r"\\(?:mathrm|text)\{([ie])\}", r" \1", text.replace("\N{MINUS SIGN}", "-"))
-    text = " ".join(text.split()).rstrip(".")
+    text = _as_latex(" ".join(text.split()).rstrip("."))
     label = _LABEL.search(text)
     return (text[: label.start()], label[1].strip().removesuffix("s")) if label else (text, "")

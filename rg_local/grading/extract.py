@@ -5,23 +5,27 @@ import re
 
 from rg_local.grading.numbers import leading_number, tidy
 from rg_local.grading.words import has_words
+from rg_local.traces.endings import next_questions
 
 LONGEST = 1000
 """The most characters in an answer. Anything longer is taken to be part of the solution."""
+
+ANSWER_IN_OTHER_LANGUAGES = (
+    r"(?:\b(?:antwort|antwoord|réponse|respuesta|resposta|risposta|jawaban|ответ|정답|답변)|答え)"
+)
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
 _BRACE = re.compile(r"\\.|[{}]", re.S)
 _TAGGED = re.compile(r"<answer>((?:(?!<answer>).){0,2000}?)</answer>", re.S)
 # GSM8K's "#### 18". A Markdown heading, such as "#### 2. Add them", has more after its number.
-_HASHES = re.compile(r"^####[ \t]*([-$]*[\d.,/]{0,100}\d)[ \t]*\Z", re.M)
+_HASHES = re.compile(r"^####[ \t]*([-$]*[\d.,/]{0,100}\d)[ \t]*$", re.M)
 # A sentence ends only after a number or a formula, because "B. Benzene" is one answer.
 _SENTENCE_END = re.compile(r"\n|(?<=[\d$)}]\.) (?=[A-Z][a-z]* )")
 _STATED = re.compile(
     r"(?:\b(?:final|correct|the|my)\s+answer\s+(?:is|would be|should be)\b"
     r"(?! (?:correct|right|wrong|consistent|reasonable|verified|confirmed)\b)[*:]*"
     r"|(?<!incorrect )(?<!wrong )\banswer\**\s*[:\uff1a]"
-    r"|(?:\b(?:antwort|antwoord|réponse|respuesta|resposta|risposta|jawaban|ответ|정답|답변)"
-    r"|答え)(?: finale?)?\** ?[:\uff1a]"
+    rf"|{ANSWER_IN_OTHER_LANGUAGES}(?: finale?)?\** ?[:\uff1a]"
     r"|^[#* ]{0,20}(?:final )?answer[* ]{0,20}$|答案[是为:\uff1a]+)",
     re.I | re.M,
 )
@@ -76,14 +80,40 @@ def several_boxes(text: str) -> bool:
 
 def stated_answer(text: str) -> str | None:
     """Return the answer that the text boxes, marks or names. A later plain one outranks a box."""
-    if in_json := _json_answer(text):
+    return _stated(before_next_question(text))
+
+
+def before_next_question(text: str) -> str:
+    """Cut off a question that the model made up after it had answered, and all that follows.
+
+    A reply may also restate the question first, and then no answer comes before it.
+    """
+    starts = next_questions(text)[:20]
+    return next((text[:start] for start in starts if _stated(text[:start])), text)
+
+
+def ends_in_open_box(text: str) -> bool:
+    """Whether the text breaks off inside a box, other than one that repeats the box before it."""
+    before, box, rest = text.rpartition("\\boxed{")
+    if not box or "\n" in rest.strip() or rest.count("}") > rest.count("{"):
+        return False
+    return rest.strip() != last_boxed(before) and last_boxed(box + rest) is None
+
+
+def _stated(text: str) -> str | None:
+    if in_json := json_answer(text):
         return last_boxed(in_json) or in_json
+    if ends_in_open_box(text):
+        return None
     if boxed := last_boxed(text):
         return _final_statement(text[list(_BOX.finditer(text))[-1].end() :]) or boxed
     if tagged := _TAGGED.findall(text):
-        return stated_answer(tagged[-1]) or tagged[-1].strip() or None
-    if hashed := _HASHES.search(text.rstrip()):
-        return hashed[1]
+        return _stated(tagged[-1]) or tagged[-1].strip() or None
+    if hashed := list(_HASHES.finditer(text)):
+        rest = text[hashed[-1].end() :]
+        # Several of them with text after the last are numbered headings.
+        if len(hashed) == 1 or not rest.strip():
+            return _named_answer(rest) or hashed[-1][1]
     return _closing_letter(text) or _named_answer(text)
 
 
@@ -100,7 +130,7 @@ def _closing_letter(text: str) -> str | None:
     return option[1] if option and not _STATED.search("\n".join(before)) else None
 
 
-def _json_answer(text: str) -> str | None:
+def json_answer(text: str) -> str | None:
     """Return the `answer` of a reply that is a JSON object, or that ends with a fenced one."""
     body = text.strip().removesuffix("```").rpartition("```")[2].removeprefix("json").strip()
     if not body.startswith("{"):
@@ -159,9 +189,12 @@ def closing_line(text: str) -> str | None:
 
 def gold_answer(gold: str) -> str:
     """Extract the final answer from a gold, which may be a whole worked solution."""
+    if tagged := _TAGGED.findall(gold):
+        return gold_answer(tagged[-1])
     _, hashes, rest = gold.strip().rpartition("\n")[2].partition("####")
     if hashes and (hashed := rest.strip()):
         return last_boxed(hashed) or hashed
     if len(parts := boxed_parts(gold)) > 1:
         return ", ".join(parts)
-    return last_boxed(gold) or gold.strip()
+    is_worked = "\n" in gold.strip() or ". " in gold
+    return last_boxed(gold) or (is_worked and _final_statement(gold)) or gold.strip()

@@ -3,7 +3,7 @@
 import json
 import re
 
-from rg_local.grading import extract, rules, words
+from rg_local.grading import choices, extract, rules, words
 from rg_local.grading.math_checker import MathChecker
 from rg_local.grading.record import Grade, Method, Verdict, answer_text, grade_key
 from rg_local.prompting.fitting import shorten
@@ -33,8 +33,17 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
     def result(verdict: Verdict, answer: str | None = None, method: Method | None = None) -> Grade:
         return Grade(key=grade_key(trace), verdict=verdict, extracted=answer, method=method)
 
-    text, gold = answer_text(trace) or "", extract.gold_answer(trace.gold or "")
+    text = extract.before_next_question(answer_text(trace) or "")
+    gold, ending = extract.gold_answer(trace.gold or ""), text.strip()[-extract.LONGEST :]
+    if extract.ends_in_open_box(text):
+        return result("no_answer")
     answer = extract.stated_answer(text)
+    if right := choices.gold_letter(trace):
+        chosen = choices.stated_choice(text, trace.lettered_options)
+        if chosen == choices.UNDECIDED and not trace.truncated:
+            return result("ungradable", ending)
+        if chosen and chosen != choices.UNDECIDED:
+            return result("correct" if chosen == right else "incorrect", chosen, "choice")
     if answer is None and trace.parts == "reasoning_only" and not trace.truncated:
         # The model may well have answered. The file does not say what.
         return result("ungradable")
@@ -56,7 +65,6 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
         together = ", ".join(parts)
         if (of_parts := await compare(gold, together, checker, tolerance))[0] == "correct":
             return result("correct", together, of_parts[1])
-    ending = text.strip()[-extract.LONGEST :]
     # Outside a box, the piece that was picked may not be the answer at all.
     unsure = guessed or (words.has_words(answer) and answer != extract.last_boxed(text))
     if guessed and verdict == "ungradable" and rules.lacks_a_number(gold, text):

@@ -37,4 +37,5 @@ def answer_text(trace: Trace) -> str | None:
 
 def grade_key(trace: Trace) -> str:
     """Return a grade's cache key, which hashes all that grading reads from the trace."""
-    return digest([trace.question, trace.gold, answer_text(trace), trace.parts, trace.truncated])
+    read = [trace.question, trace.gold, answer_text(trace), trace.parts, trace.truncated]
+    return digest([*read, trace.options] if trace.options else read)

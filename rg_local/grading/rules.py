@@ -54,6 +54,10 @@ def compare(gold: str, answer: str, tolerance: float) -> Outcome:
         return Decided(_letter(chosen) == _letter(letter), "choice") if chosen else "open"
 
     number = leading_number(expected)
+    if number and (valued := re.fullmatch(r"(?:\([A-J]\)|[A-J][.)]) (.+)", given)):
+        # A wrong value beside a letter may still be right, if the gold is an option's index.
+        outcome = compare(gold, valued[1], tolerance)
+        return outcome if isinstance(outcome, Decided) and outcome.correct else "open"
     if _caseless(expected) == _caseless(given) and not (number and number.is_plain):
         return Decided(True, "text")
     if expected.lower() in _YES_OR_NO:

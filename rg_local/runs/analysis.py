@@ -16,7 +16,7 @@ from rg_local.runs.stages import EDGES, STAGES, TEXT_STAGES, question_stage
 from rg_local.util.errors import RgLocalError
 from rg_local.util.records import Record, digest
 
-GRADING_METHOD = 2
+GRADING_METHOD = 3
 """Raise it when a change of code changes a grade. Old and new grades then stay apart."""
 
 GRADE_SETTINGS = {"tolerance", "grade_timeout"}

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from rg_local.grading.choices import choice_of
 from rg_local.grading.extract import short_reply, stated_answer
 from rg_local.grading.record import answer_text
 from rg_local.graphs.graph import Graph
@@ -377,7 +378,7 @@ class Run:
             trace_key=trace.key,
             reasoning=trace.reasoning,
             unit_spans=trace.unit_spans,
-            extracted_answer=stated_answer(text) or short_reply(text),
+            extracted_answer=choice_of(trace) or stated_answer(text) or short_reply(text),
             awaits_grade=bool(grade_key) and grade is None,
             stages=records,
             evaluate=partial(evaluate, self.measures),

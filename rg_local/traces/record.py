@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from rg_local.traces.loops import ends_in_loop
+from rg_local.traces.options import by_letter, options_in
 from rg_local.traces.originals import Original
 from rg_local.traces.units import SplitBy
 from rg_local.util.records import Keyed, digest
@@ -24,6 +25,8 @@ class Trace(Keyed):
     model: str
     condition: str | None = None
     question: str
+    options: list[str] | None = None
+    """The options of a multiple-choice question, if the row has them in a field of their own."""
     reasoning: str
     unit_spans: list[tuple[int, int]]
     """Each unit's character span. Stored, so that unit indexes survive a new splitting rule."""
@@ -36,6 +39,8 @@ class Trace(Keyed):
     gold: str | None = None
     correct: bool | None = None
     """The correctness label that the input gave, if any."""
+    harness_correct: bool | None = None
+    """The verdict of the tool that wrote the row, where we grade the answer ourselves."""
     metadata: dict[str, JsonValue] = {}
     tokens: int | None = None
     """The number of tokens that the engine generated. Only a study's traces have it."""
@@ -46,6 +51,11 @@ class Trace(Keyed):
     def units(self) -> list[str]:
         """The text of each unit of the reasoning, usually a paragraph."""
         return [self.reasoning[start:end] for start, end in self.unit_spans]
+
+    @cached_property
+    def lettered_options(self) -> dict[str, str]:
+        """The text of each option by its letter, from their own field or from the question."""
+        return by_letter(self.options or options_in(self.question))
 
     @cached_property
     def text(self) -> str:
