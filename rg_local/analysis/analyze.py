@@ -13,10 +13,10 @@ from rg_local.analysis.continuing import inputs_to_carry, judge_for
 from rg_local.analysis.grades import grade_by_llm, grade_by_rule
 from rg_local.analysis.graphs import find_backlog, make_graphs
 from rg_local.analysis.ingest import ingest, with_carried_inputs
+from rg_local.analysis.known_inputs import Overlap
 from rg_local.analysis.text_stages import run_text_stages
 from rg_local.analysis.updating import update_run
 from rg_local.analysis.watch import JudgeWatch
-from rg_local.engines.models import without_secrets
 from rg_local.engines.templates import TEMPLATE_DATE
 from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.base import Judge
@@ -27,9 +27,11 @@ from rg_local.runs.records import Launch, Selection, Shard, check_shard
 from rg_local.runs.run import Run, open_run
 from rg_local.runs.store import Store, is_run_folder
 from rg_local.traces.in_memory import InMemory, Input, as_inputs
-from rg_local.traces.read import check_input, read_ahead, source_name
+from rg_local.traces.read import read_ahead
+from rg_local.traces.sources import check_input, source_name
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, TemporaryFolder
+from rg_local.util.secrets import without_secrets
 from rg_local.util.versions import library_versions
 
 log = logging.getLogger(__name__)
@@ -37,13 +39,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Job:
-    """Where one call writes and which part of the work it does. None of this changes a result."""
+    """Where one call writes and which part of the work it does. None of this changes a graph."""
 
     out: Path
     name: str | None = None
     limit: int | None = None
     shard: Shard = None
     progress: bool = True
+    overlap: Overlap = "stop"
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 1:
@@ -69,13 +72,16 @@ def analyze(
     limit: int | None = None,
     shard: tuple[int, int] | None = None,
     progress: bool = True,
+    add: bool = False,
+    replace: bool = False,
     **settings: Any,
 ) -> Run:
     """Make a graph of every trace in `inputs`, and grade those that have a gold answer.
 
     `inputs` is a path, a list of paths, a list of dicts, a DataFrame or a Hugging Face Dataset.
     With `out`, the results stay in that run folder, and calling again resumes. Without it, they
-    last as long as the returned `Run`.
+    last as long as the returned `Run`. If an input has traces that the run already has, say
+    whether to `add` it, or to `replace` the earlier input.
 
     Further keywords are settings, such as `seed=1`, and outrank the `config` file. `judge` is a
     spec such as "vllm:Qwen/Qwen3-8B", a judge from `load_judge`, or your own judge object.
@@ -96,7 +102,15 @@ def analyze(
     if out is None:
         temporary = TemporaryFolder()  # Each Run that is opened on it keeps it alive.
         out = temporary.path
-    return run_job(sources, Job(Path(out), name, limit, shard, progress), choice).run
+    job = Job(Path(out), name, limit, shard, progress, overlap_of(add, replace))
+    return run_job(sources, job, choice).run
+
+
+def overlap_of(add: bool, replace: bool) -> Overlap:
+    """What the user's two flags say to do with an input that may be an earlier one."""
+    if add and replace:
+        raise RgLocalError("Give --add or --replace, not both.")
+    return "add" if add else "replace" if replace else "stop"
 
 
 def run_to_update(given: object, out: object, has_settings: object) -> Path | None:
@@ -131,7 +145,9 @@ async def _analyze(inputs: Sequence[Input], job: Job, judge: Judge) -> tuple[Ana
     sources = {source_name(given, judge.settings) for given in inputs}
     earlier = inputs_of(store, analysis.id, job.name, will_read=sources)
     carried = inputs_to_carry(store, analysis, job.name)
-    selection = ingest(inputs, store, judge.settings, earlier or carried, job.limit, job.shard)
+    selection = ingest(
+        inputs, store, judge.settings, earlier or carried, job.limit, job.shard, job.overlap
+    )
     selection = with_carried_inputs(selection, carried, store, job.shard)
 
     failed = await grade_and_judge(store, selection, analysis, judge, job)
@@ -204,6 +220,8 @@ def _launch(
     job: Job, judge: Judge, analysis: Analysis, selection: Selection, remote: dict[str, str]
 ) -> Launch:
     settings = judge.settings.model_dump(mode="json")
+    if problems := judge.settings.problems:  # So that no command overwrites it, wherever it runs.
+        settings["problems"] = str(problems.expanduser().absolute())
     return Launch(
         started=datetime.now(UTC),
         analysis=analysis.id,

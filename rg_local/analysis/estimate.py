@@ -54,7 +54,7 @@ class Workload:
     def of_inputs(cls, inputs: Sequence[Input], settings: Settings, limit: int | None) -> Self:
         """Read the inputs as `analyze` would, and store nothing."""
         read_log = ReadLog()
-        rows = (row for given in inputs for row in read_traces(given, settings, read_log))
+        rows = (row for given in inputs for row in read_traces(given, settings, read_log, limit))
         found = cls.of(islice((row for row in rows if isinstance(row, Trace)), limit))
         for warning in read_log.warnings():
             log.warning("%s", warning)

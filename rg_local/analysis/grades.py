@@ -35,8 +35,13 @@ async def grade_by_rule(
     has_llm: bool,
     shown: bool,
 ) -> OpenAnswers:
-    """Save the grades that rules can decide, and return the answers that are left for an LLM."""
-    wanted = {index.wanted_grade(settings.regrade): key for key, index in store.index(keys)}
+    """Save the grades that rules can decide, and return the answers that are left for an LLM.
+
+    A trace whose own label counts is graded too, by rules alone, to check that label.
+    """
+    index = dict(store.index(keys))
+    counting = {trace.wanted_grade(settings.regrade) for trace in index.values()}
+    wanted = {trace.grade_key: key for key, trace in index.items()}
     waiting = [trace for grade, trace in wanted.items() if grade and grade not in grades]
     traces, finished = store.read_traces(waiting), []
     for_judge: OpenAnswers = []
@@ -46,10 +51,10 @@ async def grade_by_rule(
         try:
             for trace in traces:
                 found = await grader.grade(trace, checker, settings.tolerance)
-                if has_llm and grader.is_for_judge(found):
-                    for_judge.append((trace.key, found))
-                else:
+                if not (has_llm and grader.is_for_judge(found)):
                     finished.append(found)
+                elif found.key in counting:
+                    for_judge.append((trace.key, found))
                 if len(finished) >= SAVED_AT_ONCE:
                     grades.add(finished)
                     finished.clear()

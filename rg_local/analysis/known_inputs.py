@@ -1,35 +1,81 @@
-"""Fits a newly read input among those that an analysis has, so that each attempt counts once."""
+"""Fits a newly read input among those that an analysis has, so that each attempt counts once.
+
+An input that is given again replaces its earlier self, and any other input adds its traces. If a
+new input has traces that the run already has, the user must say which of the two is meant.
+"""
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import closing
-from itertools import compress, islice
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
+from typing import Literal, NamedTuple, Self
 
 from rg_local.config.settings import ReadSettings
 from rg_local.runs.records import TraceList
 from rg_local.runs.store import Store
 from rg_local.traces.in_memory import Input
 from rg_local.traces.naming import telling_prefix
-from rg_local.traces.read import PIPE, is_gone, read_traces
+from rg_local.traces.read import read_traces
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace
+from rg_local.traces.roles.words import words_of
+from rg_local.traces.sources import PIPE, is_gone
+from rg_local.util.errors import RgLocalError
 from rg_local.util.records import digest
 
 log = logging.getLogger(__name__)
 
+Overlap = Literal["stop", "add", "replace"]
+"""What to do with an input that may or may not be an earlier one."""
+
 COMPARED_TRACES = 200
+_OF_AN_ORIGIN = {"checkpoint", "ckpt", "step", "epoch", "iteration", "iter", "seed", "temperature"}
+_OF_AN_ORIGIN |= {"run", "sample", "repeat", "trial", "rollout"}
+_OF_A_COUNT = {"n", "num", "count", "total", "max", "time", "token", "length", "score", "reward"}
+
+
+class Attempt(NamedTuple):
+    """What tells one attempt from another."""
+
+    text_key: str | None
+    """None if it has no reasoning. Empty replies are alike by chance."""
+    origin: dict[str, str]
+    """Its model, its condition, and fields such as a checkpoint or a seed."""
+
+    @classmethod
+    def of(cls, trace: Trace, names_model: bool = True) -> Self:
+        """A model's name that is only the name of a file says nothing of who wrote the trace."""
+        origin = {
+            name: str(value).removesuffix(".0")
+            for name, value in trace.metadata.items()
+            if _OF_AN_ORIGIN & {*words_of(name)} and not _OF_A_COUNT & {*words_of(name)}
+        }
+        origin |= {"model": trace.model} if names_model else {}
+        origin |= {"condition": trace.condition} if trace.condition else {}
+        return cls(trace.text_key if trace.unit_spans else None, origin)
+
+
+@dataclass(frozen=True)
+class NewInput:
+    """An input as it was just read."""
+
+    given: Input
+    source: str
+    """Its path, or for rows that have none a name made of their content."""
+    found: TraceList
+    attempts: list[Attempt]
+    """Empty if the file has not changed since the analysis last read it."""
 
 
 class KnownInputs:
     """An analysis's inputs by their source, as one call changes them."""
 
-    def __init__(self, store: Store, earlier: dict[str, TraceList]) -> None:
+    def __init__(self, store: Store, earlier: Mapping[str, TraceList], overlap: Overlap) -> None:
+        self.lists = dict(earlier)
         self.of_this_call: set[str] = set()
-        self._store = store
-        self._had_inputs = bool(earlier)
-        self._lists = dict(earlier)
+        self._store, self._overlap = store, overlap
         self._changed: dict[str, None] = {}
 
     def model_prefix(self, given: Input, source: str | None, settings: ReadSettings) -> str:
@@ -37,61 +83,55 @@ class KnownInputs:
         if source is None or settings.model:
             return ""
         path, rivals = Path(source), set(self.of_this_call)
-        for folder, listed in self._lists.items():
+        for folder, listed in self.lists.items():
             if listed.files and path.parent.is_relative_to(folder):  # It keeps its name there.
                 within = (path if path.is_dir() else path.parent).relative_to(folder)
-                above = telling_prefix(folder, self._lists)
+                above = telling_prefix(folder, self.lists)
                 return above + "".join(f"{part}/" for part in within.parts)
         if namesakes := [old for old in self._earlier() if telling_prefix(source, [old])]:
-            with closing(read_traces(given, settings, ReadLog())) as items:
-                first = islice((item for item in items if isinstance(item, Trace)), COMPARED_TRACES)
-                texts = {trace.text_key for trace in first if trace.units}
+            items = read_traces(given, settings, ReadLog(), COMPARED_TRACES)
+            first = [item.original_key for item in items if isinstance(item, Trace)]
             # A copy of an earlier input is the same model.
-            rivals.update(old for old in namesakes if not self._same_texts(texts, [old]))
+            rivals.update(
+                old for old in namesakes if self.lists[old].originals[:COMPARED_TRACES] != first
+            )
         return telling_prefix(source, rivals)
 
-    def add(self, given: Input, source: str | None, found: TraceList, limited: bool) -> None:
-        """Take in an input as it was just read. It may replace an earlier one, or a part of one."""
-        # An input with no path is known by its texts alone, in whatever order they now come.
-        compared = COMPARED_TRACES if source else None
-        name = source or f"{PIPE}{digest(found.traces)}"
-        self.of_this_call.add(name)
-        earlier, distinct = self._lists.get(name), source is not None
-        if source and not self._take_over_files(given, source, found, limited):
-            distinct = False
-        texts = set(self._texts(found.traces[:compared]))
-        if old := self._same_texts(texts, self._earlier(), compared):
-            if earlier is None and is_gone(old):
-                replaced = "the rows given earlier" if old.startswith(PIPE) else old
-                log.warning(
-                    "%s takes the place of %s, with mostly the same texts.", given, replaced
+    def add(self, new: NewInput) -> None:
+        """Take in an input. Raises RgLocalError if it may or may not be an earlier one."""
+        selves = self._earlier_selves(new)
+        before = [key for source, files in selves.items() for key in self._keys(source, files)]
+        if new.found.is_partial and len(new.found.traces) < len(before):
+            if not Counter(new.found.traces) - Counter(before):
+                return  # A lower limit takes nothing out of the run.
+            if self._overlap != "replace":
+                raise RgLocalError(
+                    f"{new.given} has changed, and with this --limit {len(new.found.traces)} traces "
+                    f"would take the place of {len(before)}. Nothing was changed. Leave --limit "
+                    "out, or give --replace."
                 )
-                earlier = self._lists[old]
-                self._set(old, None)
-            elif earlier is None or not earlier.distinct:
-                distinct = False
-                if earlier is None:
-                    _warn_of_copy(given, old)
-        elif earlier is None and source is None and self._had_inputs:
-            log.warning(
-                "%s is added to the traces that the run already has. If it is meant to replace "
-                "them, give a new name or another run folder.",
-                "The piped input" if isinstance(given, str) else given,
-            )
-        elif earlier is None and (twin := self._same_texts(texts, self._changed, compared)):
-            log.warning("%s has mostly the same texts as %s. Both count.", given, twin)
-        if earlier and limited and earlier.traces[: len(found.traces)] == found.traces:
-            self._set(name, earlier)  # A lower limit takes nothing out of the run.
-            return
-        if earlier:
-            self._tell_of_changes(given, earlier, found)
-        self._set(name, found.model_copy(update={"distinct": distinct}))
+        if new.attempts and Counter(before) != Counter(new.found.traces):
+            if not self._is_edit(new, before):
+                self._set(f"{PIPE}{digest(before)}", self.lists[new.source])
+                before = []
+            selves |= self._replaced(new, before, selves)
+        earlier = self.lists.get(new.source)
+        for source, files in selves.items():
+            if source != new.source:
+                rest = _without_files(self.lists[source], files) if files else None
+                self._set(source, rest if rest and rest.traces else None)
+        # A run folder may hold a copy of an input whose rows were recorded to count only once.
+        others = (one.traces for source, one in self.lists.items() if source != new.source)
+        is_copy = (
+            earlier and not earlier.distinct and any({*earlier.traces} <= {*o} for o in others)
+        )
+        self._set(new.source, new.found.model_copy(update={"distinct": not is_copy}))
 
     def save_changes(self) -> dict[str, str | None]:
         """Store the lists that this call changed, and return them as a launch records them."""
         return {
-            source: self._store.save_trace_list(self._lists[source])
-            if source in self._lists
+            source: self._store.save_trace_list(self.lists[source])
+            if source in self.lists
             else None
             for source in self._changed
         }
@@ -99,90 +139,148 @@ class KnownInputs:
     def _set(self, source: str, found: TraceList | None) -> None:
         self._changed[source] = None
         if found:
-            self._lists[source] = found
+            self.lists[source] = found
         else:
-            del self._lists[source]
+            del self.lists[source]
 
     def _earlier(self) -> list[str]:
-        return [source for source in self._lists if source not in self.of_this_call]
+        return [source for source in self.lists if source not in self.of_this_call]
 
-    def _take_over_files(self, given: Input, source: str, found: TraceList, limited: bool) -> bool:
-        """Take the files of this input away from the others. Returns whether that could be done.
+    def _keys(self, source: str, files: list[str]) -> list[str]:
+        """The traces of some files of a folder, or with no files those of the whole input."""
+        listed = self.lists[source]
+        return list(compress(listed.traces, _marks(listed, files))) if files else listed.traces
 
-        One file can be given by itself, and also as a part of any folder above it.
-        """
-        own = {Path(source) / file for file in found.files} or {Path(source)}
-        succeeded = True
-        for other, listed in list(self._lists.items()):
-            if other == source or not (
-                Path(source).is_relative_to(other) or Path(other).is_relative_to(source)
-            ):
+    def _earlier_selves(self, new: NewInput) -> dict[str, list[str]]:
+        """Find the inputs that are sure to be this one. Of a folder, it may be only some files."""
+        path = Path(new.source)
+        own = {path / file for file in new.found.files} or {path}
+        selves: dict[str, list[str]] = {}
+        for source, listed in self.lists.items():
+            other = Path(source)
+            if source == new.source or other in own:
+                selves[source] = []
+            elif files := [file for file in listed.files if other / file in own]:
+                selves[source] = files
+            elif other.is_relative_to(path) and other.is_dir() and not new.found.is_partial:
+                selves[source] = []
+        if new.source not in selves and (twin := self._twin(new)):
+            selves[twin] = []
+        return selves
+
+    def _twin(self, new: NewInput) -> str | None:
+        """Find an input with the very same rows: one that was moved, copied, or read in part."""
+        found = new.found
+        for source in self._earlier():
+            old, is_pathless = self.lists[source], source.startswith(PIPE)
+            if self._overlap == "add" and not is_gone(source):
                 continue
-            if limited:
-                succeeded = False
-            elif Path(other) in own:
-                self._set(other, None)
-            elif listed.files:
-                rest = _without_files(listed, [f for f in listed.files if Path(other) / f in own])
-                self._set(other, rest if rest.traces else None)
-            elif Path(other).is_dir() and Path(other).is_relative_to(source):
-                self._set(other, None)
-            elif Path(other).is_dir():  # The first release did not record a folder's files.
-                succeeded = False
-                log.warning(
-                    "%s is a part of %s, which was given earlier. If its rows have changed, they "
-                    "count twice until you give that folder again.",
-                    given,
-                    other,
-                )
-        return succeeded
-
-    def _texts(self, keys: Iterable[str]) -> list[str]:
-        return [trace.text_key for _, trace in self._store.index(keys) if trace.has_units]
-
-    def _same_texts(
-        self, texts: set[str], sources: Iterable[str], compared: int | None = COMPARED_TRACES
-    ) -> str | None:
-        """One of the sources that has mostly these texts, as after a move or a copy."""
-        for source in filter(self._lists.__contains__, sources):
-            old = set(self._texts(self._lists[source].traces[:compared]))
-            if 2 * len(texts & old) > min(len(texts), len(old)):
+            shorter, longer = sorted([old, found], key=lambda one: len(one.traces))
+            is_start = shorter.is_partial and longer.traces[: len(shorter.traces)] == shorter.traces
+            # A file that was renamed gives its traces another model's name, and nothing else.
+            is_renamed = (
+                not (is_pathless or found.names_model)
+                and is_gone(source)
+                and sorted(old.originals) == sorted(found.originals)
+            )
+            if is_start or is_renamed or sorted(old.traces) == sorted(found.traces):
+                if not is_pathless:
+                    log.info("%s has the same rows as %s, so they count once.", new.given, source)
                 return source
         return None
 
-    def _tell_of_changes(self, given: Input, earlier: TraceList, found: TraceList) -> None:
-        if not (changed := set(earlier.traces) - set(found.traces)):
-            return
-        before, now = (
-            Counter(trace.text_key for _, trace in self._store.index(one.traces))
-            for one in (earlier, found)
+    def _is_edit(self, new: NewInput, before: list[str]) -> bool:
+        """Whether an input replaces its earlier self. A path may be used again for another model."""
+        now = Counter(one.text_key for one in new.attempts)
+        old = (index for _, index in self._store.index(before))
+        gone = Counter(one.text_key if one.has_units else None for one in old) - now
+        if not gone:
+            if changed := len({*before} - {*new.found.traces}):
+                log.info("%d traces of %s now have other labels or fields.", changed, new.given)
+            return True
+        earlier = map(Attempt.of, self._store.read_traces(before))
+        label = _telling_field(new.attempts, earlier) if new.source in self.lists else None
+        if label and self._overlap == "stop":
+            raise RgLocalError(
+                f"{new.given} was read before with other traces and another `{label}`. Nothing was "
+                f"changed. Give --add to keep those {len(before)} traces beside the new ones, or "
+                "--replace to drop them."
+            )
+        if label and self._overlap == "add":
+            return False
+        log.warning(
+            "%s has changed: %d of its earlier traces have other text or are gone. The run now "
+            "holds it as it was read this time.",
+            new.given,
+            gone.total(),
         )
-        if gone := (before - now).total():
-            log.warning(
-                "%d traces of %s have changed or gone since it was last read. "
-                "The analysis now follows the input as it was read this time.",
-                gone,
-                given,
-            )
-        else:
-            log.info(
-                "%d traces of %s now have other labels or fields. They keep their graphs.",
-                len(changed),
-                given,
-            )
+        return True
+
+    def _replaced(
+        self, new: NewInput, before: list[str], selves: Mapping[str, list[str]]
+    ) -> dict[str, list[str]]:
+        """Find the other inputs that have traces of this one, and do with them as the user said."""
+        if self._overlap == "add":
+            return {}
+        had = {index.text_key for _, index in self._store.index(before)}
+        by_text: dict[str, list[Attempt]] = {}
+        for attempt in new.attempts:
+            if attempt.text_key and attempt.text_key not in had:
+                by_text.setdefault(attempt.text_key, []).append(attempt)
+        replaced = {}
+        for source in self._earlier():
+            listed = self.lists[source]
+            alike = [
+                key for key, one in self._store.index(listed.traces) if one.text_key in by_text
+            ]
+            shared = {
+                trace.key
+                for trace in self._store.read_traces(alike)
+                for old in [Attempt.of(trace)]
+                if any(not _telling_field([one], [old]) for one in by_text[trace.text_key])
+            }
+            if not shared:
+                continue
+            files = [file for file in listed.files if shared & {*self._keys(source, [file])}]
+            name = "rows that were given earlier" if source.startswith(PIPE) else source
+            count = len(self._keys(source, files))
+            if self._overlap == "stop":
+                raise RgLocalError(
+                    f"{new.given} may be another version of {name}: {len(shared)} of those "
+                    f"{count} traces have the same text. Nothing was changed. Give --replace to "
+                    f"drop all {count} for the new ones, or --add to count both. (In Python, "
+                    "replace=True or add=True.) If another model or condition wrote the new "
+                    "traces, name it with --model or --condition."
+                )
+            log.warning("%s takes the place of %d traces of %s.", new.given, count, name)
+            replaced[source] = [*selves.get(source, []), *files]
+        return replaced
 
 
-def _warn_of_copy(given: Input, old: str) -> None:
-    log.warning(
-        "%s has traces of %s. Rows that are the same count once, and rows that differ in any "
-        "field, such as the model, count twice. To keep the two inputs apart, give a new --name.",
-        given,
-        old,
-    )
+def _telling_field(some: Iterable[Attempt], others: Iterable[Attempt]) -> str | None:
+    """Return a field, such as the model, in which two sets of attempts have no value in common."""
+    own, theirs = _values(some), _values(others)
+    if "condition" in own:
+        theirs.setdefault("condition", set())
+    return next((name for name in own if name in theirs and not own[name] & theirs[name]), None)
+
+
+def _values(attempts: Iterable[Attempt]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for attempt in attempts:
+        for name, value in attempt.origin.items():
+            found.setdefault(name, set()).add(value)
+    return found
+
+
+def _marks(listed: TraceList, files: list[str]) -> list[bool]:
+    """For each trace of a folder, whether it is from one of these files."""
+    wanted = set(files)
+    return [file in wanted for file, count in listed.files.items() for _ in range(count)]
 
 
 def _without_files(listed: TraceList, gone: list[str]) -> TraceList:
-    kept = [file not in gone for file, count in listed.files.items() for _ in range(count)]
+    kept = [not mark for mark in _marks(listed, gone)]
     traces, originals = (list(compress(one, kept)) for one in (listed.traces, listed.originals))
     files = {file: count for file, count in listed.files.items() if file not in gone}
     broken = [

@@ -16,10 +16,11 @@ from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
 from rg_local.runs.stages import JUDGED_BEHAVIOURS
 from rg_local.steps.record import Clustering
-from rg_local.traces.convert import row_traces
-from rg_local.traces.in_memory import MODEL
+from rg_local.traces.in_memory import InMemory
+from rg_local.traces.read import read_traces
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace
+from rg_local.traces.rows import BrokenRow, Row
 from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError
 from rg_local.util.files import StrPath
@@ -112,16 +113,20 @@ def _strings(given: object, name: str) -> list[str]:
 
 def _read(texts: Sequence[str], questions: Sequence[str], settings: Settings) -> list[Trace]:
     # A loaded judge's settings may name the fields of some file, and there is none here.
-    settings = settings.model_copy(update={"fields": {}})
-    traces, read_log = [], ReadLog()
-    for position, (text, question) in enumerate(zip(texts, questions, strict=True)):
-        read_log.place = f"position {position}" if len(texts) > 1 else "the text"
-        # In a list, so that a text that looks like a list is still taken as one response.
-        row = {"question": question, "response": [text]}
-        traces += row_traces(row, MODEL, settings, read_log)
+    fields = {"question": "question", "response": "response"}
+    settings = settings.model_copy(update={"fields": fields, "problems": None})
+    # In a list, so that a text that looks like a list is still taken as one response.
+    rows = (
+        Row(f"position {position}", {"question": question or "", "response": [text]})
+        for position, (text, question) in enumerate(zip(texts, questions, strict=True))
+    )
+    read_log = ReadLog()
+    items = list(read_traces(InMemory("texts", rows), settings, read_log))
     for warning in read_log.warnings():
         log.warning("%s", warning)
-    return traces
+    if broken := next((item for item in items if isinstance(item, BrokenRow)), None):
+        raise RgLocalError(f"{broken}.")
+    return [item for item in items if isinstance(item, Trace)]
 
 
 async def _judge_all(

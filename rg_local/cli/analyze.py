@@ -7,7 +7,7 @@ import shlex
 from functools import partial
 from pathlib import Path
 
-from rg_local.analysis.analyze import Job, Outcome, run_job, run_to_update
+from rg_local.analysis.analyze import Job, Outcome, overlap_of, run_job, run_to_update
 from rg_local.analysis.estimate import Speed, Workload, describe_judging
 from rg_local.analysis.updating import update_run
 from rg_local.cli.flags import add_settings, add_shard, read_settings
@@ -44,6 +44,8 @@ def add_work(parser: argparse.ArgumentParser, needs_out: bool = True) -> None:
     add("--out", required=needs_out, type=Path, metavar="RUN", help="The run folder.")
     add("--name", help="A name by which to read this analysis later.")
     add("--limit", type=int, metavar="N", help="Take only the first N traces.")
+    add("--add", action="store_true", help="Count an input beside an earlier one that it overlaps.")
+    add("--replace", action="store_true", help="Drop the earlier inputs that an input overlaps.")
     add("--include-truncated", action="store_true", help="Count cut-off traces in the means.")
     add_no_report(parser)
     add_settings(parser, Settings.model_fields)
@@ -61,10 +63,13 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.out is None:
         raise RgLocalError("Give a run folder with --out, or --dry-run.")
     else:
-        job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard)
+        overlap = overlap_of(arguments.add, arguments.replace)
+        job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard, overlap=overlap)
         outcome = run_job(arguments.inputs, job, JudgeChoice(settings))
     summary = outcome.run.summary(include_truncated=arguments.include_truncated)
     print(summary, flush=True)
+    for caution in outcome.run.cautions_across_inputs:
+        log.warning("%s", caution)
     # A shard writes no report, since the other shards are still adding to the run.
     if job.shard and job.shard[1] > 1:
         log.info("When all shards are done: rg-local report %s", shlex.quote(str(job.out)))

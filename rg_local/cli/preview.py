@@ -5,18 +5,18 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import get_args
+from itertools import groupby
 
-from rg_local.analysis.ingest import SHOWN_BROKEN_ROWS
+from rg_local.analysis.ingest import SHOWN_BROKEN_ROWS, fields_message
 from rg_local.cli.flags import add_settings, read_settings
 from rg_local.config.offline import disable_telemetry
-from rg_local.config.settings import FieldName, ReadSettings
+from rg_local.config.settings import ReadSettings
 from rg_local.traces.naming import telling_prefix
-from rg_local.traces.read import check_input, read_files, source_name
+from rg_local.traces.read import Reading, settle_together
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace, UniqueNames
 from rg_local.traces.rows import BrokenRow
+from rg_local.traces.sources import check_input, source_name
 from rg_local.util.errors import RgLocalError, one_line
 
 log = logging.getLogger(__name__)
@@ -40,14 +40,19 @@ def run(arguments: argparse.Namespace) -> int:
     sources = [source_name(given, settings) for given in arguments.inputs]
     for given in arguments.inputs:
         check_input(given)
-    for given, source in zip(arguments.inputs, sources, strict=True):
-        prefix = telling_prefix(source, filter(None, sources)) if source else ""
-        has_several = len(sources) > 1 or Path(given).expanduser().is_dir()
-        before = shown.traces
-        for label, items in read_files(given, settings, shown.new_log, prefix):
-            shown.add_file(label if has_several else None, items)
-        shown.print_warnings()
-        if shown.traces == before:
+    readings = [
+        Reading(given, settings, telling_prefix(source, filter(None, sources)) if source else "")
+        for given, source in zip(arguments.inputs, sources, strict=True)
+    ]
+    settle_together(readings)
+    for given, reading in zip(arguments.inputs, readings, strict=True):
+        has_several = len(readings) > 1 or len(reading.logs) > 1
+        for read_log, items in groupby(reading, key=lambda pair: pair[0]):
+            shown.add_file(read_log, (item for _, item in items), has_several)
+        (merged := ReadLog()).merge(reading.logs)
+        for warning in merged.warnings():
+            log.warning("%s", one_line(warning, 1000))
+        if not reading.traces:
             raise RgLocalError(f"{given} holds no trace that can be read.")
     if shown.broken_rows > SHOWN_BROKEN_ROWS:
         log.warning("%d rows in all could not be read.", shown.broken_rows)
@@ -55,19 +60,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Preview:
-    """Prints files as they are read, and counts over all of them."""
+    """Prints one file after another, and counts over all of them."""
 
     def __init__(self, as_json: bool) -> None:
         self.traces = self.broken_rows = 0
         self._as_json = as_json
         self._names = UniqueNames()
-        self._logs: list[ReadLog] = []
 
-    def new_log(self) -> ReadLog:
-        self._logs.append(ReadLog())
-        return self._logs[-1]
-
-    def add_file(self, label: str | None, items: Iterator[Trace | BrokenRow]) -> None:
+    def add_file(self, read_log: ReadLog, items: Iterator[Trace | BrokenRow], named: bool) -> None:
         counts: Counter[str] = Counter()
         sizes: Counter[int] = Counter()
         first = None
@@ -88,22 +88,13 @@ class _Preview:
             counts["marked right or wrong"] += item.correct is not None
             if self._as_json:
                 print(json.dumps(_record(item, name)))
-        if first and not self._as_json:
-            heading = f"{'File':<13}{one_line(label)}\n" if label else ""
-            overview = _overview(self._logs[-1], counts, sizes, first)
+        if first and self._as_json:
+            log.info("%s", fields_message(read_log.label, read_log.field_lines()))
+        elif first:
+            heading = f"{'File':<13}{read_log.label}\n" if named else ""
+            overview = _overview(read_log, counts, sizes, first)
             print(("\n" if self.traces else "") + heading + overview, flush=True)
         self.traces += sizes.total()
-        if len(self._logs) > 1:  # The first log is the folder's own, which is still in use.
-            _warn(self._logs.pop())
-
-    def print_warnings(self) -> None:
-        while self._logs:
-            _warn(self._logs.pop())
-
-
-def _warn(read_log: ReadLog) -> None:
-    for warning in read_log.warnings():
-        log.warning("%s", one_line(warning, 1000))
 
 
 def _record(trace: Trace, name: str) -> dict[str, object]:
@@ -124,10 +115,9 @@ def _record(trace: Trace, name: str) -> dict[str, object]:
 def _overview(read_log: ReadLog, counts: Counter[str], sizes: Counter[int], first: Trace) -> str:
     traces = sizes.total()
     mean = sum(size * count for size, count in sizes.items()) / traces
-    roles = [role for role in get_args(FieldName) if role in read_log.fields]
     sections = {
         "Format": [f"{', '.join(sorted(read_log.formats))}: {', '.join(sorted(read_log.layouts))}"],
-        "Fields": [f"{role} <- {', '.join(sorted(read_log.fields[role]))}" for role in roles],
+        "Fields": read_log.field_lines(),
         "Reasoning": [f"{how}: {count}" for how, count in read_log.markers.most_common()],
         "Traces": [str(traces), *(f"{count} {what}" for what, count in counts.items() if count)],
         "Units": [f"{min(sizes)} to {max(sizes)} a trace, {mean:.1f} on average"],

@@ -32,6 +32,7 @@ FieldName = Literal[
     "id",
     "problem_id",
     "question",
+    "options",
     "response",
     "reasoning",
     "gold",
@@ -57,7 +58,9 @@ class ReadSettings(BaseModel):
     think_end: str | None = Field(None, min_length=1)
     """Your own marker for where the reasoning ends."""
     unmarked_is_truncated: bool = False
-    """Take a response with no markers as cut off, as it is if the prompt opened the thinking."""
+    """Take every response with no markers as cut off, even if no other response has any."""
+    no_cutoff_inference: bool = False
+    """Take a trace as cut off only if the file says so, or its thinking is never closed."""
     model: str | None = None
     """The model that wrote the traces, for rows that do not say. Default: the file's name."""
     condition: str | None = None

@@ -13,6 +13,7 @@ from pydantic import JsonValue
 from rg_local.config.bundle_manifest import active_bundle, how_to_fetch
 from rg_local.config.settings import EngineSettings
 from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.secrets import without_secrets
 
 DEFAULT_CONTEXT = 32768
 """The cap on a default context. A model's own limit is often more than a GPU has memory for."""
@@ -44,7 +45,6 @@ _PLACEMENT_ARGS = frozenset(
         "trust_remote_code",
     }
 )
-_SECRET_ARGS = frozenset({"hf_token", "token", "api_key"})
 
 
 @dataclass(frozen=True)
@@ -138,17 +138,6 @@ def _fingerprint(folder: Path) -> str:
     return f"files-{fingerprint.hexdigest()[:24]}"
 
 
-def without_secrets(values: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-    """Remove tokens and API keys at any depth, from engine arguments or a whole config."""
-
-    def cleaned(value: JsonValue) -> JsonValue:
-        if isinstance(value, dict):
-            return without_secrets(value)
-        return [cleaned(item) for item in value] if isinstance(value, list) else value
-
-    return {name: cleaned(value) for name, value in values.items() if name not in _SECRET_ARGS}
-
-
 def affecting_results(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
     """Keep the engine arguments that can change a result. Unknown ones are assumed to."""
-    return {k: value for k, value in arguments.items() if k not in _PLACEMENT_ARGS | _SECRET_ARGS}
+    return {k: value for k, value in without_secrets(arguments).items() if k not in _PLACEMENT_ARGS}

@@ -62,6 +62,7 @@ def export(
     if path is None:
         folder = run.default_output("export" if text else "export-no-text")
         path = folder / (f"{rows}.{kind}" if kind in RUN_FORMATS else kind)
+    run.check_output(path)
     statuses: Counter[str] = Counter()
     wanted = _checked_ids(run, ids)
     results = (r if text else without_text(r) for r in _chosen(run, wanted, statuses))

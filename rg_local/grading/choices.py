@@ -5,15 +5,16 @@ tied to, an option's own text, and last the only option that the reply singles o
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from rg_local.grading import extract
-from rg_local.grading.numbers import leading_number, tidy
+from rg_local.grading.numbers import tidy
+from rg_local.grading.option_texts import Options, option_by_text, option_equal_to
 from rg_local.grading.record import answer_text
+from rg_local.traces.endings import next_questions
 from rg_local.traces.options import LETTERS
 from rg_local.traces.record import Trace
-
-Options = Mapping[str, str]
 
 UNDECIDED = "?"
 """Stands for a reply that offers several options, or takes its choice back."""
@@ -24,18 +25,22 @@ LONGEST_REPLY = 20_000
 _NAMED = r"(?i:option|choice|answer choice|letter|alternative|opción|选项) ?"
 # Not the (E) of (E)-alkene, the C of C6H6, or the variable of "B = 2".
 _LETTER = (
-    r"(?:(?<![A-Za-z0-9)])[(\[](?P<bracketed>[A-Ja-j])[)\]](?!-\w)"
+    r"(?:(?<![A-Za-z0-9)])[(\[](?P<bracketed>[A-Ja-j])[)\]](?![-\u2011]\w)"
     r"|(?<![A-Za-z0-9_\\^°'\u2019])(?P<bare>[A-J]|[a-j](?=\)|[.*}]*$))"
-    r"(?![A-Za-z0-9_^'\u2019(\u2080-\u2089]|[-.][A-Za-z]| ?[=≈+]))"
+    r"(?![A-Za-z0-9_^'\u2019(\u2080-\u2089]|[-.\u2011]\w|\** ?[=≈+]))"
 )
-_MARKUP = r"(?:[\s*:$>#{\"\u201c\u2013\u2014\u2192-]|\\boxed|\\[(\[])*"
+_MARKUP = r"(?:[\s*:$>#{\"\u201c\u2013\u2014\u2192-]|\\boxed|\\[(\[]){0,30}?"
 _HEDGE = (
     r"(?:(?:\w+ly|therefore|thus|then|hence|indeed|still|most|it is|it's|I (?:believe|think)|that"
-    r"|given by),? )*"
+    r"|given by),? ){0,4}"
 )
-_OPTION = rf"{_MARKUP}{_HEDGE}{_MARKUP}(?:\(?{_NAMED})?{_MARKUP}{_LETTER}"
-_BEST = r"(?:correct|right|best|final|closest|nearest|intended|only|matching|most \w+|appropriate)"
-_IS = r"(?: (?:\w+ly )?(?:is|would be|should be|must be|remains|seems to be)\b|\** ?[:=\u2013\u2014])"
+_OPTION = rf" ?{_HEDGE}{_MARKUP}(?:\(?{_NAMED}{_MARKUP})?{_LETTER}"
+_BEST = r"(?:correct|right|best|closest|nearest|intended|matching|most (?:likely|\w+ate))"
+_IS = (
+    r"(?: (?:to|for|among|from) [^.:\n]{1,60}?| here)?"
+    r"(?: (?:\w+ly )?(?:is|would be|should be|must be|remains|seems to be)\b"
+    r"|\** ?[:=\u2013\u2014])"
+)
 
 
 def _patterns(*sources: str) -> list[re.Pattern[str]]:
@@ -43,43 +48,48 @@ def _patterns(*sources: str) -> list[re.Pattern[str]]:
 
 
 _DECLARES = _patterns(
-    rf"(?i:(?<!incorrect )(?<!wrong )(?<!first )(?<!initial )\banswer(?: choice)?"
-    rf"(?: (?:to|for|among|from) [^.:\n]{{1,60}}?| here)?{_IS}){_OPTION}",
-    rf"(?i:\b(?:{_BEST}|my) (?:\w+ )?(?:option|choice|selection|response|match|one)"
-    rf"(?: (?:to|for|among|from) [^.:\n]{{1,60}}?| here)?{_IS}){_OPTION}",
+    rf"(?i:(?<!incorrect )(?<!wrong )(?<!first )(?<!initial )\banswer(?: choice)?{_IS}){_OPTION}",
+    rf"(?i:\b(?:{_BEST}|final|my) (?:\w+ )?(?:option|choice|selection|response|match|one){_IS})"
+    + _OPTION,
     rf"(?i:^[#* ]*(?:final |correct )?(?:answer|choice|option)[*: ]*$){_OPTION}",
-    rf"(?i:\b(?:choose|select|pick|go(?:ing)? with|stick with))(?!\w){_OPTION}",
-    rf"(?i:{extract.ANSWER_IN_OTHER_LANGUAGES})(?: \w+)?"
-    rf"(?:\** ?:| (?:ist|lautet|est|es|é|è)\b| \u2014|は|은)(?: la\b)?{_OPTION}",
-    rf"(?:答案|正确选项|正确的选项|正解)(?:应该?|就)?[是为选:]*{_OPTION}",
+    rf"(?i:\b(?:choose|select|pick|go(?:ing)? with|stick with)\b){_OPTION}",
+    rf"(?i:{extract.ANSWER_IN_OTHER_LANGUAGES}(?: \w+)??"
+    rf"(?:\** ?:| (?:ist|lautet|est|es|é|è)\b| |は|은)(?: la\b)?){_OPTION}",
+    rf"(?:答案|正确的?选项|正解)(?:应该?|就)?[是为选:]*{_OPTION}",
     rf"(?<![不没])选择?(?!项){_OPTION}",
     rf"<answer>{_OPTION}",
-    rf"\\boxed\{{[\s*]*(?:{_NAMED})?{_LETTER}(?:(?<=[)\]])|(?=[.):]|\s*[}}(,\u2013\u2014]))",
-    rf"\n[*$( ]*{_LETTER}[*$). ]*\Z",
+    rf"\\boxed\{{(?:[\s*&]|\\begin\{{\w+\}})*(?:{_NAMED})?{_LETTER}"
+    r"(?:(?<=[)\]])|(?=[.):]|\s*[}(,\u2013\u2014]))",
+    rf"(?:\A|\n)[*$( ]*{_LETTER}[*$). ]*\Z",
 )
 _TIES_TO_A_RESULT = _patterns(
     r"(?i:\b(?:correspond(?:s|ing)? to|match(?:es|ing)?|(?:agrees?|consistent|aligns?) with"
-    rf"|close(?:st)? to|points to|leaves|(?:which|that|this) is|i\.e\.,?|namely)){_MARKUP}{_HEDGE}"
-    rf"(?:{_NAMED}|answer |(?=[(\[])|(?<=\*)|(?=[A-J][.)*]?$)){_MARKUP}{_LETTER}",
+    r"|close(?:st)? to|points to|leaves|(?:which|that|this|so it)(?: is|'s)"
+    r"|(?:closest|nearest)[^.\n]{0,40} is|i\.e\.,?|namely|answer))"
+    rf" {_HEDGE}{_MARKUP}(?:{_NAMED}{_MARKUP}|(?=[(\[])|(?<=\*)|(?=[A-J](?:[.,)*]|$))){_LETTER}",
     rf"[(\u2192\u21d2][\s*]*{_NAMED}[\s*]*{_LETTER}",
     rf"{_LETTER}\)?\**(?: \([^()]{{0,120}}\))?\** (?:is|must be|would be) {_HEDGE}(?:the )?"
-    rf"(?:{_BEST}|answer)\b",
-    rf"^[-* ]*(?:{_NAMED})?{_LETTER}[.):*][^\n]*(?:[\u2713\u2714\u2705]|\W (?i:correct)\W*$)",
+    rf"(?:only )?(?:{_BEST}|answer)\b",
+    rf"^[-*| ]*(?:{_NAMED})?{_LETTER}[.):* ][^\n\u2717\u274c]*"
+    r"(?:[\u2713\u2714\u2705][^\n\u2717\u274c]*|\W \**(?i:correct)\W*)$",
     rf"(?:对应|符合|即)于?{_OPTION}",
-    rf"{_LETTER}\**(?:项|选项)?(?:是)?正确",
+    rf"{_LETTER}\**(?:项|选项)?是?正确",
 )
-_SINGLES_OUT = _patterns(
-    rf"\*\*(?:{_NAMED})?{_LETTER}(?:(?<=[)\]])|(?=[.):*]))",
+_STRESSES = _patterns(
+    rf"\*\*{_LETTER}(?:(?<=[)\]])|(?=[.):*]))",
     rf"{_NAMED}\**{_LETTER}",
-    rf"^(?:{_NAMED})?{_LETTER}(?:(?<=[)\]])|(?=[.):]|$))",
-    rf"(?:\b(?:is|are|be)|:)[\s*]+(?=[(\[]|[A-J][.)]){_LETTER}",
-    rf"(?<= )(?=\([A-J]\)[.*]*$){_LETTER}",
+    rf"^{_LETTER}(?:(?<=[)\]])|(?=[.):]|$))",
+)
+_MENTIONS = _patterns(
+    rf"(?:\b(?:is|are|be)|:)[\s*]+{_LETTER}(?=\.\s*\S|\))",
+    rf"(?=[(\[][A-J]|[A-J]\) ){_LETTER}",
 )
 
 _A_WORD = re.compile(r" (?!(?:is|because|as|since|with|which|for|and|or|but)\b)[a-z]")
 _ANOTHER = re.compile(
-    r"[)*}$]*(?:,|/| ?&|,? (?:or|and)|\u3001|或|和| \(or|[^.\n]*\b(?:or maybe|or perhaps))"
-    rf" ?(?:{_NAMED}|possibly |maybe )?(?:[*($]|\\boxed\{{)*[A-J](?![A-Za-z0-9'\u2019-]| [a-z]{{2}}(?<! is)(?<! ar)(?<! de))"
+    r"[)*}$]*(?:,|/| ?&|,? (?:or|and)|\u3001|或|和| \(or|[^.\n]*\bor (?:maybe|perhaps))"
+    rf" ?(?:{_NAMED}|possibly |maybe )?(?:[*($]|\\boxed\{{)*[A-J](?![\w'\u2019-])"
+    r"(?! (?!is|are|depending|both)[a-z])"
 )
 _AFTER_ANOTHER = re.compile(rf"\b[A-J][)*}}$]*(?:,|,? or|,? and) (?:{_NAMED})?[*($]*\Z")
 _REJECTS = re.compile(
@@ -87,18 +97,19 @@ _REJECTS = re.compile(
 )
 _DOUBTS = re.compile(
     r"(?i:\b(?:if(?! I (?:have|had|must|were forced))|unless|whether|suppose|assuming|neither"
-    r"|at first|initially|tempt\w+|mistakenly|might|rules? out|eliminat\w+)\b[^.;\n]*"
+    r"|at first|my first|initially|tempt\w+|mistakenly|might|rules? out|eliminat\w+)\b[^.;\n]*"
     r"|(?:\bnot|n't|\bnever|rather than|instead of|\bunlike) (?:\w+ ){0,2}\W*)\Z"
 )
-_TURNS = re.compile(r"(?i:\b(?:but|however|so|thus|therefore|hence)\b)")
-_FAULTS = re.compile(r"(?i:\b(?:wrong|incorrect|false|not|fails?|too \w+|ignores|would)\b|n't|[✗❌])")
+_TURNS = re.compile(r"(?i)\b(?:but|however|so|thus|therefore|hence)\b")
+_FAULTS = re.compile(
+    r"(?i)\b(?:wrong|incorrect|false|not|no|fails?|too|ignores|would|instead|only if)\b"
+    r"|n't|[\u2717\u274c]"
+)
 
 
 def choice_of(trace: Trace) -> str | None:
     """Return the letter of the option that a trace chooses, if its question has options."""
-    if not (trace.lettered_options or gold_letter(trace)):
-        return None
-    letter = stated_choice(answer_text(trace) or "", trace.lettered_options)
+    letter = stated_choice(trace) if trace.lettered_options or gold_letter(trace) else None
     return None if letter == UNDECIDED else letter
 
 
@@ -107,119 +118,96 @@ def gold_letter(trace: Trace) -> str | None:
     options, gold = trace.lettered_options, tidy(extract.gold_answer(trace.gold or ""))
     if re.fullmatch("[A-J]", gold):
         return gold
-    if by_text := _option_equal_to(gold, options):
+    if by_text := option_equal_to(gold, options):
         return by_text
     found = re.fullmatch(rf"(?:{_NAMED})?\(?([A-Ja-j])(?:\)?|[.):] .+)", gold)
     letter = found[1].upper() if found else ""
     return letter if letter in options or re.fullmatch(r"\([A-J]\)", gold) else None
 
 
-def stated_choice(reply: str, options: Options) -> str | None:
+def stated_choice(trace: Trace) -> str | None:
     """Return the letter that a reply chooses, UNDECIDED if it wavers, or None if it names none."""
-    reply = extract.before_next_question(reply)[-LONGEST_REPLY:]
-    text = _plain(extract.json_answer(reply) or reply)
-    letters = "".join(options) or LETTERS
-    if declared := list(_choices(text, _DECLARES, letters)):
-        return _unless_a_name(max(declared), text, options)
-    by_text = _by_own_text(reply, options)
-    if tied := {letter for _, letter in _choices(text, _TIES_TO_A_RESULT, letters)}:
-        return _only(tied | {by_text} if by_text else tied)
-    singled_out = {
-        letter
-        for place, letter in _choices(text, _SINGLES_OUT, letters)
-        if not _FAULTS.search(re.split(r"\n|(?<=\w\w)\. ", text[place:], maxsplit=1)[0])
-    }
-    if by_text:
-        return by_text if by_text in singled_out or len(singled_out) != 1 else UNDECIDED
-    return _only(singled_out) if singled_out else None
+    reply = answer_text(trace) or ""
+    # A question may itself call a compound or a point A, and then the reply will too.
+    without_articles = re.sub(r"(?m)(?:^|[.)] )A (?=[a-z\d])", "", trace.question)
+    alone = re.findall(r"(?<![\w°])[A-J](?!\w)", without_articles)
+    names = {letter for letter in alone if alone.count(letter) > (not trace.options)}
+    # What follows a question that the model made up after its choice does not count.
+    for end in [*next_questions(reply)[:20], len(reply)]:
+        own = reply[:end][-LONGEST_REPLY:]
+        text = _plain(extract.json_answer(own) or own)
+        letter = _Reply(own, text, trace.lettered_options, names).choice()
+        if (letter and letter != UNDECIDED) or extract.stated_answer(own):
+            break
+    return letter
 
 
-def _only(letters: set[str]) -> str:
-    return min(letters) if len(letters) == 1 else UNDECIDED
+@dataclass(frozen=True)
+class _Reply:
+    written: str
+    text: str
+    """Without the LaTeX that only sets a font or a space."""
+    options: Options
+    names: set[str]
+
+    def choice(self) -> str | None:
+        if declared := list(self._letters(_DECLARES)):
+            place, letter = max(declared)
+            # In "The answer is E. coli", the letter only begins the text of an option.
+            begun = (k for k, v in self.options.items() if v[3:] and self.text.startswith(v, place))
+            return next(begun, letter)
+        by_text = {letter for letter in [option_by_text(self.written, self.options)] if letter}
+        if tied := {letter for _, letter in self._letters(_TIES_TO_A_RESULT)}:
+            return min(tied) if len(tied | by_text) == 1 else UNDECIDED
+        singled_out = self._approved(_STRESSES) or self._approved(_MENTIONS)
+        if by_text and len(singled_out) != 1:
+            return min(by_text)
+        found = singled_out | by_text
+        return min(found) if len(found) == 1 and UNDECIDED not in found else None
+
+    def _approved(self, patterns: Sequence[re.Pattern[str]]) -> set[str]:
+        """The letters that are found in a sentence that finds no fault with anything."""
+        found = self._letters(patterns)
+        return {letter for place, letter in found if not _FAULTS.search(self._sentence_at(place))}
+
+    def _sentence_at(self, place: int) -> str:
+        end = r"\n|(?<=\w[\w)])[.!;] "
+        before, after = self.text[max(place - 300, 0) : place], self.text[place : place + 300]
+        return re.split(end, before)[-1] + re.split(end, after)[0]
+
+    def _letters(self, patterns: Sequence[re.Pattern[str]]) -> Iterator[tuple[int, str]]:
+        """Yield the offset and the letter of each match that is not supposed, denied or a word."""
+        for match in (match for pattern in patterns for match in pattern.finditer(self.text)):
+            group = "bracketed" if match["bracketed"] else "bare"
+            letter, place = match[group].upper(), match.start(group)
+            before = self.text[max(place - 200, 0) : place]
+            after = self.text[place + 1 : place + 200]
+            # In "I first had B, but the answer is C", the doubt ends at "but".
+            if letter not in (self.options or LETTERS) or _DOUBTS.search(_TURNS.split(before)[-1]):
+                continue
+            is_named = re.search(rf"{_NAMED}\W*\Z", before)
+            if is_named or not self._is_a_word(letter, after, is_declared=patterns is _DECLARES):
+                is_open = _ANOTHER.match(after) or _AFTER_ANOTHER.search(before)
+                yield place, UNDECIDED if is_open or _REJECTS.match(after) else letter
+
+    def _is_a_word(self, letter: str, after: str, is_declared: bool) -> bool:
+        """Whether the letter is an article, a name from the question, or the start of a list."""
+        if letter in "AI" and _A_WORD.match(after):
+            return True
+        if letter == "A" and re.match(r"([.):*]+) [^\n]*(?:\n[-*( ]*|[,;] [*(]*)B\1 ", after):
+            return is_declared
+        if letter not in self.names:
+            return False
+        own = tidy(self.options.get(letter, ""))[:12]
+        if own and tidy(after.lstrip(".):* ")).startswith(own):
+            return False
+        return not is_declared or bool(re.match(r"[)*]*(?::| is\b)", after))
 
 
 def _plain(text: str) -> str:
-    """Remove the LaTeX that only sets a font or a space, and keep lines, boxes and bold type."""
     for _ in range(2):
         text = re.sub(r"\\(?:text\w*|math(?:rm|bf|sf)|bf)\s*\{([^{}]*)\}", r"\1", text)
     text = re.sub(r"\\(?:[,;:! ]|q?quad|displaystyle|left|right)|~", " ", text)
     text = text.translate(str.maketrans("\uff08\uff09\uff1a\uff0e\uff0c\u3002", "():.,."))
-    return re.sub(r" ?\n ?", "\n", re.sub(r"[^\S\n]+", " ", text)).strip()
-
-
-def _choices(
-    text: str, patterns: Sequence[re.Pattern[str]], letters: str
-) -> Iterator[tuple[int, str]]:
-    """Yield the offset and the letter of each match that is not supposed, denied or a word."""
-    for match in (match for pattern in patterns for match in pattern.finditer(text)):
-        group = "bracketed" if match["bracketed"] else "bare"
-        letter, place = match[group].upper(), match.start(group)
-        before, after = text[max(place - 200, 0) : place], text[match.end() : match.end() + 200]
-        is_named = re.search(rf"{_NAMED}\W*\Z", before)
-        is_word = match["bare"] in ("A", "I") and not is_named and _A_WORD.match(after)
-        # In "I first had B, but the answer is C", the doubt ends at "but".
-        is_doubted = _DOUBTS.search(_TURNS.split(before)[-1])
-        if letter not in letters or is_word or is_doubted:
-            continue
-        is_open = _ANOTHER.match(after) or _AFTER_ANOTHER.search(before) or _REJECTS.match(after)
-        yield place, UNDECIDED if is_open else letter
-
-
-def _unless_a_name(declared: tuple[int, str], text: str, options: Options) -> str:
-    """In "The answer is E. coli", the letter only begins the text of an option."""
-    place, letter = declared
-    named = (one for one, own in options.items() if len(own) > 3 and text.startswith(own, place))
-    return next(named, letter)
-
-
-def _by_own_text(reply: str, options: Options) -> str | None:
-    """Return the option whose text or value the reply gives as its answer."""
-    if stated := extract.stated_answer(reply):
-        return _option_equal_to(stated, options) or _option_within(stated, options)
-    bold = {_option_equal_to(part, options) for part in re.findall(r"\*\*(.+?)\*\*", reply)}
-    if len(bold := bold - {None}) == 1:
-        return bold.pop()
-    closing = extract.closing_line(reply) or ""
-    return _option_equal_to(closing, options) or _option_within(closing, options)
-
-
-def _option_equal_to(answer: str, options: Options) -> str | None:
-    # Of "s = a t", an option may have only the right side.
-    for given in (answer, re.split(r"=|≈|\\approx", answer)[-1]):
-        same = [letter for letter, text in options.items() if _same(given, text)]
-        if len(same) == 1:
-            return same[0]
-    return None
-
-
-def _same(answer: str, option: str) -> bool:
-    given, own = leading_number(tidy(answer)), leading_number(tidy(option))
-    if given and own and given.value == own.value and not given.suffix.strip():
-        return own.is_plain
-    return _spelling(answer) == _spelling(option) != ""
-
-
-def _spelling(text: str) -> str:
-    """Reduce a text to what two spellings of one answer have in common."""
-    text = re.sub(r"\\[dt]?frac\{(\w+)\}\{(\w+)\}", r"\1/\2", tidy(text))
-    text = re.sub(r"\A(?i:the|an?) (?=[a-z]{3})", "", text)
-    text = text.translate(str.maketrans("₀₁₂₃₄₅₆₇₈₉\u00d7\u03bc\u00b5", "0123456789xuu"))
-    for command, sign in {"times": "x", "mu": "u", "pi": "π", "Omega": "Ω", "cdot": ""}.items():
-        text = text.replace(f"\\{command}", sign)
-    # Case tells mV from MV, and nothing in a word.
-    text = re.sub(r"[A-Z][a-z]{2,}", lambda word: word[0].lower(), text)
-    return re.sub(r"[\s{}_*·]", "", text)
-
-
-def _option_within(sentence: str, options: Options) -> str | None:
-    """Return the one option that a sentence ends with, as in "So the gas is argon"."""
-    said = tidy(sentence[-extract.LONGEST :])
-    mentioned = [
-        letter
-        for letter, text in options.items()
-        if text and re.search(rf"(?<![\w.]){re.escape(tidy(text))}(?!\w|\.\d)", said, re.I)
-    ]
-    if len(mentioned) != 1 or _FAULTS.search(said) or re.search(r"(?i)\b(if|or|than)\b|\?", said):
-        return None
-    ending = re.split(r"\b(?:is|are|be)\b(?: about| approximately)?:?", said)[-1]
-    return mentioned[0] if _same(ending.strip(), options[mentioned[0]]) else None
+    lines = (" ".join(line.split()) for line in text.strip().split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))

@@ -5,6 +5,7 @@ import re
 
 from rg_local.grading import choices, extract, rules, words
 from rg_local.grading.math_checker import MathChecker
+from rg_local.grading.option_texts import Options, right_side
 from rg_local.grading.record import Grade, Method, Verdict, answer_text, grade_key
 from rg_local.prompting.fitting import shorten
 from rg_local.prompting.grammar import Grammar
@@ -39,7 +40,9 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
         return result("no_answer")
     answer = extract.stated_answer(text)
     if right := choices.gold_letter(trace):
-        chosen = choices.stated_choice(text, trace.lettered_options)
+        chosen = choices.stated_choice(trace)
+        if chosen is None and answer and answer == extract.last_boxed(text):
+            chosen = await _option_of_value(answer, trace.lettered_options, checker, tolerance)
         if chosen == choices.UNDECIDED and not trace.truncated:
             return result("ungradable", ending)
         if chosen and chosen != choices.UNDECIDED:
@@ -89,6 +92,19 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
     ):
         return result("ungradable", ending)
     return result(verdict, answer, method)
+
+
+async def _option_of_value(
+    answer: str, options: Options, checker: MathChecker, tolerance: float
+) -> str | None:
+    """Return the letter of the one option that equals a value, by its units or by algebra."""
+    value = right_side(answer)
+    same = [
+        letter
+        for letter, text in options.items()
+        if (await compare(right_side(text), value, checker, tolerance))[0] == "correct"
+    ]
+    return same[0] if len(same) == 1 else None
 
 
 async def compare(

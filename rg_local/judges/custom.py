@@ -25,6 +25,7 @@ from rg_local.traces.values import clean
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import Progress
 from rg_local.util.records import Usage
+from rg_local.util.secrets import text_without_secrets, without_secrets
 
 METHOD = 1
 """Raise it when a change of code changes how the object's answers are read."""
@@ -59,7 +60,7 @@ class CustomJudge(Judge):
     def _read_identity(self) -> ModelIdentity:
         try:
             given = dict(getattr(self._own, "settings", None) or {})
-            options = json.loads(json.dumps(given, allow_nan=False))
+            options = without_secrets(json.loads(json.dumps(given, allow_nan=False)))
         except (TypeError, ValueError) as error:
             raise RgLocalError(
                 f"The judge's `settings` must be a dict of JSON values: {one_line(error)}."
@@ -142,7 +143,8 @@ class CustomJudge(Judge):
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             raise TraceError(
-                f"the judge's `{method}` raised {type(error).__name__}: {one_line(error)} "
+                f"the judge's `{method}` raised {type(error).__name__}: "
+                f"{one_line(text_without_secrets(str(error)))} "
                 f"({Path(frame.filename).name}, line {frame.lineno})"
             ) from error
 

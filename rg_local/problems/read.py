@@ -15,9 +15,9 @@ from rg_local.traces.convert import read_gold
 from rg_local.traces.fields import MISSING, NAMES, key_for, lookup
 from rg_local.traces.files import columnar
 from rg_local.traces.files.detect import file_rows
-from rg_local.traces.read import DATASET
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.rows import BrokenRow, Row
+from rg_local.traces.sources import DATASET
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.records import digest
 

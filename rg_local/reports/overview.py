@@ -13,6 +13,7 @@ from rg_local.statistics.findings import differences
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import all_tables
 from rg_local.statistics.wording import judge_name, length_unit
+from rg_local.util.secrets import without_secrets
 
 FIGURES = ("behaviours", "accuracy", "tokens", "steps", "metrics", "associations")
 """Those of `stats` that the report has too. Each takes about a second to draw."""
@@ -74,6 +75,6 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:
     return {
         name: value if isinstance(value, str) else json.dumps(value)
-        for name, value in values.items()
+        for name, value in without_secrets(values).items()
         if value not in (None, {})
     }

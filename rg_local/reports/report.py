@@ -76,6 +76,8 @@ def write_report(
         tokens = token_counts(run, found.tokenizer)
     parts = divide(problems, traces_per_file)
     paths = [_part_path(path, number) for number in range(len(parts))]
+    for one in paths:
+        run.check_output(one)
     shared = overview(run, found) | {
         "total": len(ids),
         "problems": len(set(problems)),

@@ -2,11 +2,12 @@
 
 from collections.abc import Container, Iterator, Sequence
 from itertools import zip_longest
+from pathlib import Path
 
 from rg_local.runs.records import TraceList
 from rg_local.runs.store import Store
 from rg_local.runs.study_state import without_replaced_grids
-from rg_local.traces.read import PIPE
+from rg_local.traces.sources import PIPE
 from rg_local.util.errors import RgLocalError
 
 
@@ -33,6 +34,18 @@ def inputs_of(
             if source not in will_read and not (None in will_read and source.startswith(PIPE)):
                 raise
     return inputs
+
+
+def input_files(store: Store) -> Iterator[Path]:
+    """Yield each file that any call has read into the run."""
+    launches = store.launches()
+    yield from (Path(str(path)) for one in launches if (path := one.settings.get("problems")))
+    for source, saved in {pair for launch in launches for pair in launch.inputs.items()}:
+        if (path := Path(source.partition("|")[0])).is_dir() and saved:
+            files = store.trace_list(saved).files
+            yield from (path / file for file in files) if files else path.rglob("*")
+        elif path.is_absolute():
+            yield path
 
 
 def counted_keys(inputs: Sequence[TraceList]) -> list[str]:

@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from pydantic import JsonValue
 
+from rg_local.traces.cutoffs import Count
 from rg_local.util.errors import RgLocalError
 from rg_local.util.records import Keyed, Record, Usage
 
@@ -38,6 +39,14 @@ class TraceList(Record):
     """For a folder, the number of traces from each of its files, in the order of `traces`."""
     originals: list[str] = []
     """For each trace, its row's key and its place in the row, as KEY/N. Older lists have none."""
+    fields: dict[str, list[str]] = {}
+    """Which field was read as what, by the file of a folder, or under "" for any other input."""
+    names_model: bool = False
+    """Whether the rows or the user named the model, so that its name is not only a file's."""
+    endings: list[Count] = []
+    """How its traces end, from which later calls infer cut-offs too."""
+    is_partial: bool = False
+    """Whether a limit ended the reading."""
 
 
 class CachedRead(Record):
@@ -45,6 +54,8 @@ class CachedRead(Record):
 
     trace_list: str
     warnings: list[str]
+    inferred: tuple[int, int] = (0, 0)
+    """As in `Reading`. Other inputs can change this, and then the file is read again."""
 
 
 class StudyFields(Record):

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -30,9 +31,10 @@ from rg_local.results.tables import (
     parts_of,
     text_columns,
 )
-from rg_local.runs import row_cache
-from rg_local.runs.inputs import counted_attempts, counted_keys, inputs_of
+from rg_local.runs import cautions, row_cache
+from rg_local.runs.inputs import counted_attempts, counted_keys, input_files, inputs_of
 from rg_local.runs.notebook import SHOWN_ROWS, run_html
+from rg_local.runs.problems import SplitProblems, split_problems
 from rg_local.runs.stages import EDGES
 from rg_local.runs.store import Store
 from rg_local.runs.study_state import StudyState
@@ -41,6 +43,7 @@ from rg_local.traces.record import Trace, UniqueNames
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath, TemporaryFolder
 from rg_local.util.records import Usage, code_hash, digest
+from rg_local.util.secrets import without_secrets
 
 if TYPE_CHECKING:
     import pandas
@@ -192,7 +195,15 @@ class Run:
         if is_cached:
             measured = [one.name for one in self.measures]
             cache = self._store.row_cache(
-                digest([self.analysis.id, self.thresholds, measured, code_hash(".")])
+                digest(
+                    [
+                        self.analysis.id,
+                        self.thresholds,
+                        measured,
+                        self._problems.ids,
+                        code_hash("."),
+                    ]
+                )
             )
             found = row_cache.cached_rows(cache, self._cache_keys(), make)
         names = UniqueNames()
@@ -259,6 +270,7 @@ class Run:
         """Sentences on what to distrust, such as unfinished shards or an uninformative judge."""
         notes = [self.check.warning] if self.check and self.check.warning else []
         notes += dict.fromkeys(note for one in self._inputs for note in one.notes)
+        notes += self.cautions_across_inputs
         notes += StudyState(self._store).cautions()
         if self._not_selected:
             notes.append(f"{self._not_selected} traces are missing: their shards have not run.")
@@ -277,6 +289,43 @@ class Run:
                 f"`--analysis` reads the others: {', '.join(others)}."
             )
         return notes
+
+    @cached_property
+    def cautions_across_inputs(self) -> list[str]:
+        """Those cautions that reading one input cannot show."""
+        grades, regrade = self._journals.grades, self.analysis.regrade
+        notes = [
+            *cautions.of_labels(self._store, self._keys, grades, regrade),
+            *cautions.of_repeats(self._store, self._inputs),
+        ]
+        if shared := {name.rpartition("#")[0] for name in self._problems.ids.values()}:
+            notes.append(
+                f"{len(shared)} problem ids each stand for different questions, which count as "
+                "different problems. Their ids have a suffix after #."
+            )
+        return notes
+
+    @cached_property
+    def _problems(self) -> SplitProblems:
+        """Finding them takes a pass over all traces, so a large run keeps the outcome."""
+        key, cache = digest([self._keys, code_hash("runs")]), self._store.problem_cache()
+        if (found := cache.get(key)) is None:
+            found = split_problems(self._store.read_traces(self._keys), key)
+            if len(self) >= row_cache.FEWEST_TRACES:
+                with suppress(RgLocalError):  # Such as a colleague's run, which can only be read.
+                    cache.add([found])
+        return found
+
+    def check_output(self, path: Path) -> None:
+        """Refuse to write over an input of the run, or over one of its records."""
+        if not path.is_file():
+            return
+        if self._store.holds(path):
+            raise RgLocalError(f"{path} is a part of the run folder. Give another --out.")
+        if any(one.is_file() and path.samefile(one) for one in input_files(self._store)):
+            raise RgLocalError(
+                f"{path} is an input of this run, and would be overwritten. Give another --out."
+            )
 
     def with_measures(self, functions: Mapping[str, MeasureFunction] | None) -> Self:
         """The same run, whose results also have these measures."""
@@ -362,7 +411,7 @@ class Run:
             grade=grade,
             split_by=trace.split_by,
             truncated=trace.truncated,
-            problem_id=trace.problem_id,
+            problem_id=self._problems.id_of(trace),
             model=trace.model,
             condition=trace.condition,
             judge=self.analysis.label,
@@ -371,7 +420,7 @@ class Run:
             units=trace.units,
             answer=trace.answer,
             gold=trace.gold,
-            metadata=trace.metadata,
+            metadata=without_secrets(trace.metadata),
             counted_correct=False if spoiled else correct,
             looping=looping,
             generated_tokens=trace.tokens,

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from rg_local.results.result import QUESTION
 from rg_local.results.row import Row
 from rg_local.runs.analysis import Analysis
 from rg_local.runs.journal import Journal
+from rg_local.runs.problems import SplitProblems
 from rg_local.runs.records import CachedRead, Failure, Launch, TraceList
 from rg_local.runs.stages import EDGES, STAGES, TEXT_STAGES, Stage, TextStage, question_stage
 from rg_local.runs.study_records import ChangedQuestion, Generation, Plan, Study
@@ -157,6 +159,18 @@ class Store:
     def row_cache(self, key: str) -> Journal[Row]:
         """The rows that were computed under the analysis, thresholds and code of this key."""
         return Journal(self.folder / "cache" / key, Row, self._writer)
+
+    def problem_cache(self) -> Journal[SplitProblems]:
+        """For each set of traces that was read, the problems that share an id."""
+        return Journal(self.folder / "cache" / "problems", SplitProblems, self._writer)
+
+    def holds(self, path: Path) -> bool:
+        """Whether a file is one of the run's records, and not a report or an export beside them."""
+        folder, path = self.folder.resolve(), path.resolve()
+        if not path.is_relative_to(folder):
+            return False
+        is_named_by_writer = re.match(r"\d{8}T\d{12}-|[0-9a-f]{12,}\.", path.name)
+        return path == folder / MARKER or bool(path.parent != folder and is_named_by_writer)
 
     def read_traces(self, keys: Iterable[str]) -> Iterator[Trace]:
         """Yield the trace of each key that is stored, and skip the others."""

@@ -15,6 +15,7 @@ class TraceIndex(NamedTuple):
     grade_key: str | None
     """None without a gold answer."""
     correct: bool | None
+    harness_correct: bool | None = None
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -25,6 +26,7 @@ class TraceIndex(NamedTuple):
             needs_clustering=trace.step_starts is None and len(trace.unit_spans) > 1,
             grade_key=None if trace.gold is None else grade_key(trace),
             correct=trace.correct,
+            harness_correct=trace.harness_correct,
         )
 
     def wanted_grade(self, regrade: bool) -> str | None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from rg_local.cluster.workload import Workload
-from rg_local.engines.models import find_model, without_secrets
+from rg_local.engines.models import find_model
 from rg_local.engines.vllm_local import INSTALL_HINT, vllm_installed
 from rg_local.runs.store import Store
 from rg_local.slurm.chain import Job
@@ -22,6 +22,7 @@ from rg_local.slurm.settings import SlurmSettings
 from rg_local.slurm.task import Task
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import replacing, yaml_text
+from rg_local.util.secrets import without_secrets
 
 log = logging.getLogger(__name__)
 

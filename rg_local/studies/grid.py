@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
-from rg_local.engines.models import without_secrets
 from rg_local.engines.templates import TEMPLATE_DATE
 from rg_local.problems.record import Problem
 from rg_local.prompting.prompts import Prompts
@@ -29,6 +28,7 @@ from rg_local.studies.materials import Materials
 from rg_local.studies.targets import TargetModel
 from rg_local.traces.record import Trace
 from rg_local.util.errors import one_line
+from rg_local.util.secrets import without_secrets
 from rg_local.util.versions import library_versions
 
 

@@ -12,7 +12,7 @@ from rg_local.config.settings import SLURM, read_config
 from rg_local.config.spec import with_model_name
 from rg_local.problems.sources import KNOWN
 from rg_local.studies.config import StudyConfig
-from rg_local.traces.read import DATASET
+from rg_local.traces.sources import DATASET
 from rg_local.util.errors import RgLocalError, describe_invalid
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}

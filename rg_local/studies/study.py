@@ -10,7 +10,6 @@ from rg_local.analysis.analyze import Job, grade_and_judge
 from rg_local.analysis.continuing import judge_for
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import Settings
-from rg_local.engines.models import without_secrets
 from rg_local.judges.choose import opened_judge
 from rg_local.judges.custom import custom_spec
 from rg_local.judges.loaded import LoadedJudge
@@ -30,6 +29,7 @@ from rg_local.studies.preparation import prepared
 from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath
+from rg_local.util.secrets import without_secrets
 
 log = logging.getLogger(__name__)
 

@@ -1,18 +1,21 @@
 """Looks at a finished reading for signs that it is wrong, and says which flag might mend it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from rg_local.config.settings import ReadSettings
-from rg_local.traces.contents import is_about_the_problem, texts_of
+from rg_local.config.settings import FieldName
+from rg_local.traces.cutoffs import Draft
+from rg_local.traces.fields import Paths
 from rg_local.traces.read_log import ReadLog
-from rg_local.traces.reasoning import CLOSING_ONLY, UNMARKED
 from rg_local.traces.record import Trace
+from rg_local.traces.roles.words import words_of
+from rg_local.traces.values import is_no
 from rg_local.util.errors import TraceError, one_line
 
-LONG_FIELD = 200
 LONGEST_ERROR = 1000
 
+_FAILED = {"error", "failed", "failure", "timeout", "abort", "aborted", "cancelled"}
+_TOTALS = re.compile(r"\W*(?:grand )?(?:totals?|sum|mean|average|avg|overall|accuracy)\W*", re.I)
 _UNKNOWN_MARKER = re.compile(
     r"[<\[\u25c1][/|\uff5c]{0,2}[\w:|]{0,20}?(?:think|thought|reason|scratch|monologue)[\w:|\uff5c]{0,20}"
     r"[>\]\u25b7]|<[|\uff5c][\w\u2581:]{2,40}[|\uff5c]>|\A<(?!answer)([\w:-]{3,30})>(?=[\s\S]*</\1>)",
@@ -32,6 +35,28 @@ _OF_AN_API = re.compile(
 )
 
 
+def check_attempt(
+    row: Mapping[str, object], found: Mapping[FieldName, object], paths: Paths, read_log: ReadLog
+) -> bool:
+    """Whether a row with no output is an attempt. Raises TraceError if its request failed."""
+    if any(isinstance(value, str) and _TOTALS.fullmatch(value) for value in row.values()):
+        read_log.warn("A row of totals is passed over")
+        return False
+    for name, value in row.items():
+        words = set(words_of(name))
+        is_error = words & {"error", "exception", "traceback"} and value and not is_no(value)
+        has_failed = words & {"status", "reason"} and str(value).lower() in _FAILED
+        if is_error or has_failed:
+            raise TraceError(f"the request failed: {one_line(value, 200)}")
+    if (
+        "question" in paths
+        and not found.get("question")
+        and found.keys() & {"response", "reasoning"}
+    ):
+        raise TraceError("the row has neither a question nor an output")
+    return True
+
+
 def check_row(traces: Sequence[Trace], read_log: ReadLog) -> None:
     """Check the traces of one row. Raises TraceError if all of them are an API's error."""
     errors = [
@@ -46,7 +71,6 @@ def check_row(traces: Sequence[Trace], read_log: ReadLog) -> None:
         read_log.caution("Some responses look like an API's error message, and count as attempts")
     for trace in traces:
         _check_text(trace, read_log)
-    _check_unused(traces, read_log)
 
 
 def _check_text(trace: Trace, read_log: ReadLog) -> None:
@@ -68,27 +92,10 @@ def _check_text(trace: Trace, read_log: ReadLog) -> None:
             "be found. Decode them with the model's tokenizer"
         )
     if not text and trace.answer and trace.answer.count("\n\n") >= 2:
-        read_log.warn(
+        read_log.caution(
             "Some rows have empty reasoning and a long answer, and get no graph. If the answer "
             "holds the reasoning and a field is empty, give --field reasoning="
         )
-
-
-def _check_unused(traces: Sequence[Trace], read_log: ReadLog) -> None:
-    read = max(len(trace.reasoning) + len(trace.answer or "") for trace in traces)
-    for field in texts_of(traces[0].metadata):
-        if field.size <= read or field.is_prompt:
-            continue
-        known = [part for trace in traces for part in (trace.reasoning, trace.question)]
-        if any(len(part) > 20 and part in text for part in known for text in field.texts):
-            continue
-        is_long = field.size >= max(LONG_FIELD, 2 * read) and not is_about_the_problem(field.path)
-        if is_long or field.has_markers:
-            read_log.caution(
-                f"The field `{one_line(field.path, 80)}` has more text than the response, and is "
-                f"not used. If it is the model's output, give "
-                f"--field response={one_line(field.path, 80)}"
-            )
 
 
 class FileCheck:
@@ -96,24 +103,17 @@ class FileCheck:
 
     def __init__(self, read_log: ReadLog) -> None:
         self._log = read_log
-        self._markers_before = read_log.markers.copy()
         self._traces = self._tiny_traces = 0
 
-    def add(self, trace: Trace) -> None:
+    def add(self, draft: Draft) -> None:
         """Count a trace of the file."""
-        text = trace.reasoning
+        text = draft.trace.reasoning
         self._traces += 1
-        if trace.parts == "unmarked" and 0 < len(text) < 30 and len(text.split()) <= 2:
+        if draft.trace.parts == "unmarked" and 0 < len(text) < 30 and len(text.split()) <= 2:
             self._tiny_traces += 1
 
-    def finish(self, settings: ReadSettings) -> None:
+    def finish(self) -> None:
         """Record what looks wrong in the file as a whole."""
-        markers = self._log.markers - self._markers_before
-        if markers[CLOSING_ONLY] and markers[UNMARKED] and not settings.unmarked_is_truncated:
-            self._log.caution(
-                "Some responses have only a closing marker, and some have none. If the prompt "
-                "opened the thinking, those with none were cut off: give --unmarked-is-truncated"
-            )
         if 2 * self._tiny_traces > self._traces:
             self._log.caution(
                 "Most of the reasoning is only a word or two, and may be the final answer. If "

@@ -2,172 +2,221 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rg_local.config.settings import FieldName, ReadSettings
 from rg_local.traces import values
-from rg_local.traces.checks import check_row
-from rg_local.traces.fields import MISSING, describe, key_for, lookup, normal, select
+from rg_local.traces.checks import check_attempt, check_row
+from rg_local.traces.cutoffs import Draft
+from rg_local.traces.fields import KNOWN_NAMES, MISSING, NAMES, describe, key_for, lookup, normal
 from rg_local.traces.joined import Problems, join
 from rg_local.traces.layouts import recognise
-from rg_local.traces.layouts.layout import Layout
+from rg_local.traces.layouts.layout import Data, Layout
+from rg_local.traces.options import LETTERS, options_at
 from rg_local.traces.originals import Original
-from rg_local.traces.outputs import Output, as_text, is_reply, read_outputs, read_question
+from rg_local.traces.outputs import Output, as_text, listed, read_outputs, read_question
+from rg_local.traces.parts import separate
 from rg_local.traces.read_log import ReadLog
-from rg_local.traces.reasoning import UNMARKED, Split, has_markers, split_reasoning
-from rg_local.traces.record import Parts, Trace
+from rg_local.traces.reasoning import has_markers
+from rg_local.traces.record import Trace
+from rg_local.traces.roles.choose import FieldChoice, FieldChooser, root_key
+from rg_local.traces.roles.labels import reason_says
 from rg_local.traces.units import split_units
 from rg_local.util.errors import TraceError
 from rg_local.util.records import digest
+from rg_local.util.secrets import without_secrets
 
-_CUT_OFF = (
-    "length",
-    "max_tokens",
-    "model_length",
-    "max_output_tokens",
-    "model_context_window_exceeded",
-    "true",
-)
-"""Reasons for finishing that mean a cut-off. "true" is from a field such as `truncated`."""
+_TEXTS: tuple[FieldName, ...] = ("question", "reasoning", "response")
 _WHOLE_OUTPUT = re.compile(r"(full|raw)_")
 
-
-def row_traces(
-    data: object,
-    model: str,
-    settings: ReadSettings,
-    read_log: ReadLog,
-    problems: Problems | None = None,
-) -> list[Trace]:
-    """Make one trace for each of the row's responses. `model` is the default model name."""
-    if not isinstance(data, dict):
-        raise TraceError("a row must be an object with named fields")
-    row = values.clean(data)
-    if values.loses_characters(data):
-        read_log.caution(
-            "Some characters are not valid Unicode, and were replaced. If the text is stored as "
-            "bytes, give its --encoding"
-        )
-    layout = recognise(row, settings.fields, read_log)
-    found = _find(row, layout, settings, read_log)
-    joined = join(row, layout.paths, found, problems, read_log) if problems else {}
-    traces = list(_traces(data, row, layout, found | joined, model, settings, read_log))
-    check_row(traces, read_log)
-    read_log.layouts.add(layout.name)
-    for role in found:
-        read_log.fields.setdefault(role, set()).add(layout.paths[role])
-    return traces
+Found = dict[FieldName, object]
 
 
-def _find(
-    row: dict[str, Any], layout: Layout, settings: ReadSettings, read_log: ReadLog
-) -> dict[FieldName, object]:
-    found: dict[FieldName, object] = {}
-    for role, path in layout.paths.items():
-        value = layout.values[role] if role in layout.values else _value_at(row, path)
-        if value is not MISSING:
-            found[role] = value
-        elif role in settings.fields and role in ("response", "reasoning"):
-            raise TraceError(f"there is no field `{path}`. {describe(row)}")
-        elif role in settings.fields:
-            read_log.warn(f"There is no field `{path}` to read as the {role}")
-    if not found.keys() & {"response", "reasoning"}:
-        raise TraceError(
-            "no field looks like the model's output; if one is, name it with "
-            f"--field response=NAME. {describe(row)}"
-        )
-    # A whole output that has no markers is all reasoning, whatever a parser made of it.
-    if found.get("reasoning") == "" and _WHOLE_OUTPUT.match(
-        normal(layout.paths.get("response", ""))
-    ):
-        del found["reasoning"]
-    if "truncated" in normal(layout.paths.get("finish_reason", "")) and "finish_reason" in found:
-        # Only here is 1 a yes. As a `stop_reason`, it is the id of a token.
-        flags = values.unpacked(found["finish_reason"])
-        said = [
-            values.is_yes(flag) or None for flag in (flags if isinstance(flags, list) else [flags])
+@dataclass(frozen=True)
+class Converter:
+    """Converts the rows of one file."""
+
+    chooser: FieldChooser
+    settings: ReadSettings
+    log: ReadLog
+    default_model: str
+    default_writer: str
+    """What stands for an unnamed model when cut-offs are inferred."""
+    problems: Problems | None = None
+
+    def drafts(self, data: object) -> list[Draft]:
+        """Make one trace for each of the row's responses. A row of totals gives none."""
+        if not isinstance(data, dict):
+            raise TraceError("a row must be an object with named fields")
+        row = values.clean(data)
+        if values.loses_characters(data):
+            self.log.caution(
+                "Some characters are not valid Unicode, and were replaced. If the text is stored "
+                "as bytes, give its --encoding"
+            )
+        layout = recognise(row, self.settings.fields, self.log)
+        choice = self.chooser.choice(row, layout)
+        found = self._find(row, layout, choice)
+        outputs = read_outputs(listed(found.get("response")), self.log)
+        has_output = found.get("reasoning") or any(one.text or one.reasoning for one in outputs)
+        if not (has_output or check_attempt(row, found, choice.paths, self.log)):
+            return []
+        if not found.keys() & {"response", "reasoning"}:
+            raise TraceError(_no_output(row))
+        joined = join(row, choice.paths, found, self.problems, self.log) if self.problems else {}
+
+        own = [*self.settings.fields.values(), *(choice.paths.get(role, "") for role in _TEXTS)]
+        verbatim = {root_key(data, path) for path in own if path}
+        original = _original(without_secrets(data, verbatim), choice, found, outputs)
+        metadata = without_secrets(self._metadata(row, layout, choice))
+        drafts = [
+            replace(draft, trace=draft.trace.model_copy(update=kept))
+            for index, draft in enumerate(
+                self._drafts(row, layout, choice, found | joined, outputs)
+            )
+            for kept in [{"metadata": metadata, "original": (original, index)}]
         ]
-        found["finish_reason"] = said if isinstance(flags, list) else said[0]
-    return found
+        check_row([draft.trace for draft in drafts], self.log)
+        self._record(layout, choice, found, has_joined_gold="gold" in joined)
+        return drafts
 
+    def _find(self, row: Data, layout: Layout, choice: FieldChoice) -> Found:
+        found: Found = {}
+        for role, path in choice.paths.items():
+            value = layout.values[role] if role in layout.values else values.value_at(row, path)
+            if role == "options":
+                value = options_at(row, path) or MISSING
+            if value is not MISSING:
+                found[role] = value
+            elif role in self.settings.fields and role in ("response", "reasoning"):
+                raise TraceError(f"there is no field `{path}`. {describe(row)}")
+            elif role in self.settings.fields:
+                self.log.warn(f"There is no field `{path}` to read as the {role}")
+        # A whole output that has no markers is all reasoning, whatever a parser made of it.
+        is_whole = _WHOLE_OUTPUT.match(normal(choice.paths.get("response", "")))
+        if is_whole and found.get("reasoning") == "":
+            del found["reasoning"]
+        return found
 
-def _value_at(row: dict[str, Any], path: str) -> object:
-    """Follow a path, also into a cell that spells a list."""
-    if (value := select(row, path)) is MISSING and (key := key_for(row, path.split(".")[0])):
-        return select({key: values.unpacked(row[key])}, path)
-    return value
+    def _drafts(
+        self, row: Data, layout: Layout, choice: FieldChoice, found: Found, outputs: list[Output]
+    ) -> Iterator[Draft]:
+        def label(role: FieldName) -> str | None:
+            return (as_text(found.get(role), role) or "").strip() or None
 
-
-def _traces(
-    data: dict[str, Any],
-    row: dict[str, Any],
-    layout: Layout,
-    found: dict[FieldName, object],
-    model: str,
-    settings: ReadSettings,
-    read_log: ReadLog,
-) -> Iterator[Trace]:
-    outputs = read_outputs(_listed(found.get("response")), read_log)
-    same_field = layout.paths.get("question") == layout.paths.get("response")
-    question = read_question(_listed(found.get("question")), same_field, read_log).strip()
-    metadata = _metadata(row, layout)
-    original = _original(data, layout, found, outputs)
-
-    def label(role: FieldName) -> str | None:
-        return (as_text(found.get(role), role) or "").strip() or None
-
-    thoughts = _listed(found.get("reasoning"))
-    if (
-        isinstance(thoughts, list)
-        and len(outputs) == 1
-        and all(isinstance(t, str) for t in thoughts)
-    ):
-        thoughts = "\n\n".join(thoughts)
-    own = zip(
-        outputs,
-        _one_each(thoughts, "reasoning", len(outputs)),
-        _one_each(values.unpacked(found.get("correct")), "correct", len(outputs)),
-        _one_each(values.unpacked(found.get("finish_reason")), "finish_reason", len(outputs)),
-        strict=True,
-    )
-    for index, (output, thought, correct, finish_reason) in enumerate(own):
-        reasoning = as_text(thought, "reasoning") if output.reasoning is None else output.reasoning
-        output = Output(output.text, reasoning, output.finish_reason or finish_reason)
-        split, parts = _split(output, "response" in found, settings, read_log)
-        spans, split_by = split_units(split.reasoning)
+        same_field = choice.paths.get("question") == choice.paths.get("response")
+        question = read_question(listed(found.get("question")), same_field, self.log).strip()
+        options = options_at(row, choice.paths["options"]) if "options" in found else None
+        gold = read_gold(found.get("gold"), self.log)
+        if choice.first_index is not None and options and gold and gold.isdigit():
+            gold = dict(enumerate(LETTERS, choice.first_index)).get(int(gold), gold)
         name = label("id")
-        yield Trace(
-            id=f"{name}/{index}" if name and len(outputs) > 1 else name,
-            problem_id=label("problem_id") or digest(question or name or split.reasoning),
-            model=label("model") or settings.model or model,
-            condition=label("condition") or settings.condition,
-            question=question,
-            reasoning=split.reasoning,
-            unit_spans=spans,
-            split_by=split_by,
-            step_starts=values.read_step_starts(found.get("step_starts"), len(spans)),
-            answer=split.answer,
-            parts=parts,
-            truncated=split.truncated,
-            gold=read_gold(found.get("gold"), read_log),
-            correct=values.read_correct(correct),
-            metadata=metadata,
-            original=(original, index),
+        problem = [question, sorted(options)] if question and options else question
+
+        count = len(outputs)
+        each = zip(
+            outputs,
+            _one_each(_thoughts(found.get("reasoning"), count), "reasoning", count),
+            _one_each(values.unpacked(found.get("correct")), "correct", count),
+            _scores(row, layout, choice, count),
+            _said_cut_off(row, choice, count),
+            self._models(found.get("model"), layout, choice, count),
+            strict=True,
         )
-        if output.text or output.reasoning:
-            read_log.markers[split.how] += 1
-        else:
-            read_log.warn("A row has no output, and counts as an attempt with no answer")
-        if split_by != "paragraphs":
-            read_log.warn(f"A long trace has no blank lines, so it is split into {split_by}")
-        if split.dropped:
-            read_log.warn("Text before or between the reasoning blocks is left out")
+        for index, (output, thought, correct, score, said, model) in enumerate(each):
+            if output.reasoning is None:
+                output = replace(output, reasoning=as_text(thought, "reasoning"))
+            is_cut = _combined([*said, reason_says(output.finish_reason)])
+            parted = separate(output, "response" in found, is_cut, self.settings, self.log)
+            split, starts = parted.split, found.get("step_starts")
+            spans, split_by = split_units(split.reasoning, has_steps=starts not in (None, ""))
+            if split_by != "paragraphs":
+                self.log.warn(
+                    f"A trace is not written in paragraphs, so it is split into {split_by}"
+                )
+            trace = Trace(
+                id=f"{name}/{index}" if name and count > 1 else name,
+                problem_id=label("problem_id") or digest(problem or name or split.reasoning),
+                model=model or self.default_model,
+                condition=label("condition") or self.settings.condition,
+                question=question,
+                options=options,
+                reasoning=split.reasoning,
+                unit_spans=spans,
+                split_by=split_by,
+                step_starts=values.read_step_starts(starts, len(spans)),
+                answer=split.answer,
+                parts=parted.parts,
+                truncated=split.truncated,
+                gold=gold,
+                # With no gold to grade by, a harness's score is all that is known.
+                correct=score
+                if gold is None and choice.score_path
+                else values.read_correct(correct),
+                harness_correct=None if gold is None else score,
+            )
+            self.log.names_model |= bool(model)
+            yield Draft(trace, parted.marking, parted.is_decided, model or self.default_writer)
+
+    def _models(
+        self, value: object, layout: Layout, choice: FieldChoice, responses: int
+    ) -> list[str | None]:
+        """A row's `model` outranks the user's --model, and a field of an unusual name does not."""
+        is_usual = normal(choice.paths.get("model", "")) in NAMES["model"]
+        if self.settings.model and not (is_usual or "model" in layout.paths | self.settings.fields):
+            value = None
+        each = value if isinstance(value, list) and len(value) == responses else [value] * responses
+        return [(as_text(one, "model") or "").strip() or self.settings.model for one in each]
+
+    def _metadata(self, row: Data, layout: Layout, choice: FieldChoice) -> dict[str, Any]:
+        if layout.kept is not None:
+            scores = filter(None, [choice.score_path and root_key(row, choice.score_path)])
+            return {
+                name: row[name] for name in (*layout.kept, *scores) if row.get(name) is not None
+            }
+        used = set()
+        for role, path in choice.paths.items():
+            if role in ("response", "reasoning"):
+                used.add(root_key(row, path))
+            elif role != "options" and (
+                role == "question" or role in self.settings.fields or normal(path) in KNOWN_NAMES
+            ):
+                used.add(key_for(row, path))
+        used |= {one.path for one in choice.cut_off_signs if normal(one.path) in KNOWN_NAMES}
+        used |= set(layout.dropped)
+        return {key: value for key, value in row.items() if key not in used and value is not None}
+
+    def _record(
+        self, layout: Layout, choice: FieldChoice, found: Found, has_joined_gold: bool
+    ) -> None:
+        fields: list[tuple[str, str]] = [(role, choice.paths[role]) for role in found]
+        fields += [("finish_reason", sign.path) for sign in choice.cut_off_signs]
+        self.log.layouts.add(layout.name)
+        for role, path in fields:
+            self.log.fields.setdefault(role, set()).add(path)
+        self.log.unused_golds.update(choice.unused_golds)
+        self.log.scores.update(filter(None, [choice.score_path]))
+        for caution in choice.cautions:
+            if not (has_joined_gold and "gold" in caution):
+                self.log.caution_once(caution)
 
 
-def _original(
-    data: dict[str, Any], layout: Layout, found: dict[FieldName, object], outputs: list[Output]
-) -> Original:
+def _no_output(row: Data) -> str:
+    answer = lookup(row, "answer")
+    if isinstance(answer, str) and ("\n" in answer.strip() or len(answer) > 60):
+        return (
+            "no field is clearly the model's output. `answer` may be the gold answer or the "
+            "model's output. Say which, with --field gold=answer or --field response=answer. "
+            + describe(row)
+        )
+    return (
+        "no field looks like the model's output; if one is, name it with --field response=NAME. "
+        + describe(row)
+    )
+
+
+def _original(data: Data, choice: FieldChoice, found: Found, outputs: list[Output]) -> Original:
     """Keep the row as it came, with each output that holds its own reasoning."""
     whole = [
         one.text
@@ -175,9 +224,17 @@ def _original(
         else None
         for one in outputs
     ]
-    field = key_for(data, layout.paths["response"]) if "response" in found else None
+    field = key_for(data, choice.paths["response"]) if "response" in found else None
     is_field = field and whole[0] and whole == [values.clean(data[field])]
-    return Original.of(data, whole, field if is_field else None, _listed(found.get("question")))
+    return Original.of(data, whole, field if is_field else None, listed(found.get("question")))
+
+
+def _thoughts(value: object, responses: int) -> object:
+    """A list of texts beside one response is its thinking in several pieces."""
+    thoughts = listed(value)
+    if responses == 1 and isinstance(thoughts, list) and all(isinstance(t, str) for t in thoughts):
+        return "\n\n".join(thoughts)
+    return thoughts
 
 
 def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
@@ -189,81 +246,51 @@ def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
     return [value] * responses
 
 
-def _listed(value: object) -> object:
-    """Parse a cell that holds a reply, or a list of texts or messages. "[1, 2]" stays text."""
-    items = values.unpacked(value, objects=True)
-    if is_reply(items) or (isinstance(items, list) and items and all(map(_is_output, items))):
-        return items
-    return value
+def _for_each(value: object, responses: int) -> list[object]:
+    """Like `_one_each`, for a field that is only evidence: if it does not fit, it says nothing."""
+    value = values.unpacked(None if value is MISSING else value)
+    if isinstance(value, list) and len(value) == responses:
+        return value
+    return [value if responses == 1 else None] * responses
 
 
-def _is_output(item: object) -> bool:
-    return isinstance(item, str | dict) or isinstance(lookup(item, "0"), dict)
+def _scores(row: Data, layout: Layout, choice: FieldChoice, responses: int) -> list[bool | None]:
+    value = layout.values.get("correct", values.value_at(row, choice.score_path or ""))
+    scores = _for_each(value if choice.score_path else None, responses)
+    return [values.is_yes(score) if values.is_flag(score) else None for score in scores]
 
 
-def _split(
-    output: Output, has_response: bool, settings: ReadSettings, read_log: ReadLog
-) -> tuple[Split, Parts]:
-    markers = settings.think_start, settings.think_end
-    split = split_reasoning(output.text or "", *markers)
-    parts: Parts = "separate"
-    inside = split.reasoning if split.how != UNMARKED else ""
-    if (
-        inside
-        and output.reasoning
-        and inside not in output.reasoning
-        and "reasoning" not in settings.fields
-    ):
-        read_log.warn(
-            "The response's own reasoning block is read, not a reasoning field that differs. "
-            "For the field, give --field reasoning=NAME"
-        )
-    elif output.reasoning is not None and (output.reasoning.strip() or split.how == UNMARKED):
-        # Either field may still hold markers, and the response may repeat the reasoning.
-        apart = split_reasoning(output.reasoning, *markers)
-        answer = (split.reasoning if split.how == UNMARKED else split.answer) or apart.answer
-        # A reply that ends within its thinking has no content at all.
-        unfinished = has_response and output.text is None and output.finish_reason is None
-        truncated = split.truncated or (not answer and (apart.truncated or unfinished))
-        split = Split(apart.reasoning, answer, "a field of its own", truncated, apart.dropped)
-        if not has_response and not answer:
-            parts = "reasoning_only"
-    elif split.how == UNMARKED:
-        parts = "unmarked"
-        split = replace(split, truncated=settings.unmarked_is_truncated and bool(split.reasoning))
-    if str(lookup(output.finish_reason, "type", output.finish_reason)).lower() in _CUT_OFF:
-        split = replace(split, truncated=True)
-    return split, parts
+def _said_cut_off(row: Data, choice: FieldChoice, responses: int) -> list[list[bool | None]]:
+    """For each response, what each of the file's signs says."""
+    said: list[list[bool | None]] = [[] for _ in range(responses)]
+    for sign in choice.cut_off_signs:
+        limit = lookup(row, sign.limit_path) if sign.limit_path else None
+        for own, value in zip(
+            said, _for_each(values.value_at(row, sign.path), responses), strict=True
+        ):
+            own.append(sign.says(value, limit))
+    return said
+
+
+def _combined(said: list[bool | None]) -> bool | None:
+    """One sign of a cut-off outweighs a reason such as "stop", which some harnesses always write."""
+    return True if True in said else False if False in said else None
 
 
 def read_gold(value: object, read_log: ReadLog) -> str | None:
     """Return a gold answer as text, or None if it is empty or is not a single value."""
-    value = _listed(value)
-    if isinstance(value, list) and len(value) == 1:
+    value = listed(value)
+    if isinstance(value, list) and len(set(map(str, value))) == 1:
         value = value[0]
     if isinstance(value, list | dict):
-        read_log.warn(
+        read_log.caution(
             "A gold answer is a list or an object, so it is not used. See --field gold=A.B"
         )
         return None
     gold = "" if value is None else str(value).strip()
     if read_log.semicolons and re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", gold):
-        read_log.warn(
+        read_log.caution(
             "A gold answer such as 1,234 or 1.234 is read the English way, with a decimal point. "
             "If this table means the other, write it without a thousands mark and with a point"
         )
     return gold or None
-
-
-def _metadata(row: dict[str, Any], layout: Layout) -> dict[str, Any]:
-    if layout.kept is not None:
-        return {name: row[name] for name in layout.kept if row.get(name) is not None}
-    # A field that a dotted path only reaches into is kept, unless it holds the trace again.
-    used = {
-        key_for(row, path)
-        or (role in ("response", "reasoning") and key_for(row, path.split(".")[0]))
-        for role, path in layout.paths.items()
-    }
-    return {
-        k: v for k, v in row.items() if k not in used and k not in layout.dropped and v is not None
-    }

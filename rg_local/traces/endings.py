@@ -16,7 +16,7 @@ _ENDS_WITH_ANSWER = re.compile(
 )
 _ENDS_A_SENTENCE = re.compile(r"(?:[.!?\u3002\uff01\uff1f][\"'*)\u201d]*|```|\\\]|\$\$)\s*\Z")
 _NEXT_QUESTION = re.compile(
-    r"^[ \t#*\[]*(?:(?:Next |New )?(?:Question|Problem)(?: ?#?\d+)?|Q\d*|Human|User|问题)"
+    r"^[ \t#*\[]*(?:(?i:(?:next |new |another )?(?:question|problem))(?: ?#?\d+)?|Q\d*|Human|User|问题)"
     r"(?:\**[:\uff1a\]]|[ \t*]*$)"
     r"|<\|im_start\|>user|<\|endoftext\|>|<\uff5cUser\uff5c>|(?<=[.}])Human:",
     re.M,
@@ -26,6 +26,20 @@ _NEXT_QUESTION = re.compile(
 def ends_with_answer(text: str) -> bool:
     """Whether the very last thing in the text is a box or a stated answer."""
     return bool(_ENDS_WITH_ANSWER.search(text[-TAIL:]))
+
+
+def states_answer_last(text: str) -> bool:
+    """Whether the text ends with its answer, or with a whole sentence that is sure of it."""
+    last = re.split(r"\n|(?<=[.!?]) (?=[A-Z])", text[-TAIL:].strip())[-1]
+    if re.search(r"(?i)\b(?:maybe|perhaps|might|if|but|wait|let me)\b|\?", last):
+        return False
+    is_stated = re.search(r"\\boxed\{|[Aa]nswer is", last) and _ENDS_A_SENTENCE.search(last)
+    return bool(is_stated) or ends_with_answer(text)
+
+
+def breaks_off(text: str) -> bool:
+    """Whether a text of full sentences ends in the middle of one."""
+    return bool(re.search(r"[.!?\u3002]\s", text)) and not ends_cleanly(text)
 
 
 def ends_cleanly(text: str) -> bool:

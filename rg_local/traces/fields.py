@@ -6,14 +6,16 @@ from functools import lru_cache
 
 from rg_local.config.settings import FieldName
 from rg_local.util.errors import one_line
+from rg_local.util.secrets import without_secrets
 
 Paths = dict[FieldName, str]
 
-# The usual field names for each role, best first. "answer" and "solution" are missing because they
-# can hold either the gold or the model's output.
+# The usual field names for each role, best first. They rank the fields that `roles` finds by their
+# words. "answer" and "solution" are missing because they can hold the gold or the model's output.
 NAMES: dict[FieldName, tuple[str, ...]] = {
     "id": ("id", "trace_id", "uuid", "unique_id", "custom_id", "sample_id", "question_id", "idx"),
     "problem_id": ("problem_id",),
+    "options": ("options", "choices"),
     "question": ("question", "problem", "prompt", "query", "instruction", "input", "origin_prompt"),
     "response": (
         "response",
@@ -71,7 +73,7 @@ NAMES: dict[FieldName, tuple[str, ...]] = {
     "finish_reason": ("finish_reason", "finish_reasons", "stop_reason", "done_reason", "truncated"),
 }
 
-KNOWN_NAMES = {"answer", "solution"}.union(*NAMES.values())
+KNOWN_NAMES = {"answer", "solution"}.union(*NAMES.values()) - {*NAMES["options"]}
 
 
 @lru_cache(4096)
@@ -138,7 +140,8 @@ def texts_in(value: object) -> Iterator[str]:
 
 def describe(row: Mapping[str, object]) -> str:
     """List a row's fields with a sample of each, for a message that refuses it."""
-    fields = [f"{one_line(key, 40)}={one_line(repr(value), 40)}" for key, value in row.items()]
+    shown = without_secrets(row).items()
+    fields = [f"{one_line(key, 40)}={one_line(repr(value), 40)}" for key, value in shown]
     return f"The row has: {', '.join(fields[:16])}{', ...' if fields[16:] else ''}"
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rg_local.config.settings import ReadSettings
 from rg_local.traces.in_memory import InMemory, Input
-from rg_local.traces.read import DATASET, STDIN
+from rg_local.traces.sources import DATASET, STDIN
 from rg_local.util.records import code_hash, digest
 
 

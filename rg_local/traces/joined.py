@@ -55,7 +55,10 @@ def join(
     if found.get("question") in (None, ""):
         joined["question"] = problem["question"]
     # Beside a file of problems, a row's `answer` is more likely the model's own.
-    if found.get("gold") in (None, "") or normal(paths["gold"]) in ("answer", "final_answer"):
+    if found.get("gold") in (None, "") or normal(paths.get("gold", "")) in (
+        "answer",
+        "final_answer",
+    ):
         joined["gold"] = found.get("gold") if problem["gold"] is None else problem["gold"]
     return joined
 

@@ -21,10 +21,20 @@ def _tags(start: str, end: str) -> Markers:
     """
 
     def used(tag: str) -> str:
-        tag = re.escape(tag)
+        # The first character stays as it is, which lets the search skip to it.
+        tag = f"{re.escape(tag[0])}(?i:{re.escape(tag[1:])})"
         return rf"{tag}(?<![`'\"]{tag}(?=[`'\"]))(?<! {tag}(?= (?:tag|token|block|and )))"
 
     return Markers(used(start), used(end))
+
+
+_OTHER_TAGS = ("thoughts", "reason", "scratchpad", "inner_monologue", "thinking_process")
+_WORD = r"(?:think(?:ing)?|thoughts?|reason(?:ing)?|cot)"
+
+
+def _tokens(side: str) -> str:
+    """Build the pattern of a token such as <|think_start|> or <begin_of_thought>."""
+    return rf"<\|?(?i:(?:{side})_(?:of_)?{_WORD}|{_WORD}_(?:{side}))\|?>"
 
 
 FUSED = "gpt-oss, fused"
@@ -34,13 +44,13 @@ FAMILIES: dict[str, Markers] = {
     "<thinking>": _tags("<thinking>", "</thinking>"),
     "<thought>": _tags("<thought>", "</thought>"),
     "<reasoning>": _tags("<reasoning>", "</reasoning>"),
+    **{f"<{name}>": _tags(f"<{name}>", f"</{name}>") for name in _OTHER_TAGS},
     "[THINK]": _tags("[THINK]", "[/THINK]"),
-    "<|begin_of_thought|>": _tags("<|begin_of_thought|>", "<|end_of_thought|>"),
+    "start and end tokens": Markers(_tokens("start|begin"), _tokens("end|stop")),
     "<seed:think>": _tags("<seed:think>", "</seed:think>"),
     "Gemma's thought channel": _tags("<|channel>thought", "<channel|>"),
     "Kimi's triangles": _tags("◁think▷", "◁/think▷"),
     "Kimi's elements": Markers(r"<\|open\|> ?think ?<\|sep\|>", r"<\|close\|> ?think ?<\|sep\|>"),
-    "Command's tokens": _tags("<|START_THINKING|>", "<|END_THINKING|>"),
     "MiniMax's tags": _tags("<mm:think>", "</mm:think>"),
     "Hunyuan's tags": Markers(r"<think:\w+>", r"</think:\w+>"),
     "K2's tags": Markers(r"<ifm\|think\w*>", r"</ifm\|think\w*>"),
@@ -58,6 +68,7 @@ FAMILIES: dict[str, Markers] = {
     "Granite's phrases": Markers(
         r"\AHere(?: is|'s) my thought process:", r"Here(?: is|'s) my response:", are_words=True
     ),
+    "Markdown headings": Markers(r"\A#+ Thinking\n", r"\n#+ Final Response\n", are_words=True),
     "Ollama's terminal": Markers(r"\AThinking\.\.\.\n", r"\.\.\.done thinking\.", are_words=True),
 }
 
@@ -69,6 +80,7 @@ LEADING = (
     *_PADDING,
     *("<s>", "<bos>", "<\uff5cbegin\u2581of\u2581sentence\uff5c>", "<|begin_of_solution|>"),
     *("<|START_RESPONSE|>", "<|START_TEXT|>", "<|open|>response<|sep|>", "<response>"),
+    *("<Output>", "<output>", "<|answer_start|>"),
 )
 """Tokens that can stand before the reasoning or before the answer."""
 TRAILING = (
@@ -78,5 +90,6 @@ TRAILING = (
     *("<|END_RESPONSE|>", "<|END_TEXT|>", "<|END_OF_TURN_TOKEN|>", "</response>", "[|endofturn|]"),
     *("<|close|>response<|sep|>", "<|close|>message<|sep|>", "<|eom|>", "<|eot|>", "<|eos|>"),
     *("<|end_message|>", "<|message_model|>", "<|content_model_end_sampling|>", "<|plamo:tag|>"),
+    *("</Output>", "</output>", "<|answer_end|>"),
 )
 """Tokens that can stand after the reasoning or after the answer."""

@@ -24,7 +24,7 @@ LONGEST_TOOL_TEXT = 300
 _ITEM = re.compile(r"reasoning|(redacted_)?thinking|\w+_call(_output)?|tool_(use|result)")
 _CONTENT = ("content", "value", "text", "parts", "prompt", "response", "final_answer", "answer")
 _THOUGHT = ("reasoning", "reasoning_content", "thinking", "additional_kwargs.reasoning_content")
-MESSAGE_KEYS = {*_CONTENT[:4], *_THOUGHT, "reasoning_details", "role"}
+MESSAGE_KEYS = {*_CONTENT[:4], *_THOUGHT, "reasoning_details", "role", "thought"}
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,9 @@ def pieces(message: object, read_log: ReadLog) -> list[Piece]:
         return [_tool("Call", f"{recipient} {_block_text(content)}")]
 
     found = [] if (thought := first(_THOUGHT)) is None else [Piece("thought", _block_text(thought))]
+    # An agent's `thought` may only repeat the start of its content.
+    if not thought and (own := _block_text(message.get("thought"))) not in str(content):
+        found = [Piece("thought", own)]
     if not thought and isinstance(details := message.get("reasoning_details"), list):  # OpenRouter.
         found = [piece for block in details for piece in _block(block, read_log)]
     if message.get("channel") == "analysis" or message.get("type") == "cot":
@@ -88,8 +91,12 @@ def _block(block: object, read_log: ReadLog) -> Iterator[Piece]:
         read_log.caution("Some reasoning is redacted, and so is missing")
         yield Piece("thought", "")
     elif kind.partition(".")[0] in ("reasoning", "thinking") or lookup(block, "thought") is True:
-        if not (text := _block_text(block)) and lookup(block, "summary"):
-            read_log.caution("Some reasoning is there only as a summary, which is not read")
+        # Servers of open models put the whole thinking there, and closed APIs only a summary.
+        if not (text := _block_text(block)) and (text := _block_text(lookup(block, "summary"))):
+            read_log.caution(
+                "Some reasoning is stored as a `summary`. If the API really summarised it, the "
+                "graphs are of the summary, and not of the model's thinking"
+            )
         yield Piece("thought", text)
     elif thought := lookup(block, "reasoningContent.reasoningText"):
         yield Piece("thought", _block_text(thought))

@@ -1,12 +1,14 @@
 """Reads a field's value as a model's outputs: text, messages, an API's reply, or a list of them."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TypeGuard
 
 from rg_local.traces import messages
 from rg_local.traces.fields import lookup
 from rg_local.traces.messages import ASSISTANT, MESSAGE_KEYS, role_of
 from rg_local.traces.read_log import ReadLog
+from rg_local.traces.values import unpacked
 from rg_local.util.errors import TraceError
 
 _FINISH_REASONS = ("finish_reason", "stop_reason", "done_reason", "incomplete_details.reason")
@@ -40,6 +42,18 @@ def read_outputs(value: object, read_log: ReadLog) -> list[Output]:
     return [_output(value, read_log)]
 
 
+def listed(value: object) -> object:
+    """Parse a cell that holds a reply, or a list of texts or messages. "[1, 2]" stays text."""
+    items = unpacked(value, objects=True)
+    if is_reply(items) or (isinstance(items, list) and items and all(map(_is_output, items))):
+        return items
+    return value
+
+
+def _is_output(item: object) -> bool:
+    return isinstance(item, str | dict) or isinstance(lookup(item, "0"), dict)
+
+
 def is_reply(value: object) -> bool:
     """Whether an object is a message or an API's reply, and not just some fields of a row."""
     if not isinstance(value, dict):
@@ -60,7 +74,7 @@ def read_question(value: object, holds_reply: bool, read_log: ReadLog) -> str:
         value = first  # Several samples, each with the whole conversation.
     if not _is_conversation(value):
         return as_text(value, "question") or ""
-    turns = _up_to_reply(value) if holds_reply else value
+    turns = _up_to_reply(value) if holds_reply else _with_tool_roles(value)
     asked = [message for message in turns if messages.is_question(message, read_log)]
     return (_turn(asked[-1:], read_log).text or "") if asked else ""
 
@@ -89,8 +103,16 @@ def _are_blocks(value: list[object]) -> bool:
     return lookup(value, "0.type") not in (None, "ai") and not lookup(value, "0.stop_reason")
 
 
+def _with_tool_roles(conversation: list[object]) -> list[object]:
+    """Some agents get the result of an `action` back as if the user had written it."""
+    return [
+        turn | {"role": "tool"} if isinstance(turn, dict) and lookup(before, "action") else turn
+        for before, turn in pairwise([None, *conversation])
+    ]
+
+
 def _up_to_reply(conversation: list[object]) -> list[object]:
-    turns = list(conversation)
+    turns = _with_tool_roles(conversation)
     while turns and role_of(turns[-1]) not in (*ASSISTANT, ""):
         turns.pop()
     return turns

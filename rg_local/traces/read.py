@@ -1,128 +1,196 @@
-"""Reads one input as a stream of traces: a file, a folder, a pipe, a dataset or Python objects."""
+"""Reads inputs into traces.
+
+An input is read to a temporary file first, since whether a trace was cut off can depend on rows
+that come later, or on another input of the same call.
+"""
 
 import pickle
-import re
-import shutil
-import sys
 import tempfile
-from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass, field
-from itertools import islice
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, Generic, TypeVar
 
 from rg_local.config.settings import ReadSettings
+from rg_local.traces import values
 from rg_local.traces.checks import FileCheck
-from rg_local.traces.convert import row_traces
-from rg_local.traces.files import columnar
-from rg_local.traces.files.detect import SUFFIXES, file_rows, suffix_of
-from rg_local.traces.in_memory import MODEL, InMemory, Input
-from rg_local.traces.joined import Problems, read_problem_file
+from rg_local.traces.convert import Converter
+from rg_local.traces.cutoffs import Count, Draft, Endings
+from rg_local.traces.in_memory import InMemory, Input
+from rg_local.traces.joined import read_problem_file
 from rg_local.traces.layouts.harnesses import without_repeated_filters
-from rg_local.traces.naming import Names, bare, from_pattern
+from rg_local.traces.layouts.layout import Data
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.record import Trace
+from rg_local.traces.roles.choose import SAMPLED_ROWS, FieldChooser
+from rg_local.traces.roles.columns import TossUp
+from rg_local.traces.roles.golds import FEWEST_TO_SUSPECT
 from rg_local.traces.rows import BrokenRow, Row
-from rg_local.traces.values import clean
+from rg_local.traces.sources import InputFile, files_of
 from rg_local.util.errors import RgLocalError, TraceError, one_line
+from rg_local.util.secrets import text_without_secrets
 
-STDIN, DATASET, PIPE = "-", "hf:", "pipe:"
-
-# A folder's README and licence, and the summaries that lm-evaluation-harness and Inspect add.
-_NOT_TRACES = re.compile(
-    r"(readme|license).*|results_\d.*\.json|(logs|listing|eval-set)\.json", re.I
-)
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class _File:
-    label: str
-    model: str
-    """The model name for traces that give none. It is empty for a folder's own text files."""
-    log: ReadLog
-    rows: Iterator[Row | BrokenRow]
-    text_id: str | None = None
-    """The id of its trace, if it is a text file."""
-    within: str = ""
-    """Its path within the input, if that is a folder."""
-    named: Names = field(default_factory=dict)
-    """The model and the condition that the user's pattern found in its path."""
+class _Spool(Generic[T]):
+    """A list that is kept in a temporary file."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (It lasts as long as this object.)
+        weakref.finalize(self, self._file.close)
+
+    def append(self, item: T) -> None:
+        pickle.dump(item, self._file)
+
+    def __iter__(self) -> Iterator[T]:
+        self._file.seek(0)
+        while self._file.peek(1):
+            yield pickle.load(self._file)
 
 
-def check_input(given: Input) -> None:
-    """Raise RgLocalError if the input is a path that does not exist."""
-    if isinstance(given, InMemory):
-        return
-    if given != STDIN and not given.startswith(DATASET) and not Path(given).expanduser().exists():
-        looks_like_dataset = re.fullmatch(r"[\w.-]+/[\w.-]+", given) and not _readable(Path(given))
-        hint = f" For a Hugging Face dataset, write {DATASET}{given}." if looks_like_dataset else ""
-        raise RgLocalError(f"There is no file {given}.{hint}")
+class Reading:
+    """One input, read up to a limit. Call `settle` before taking its traces."""
+
+    def __init__(
+        self, given: Input, settings: ReadSettings, prefix: str = "", limit: int | None = None
+    ) -> None:
+        """`prefix` goes before a model's name that comes from a file's name."""
+        self.traces = 0
+        self.logs = [ReadLog()]
+        """The input's own log, and for a folder one for each of its files."""
+        self._given, self._settings, self._prefix = given, settings, prefix
+        self._problems = (
+            read_problem_file(settings.problems, settings) if settings.problems else None
+        )
+        self._spool: _Spool[tuple[int, Draft | BrokenRow]] = _Spool()
+        self._counts: dict[int, list[Count]] = {}
+        self._endings = Endings()
+        self._shared_choosers: dict[frozenset[str], FieldChooser] = {}
+        for file in files_of(given, settings, self.logs[0]):
+            if file.log is not self.logs[0]:
+                self.logs.append(file.log)
+            self._read(file, limit)
+            if self.traces == limit:
+                break
+
+    @property
+    def counts(self) -> list[Count]:
+        """How its traces end, as evidence for every input of the call."""
+        return Endings(chain.from_iterable(self._counts.values())).counts
+
+    @property
+    def inferred(self) -> tuple[int, int]:
+        """How many of its traces were found to be cut off, and how many stopped at the answer."""
+        return self._endings.changes(self.counts)
+
+    def settle(self, endings: Endings) -> None:
+        """Decide which traces were cut off, given the endings of all traces of the call."""
+        self._endings = endings
+        for place, counts in self._counts.items():
+            log, (cut, stopped) = self.logs[place], endings.changes(counts)
+            if cut:
+                log.caution(
+                    "Some responses lack the closing marker that their model's other responses "
+                    "have, so they count as cut off. --no-cutoff-inference turns that off",
+                    cut,
+                )
+            if stopped:
+                log.caution(
+                    "Some responses end with their answer and never close their thinking, so they "
+                    "count as stopped at the answer, and not as cut off. --no-cutoff-inference "
+                    "turns that off",
+                    stopped,
+                )
+
+    def __iter__(self) -> Iterator[tuple[ReadLog, Trace | BrokenRow]]:
+        """Yield each trace, or each row that gives none, with the log of its file."""
+        for place, item in self._spool:
+            yield self.logs[place], self._endings.settled(item) if isinstance(item, Draft) else item
+
+    def _read(self, file: InputFile, limit: int | None) -> None:
+        log, endings, place = file.log, Endings(), len(self.logs) - 1
+        log.label = log.place = values.clean(one_line(file.label))
+        log.file, check = file.within, FileCheck(log)
+        try:
+            for item in self._drafts(file):
+                self._spool.append((place, item))
+                if isinstance(item, Draft):
+                    endings.add(item)
+                    check.add(item)
+                    self.traces += 1
+                    if self.traces == limit:
+                        break
+        except TossUp as error:
+            raise RgLocalError(f"{log.label}: {error}") from None
+        log.place = log.label
+        check.finish()
+        self._counts[place] = endings.counts
+
+    def _drafts(self, file: InputFile) -> Iterator[Draft | BrokenRow]:
+        log, settings = file.log, self._settings.model_copy(update=file.named)
+        rows = without_repeated_filters(file.rows, log)
+        first = list(islice(rows, SAMPLED_ROWS))
+        sample = _cleaned(first)
+        folder = Path(file.label).resolve().parent
+        model = values.clean((self._prefix + file.model).rstrip("/") or folder.name)
+        if file.within and 0 < len(sample) < FEWEST_TO_SUSPECT:
+            chooser = self._shared_chooser(sample)
+        else:
+            chooser = FieldChooser(sample, settings.fields)
+        # Files of one trace each are named for their problems, and not for their model.
+        is_one_trace = len(first) == 1 and not isinstance(self._given, InMemory)
+        writer = values.clean(str(folder)) if is_one_trace else model
+        converter = Converter(chooser, settings, log, model, writer, self._problems)
+        for row in chain(first, rows):
+            log.place = f"{log.label}, {one_line(row.place)}" if row.place else log.label
+            try:
+                if isinstance(row, BrokenRow):
+                    raise TraceError(row.problem)
+                is_text_file = isinstance(row.data, dict) and not row.place
+                data: Any = row.data
+                yield from converter.drafts(data | {"id": file.text_id} if is_text_file else data)
+            except TraceError as error:
+                yield BrokenRow(log.place, text_without_secrets(one_line(error, 1600)))
+
+    def _shared_chooser(self, sample: list[Data]) -> FieldChooser:
+        """One or two rows show too little, so a folder's small files of one shape decide together."""
+        shape = frozenset(sample[0])
+        if shape not in self._shared_choosers:
+            files = islice(files_of(self._given, self._settings, ReadLog()), SAMPLED_ROWS)
+            heads = (_cleaned(islice(file.rows, FEWEST_TO_SUSPECT)) for file in files)
+            small = (head for head in heads if len(head) < FEWEST_TO_SUSPECT)
+            rows = [row for head in small for row in head if row.keys() == shape]
+            self._shared_choosers[shape] = FieldChooser(rows or sample, self._settings.fields)
+        return self._shared_choosers[shape]
 
 
-def source_name(given: Input, settings: ReadSettings) -> str | None:
-    """Return a name that identifies the input across calls. Pipes and objects have none."""
-    if isinstance(given, InMemory):
-        return None
-    if given.startswith(DATASET):
-        return "|".join(filter(None, [given, settings.dataset_config, settings.split]))
-    path = Path(given).expanduser()
-    if given == STDIN or not (path.is_file() or path.is_dir()):
-        return None
-    split = settings.split if columnar.is_saved_dataset(path) else None
-    return "|".join(filter(None, [clean(str(path.resolve())), split]))
+def _cleaned(rows: Iterable[Row | BrokenRow]) -> list[Data]:
+    found = []
+    for row in rows:
+        if isinstance(row, Row) and isinstance(row.data, dict):
+            with suppress(TraceError):  # It is reported when the row is read.
+                found.append(values.clean(row.data))
+    return found
 
 
-def is_gone(source: str) -> bool:
-    """Whether the input with this source name can no longer be read where it was."""
-    return not source.startswith(DATASET) and not Path(source.partition("|")[0]).exists()
+def settle_together(readings: Sequence[Reading]) -> None:
+    """Settle the inputs of one call, each by the evidence of all."""
+    endings = Endings(count for reading in readings for count in reading.counts)
+    for reading in readings:
+        reading.settle(endings)
 
 
 def read_traces(
-    given: Input, settings: ReadSettings, read_log: ReadLog, prefix: str = ""
-) -> Generator[Trace | BrokenRow, None, None]:
-    """Yield the traces of an input in order, and a `BrokenRow` for each row that gives none.
-
-    `prefix` goes before a model's name that comes from a file's name.
-    """
-    for _, items in read_files(given, settings, lambda: read_log, prefix):
-        yield from items
-
-
-def read_files(
-    given: Input, settings: ReadSettings, new_log: Callable[[], ReadLog], prefix: str = ""
-) -> Iterator[tuple[str, Iterator[Trace | BrokenRow]]]:
-    """Yield the name and the traces of each file of an input. Each is logged to a `new_log()`."""
-    check_input(given)
-    problems = read_problem_file(settings.problems, settings) if settings.problems else None
-    for file in _files(given, settings, new_log):
-        yield file.label, _file_traces(file, settings, problems, prefix)
-
-
-def _file_traces(
-    file: _File, settings: ReadSettings, problems: Problems | None, prefix: str
+    given: Input, settings: ReadSettings, read_log: ReadLog, limit: int | None = None
 ) -> Iterator[Trace | BrokenRow]:
-    read_log, settings = file.log, settings.model_copy(update=file.named)
-    label, read_log.file = clean(one_line(file.label)), file.within
-    model = clean((prefix + file.model).rstrip("/") or Path(file.label).resolve().parent.name)
-    read_log.place, check = label, FileCheck(read_log)
-    for row in without_repeated_filters(file.rows, read_log):
-        read_log.place = place = f"{label}, {one_line(row.place)}" if row.place else label
-        if isinstance(row, BrokenRow):
-            yield BrokenRow(place, row.problem)
-            continue
-        data = row.data
-        if isinstance(data, dict) and not row.place:
-            data = data | {"id": file.text_id}
-        try:
-            traces = row_traces(data, model, settings, read_log, problems)
-        except TraceError as error:
-            yield BrokenRow(place, one_line(error, 1600))
-            continue
-        for trace in traces:
-            check.add(trace)
-            yield trace
-    read_log.place = label
-    check.finish(settings)
+    """Return the traces of one input in order, and a `BrokenRow` for each row that gives none."""
+    reading = Reading(given, settings, limit=limit)
+    settle_together([reading])
+    read_log.merge(reading.logs)
+    return (item for _, item in reading)
 
 
 def read_ahead(given: InMemory, settings: ReadSettings, limit: int | None) -> InMemory:
@@ -131,104 +199,10 @@ def read_ahead(given: InMemory, settings: ReadSettings, limit: int | None) -> In
     The analysis may run on another thread. There, Ctrl-C would not reach a slow stream, a database
     cursor would refuse to work, and a generator that uses the judge would wait for itself.
     """
-    spool = tempfile.TemporaryFile()  # noqa: SIM115 (The returned rows outlive this call.)
-
-    def saved() -> Iterator[Row | BrokenRow]:
-        for row in given.rows:
-            pickle.dump(row, spool)
-            yield row
-
-    def replayed() -> Iterator[Row | BrokenRow]:
-        with spool:
-            spool.seek(0)
-            while spool.peek(1):
-                yield pickle.load(spool)
-
-    wanted: Iterator[object] = saved()
-    if limit is not None:
-        # The limit counts traces, and a row can hold none or several.
-        items = read_traces(InMemory(given.kind, saved()), settings, ReadLog())
-        wanted = islice((item for item in items if isinstance(item, Trace)), max(limit, 0))
-    for _ in wanted:
-        pass
-    return InMemory(given.kind, replayed())
-
-
-def _files(given: Input, settings: ReadSettings, new_log: Callable[[], ReadLog]) -> Iterator[_File]:
-    read_log = new_log()
-    if isinstance(given, InMemory):
-        yield _File(str(given), MODEL, read_log, given.rows)
-        return
-    path = Path(given).expanduser()
-    if settings.path_pattern and not (path.is_dir() or path.is_file()):
-        raise RgLocalError(f"--path-pattern needs a file or a folder, and {given} is neither.")
-    if given == STDIN:
-        yield from _piped(sys.stdin.buffer, "standard input", settings, read_log)
-    elif given.startswith(DATASET) or columnar.is_saved_dataset(path):
-        read_log.formats.add("Hugging Face dataset")
-        source = given.removeprefix(DATASET) if given.startswith(DATASET) else path
-        rows = columnar.dataset_rows(source, settings)
-        named = _named(path, settings) if source == path else {}
-        yield _File(given, Path(source).resolve().name, read_log, rows, named=named)
-    elif path.is_dir():
-        for file in _folder(path, read_log):
-            if settings.problems and file.samefile(settings.problems.expanduser()):
-                continue
-            if (found := from_pattern(file, settings.path_pattern)) is None:
-                read_log.place = one_line(file)
-                read_log.warn("A file that does not match --path-pattern is passed over")
-                continue
-            within, own_log = file.relative_to(path), new_log()
-            # One text file is one trace, so there it is the folder that stands for the model.
-            is_text = suffix_of(file) in (".txt", ".md")
-            model = "/".join(within.parts[:-1]) if is_text else bare(within)
-            rows = file_rows(file, settings, own_log)
-            yield _File(
-                str(file), model, own_log, rows, bare(within), clean(within.as_posix()), found
-            )
-    elif path.is_file():
-        name, rows = bare(Path(path.name)), file_rows(path, settings, read_log)
-        yield _File(given, name, read_log, rows, name, named=_named(path, settings))
-    else:
-        with path.open("rb") as pipe:
-            yield from _piped(pipe, given, settings, read_log)
-
-
-def _named(path: Path, settings: ReadSettings) -> Names:
-    if (found := from_pattern(path, settings.path_pattern)) is None:
-        raise RgLocalError(f"The end of {path.absolute()} does not match {settings.path_pattern}.")
-    return found
-
-
-def _piped(
-    pipe: BinaryIO, label: str, settings: ReadSettings, read_log: ReadLog
-) -> Iterator[_File]:
-    """Read a pipe from a temporary copy, because detecting the format needs to seek."""
-    with tempfile.NamedTemporaryFile() as copy:
-        shutil.copyfileobj(pipe, copy)
-        copy.flush()
-        yield _File(label, "stdin", read_log, file_rows(Path(copy.name), settings, read_log))
-
-
-def _folder(folder: Path, read_log: ReadLog) -> Iterator[Path]:
-    read_log.place = one_line(folder)
-    if (folder / "rg-local.json").exists():
-        read_log.warn("A run folder is not an input, and is passed over")
-        return
-    for path in sorted(folder.iterdir()):
-        name = path.name
-        if name.startswith((".", "__MACOSX", "~$")):
-            continue
-        if path.is_dir() and not (
-            path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
-        ):
-            yield from _folder(path, read_log)
-        elif _readable(path) and not _NOT_TRACES.fullmatch(name):
-            yield path
-        else:
-            read_log.place = one_line(path)
-            read_log.warn("A file that does not look like traces is passed over")
-
-
-def _readable(path: Path) -> bool:
-    return suffix_of(path) in SUFFIXES
+    spool: _Spool[Row | BrokenRow] = _Spool()
+    traces = 0
+    while (limit is None or traces < limit) and (row := next(given.rows, None)):
+        spool.append(row)
+        if limit is not None:  # The limit counts traces, and a row can hold none or several.
+            traces += Reading(InMemory(given.kind, iter([row])), settings).traces
+    return InMemory(given.kind, iter(spool))

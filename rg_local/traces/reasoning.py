@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from rg_local.traces.endings import next_questions
 from rg_local.traces.markers import FAMILIES, FUSED, LEADING, TRAILING, Markers
 
 CLOSING_ONLY = "closing marker only"
@@ -75,6 +76,8 @@ def _blocks(text: str, name: str, markers: Markers) -> Split:
     position, is_open, ever_opened, stray = 0, False, False, False
     for match in re.finditer(f"(?P<start>{markers.start})|{markers.end}", text):
         piece, opens = text[position : match.start()], match["start"] is not None
+        if blocks and not is_open and next_questions(piece.strip())[-1:] > [0]:
+            break  # The model has replied, and goes on to think about a question that it made up.
         # Text before a closing marker is reasoning even if nothing opened it: a template did.
         if opens and not is_open:
             outside.append(_plain(piece))

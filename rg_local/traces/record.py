@@ -72,6 +72,16 @@ class Trace(Keyed):
         return digest([self.question, self.units, self.step_starts])
 
     @property
+    def original_key(self) -> str:
+        """Its row's key and its place in that row, as KEY/N."""
+        return f"{self.original[0].key}/{self.original[1]}" if self.original else f"{self.key}/0"
+
+    @property
+    def label(self) -> bool | None:
+        """What the input says of its correctness, whether or not that is what counts."""
+        return self.harness_correct if self.correct is None else self.correct
+
+    @property
     def looping(self) -> bool:
         """Whether the output ends by repeating one passage."""
         return ends_in_loop(self.answer or self.reasoning)

@@ -10,10 +10,15 @@ Span = tuple[int, int]
 SplitBy = Literal["paragraphs", "lines", "sentences"]
 
 LONG = 1000
-"""A trace of one paragraph is split further only if it has more characters than this."""
+"""A paragraph of more characters than this is too long for a unit, if the trace is made of such."""
+FEWEST_LINES = 3
+"""A paragraph with fewer lines is not written in lines."""
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
-_LINE_END = re.compile(r"\n")
+# A displayed formula or a block of code is matched whole, so that its lines stay together.
+_LINE_END = re.compile(
+    r"(?:\n[ \t]*(?:\\\[|\$\$|```\w*)[ \t]*\n(?:.+\n){1,50}?[ \t]*(?:\\\]|\$\$|```).*)*(?:\n|\Z)"
+)
 _SENTENCE_END = re.compile(
     r"(?<!\.[a-z])[.!?][\"')]*\s+"  # but not the end of "e.g." or "i.e."
     r"|[\u3002\uff01\uff1f\u061f\u0964]+[\u300d\u201d]?"  # Chinese, Japanese, Arabic, Hindi
@@ -21,19 +26,29 @@ _SENTENCE_END = re.compile(
 )
 
 
-def split_units(reasoning: str) -> tuple[list[Span], SplitBy]:
+def split_units(reasoning: str, has_steps: bool = False) -> tuple[list[Span], SplitBy]:
     """Return each unit's character span, and what the text was split by.
 
-    Units are paragraphs, where a line of only spaces counts as blank. A long text of one paragraph
-    is split into lines, or else into sentences.
+    Units are paragraphs, where a line of only spaces counts as blank. A text that is written in
+    lines is split into those, and one that has hardly any line ends into sentences. With
+    `has_steps`, the user has counted the paragraphs, so only a single long one is split.
     """
     paragraphs = _spans(reasoning, _BLANK_LINE)
-    if len(paragraphs) != 1 or len(reasoning) <= LONG:
+    if has_steps and (len(paragraphs) > 1 or len(reasoning) <= LONG):
         return paragraphs, "paragraphs"
     lines = _spans(reasoning, _LINE_END)
-    if len(lines) >= 3:
+    has_many_lines = len(lines) >= FEWEST_LINES * len(paragraphs) > 0
+    if has_many_lines and (len(paragraphs) <= 2 or _mostly_longer(paragraphs, LONG)):
         return lines, "lines"
-    return _spans(reasoning, _SENTENCE_END), "sentences"
+    if _mostly_longer(lines if paragraphs[1:] else paragraphs, LONG * min(len(paragraphs), 3)):
+        return _spans(reasoning, _SENTENCE_END), "sentences"
+    return paragraphs, "paragraphs"
+
+
+def _mostly_longer(spans: Sequence[Span], size: int) -> bool:
+    """Whether over half of the text is in spans of more than this size."""
+    sizes = [end - start for start, end in spans]
+    return 2 * sum(one for one in sizes if one > size) > sum(sizes)
 
 
 def _spans(text: str, boundary: re.Pattern[str]) -> list[Span]:

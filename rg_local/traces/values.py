@@ -8,15 +8,16 @@ import re
 import tokenize
 import unicodedata
 import warnings
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from rg_local.traces.fields import texts_in
+from rg_local.traces.fields import MISSING, key_for, select, texts_in
 from rg_local.traces.rows import MAX_DEPTH, TOO_DEEP
 from rg_local.util.errors import TraceError, one_line
 
-_TRUE = {"true", "t", "yes", "y", "1", "1.0", "correct"}
-_FALSE = {"false", "f", "no", "n", "0", "0.0", "incorrect", "wrong"}
+_TRUE = {"true", "t", "yes", "y", "1", "1.0", "correct", "right", "pass", "passed"}
+_FALSE = {"false", "f", "no", "n", "0", "0.0", "incorrect", "wrong", "fail", "failed"}
 _UNKNOWN = {"", "none", "null", "nan", "na", "n/a"}
 
 # JSON can spell half of a character, which UTF-8 cannot store.
@@ -74,6 +75,23 @@ def _with_commas(text: str) -> str:
                 parts.append(",")
             parts.append(word)
     return "".join(parts)
+
+
+def value_at(row: Mapping[str, object], path: str) -> object:
+    """Follow a path, also into a cell that spells a list. Returns MISSING if it leads nowhere."""
+    if (value := select(row, path)) is MISSING and (key := key_for(row, path.split(".")[0])):
+        return select({key: unpacked(row[key])}, path)
+    return value
+
+
+def is_flag(value: object) -> bool:
+    """Whether a value says yes or no."""
+    return is_yes(value) or is_no(value)
+
+
+def is_no(value: object) -> bool:
+    """Whether a flag such as 0 or "FALSE" is cleared."""
+    return str(value).strip().lower() in _FALSE
 
 
 def is_yes(value: object) -> bool:

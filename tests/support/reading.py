@@ -1,8 +1,9 @@
 from rg_local.config.settings import ReadSettings
-from rg_local.traces.convert import row_traces
+from rg_local.traces.in_memory import InMemory
 from rg_local.traces.read import read_traces
 from rg_local.traces.read_log import ReadLog
-from rg_local.traces.rows import BrokenRow
+from rg_local.traces.rows import BrokenRow, Row
+from rg_local.util.errors import TraceError
 
 
 def bare(trace):
@@ -21,7 +22,11 @@ def read(path, **settings):
 
 def convert(row, **settings):
     read_log = ReadLog()
-    traces = row_traces(row, "file", ReadSettings(**settings), read_log)
+    settings.setdefault("model", "file")
+    given = InMemory("row", iter([Row("row 1", row)]))
+    traces = list(read_traces(given, ReadSettings(**settings), read_log))
+    if traces and isinstance(traces[0], BrokenRow):
+        raise TraceError(traces[0].problem)
     return list(map(bare, traces)), "\n".join(read_log.warnings())
 
 

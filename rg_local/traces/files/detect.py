@@ -82,7 +82,9 @@ def _text_rows(file: TextIO, suffix: str, settings: ReadSettings, read_log: Read
         read_log.formats.add("JSON array" if beginning.lstrip()[0] == "[" else "JSONL")
         yield from unwrapped(JsonStream(file).rows(), _named(settings), read_log)
     else:
-        header = tables.find_header(beginning, KNOWN_NAMES | _named(settings))
+        header = tables.find_header(
+            beginning, KNOWN_NAMES | _named(settings), suffix in TABLE_SUFFIXES
+        )
         # A table drawn inside the trace of a text file must not count.
         looks_like_table = (
             header.known >= 2

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from rg_local.traces.fields import normal
 from rg_local.traces.files.text import UNDECODABLE, WRONG_ENCODING
+from rg_local.traces.roles.words import is_role_name
 from rg_local.traces.rows import MAX_ROW, TOO_LARGE, BrokenRow, Row
 
 DELIMITERS = ",;\t|"
@@ -25,22 +26,27 @@ class Header:
     """How many of the header's cells are column names that we recognise."""
 
 
-def find_header(beginning: str, known_names: set[str]) -> Header:
+def find_header(beginning: str, known_names: set[str], is_table: bool = True) -> Header:
     """Find the delimiter and the row that give the most known column names."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     best = Header(",", 0, 0)
     for delimiter in DELIMITERS:
         records = csv.reader(io.StringIO(beginning), delimiter=delimiter, skipinitialspace=True)
         for row, cells in enumerate(islice(records, ROWS_ABOVE_HEADER + 1)):
-            known = count_known(cells, known_names)
+            known = count_known(cells, known_names, is_table)
             if known > best.known:
                 best = Header(delimiter, row, known)
     return best
 
 
-def count_known(cells: list[str], known_names: set[str]) -> int:
-    """Count the cells of a row that are column names that we recognise."""
+def count_known(cells: list[str], known_names: set[str], is_table: bool = True) -> int:
+    """Count the cells of a row that are column names that we recognise.
+
+    Unless the file is sure to be a table, a name's words do not count, since prose has them too.
+    """
     names = {normal(cell) for cell in cells} & known_names
+    if is_table and sum(bool(cell.strip()) for cell in cells) > 1:  # A title has one cell.
+        names |= {normal(cell) for cell in cells if is_role_name(cell)}
     # A title such as "Model, qwq, Condition, base" must not outweigh the real header.
     return len(names) if names - {"model", "condition"} else 0
 

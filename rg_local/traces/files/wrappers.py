@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from rg_local.traces.fields import KNOWN_NAMES, NAMES, lookup, normal, usual_fields
+from rg_local.traces.fields import KNOWN_NAMES, NAMES, lookup, normal
+from rg_local.traces.messages import ASSISTANT, USER, role_of
 from rg_local.traces.outputs import is_reply
 from rg_local.traces.read_log import ReadLog
+from rg_local.traces.reasoning import has_markers
+from rg_local.traces.roles.words import ABOUT, OUTPUT, QUESTION, THINKING, words_of
 from rg_local.traces.rows import BrokenRow, Row
 
 _LISTS = {"data", "rows", "traces", "results", "samples", "items", "records", "examples", "details"}
@@ -31,7 +34,11 @@ def unwrapped(
     of_a_row = _OF_A_ROW | own
     for row in rows:
         data = row.data if isinstance(row, Row) and isinstance(row.data, dict) else {}
-        if _is_row(data, of_a_row):
+        if batch := _rows_of_columns(data):
+            groups = [("", batch)]
+        elif _has_conversation(data):
+            groups = []
+        elif _is_row(data, of_a_row):
             # A wrapper can have a `prompt` or a count of `correct`, beside rows that are whole.
             lists = [
                 (k, v) for k, v in data.items() if normal(k) in _LISTS and _is_whole(lookup(v, "0"))
@@ -57,14 +64,57 @@ def unwrapped(
 
 def _is_row(value: object, of_a_row: set[str]) -> bool:
     return isinstance(value, dict) and (
-        is_reply(value) or any(normal(k) in of_a_row for k in value)
+        is_reply(value) or any(normal(k) in of_a_row or _is_output(k, v) for k, v in value.items())
     )
+
+
+def _is_output(name: str, value: object) -> bool:
+    """Whether a field of an unusual name holds a model's text."""
+    text = lookup(value, "0") if isinstance(value, list) else value
+    if not isinstance(text, str) or set(words_of(name)) & (QUESTION | ABOUT):
+        return False
+    return has_markers(text) or bool(set(words_of(name)) & (OUTPUT | THINKING) and " " in text)
+
+
+def _has_conversation(data: dict[str, Any]) -> bool:
+    """Whether it is one conversation, such as an agent's run, and so has no rows in its lists."""
+    lists = [value for value in data.values() if isinstance(value, list) and value]
+    chats = [one for one in lists if all(map(role_of, one))]
+    has_turns = any(
+        {*USER} & {*map(role_of, one)} and {*ASSISTANT} & {*map(role_of, one)} for one in chats
+    )
+    return has_turns and not any(_is_whole(one[0]) for one in lists)
+
+
+def _rows_of_columns(data: dict[str, Any]) -> list[Any]:
+    """Return the rows of an object that has a list for each column, as trainers log a batch."""
+    columns = {
+        name: list(value.values()) if isinstance(value, dict) else value
+        for name, value in data.items()
+        # pandas keys each column by the rows' numbers.
+        if isinstance(value, list) or (isinstance(value, dict) and "".join(value).isdigit())
+    }
+    asked = (
+        column
+        for name, column in columns.items()
+        if set(words_of(name)[-1:]) & QUESTION
+        and all(isinstance(item, str) or role_of(lookup(item, "0")) for item in column)
+    )
+    size = len(next(asked, []))
+    columns = {name: column for name, column in columns.items() if len(column) == size > 0}
+    if not any(set(words_of(name)) & (OUTPUT | THINKING) for name in columns):
+        return []
+    return [data | {name: one[at] for name, one in columns.items()} for at in range(size)]
 
 
 def _is_whole(value: object) -> bool:
     """Whether an object has both a question and an output."""
-    has_question = isinstance(value, dict) and bool(usual_fields(value, "question"))
-    return has_question and _is_row(value, _OUTPUTS)
+    return _has_question(value) and _is_row(value, _OUTPUTS)
+
+
+def _has_question(value: object) -> bool:
+    names = (set(words_of(name)) for name in value) if isinstance(value, dict) else ()
+    return any(name & QUESTION and not name & ABOUT for name in names)
 
 
 def _groups(
@@ -89,7 +139,9 @@ def _groups(
 def _are_keyed(objects: dict[str, Any], outputs: set[str], is_alone: bool) -> bool:
     """The fields of one row can be objects too. But keyed rows have their output under one name."""
     kinds = Counter(
-        "" if is_reply(row) else min(outputs.intersection(map(normal, row)))
+        ""
+        if is_reply(row)
+        else min(normal(k) for k, v in row.items() if normal(k) in outputs or _is_output(k, v))
         for row in objects.values()
         if _is_row(row, outputs)
     )
@@ -106,5 +158,7 @@ def _one_level_down(data: dict[str, Any]) -> list[tuple[str, list[Any]]]:
 def _with_id(row: dict[str, Any], key: str) -> dict[str, Any]:
     has_id = any(normal(name) in NAMES["id"] for name in row)
     # Some tools key their rows by the whole question.
+    if len(key.split()) > 3 or key.endswith("?"):
+        return row if _has_question(row) else {"question": key} | row
     is_id = 0 < len(key) <= _LONGEST_ID and normal(key) not in _LISTS
     return {"id": key} | row if is_id and not has_id else row

@@ -3,12 +3,9 @@
 A layout is one function, which returns None for a row that is not its own.
 """
 
-from dataclasses import replace
-
 from rg_local.traces.fields import Paths
 from rg_local.traces.layouts import harnesses, replies
 from rg_local.traces.layouts.layout import Data, Layout
-from rg_local.traces.layouts.plain import plain
 from rg_local.traces.read_log import ReadLog
 
 _LAYOUTS = (
@@ -29,8 +26,6 @@ _LAYOUTS = (
 
 
 def recognise(row: Data, chosen: Paths, read_log: ReadLog) -> Layout:
-    """Work out a row's layout. The fields that the user named, in `chosen`, override ours."""
+    """Work out a row's layout. `chosen` has the fields that the user named."""
     known = (layout(row, chosen, read_log) for layout in _LAYOUTS)
-    layout = next(filter(None, known), None) or plain(row, chosen, read_log)
-    paths = {role: path for role, path in (layout.paths | chosen).items() if path}
-    return replace(layout, paths=paths)
+    return next(filter(None, known), None) or Layout("plain fields", {})

@@ -1,26 +1,20 @@
 """The layouts of evaluation harnesses, training frameworks and published data sets."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from rg_local.config.settings import FieldName
 from rg_local.traces import values
 from rg_local.traces.fields import Paths, lookup, select, texts_in, usual_fields
 from rg_local.traces.layouts.layout import Data, Layout
-from rg_local.traces.layouts.plain import plain
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.reasoning import has_markers
 from rg_local.traces.rows import Row, Rows
 from rg_local.util.errors import TraceError, one_line
 
+_INSPECT_SCORES = dict.fromkeys(["C", "1", "1.0", "True"], True)
+_INSPECT_SCORES |= dict.fromkeys(["I", "N", "0", "0.0", "False"], False)
 _NO_TEXT = "this task scored choices by likelihood, so it has no generated text"
-
-
-def with_paths(name: str, row: Data, chosen: Paths, own: Paths, read_log: ReadLog) -> Layout:
-    """Return a layout with some paths of its own, whose other fields have the usual names."""
-    others = plain(row, own | chosen, read_log)
-    return Layout(name, others.paths | own)
 
 
 def lm_eval(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
@@ -33,19 +27,17 @@ def lm_eval(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     asked = usual_fields(row["doc"], "question") if isinstance(row["doc"], dict) else []
     paths["question"] = f"doc.{asked[0]}" if asked else "arguments.gen_args_0.arg_0"
     if not any(map(has_markers, texts_in(row["resps"]))):
-        read_log.warn(
+        read_log.caution(
             "A response has no think tags. If the harness ran with `think_end_token`, it removed "
             "the reasoning before logging, and what is left is only the answer"
         )
     metric = next((name for name in ("math_verify", "exact_match") if name in row), None)
     # With repeats, the one score belongs to a vote over them, not to any one response.
-    if metric and lookup(row, "resps.0.1") is None and "correct" not in chosen:
+    if metric and lookup(row, "resps.0.1") is None:
         paths["correct"] = metric
-        read_log.warn(
-            f"Correctness is the harness's `{metric}`, which often misses the answers of "
-            "reasoning models. --regrade grades them anew"
-        )
-    return Layout("lm-evaluation-harness", paths, ("filter", "doc_hash"))
+    if listing := usual_fields(row["doc"], "options") if isinstance(row["doc"], dict) else []:
+        paths["options"] = f"doc.{listing[0]}"
+    return Layout("lm-evaluation-harness", paths, ("filter", "doc_hash"), is_harness=True)
 
 
 def without_repeated_filters(rows: Rows, read_log: ReadLog) -> Rows:
@@ -74,24 +66,20 @@ def inspect(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     if isinstance(turns, list) and any(lookup(turn, "tool_calls") for turn in turns):
         paths |= {"response": "messages", "finish_reason": "output.choices.0.stop_reason"}
     scorers = list(row["scores"]) if isinstance(row.get("scores"), dict) else []
-    if scorers and "correct" not in chosen and lookup(row, "output.choices.1") is None:
-        path = f"scores.{scorers[0]}.value"
-        if lookup(row, path) in ("C", "I", "N", 0, 1):
-            paths["correct"] = path
-        else:
-            read_log.warn(f"`{path}` is neither right nor wrong, so it is not used")
-        if len(scorers) > 1:
-            read_log.warn(
-                "Of several scorers, the first counts. See --field correct=scores.NAME.value"
-            )
+    if scorers and lookup(row, "output.choices.1") is None:
+        paths["correct"] = f"scores.{scorers[0]}.value"
+    if scorers[1:] and not (row["target"] or "correct" in chosen):
+        read_log.warn("Of several scorers, the first counts. See --field correct=scores.NAME.value")
+    if row.get("choices"):
+        paths["options"] = "choices"
     found = {
         role: _attached(value, row)
         for role, path in (paths | chosen).items()
         if (value := lookup(row, path)) is not None
     }
-    if isinstance(verdict := found.get("correct"), str):
-        found["correct"] = {"C": True, "I": False}.get(verdict, verdict)
-    return Layout("Inspect", paths, ("epoch", "metadata"), values=found)
+    if "correct" in found:  # A partial credit is neither right nor wrong.
+        found["correct"] = _INSPECT_SCORES.get(str(found["correct"]))
+    return Layout("Inspect", paths, ("epoch", "metadata"), values=found, is_harness=True)
 
 
 def _attached(value: Any, row: Data) -> Any:
@@ -136,14 +124,14 @@ def qwen_math(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     if not {"code", "pred", "gt"} <= row.keys():
         return None
     own: Paths = {"response": "code", "gold": "gt", "correct": "score" if "score" in row else ""}
-    return with_paths("Qwen2.5-Math", row, chosen, own, read_log)
+    return Layout("Qwen2.5-Math", own, is_harness=True)
 
 
 def verl(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     """verl's rollout dumps and its generated data sets. A `score` is a reward, not a verdict."""
     if isinstance(row.get("reward_model"), dict) and "responses" in row:
         own: Paths = {"response": "responses", "gold": "reward_model.ground_truth"}
-        return with_paths("verl", row, chosen, own, read_log)
+        return Layout("verl", own)
     if not {"input", "output", "gts", "step"} <= row.keys():
         return None
     own = {"question": "input", "response": "output", "gold": "gts"}
@@ -151,14 +139,12 @@ def verl(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
         own["gold"] = "gts.target"
     if row.get("acc") in (0, 1):
         own["correct"] = "acc"
-    layout = with_paths("verl", row, chosen, own, read_log)
     # The prompt is decoded without its special tokens, which leaves the names of the roles.
     asked = re.fullmatch(r"(?s)(?:.*\n)?user\n(.*)\nassistant\s*(?:<think>\s*)?", str(row["input"]))
-    return (
-        replace(layout, values={"question": asked[1]})
-        if asked and "question" not in chosen
-        else layout
+    found: dict[FieldName, object] = (
+        {"question": asked[1]} if asked and "question" not in chosen else {}
     )
+    return Layout("verl", own, values=found, is_harness=True)
 
 
 def opencompass_details(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
@@ -168,7 +154,7 @@ def opencompass_details(row: Data, chosen: Paths, read_log: ReadLog) -> Layout |
     if isinstance(row["origin_prediction"], dict):
         raise TraceError(_NO_TEXT)
     own: Paths = {"response": "origin_prediction", "gold": "references"}
-    return with_paths("OpenCompass", row, chosen, own, read_log)
+    return Layout("OpenCompass", own, is_harness=True)
 
 
 def skythought(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
@@ -185,7 +171,7 @@ def skythought(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     found: dict[FieldName, object] = {"response": select(entries, "content")}
     if "correct" not in chosen:
         found["correct"] = select(entries, "correctness")
-    return replace(with_paths("SkyThought", row, chosen, own, read_log), values=found)
+    return Layout("SkyThought", own, values=found, is_harness=True)
 
 
 def nemo_gym(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
@@ -193,8 +179,7 @@ def nemo_gym(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     if not {"responses_create_params", "response"} <= row.keys():
         return None
     own: Paths = {"question": "responses_create_params.input", "response": "response"}
-    layout = with_paths("NeMo Gym", row, chosen, own, read_log)
-    return replace(layout, paths={"model": "response.model", **layout.paths})
+    return Layout("NeMo Gym", own)
 
 
 def every_eval_ever(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
@@ -206,24 +191,22 @@ def every_eval_ever(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | Non
     paths["gold"] = "input.reference"
     if lookup(row, "output.raw.1") is None:
         paths["correct"] = "evaluation.is_correct"
-    return Layout("Every Eval Ever", paths, ("evaluation_name", "metadata"))
+    return Layout("Every Eval Ever", paths, ("evaluation_name", "metadata"), is_harness=True)
 
 
 def openr1(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     """A row of OpenR1, where an LLM checked the answers that Math Verify rejected."""
-    if "generations" not in row or "response" in chosen:
+    if not {"generations", "correctness_math_verify"} <= row.keys() or "response" in chosen:
         return None
-    # Its `answer` is the gold, however the `solution` spells it.
-    own: Paths = {"gold": "answer"} if "answer" in row and not usual_fields(row, "gold") else {}
-    layout = with_paths("plain fields", row, chosen, own, read_log)
-    if layout.paths.get("response") != "generations":
-        return layout
+    own: Paths = {"response": "generations", "correct": "correctness_math_verify"}
+    if "answer" in row and not usual_fields(row, "gold"):
+        own["gold"] = "answer"
     by_rule, by_llm = (
         values.unpacked(row.get(f"correctness_{x}")) for x in ("math_verify", "llama")
     )
     found: dict[FieldName, object] = {}
     if (
-        layout.paths.get("correct") == "correctness_math_verify"
+        "correct" not in chosen
         and isinstance(by_rule, list)
         and isinstance(by_llm, list)
         and len(by_rule) == len(by_llm)
@@ -231,4 +214,4 @@ def openr1(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
         found["correct"] = [
             values.read_correct(b) or a for a, b in zip(by_rule, by_llm, strict=True)
         ]
-    return Layout("OpenR1", layout.paths, dropped=("messages",), values=found)
+    return Layout("OpenR1", own, dropped=("messages",), values=found)

@@ -21,3 +21,10 @@ class Layout:
     """Fields that only repeat the trace, and so are not kept."""
     values: dict[FieldName, object] = field(default_factory=dict)
     """Values that the layout had to work out. Each stands in for what is at the role's path."""
+    is_harness: bool = False
+    """Whether its `correct` is the score of a script, which often misses a reasoning model's answer."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it knows all of its fields. Otherwise `roles` looks for those that it lacks."""
+        return self.kept is not None

@@ -1,13 +1,11 @@
 """The layouts of replies that were saved as an API sent them."""
 
-from dataclasses import replace
-
 from rg_local.traces.fields import Paths, lookup, normal, usual_fields
-from rg_local.traces.layouts.harnesses import with_paths
 from rg_local.traces.layouts.layout import Data, Layout
-from rg_local.traces.layouts.plain import CHATS
 from rg_local.traces.read_log import ReadLog
 from rg_local.util.errors import TraceError, one_line
+
+_CHATS = ("messages", "conversations", "conversation")
 
 
 def batch(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
@@ -26,11 +24,8 @@ def batch(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
         return None
     if failure:
         raise TraceError(f"the request failed: {one_line(failure, 200)}")
-    # Fields with a usual name that were joined onto the batch, such as the question, count too.
-    layout = with_paths(
-        "batch output", row, chosen, {"id": "custom_id", "response": reply}, read_log
-    )
-    return replace(layout, paths={"model": f"{reply}.model", **layout.paths})
+    own: Paths = {"id": "custom_id", "response": reply}
+    return Layout("batch output", own)
 
 
 def saved_reply(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
@@ -46,7 +41,7 @@ def saved_reply(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
         own = {"response": "output", "reasoning": "", "finish_reason": "incomplete_details.reason"}
     elif lookup(row, "output.message.role"):
         name, own = "Bedrock", {"response": "output.message"}
-    elif any(normal(key) not in CHATS for key in usual_fields(row, "response")):
+    elif any(normal(key) not in _CHATS for key in usual_fields(row, "response")):
         return None
     elif isinstance(choice := lookup(row, "choices.0"), dict) and "label" not in choice:
         name, own = "chat completion", {"response": "choices"}
@@ -59,4 +54,4 @@ def saved_reply(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
         name, own = "Ollama", {"response": "message"}
     else:
         return None
-    return with_paths(name, row, chosen, own, read_log)
+    return Layout(name, own)
