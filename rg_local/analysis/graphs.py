@@ -66,6 +66,7 @@ async def _run_stages(trace: Trace, journals: Journals, judge: Judge, progress: 
     clustering = journals.steps.get(trace.text_key)
     if clustering is None:
         try:
+            judge.check_size(trace)
             clustering = await judge.steps(trace, progress)
         except TraceError as error:
             _record_failure(trace, error, journals.graph_failures)

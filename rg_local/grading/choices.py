@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from rg_local.grading import extract
 from rg_local.grading.numbers import tidy
-from rg_local.grading.option_texts import Options, option_by_text, option_equal_to
+from rg_local.grading.option_texts import Options, is_at_an_end, option_by_text, option_equal_to
 from rg_local.grading.record import answer_text
 from rg_local.traces.endings import next_questions
 from rg_local.traces.options import LETTERS
@@ -23,10 +23,10 @@ LONGEST_REPLY = 20_000
 """Only this many characters at the end of a reply are searched."""
 
 _NAMED = r"(?i:option|choice|answer choice|letter|alternative|opción|选项) ?"
-# Not the (E) of (E)-alkene, the C of C6H6, or the variable of "B = 2".
+# Not the (E) of (E)-alkene, the C of C6H6, the variable of "B = 2", or the numeral (i).
 _LETTER = (
-    r"(?:(?<![A-Za-z0-9)])[(\[](?P<bracketed>[A-Ja-j])[)\]](?![-\u2011]\w)"
-    r"|(?<![A-Za-z0-9_\\^°'\u2019])(?P<bare>[A-J]|[a-j](?=\)|[.*}]*$))"
+    r"(?:(?<![A-Za-z0-9)])[(\[](?P<bracketed>[A-Ja-hj])[)\]](?![-\u2011]\w)"
+    r"|(?<![A-Za-z0-9_\\^°'\u2019])(?P<bare>[A-J]|[a-hj](?=\)|[.*}]*$))"
     r"(?![A-Za-z0-9_^'\u2019(\u2080-\u2089]|[-.\u2011]\w|\** ?[=≈+]))"
 )
 _MARKUP = r"(?:[\s*:$>#{\"\u201c\u2013\u2014\u2192-]|\\boxed|\\[(\[]){0,30}?"
@@ -60,7 +60,8 @@ _DECLARES = _patterns(
     rf"<answer>{_OPTION}",
     rf"\\boxed\{{(?:[\s*&]|\\begin\{{\w+\}})*(?:{_NAMED})?{_LETTER}"
     r"(?:(?<=[)\]])|(?=[.):]|\s*[}(,\u2013\u2014]))",
-    rf"(?:\A|\n)[*$( ]*{_LETTER}[*$). ]*\Z",
+    rf"\n[*$( ]*{_LETTER}[*$). ]*\Z",
+    rf"\A[*$( ]*{_LETTER}[*$). ]*$",
 )
 _TIES_TO_A_RESULT = _patterns(
     r"(?i:\b(?:correspond(?:s|ing)? to|match(?:es|ing)?|(?:agrees?|consistent|aligns?) with"
@@ -75,14 +76,12 @@ _TIES_TO_A_RESULT = _patterns(
     rf"(?:对应|符合|即)于?{_OPTION}",
     rf"{_LETTER}\**(?:项|选项)?是?正确",
 )
-_STRESSES = _patterns(
+_SINGLES_OUT = _patterns(
     rf"\*\*{_LETTER}(?:(?<=[)\]])|(?=[.):*]))",
-    rf"{_NAMED}\**{_LETTER}",
-    rf"^{_LETTER}(?:(?<=[)\]])|(?=[.):]|$))",
-)
-_MENTIONS = _patterns(
-    rf"(?:\b(?:is|are|be)|:)[\s*]+{_LETTER}(?=\.\s*\S|\))",
-    rf"(?=[(\[][A-J]|[A-J]\) ){_LETTER}",
+    rf"{_NAMED}\**{_LETTER}(?![)*]* (?!is |fits |works )[a-z]+s\b)",  # Not "B suggests that".
+    rf"\A{_LETTER}(?:(?<=[)\]])|(?=[.):]))",
+    rf"\b(?:is|are|be|it's):?[\s*]+{_LETTER}(?:(?<=[)\]])|(?=\. ?\S|\)))",
+    rf"(?=\([A-J]\)[.*]*\Z){_LETTER}",
 )
 
 _A_WORD = re.compile(r" (?!(?:is|because|as|since|with|which|for|and|or|but)\b)[a-z]")
@@ -100,6 +99,7 @@ _DOUBTS = re.compile(
     r"|at first|my first|initially|tempt\w+|mistakenly|might|rules? out|eliminat\w+)\b[^.;\n]*"
     r"|(?:\bnot|n't|\bnever|rather than|instead of|\bunlike) (?:\w+ ){0,2}\W*)\Z"
 )
+_A_LIST = re.compile(r"(?:\b[A-J][.)].*){3}|\bA\. .*\bB\b")
 _TURNS = re.compile(r"(?i)\b(?:but|however|so|thus|therefore|hence)\b")
 _FAULTS = re.compile(
     r"(?i)\b(?:wrong|incorrect|false|not|no|fails?|too|ignores|would|instead|only if)\b"
@@ -151,7 +151,10 @@ class _Reply:
     names: set[str]
 
     def choice(self) -> str | None:
-        if declared := list(self._letters(_DECLARES)):
+        declared = list(self._letters(_DECLARES))
+        if not declared and (closing := extract.closing_letter(self.text)):
+            return closing
+        if declared:
             place, letter = max(declared)
             # In "The answer is E. coli", the letter only begins the text of an option.
             begun = (k for k, v in self.options.items() if v[3:] and self.text.startswith(v, place))
@@ -159,16 +162,24 @@ class _Reply:
         by_text = {letter for letter in [option_by_text(self.written, self.options)] if letter}
         if tied := {letter for _, letter in self._letters(_TIES_TO_A_RESULT)}:
             return min(tied) if len(tied | by_text) == 1 else UNDECIDED
-        singled_out = self._approved(_STRESSES) or self._approved(_MENTIONS)
+        singled_out = self._singled_out()
         if by_text and len(singled_out) != 1:
             return min(by_text)
         found = singled_out | by_text
         return min(found) if len(found) == 1 and UNDECIDED not in found else None
 
-    def _approved(self, patterns: Sequence[re.Pattern[str]]) -> set[str]:
-        """The letters that are found in a sentence that finds no fault with anything."""
-        found = self._letters(patterns)
-        return {letter for place, letter in found if not _FAULTS.search(self._sentence_at(place))}
+    def _singled_out(self) -> set[str]:
+        """The letters that the opening or the conclusion stresses, with no fault found.
+
+        In between, a reply goes through the other options too.
+        """
+        return {
+            letter
+            for place, letter in self._letters(_SINGLES_OUT)
+            if self.text[place].isupper() and is_at_an_end(self.text, place)
+            for sentence in [self._sentence_at(place)]
+            if not (_FAULTS.search(sentence) or _A_LIST.search(sentence))
+        }
 
     def _sentence_at(self, place: int) -> str:
         end = r"\n|(?<=\w[\w)])[.!;] "

@@ -114,10 +114,10 @@ def _stated(text: str) -> str | None:
         # Several of them with text after the last are numbered headings.
         if len(hashed) == 1 or not rest.strip():
             return _named_answer(rest) or hashed[-1][1]
-    return _closing_letter(text) or _named_answer(text)
+    return closing_letter(text) or _named_answer(text)
 
 
-def _closing_letter(text: str) -> str | None:
+def closing_letter(text: str) -> str | None:
     """Return an option's letter that is alone on the last line, or an option that closes the text.
 
     After a list of the options, the last of them is no answer.

@@ -19,13 +19,28 @@ _QUALIFIES = re.compile(r"(?i)\b(?:not|if|or|than|would|unlike|instead|wrong)\b|
 def option_by_text(reply: str, options: Options) -> str | None:
     """Return the letter of the one option that the reply states, puts in bold, or ends with."""
     if stated := extract.stated_answer(reply):
+        if tidy(stated) in options:  # It is a letter, even if it is another option's text too.
+            return None
         return option_equal_to(stated, options) or _option_after_is(stated, options)
-    lines = (line for line in reply.split("\n") if not _QUALIFIES.search(line))
-    bold = (part for line in lines for part in re.findall(r"\*\*(.+?)\*\*", line))
+    lines = (
+        line[0]
+        for line in re.finditer(r".+", reply)
+        # A line such as "**Product: argon**" is an answer wherever it stands.
+        if is_at_an_end(reply, line.start()) or re.fullmatch(r"\*\*[^*]+: [^*]+\*\*", line[0])
+    )
+    plain = (line for line in lines if not _QUALIFIES.search(line))
+    bold = (part for line in plain for part in re.findall(r"\*\*(.+?)\*\*", line))
     if found := {option_equal_to(part.rpartition(": ")[2], options) for part in bold} - {None}:
         return found.pop() if len(found) == 1 else None
     closing = extract.closing_line(reply) or ""
     return option_equal_to(closing, options) or _option_after_is(closing, options)
+
+
+def is_at_an_end(text: str, place: int) -> bool:
+    """Whether an offset is in the first line or in the last, and that is no item of a list."""
+    before, after = text[:place].lstrip(), text[place:].rstrip()
+    is_last = "\n" not in after and (before.rpartition("\n")[0] + "\n").endswith(("\n\n", ":\n"))
+    return "\n" not in before or is_last
 
 
 def option_equal_to(answer: str, options: Options) -> str | None:

@@ -46,6 +46,10 @@ class SupportModel:
     revision: str | None = None
 
 
+MOST_STEPS = 1000
+"""Every pair of steps is stored, and so many steps have half a million pairs."""
+
+
 class JudgingFailed(TraceError):
     """The judge failed on one trace, after requests that still count towards the cost."""
 
@@ -103,6 +107,14 @@ class Judge(ABC):
     def as_first_released(self, stored_prompts: Path) -> Self:
         """This judge as the first release ran it, if it still can, with a run's stored prompts."""
         return self
+
+    def check_size(self, trace: Trace) -> None:
+        """Fail a trace whose own steps have too many pairs to keep in memory."""
+        if (steps := len(trace.step_starts or ())) > MOST_STEPS:
+            raise TraceError(
+                f"its `step_starts` give {steps} steps, and a graph can have {MOST_STEPS}; join "
+                "some of them, or leave the clustering to the judge with --field step_starts="
+            )
 
     def admitted(self, trace: Trace) -> AbstractAsyncContextManager[None]:
         """A block around all stages of one trace, which waits until the judge has room for it."""

@@ -13,6 +13,7 @@ from rg_local.graphs.plain_titles import plain_title
 from rg_local.reports.mathematics import typeset, typeset_answer
 from rg_local.results.result import Result
 from rg_local.results.row import TIMELINE_PLACES, Row
+from rg_local.results.tables import LARGEST_EXACT
 from rg_local.util.records import digest
 
 LONGEST_CELL = 200
@@ -45,7 +46,11 @@ def list_row(
         "question": question,
         "values": {"tokens": tokens, **result.measures},
         "timeline": behaviours.timeline(TIMELINE_PLACES) if behaviours else "",
-        "metadata": {name: v for name, v in result.metadata.items() if _fits_a_cell(v)},
+        "metadata": {
+            name: str(value) if isinstance(value, int) and abs(value) > LARGEST_EXACT else value
+            for name, value in result.metadata.items()
+            if _fits_a_cell(value)
+        },
         # Edits hold for one judge's steps of one text, so they outlast a new report of the run.
         "editKey": digest([graph.key, result.judge]) if graph and editable else None,
     }

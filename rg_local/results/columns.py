@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import filterfalse
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from rg_local.results.row import Row
 from rg_local.util.errors import RgLocalError, one_line
 
 OWN = ("id", "problem_id", "model", "condition", "status", "correct", "truncated", "looping")
+_BOOLEANS = {"true": 1, "false": 0}
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
     ">=": operator.ge,
@@ -36,7 +38,7 @@ def as_names(given: str | Iterable[str]) -> list[str]:
 def as_number(value: object) -> float | None:
     """A finite number, also from a boolean or from text, as a CSV file has it. Otherwise None."""
     if isinstance(value, str):
-        value = {"true": 1, "false": 0}.get(value.strip().lower(), value)
+        value = _BOOLEANS.get(value.strip().lower(), value)
     try:
         number = float(value) if isinstance(value, str | int | float) else math.nan
     except (ValueError, OverflowError):
@@ -123,10 +125,21 @@ class Filter:
 
     def holds(self, value: object) -> bool:
         """Whether a value passes. A missing one passes only `!=`."""
-        number, wanted = as_number(value), as_number(self.wanted)
-        if number is not None and wanted is not None:
-            return _OPERATORS[self.sign](number, wanted)
-        return self.sign[0] not in "<>" and _OPERATORS[self.sign](as_label(value), self.wanted)
+        compare, is_order = _OPERATORS[self.sign], self.sign[0] in "<>"
+        number, wanted = _exact(value), _exact(self.wanted)
+        # Two texts can spell one number and still differ, as the versions 3.1 and 3.10 do.
+        is_text = isinstance(value, str) and not {value.lower(), self.wanted.lower()} & {*_BOOLEANS}
+        if number is not None and wanted is not None and (is_order or not is_text):
+            return compare(number, wanted)
+        return not is_order and compare(as_label(value), as_label(self.wanted))
+
+
+def _exact(value: object) -> Decimal | None:
+    """Like `as_number`, but a long integer such as an id keeps every digit."""
+    if (number := as_number(value)) is None:
+        return None
+    is_boolean = str(value).strip().lower() in _BOOLEANS
+    return Decimal(number) if is_boolean else Decimal(str(value).strip())
 
 
 def filtered(

@@ -11,6 +11,7 @@ from rg_local.behaviours.records import LABELS, AnswerHistory, Answers, Behaviou
 from rg_local.behaviours.wording import count_tokens
 from rg_local.grading.record import Grade
 from rg_local.graphs.graph import Graph
+from rg_local.results.private_ids import ID_FIELDS, hashed, is_text
 from rg_local.traces.units import offsets_in_reasoning
 from rg_local.util.records import Keyed
 
@@ -121,6 +122,11 @@ class Result:
         return self.estimated_tokens if self.generated_tokens is None else self.generated_tokens
 
     @property
+    def ids_with_text(self) -> list[str]:
+        """The names of those of its ids that would give the question away."""
+        return [name for name in ID_FIELDS if is_text(getattr(self, name), self.question)]
+
+    @property
     def tokenizer(self) -> str:
         """How `tokens` was counted."""
         return WORDS if self.generated_tokens is None else ENGINE
@@ -201,6 +207,7 @@ def without_text(result: Result) -> Result:
         stages["answers"] = history.model_copy(update={"final": None, "candidates": candidates})
     hidden = replace(
         result,
+        **{name: hashed(getattr(result, name)) for name in result.ids_with_text},  # type: ignore[arg-type]
         reason=FAILED_WITHOUT_TEXT if result.status == "failed" else result.reason,
         graph=result.graph and result.graph.without_text(),
         grade=result.grade and result.grade.model_copy(update={"extracted": None}),

@@ -10,8 +10,9 @@ from pydantic import JsonValue
 
 from rg_local.behaviours.values import value_of
 from rg_local.results.measures import Measure, evaluate
+from rg_local.results.private_ids import hashed
 from rg_local.results.result import FAILED_WITHOUT_TEXT, Result, Status, Values
-from rg_local.util.records import Keyed, Usage
+from rg_local.util.records import Keyed, Usage, digest
 
 THRESHOLD_SHIFTS = (-0.1, -0.05, 0.05, 0.1)
 """Findings are tested again with both thresholds moved by each of these."""
@@ -37,6 +38,9 @@ class Row(Keyed):
     id: str
     source_id: str | None
     problem_id: str
+    ids_with_text: list[str] = []
+    content_hash: str = ""
+    """A hash of the input row's content, which neither its place nor its file's name changes."""
     model: str
     condition: str | None
     status: Status
@@ -97,6 +101,7 @@ class Row(Keyed):
         return cls(
             **{name: getattr(result, name) for name in _SHARED},
             verdict=grade and grade.verdict,
+            content_hash=digest([getattr(result, name) for name in _CONTENT]),
             units=len(result.units),
             vote=value.canonical if value else result.final_answer,
             costs={key: usage for key, usage in costs.items() if usage.requests},
@@ -108,12 +113,14 @@ class Row(Keyed):
         cells = vars(self) | self.measures
         if not text:
             reason = FAILED_WITHOUT_TEXT if self.status == "failed" else self.reason
+            cells |= {name: hashed(cells[name]) for name in self.ids_with_text}
             return cells | {"metadata": "{}", "extracted_answer": None, "reason": reason}
         return cells | {"metadata": json.dumps(self.metadata, ensure_ascii=False)}
 
 
+_CONTENT = ("source_id", "question", "reasoning", "answer", "correct", "metadata")
 _SHARED = (
     *("trace_key", "id", "source_id", "problem_id", "model", "condition", "status", "reason"),
     *("correct", "counted_correct", "awaits_grade", "truncated", "looping", "tokens", "tokenizer"),
-    *("estimated_tokens", "extracted_answer", "metadata", "measures"),
+    *("estimated_tokens", "extracted_answer", "metadata", "measures", "ids_with_text"),
 )

@@ -77,7 +77,8 @@ class Summary(Printed):
             lines.append(("Answers", f"{self.right} right, {self.wrong} wrong, {unknown} unknown"))
         if self.right_but_unfinished:
             count = self.right_but_unfinished
-            lines.append(("", f"{count} with the right answer are wrong, being cut off or looping"))
+            why = "count as wrong because they were cut off or end in a loop"
+            lines.append(("", f"{count} are marked or graded correct, but {why}"))
         if self.verdicts:
             graded = (f"{n} {verdict.replace('_', ' ')}" for verdict, n in self.verdicts.items())
             lines.append(("", f"graded here: {', '.join(graded)}"))

@@ -10,6 +10,9 @@ from rg_local.util.errors import RgLocalError
 if TYPE_CHECKING:
     import pandas
 
+LARGEST_EXACT = 2**53
+"""Floats, and so the numbers of JavaScript, cannot hold every integer above this."""
+
 TABLES = ("traces", "steps", "edges")
 
 Columns = dict[str, type]
@@ -144,7 +147,10 @@ def data_frame(rows: Iterable[dict[str, Any]], columns: Columns) -> "pandas.Data
         name = field
         while name in series:
             name = f"metadata.{name}"
-        series[name] = pandas.Series([fields.get(field) for fields in metadata])
+        cells = [fields.get(field) for fields in metadata]
+        # Beside a missing value, pandas would round a long integer to a float.
+        is_long = any(isinstance(cell, int) and abs(cell) > LARGEST_EXACT for cell in cells)
+        series[name] = pandas.Series(cells, dtype=object if is_long else None)
     return pandas.DataFrame(series)
 
 

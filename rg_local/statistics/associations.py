@@ -13,9 +13,11 @@ from rg_local.statistics.slopes import slope
 Kind = Literal["unadjusted", "adjusted", "within_problem"]
 
 
-def association(kind: Kind, data: Observations, name: str, controls: Controls) -> Test:
+def association(
+    kind: Kind, data: Observations, name: str, controls: Controls, needs_graph: bool = True
+) -> Test:
     """Estimate the change in accuracy for one standard deviation more of a measure."""
-    data = usable(data, name)
+    data = usable(data, name, needs_graph or kind != "unadjusted")
     scale = spread(data, name)
     if kind == "within_problem":
         data = with_both_outcomes(data)
@@ -47,9 +49,13 @@ def association(kind: Kind, data: Observations, name: str, controls: Controls) -
     )
 
 
-def usable(data: Observations, *names: str) -> Observations:
-    """The graded traces that have a graph, so that length is shown on the same ones as the rest."""
-    return data.having("accuracy", "steps", *names)
+def usable(data: Observations, name: str, needs_graph: bool) -> Observations:
+    """The graded traces that have a value.
+
+    Length needs a graph too, so that it is shown on the same traces as the measures, and on none
+    that is long and wrong only for having been cut off. A column of the input needs none.
+    """
+    return data.having("accuracy", name, *(["steps"] if needs_graph else []))
 
 
 def too_few(data: Observations) -> str | None:

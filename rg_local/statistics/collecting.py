@@ -147,8 +147,8 @@ class _Reader:
         self.fields = [name for name in request.picked if columns.is_metadata(name)]
         if unusable := set(request.picked) - {*self._names, *self.fields, "tokens"}:
             raise RgLocalError(f"{min(unusable)} is no measure. To group by it, give --by.")
-        if "accuracy" in self.fields:
-            raise RgLocalError("For your own column of that name, give metadata.accuracy.")
+        if taken := {"accuracy", "cut_off"}.intersection(self.fields):
+            raise RgLocalError(f"For your own column of that name, give metadata.{min(taken)}.")
         self.values: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.shifted = [
             {measure.name: array("d") for measure in measures if measure.reads_edges}
@@ -165,8 +165,9 @@ class _Reader:
         by = self._request.by
         counted = row.status == "ok" and (self._request.include_truncated or not row.truncated)
         found = {name: row.measures.get(name) if counted else None for name in self._names}
-        found |= {name: self._number(row, name, counted) for name in self.fields}
+        found |= {name: self._number(row, name) for name in self.fields}
         found |= {"accuracy": row.counted_correct, "tokens": row.estimated_tokens}
+        found["cut_off"] = row.truncated
         found["engine tokens"] = row.tokens if row.tokenizer == ENGINE else None
         for name, value in found.items():
             self.values[name].append(np.nan if value is None else value)
@@ -192,13 +193,13 @@ class _Reader:
             totals.timelines.append(row.timeline)
             totals.transitions += row.transitions
 
-    def _number(self, row: Row, name: str, counted: bool) -> float | None:
+    def _number(self, row: Row, name: str) -> float | None:
         value = self._columns.value(row, name)
         if (number := as_number(value)) is not None:
             self._numbers[name] += 1
         elif value not in (None, ""):
             self._others[name].append(one_line(value, 40))
-        return number if counted else None
+        return number
 
     def cautions(self) -> list[str]:
         """Tell of values that are no numbers. A column with no number at all is an error."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, t_test
 from rg_local.statistics.controls import Controls
+from rg_local.statistics.limits import common_limit, under_limit
 from rg_local.statistics.observations import Codes, Floats, Observations
 from rg_local.statistics.results import Test
 from rg_local.statistics.slopes import slope
@@ -22,6 +23,8 @@ class Comparison:
     groups: Sequence[int]
     paired: bool
     """Whether traces are compared only with others of the same problem."""
+    limit: float | None = None
+    """The length to which all traces are held, if one group was cut off where another ran on."""
 
     @classmethod
     def of(cls, data: Observations, groups: Sequence[int]) -> Self:
@@ -30,11 +33,11 @@ class Comparison:
         shared = _shared(own)
         sizes = [(shared.in_groups([g]).problems, own.in_groups([g]).problems) for g in groups]
         common, smallest = min(sizes, key=lambda size: size[1])
-        return cls(groups, paired=2 * common >= smallest)
+        return cls(groups, paired=2 * common >= smallest, limit=common_limit(data, groups))
 
     def plain(self, data: Observations, name: str, controls: Controls) -> Test:
         """Test the difference or the trend, with length ignored."""
-        data = self._chosen(data.having(name))
+        data = self._chosen(data, name)
         if len(self.groups) > 2:
             return self._slope(data, name, controls, length=False)
         (first, firsts), (second, seconds) = (
@@ -61,10 +64,11 @@ class Comparison:
 
     def adjusted(self, data: Observations, name: str, controls: Controls) -> Test:
         """Test the same with length controlled for."""
-        return self._slope(self._chosen(data.having(name, "steps")), name, controls, length=True)
+        return self._slope(self._chosen(data.having("steps"), name), name, controls, length=True)
 
-    def _chosen(self, data: Observations) -> Observations:
-        data = data.in_groups(self.groups)
+    def _chosen(self, data: Observations, name: str) -> Observations:
+        data = data if self.limit is None else under_limit(data, self.limit, name)
+        data = data.having(name).in_groups(self.groups)
         return _shared(data) if self.paired else data
 
     def _count(self, data: Observations) -> int:

@@ -24,6 +24,7 @@ def associate(tester: Tester) -> dict[str, Association]:
     """Test each measure against correctness."""
     names = [*CORE, *extra_names(tester.measures)]
     by_gold = {measure.name for measure in tester.measures if measure.uses_gold}
+    of_input = {measure.name for measure in tester.measures if measure.topic == "metadata"}
     kinds: tuple[Kind, ...] = ("unadjusted", "adjusted", "within_problem")
     # Both length-controlled tests form one family, so that asking twice does not inflate the false
     # positive rate.
@@ -31,7 +32,7 @@ def associate(tester: Tester) -> dict[str, Association]:
         (name, kind): Planned(
             family=(name in CORE, kind == "unadjusted"),
             name=name,
-            run=partial(association, kind),
+            run=partial(association, kind, needs_graph=name not in of_input),
             controls_length=kind != "unadjusted",
             fewest_problems=FEWEST_FOR_CLAIM,
         )
@@ -42,7 +43,7 @@ def associate(tester: Tester) -> dict[str, Association]:
     tests = tester.run(plan) | {(name, kind): _BY_DEFINITION for name in by_gold for kind in kinds}
     return {
         name: Association(
-            sd=spread(usable(tester.data, name), name),
+            sd=spread(usable(tester.data, name, name not in of_input), name),
             unadjusted=tests[name, "unadjusted"],
             adjusted=tests.get((name, "adjusted")),
             within_problem=tests.get((name, "within_problem")),
@@ -54,6 +55,7 @@ def associate(tester: Tester) -> dict[str, Association]:
 @dataclass(frozen=True)
 class _Compared:
     paired: bool
+    token_limit: float | None
     differences: dict[str, Test]
     adjusted: dict[str, Test]
 
@@ -77,6 +79,7 @@ def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[_Compared]:
     return [
         _Compared(
             one.paired,
+            one.limit,
             differences={name: tests[index, name, False] for name in plain},
             adjusted={name: tests[index, name, True] for name in adjusted},
         )

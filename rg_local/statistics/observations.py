@@ -23,7 +23,7 @@ class Observations:
     """Some of a run's attempts. Taking a subset copies no column, which matters at 100,000."""
 
     values: Mapping[str, Floats]
-    """`accuracy`, `tokens` and each measure, with NaN where it is unknown or not counted."""
+    """`accuracy`, `tokens`, `cut_off` and each measure, with NaN where it is not counted."""
     codes: Mapping[str, Codes]
     """Each attempt's `problem`, `model`, `group` and `stratum`.
 

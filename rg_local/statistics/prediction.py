@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from rg_local.results.measures import WAIT_RATE, Measure
 from rg_local.statistics.associations import too_few
 from rg_local.statistics.bootstrap import Bootstrap, percentiles
-from rg_local.statistics.controls import indicators, length_columns, standardized
+from rg_local.statistics.controls import centred, indicators, length_columns, standardized
 from rg_local.statistics.observations import STRUCTURE, Codes, Floats, Observations
 from rg_local.statistics.results import Prediction
 
@@ -34,7 +34,7 @@ def predict(
         return {}
     splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=bootstrap.seed)
     folds = list(splitter.split(right, right, problems))
-    length = np.column_stack([indicators(groups), length_columns(data, len(data))])
+    strata, length = indicators(groups), length_columns(data, len(data))
     added: dict[str, Sequence[str]] = {"length": (), **{f"length+{n}": [n] for n in STRUCTURE}}
     added |= {"length+structure": STRUCTURE, f"length+{WAIT_RATE}": [WAIT_RATE]}
     added[f"length+{WAIT_RATE}+structure"] = [WAIT_RATE, *STRUCTURE]
@@ -46,11 +46,14 @@ def predict(
 
     found: dict[str, Floats] = {}
     for label, names in added.items():
-        features = np.column_stack([length, *(filled(data[name]) for name in names)])
-        scores = np.empty(len(data))
+        columns = [*length.T, *(filled(data[name]) for name in names)]
+        own = np.column_stack([centred(column, groups) for column in columns])
+        features, scores = np.column_stack([strata, own]), np.empty(len(data))
         for train, test in folds:
             model = LogisticRegression(solver="newton-cholesky").fit(features[train], right[train])
-            scores[test] = model.decision_function(features[test])
+            # The score leaves out the group's intercept. Holding out right traces lowers that, so
+            # across folds it would rank them below wrong ones.
+            scores[test] = own[test] @ model.coef_[0, len(strata.T) :]
         # The first row of counts is the data as it is.
         batches = chain([np.ones((1, problems.max() + 1))], bootstrap.counts(problems.max() + 1))
         found[label] = np.concatenate(

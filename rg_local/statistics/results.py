@@ -122,6 +122,8 @@ class Differences(Record):
     group: Named
     paired: bool
     """Whether only the problems that the groups share were used, each against itself."""
+    token_limit: float | None = None
+    """If one group was cut off where another ran on, the length to which all traces were held."""
     differences: dict[str, Test]
     adjusted: dict[str, Test]
     """The same with token and step counts controlled for."""

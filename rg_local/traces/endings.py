@@ -11,7 +11,7 @@ _ENDS_WITH_ANSWER = re.compile(
     r"|^####[ \t]*\S+"
     r"|(?i:answer)(?: is|\**:)[*: ]*\S{1,20}"
     r"|\n\n[*(]*[A-J])"
-    r"[\s.*$\\)\]\u3002]*\Z",
+    r"[\s.?*$\\)\]\u3002]*\Z",
     re.M,
 )
 _ENDS_A_SENTENCE = re.compile(r"(?:[.!?\u3002\uff01\uff1f][\"'*)\u201d]*|```|\\\]|\$\$)\s*\Z")

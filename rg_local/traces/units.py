@@ -40,7 +40,7 @@ def split_units(reasoning: str, has_steps: bool = False) -> tuple[list[Span], Sp
     has_many_lines = len(lines) >= FEWEST_LINES * len(paragraphs) > 0
     if has_many_lines and (len(paragraphs) <= 2 or _mostly_longer(paragraphs, LONG)):
         return lines, "lines"
-    if _mostly_longer(lines if paragraphs[1:] else paragraphs, LONG * min(len(paragraphs), 3)):
+    if len(paragraphs) <= 2 and _mostly_longer(paragraphs, LONG * len(paragraphs)):
         return _spans(reasoning, _SENTENCE_END), "sentences"
     return paragraphs, "paragraphs"
 

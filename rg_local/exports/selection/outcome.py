@@ -11,6 +11,7 @@ TITLES = {
     "weighted_vote": "Vote weighted by the score",
     "random": "Random choice",
     "shortest": "Shortest",
+    "longest": "Longest",
     "majority_vote": "Majority vote",
     "best_possible": "Best possible",
 }
@@ -22,22 +23,26 @@ class Selected(Printed):
     ids: list[str] = Field(repr=False)
     """In input order."""
     candidates: int
+    by_lot: int = 0
+    """The kept traces that tie with one that was not kept."""
     rule: str
     problems: int = 0
-    """Those with a graded candidate, on which the rest is measured."""
+    """Those on which the rest is measured: all but those whose kept traces have no grade."""
     accuracy: dict[str, Interval] = {}
     gain: dict[str, Test] = {}
     """This selection's accuracy minus each other way's, on the same problems."""
     weighted_vote_gain: Test | None = None
     """Over the majority vote."""
     auroc: dict[str, Interval] = {}
-    """Of `score` and `shortest`: the mean over the `n` problems that have both outcomes."""
+    """Of `score`, `shortest` and `longest`: the mean over the `n` problems that have both outcomes."""
     findings: list[str] = []
     cautions: list[str] = []
 
     def __str__(self) -> str:
         lines = [f"Kept {len(self.ids)} of {self.candidates} traces: {self.rule}."]
-        if self.accuracy:
+        if self.by_lot:
+            lines.append(f"{self.by_lot} of them tie with others, and were chosen by lot (--seed).")
+        if self.problems:
             rows = [("", f"Accuracy (%), {self.problems} problems", "This selection minus it")]
             for name, found in self.accuracy.items():
                 gain = interval(self.gain[name], "accuracy", True) if name in self.gain else ""

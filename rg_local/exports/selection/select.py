@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from rg_local.exports.export import STDOUT
-from rg_local.exports.selection.candidates import SCORE, Candidates, read_candidates
+from rg_local.exports.selection.candidates import SCORE, Candidates, Marks, Size, read_candidates
 from rg_local.exports.selection.outcome import Selected
 from rg_local.exports.selection.writing import FORMATS, Writer, preference_pairs
 from rg_local.results.columns import Filter, as_names
 from rg_local.results.measures import MeasureFunction
 from rg_local.runs.run import Run, as_run
+from rg_local.statistics.observations import Floats
 from rg_local.statistics.wording import label, listed
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, replacing
@@ -43,37 +44,42 @@ def select(
     """
     run, by, where = as_run(run, measures), as_names(by), as_names(where)
     _check(by, where, lowest, per_problem, share, format, seed)
-    per_problem = per_problem or (1 if by and not share else None)
+    size = Size(per_problem or (1 if by and not share else None), share)
     is_fitted = len(by) > 1 or by == [SCORE]
+    if out is not None:
+        run.check_output(Path(out).expanduser())
     candidates, notes = read_candidates(run, by, where, include_truncated, seed)
+    permuted: Iterable[tuple[Floats, Floats]] | None = None
     if is_fitted:
-        from rg_local.exports.selection.score import cross_validated_score
+        from rg_local.exports.selection.score import Scorer
 
-        scores = cross_validated_score(candidates, bool(per_problem), seed)
-        notes.append(
-            "The intervals leave out the variation from fitting the score, and so are too narrow. "
-            "Try a few values of --seed before you rely on a gain."
-        )
+        scorer = Scorer.of(candidates, bool(size.per_problem), seed)
+        scores, permuted = scorer.probabilities(), scorer.under_permutation(seed)
     else:
-        scores = candidates.features[:, 0] * (-1 if lowest else 1) if by else candidates.luck * 0
-    kept = candidates.best(scores, per_problem, share)
+        values = candidates.features[:, 0] * (-1 if lowest else 1) if by else 0
+        scores = np.where(candidates.is_ranked, values, np.nan)
+    kept = candidates.best(scores, size)
 
     selected = Selected(
         ids=candidates.id[kept].tolist(),
-        candidates=len(candidates),
-        rule=_rule(by, is_fitted, lowest, per_problem, share),
+        candidates=int(candidates.is_ranked.sum()),
+        by_lot=candidates.chosen_by_lot(scores, kept, size),
+        rule=_rule(by, is_fitted, lowest, *size),
     )
-    if not np.isnan(candidates.correct).all():
+    if not np.isnan(candidates.correct[candidates.is_finished]).all():
         from rg_local.exports.selection.evaluation import evaluated
 
-        selected = evaluated(selected, candidates, scores, is_fitted, (per_problem, share), seed)
-    notes += _cautions(run, candidates, [*by, *(Filter.parse(w).name for w in where)], per_problem)
+        selected = evaluated(selected, candidates, scores, size, permuted, seed)
+    used = [*by, *(Filter.parse(one).name for one in where)]
+    notes += _cautions(run, candidates, kept, used, size.per_problem)
     if out is not None:
         writer, positions = Writer(run), candidates.position[kept].tolist()
         if format == "pairs":
-            if not (pairs := preference_pairs(candidates, scores, per_problem or 1)):
+            ranked = candidates.where(candidates.is_ranked)
+            pairs = preference_pairs(ranked, scores[candidates.is_ranked], size.per_problem or 1)
+            if not pairs:
                 raise RgLocalError("No problem has two traces that differ in that measure.")
-            lines = writer.pairs(candidates, pairs)
+            lines = writer.pairs(ranked, pairs)
         elif format == "messages":
             lines = writer.messages(positions, selected.ids)
         else:
@@ -121,16 +127,18 @@ def _rule(
 
 
 def _cautions(
-    run: Run, candidates: Candidates, used: Sequence[str], per_problem: int | None
+    run: Run, candidates: Candidates, kept: Marks, used: Sequence[str], per_problem: int | None
 ) -> list[str]:
     notes, sizes = [], np.bincount(candidates.problem)
     is_ungraded = np.isnan(candidates.correct)
     if {"correct", *(one.name for one in run.measures if one.uses_gold)} & set(used):
         notes.append("This choice uses the gold answer, so its accuracy says nothing of a method.")
-    if is_ungraded.all():
+    if is_ungraded[candidates.is_finished].all():
         notes.append("No trace is graded, so the choice cannot be evaluated.")
-    elif is_ungraded.any():
-        notes.append(f"{is_ungraded.sum()} ungraded traces can be kept, and are in no accuracy.")
+    elif count := is_ungraded[kept].sum():
+        notes.append(f"{count} of the kept traces have no grade, and are in no accuracy.")
+    if per_problem and (count := len(sizes) - len(np.unique(candidates.problem[kept]))):
+        notes.append(f"{count} problems have no trace that can be kept, and count as wrong.")
     if per_problem and sizes.max() <= per_problem:
         notes.append(
             "No problem has more traces than are kept. Try --share, or if rows do share problems, "

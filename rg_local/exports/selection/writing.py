@@ -13,6 +13,7 @@ from rg_local.statistics.observations import Floats
 from rg_local.traces.originals import Original
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError
+from rg_local.util.secrets import is_secret_name, without_secrets
 
 FORMATS = ("original", "messages", "pairs")
 
@@ -44,7 +45,7 @@ class Writer:
             if original.key != previous[0] or place <= previous[1]:
                 note = "{} rows hold several responses. Each is written whole, if any was kept."
                 self._notes[note] += len(original.outputs) > 1
-                yield original.row
+                yield _without_secrets(original)
             previous = original.key, place
 
     def messages(self, positions: Sequence[int], ids: Sequence[str]) -> Iterator[str]:
@@ -86,6 +87,12 @@ class Writer:
             is_plain = trace.parts == "unmarked"
             output = trace.reasoning if is_plain else f"<think>\n{trace.reasoning}{closing}"
         return prompt, {"role": "assistant", "content": output}
+
+
+def _without_secrets(original: Original) -> str:
+    """A stored row may be from a release that kept its keys."""
+    row = json.loads(original.row)
+    return json.dumps(without_secrets(row, {name for name in row if not is_secret_name(name)}))
 
 
 def preference_pairs(candidates: Candidates, scores: Floats, most: int) -> list[tuple[int, int]]:

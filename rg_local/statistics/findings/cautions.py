@@ -24,13 +24,22 @@ def of_tables(stats: Stats, totals: Sequence[Totals]) -> Iterator[str]:
     if count := total("pending"):
         yield f"The run is unfinished. Traces not yet judged: {count}."
     if count := total("failed") + total("empty"):
-        yield f"Traces with no graph ({count}) count in accuracy and length, and in nothing else."
+        yield (
+            f"Traces with no graph ({count}) count in accuracy, length and the input's columns, "
+            "and in no other measure."
+        )
     if (count := total("cut_off")) and stats.include_truncated:
         yield f"Cut-off traces ({count}) are included in all measures and tests."
     elif count:
         yield (
-            f"Cut-off traces ({count}) count in accuracy and length, and are left out of the other "
-            "measures and their tests. --include-truncated counts them."
+            f"Cut-off traces ({count}) count in accuracy, length and the input's columns, and are "
+            "left out of the other measures and their tests. --include-truncated counts them."
+        )
+    compared = (*stats.contrasts, *stats.model_contrasts, *stats.trends)
+    if count := sum(one.token_limit is not None for one in compared):
+        yield (
+            f"In {count} comparisons, one group was cut off at a length that another ran past. "
+            "Their tests hold all traces to the lower limit, and the groups' own means do not."
         )
     if 0 < (count := sum(cell.ungraded for cell in cells)) < sum(cell.n for cell in cells):
         yield f"Answers with no grade ({count}) are left out of the accuracy. See its bounds."

@@ -68,6 +68,11 @@ def _comparison(one: Contrast | Trend, topics: Topics, stats: Stats) -> str:
     tokens, accuracy = one.differences["tokens"], one.differences["accuracy"]
     design = "the same problems" if one.paired else "different problems"
     sentences = [f"{comparison_name(one)}, on {design} ({tokens.problems})."]
+    if one.token_limit is not None:
+        sentences.append(
+            f"Their token limits differ, so all traces count as cut off at {one.token_limit:,.0f} "
+            "tokens."
+        )
     if _firm(tokens):
         more = "longer" if (tokens.value or 0) > 0 else "shorter"
         verb = "get" if isinstance(one, Trend) else "are"

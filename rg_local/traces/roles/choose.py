@@ -8,8 +8,8 @@ from rg_local.config.settings import FieldName
 from rg_local.traces.fields import Paths, key_for, normal
 from rg_local.traces.layouts import recognise
 from rg_local.traces.layouts.layout import Data, Layout
-from rg_local.traces.options import options_at
 from rg_local.traces.messages import USER, role_of
+from rg_local.traces.options import options_at
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.roles import golds, labels, texts, words
 from rg_local.traces.roles.columns import Column, Sample, columns_of

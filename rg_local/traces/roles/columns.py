@@ -19,6 +19,8 @@ from rg_local.util.secrets import is_secret_name, text_without_secrets
 LONGEST_BARE = 60
 """One line of up to this many characters may be just an answer."""
 DEEPEST = 3
+CHECKED_RESPONSES = 4
+"""Of a row with many responses, only so many are searched for markers."""
 MOST_INNER_FIELDS = 60
 """An object with more keys is keyed by data, such as token ids, and not by fields' names."""
 
@@ -111,9 +113,9 @@ class Column:
     @cached_property
     def has_thinking(self) -> bool:
         """Whether any response sets its thinking apart, with markers or as a part of a message."""
-        return any(
-            one.reasoning or has_markers(one.text or "") for row in self.outputs for one in row
-        )
+        outputs = [one for row in self.outputs for one in row[:CHECKED_RESPONSES]]
+        texts = {one.text: None for one in outputs if one.text}
+        return any(one.reasoning for one in outputs) or any(map(has_markers, texts))
 
     @cached_property
     def is_bare(self) -> bool:

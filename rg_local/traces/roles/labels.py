@@ -31,7 +31,9 @@ def choose_label(role: FieldName, columns: Sequence[Column], question: Column | 
     usual.sort(key=lambda one: (not one.filled, bool(one.parent), one.rank(role)))
     top = [one for one in outer if one.filled and one.is_scalar and not one.parent]
     if role == "model":
-        usual += (one for one in outer if not one.parent_words & words.GRADER and _names_a_model(one))
+        usual += (
+            one for one in outer if not one.parent_words & words.GRADER and _names_a_model(one)
+        )
     if role == "id":
         usual += (one for one in top if one.words & _OF_A_PROBLEM and one.words & {"id", "idx"})
         usual = [one for one in usual if not one.is_usual("problem_id")]
