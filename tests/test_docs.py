@@ -7,7 +7,7 @@ from rg_local.cli.main import main
 from rg_local.results.measures import MEASURES
 from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*ROOT.glob("*.md"), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_tutorial(tmp_path, monkeypatch, capsys):

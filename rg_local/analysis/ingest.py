@@ -166,7 +166,7 @@ class _OpenInput:
             if file_log.file:
                 found.files[file_log.file] = found.files.get(file_log.file, 0) + 1
             attempts.append(Attempt.of(item, file_log.names_model))
-            if self.source is None and item.original and item.original[1] == 0:
+            if self.source is None and item.original:
                 rows.append(digest(item.original[0].row))
         source = self.source or self._name_of_rows(rows, taken)
         taken.add(source)
@@ -190,10 +190,10 @@ class _OpenInput:
         alike: dict[tuple[str, ...], list[str]] = {}
         for file, lines in found.fields.items():
             alike.setdefault(tuple(lines), []).append(file)
-        for lines, files in list(alike.items())[:SHOWN_CHOICES]:
+        for choice, files in list(alike.items())[:SHOWN_CHOICES]:
             label = "/".join(filter(None, [str(self.given).rstrip("/"), files[0]]))
             more = f" and {len(files) - 1} more files" if files[1:] else ""
-            log.info("%s", fields_message(label + more, lines))
+            log.info("%s", fields_message(label + more, choice))
         for warning in self._warnings():
             log.warning("%s", warning)
 

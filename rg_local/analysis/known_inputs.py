@@ -56,6 +56,11 @@ class Attempt(NamedTuple):
         origin |= {"condition": trace.condition} if trace.condition else {}
         return cls(trace.text_key if trace.unit_spans else None, origin)
 
+    def may_be(self, earlier: "Attempt") -> bool:
+        """Whether no label tells it from an earlier attempt. A first condition is another one."""
+        has_new_condition = "condition" in self.origin and "condition" not in earlier.origin
+        return not (has_new_condition or _telling_field([self], [earlier]))
+
 
 @dataclass(frozen=True)
 class NewInput:
@@ -106,15 +111,17 @@ class KnownInputs:
                 return  # A lower limit takes nothing out of the run.
             if self._overlap != "replace":
                 raise RgLocalError(
-                    f"{new.given} has changed, and with this --limit {len(new.found.traces)} traces "
-                    f"would take the place of {len(before)}. Nothing was changed. Leave --limit "
-                    "out, or give --replace."
+                    f"{new.given} has changed, and with this --limit {len(new.found.traces)} "
+                    f"traces would take the place of {len(before)}. Nothing was changed. Leave "
+                    "--limit out, or give --replace."
                 )
         if new.attempts and Counter(before) != Counter(new.found.traces):
             if not self._is_edit(new, before):
                 self._set(f"{PIPE}{digest(before)}", self.lists[new.source])
                 before = []
             selves |= self._replaced(new, before, selves)
+        if self._earlier() and not selves:
+            log.info("%s adds %d traces to the run.", new.given, len(new.found.traces))
         earlier = self.lists.get(new.source)
         for source, files in selves.items():
             if source != new.source:
@@ -190,7 +197,7 @@ class KnownInputs:
         return None
 
     def _is_edit(self, new: NewInput, before: list[str]) -> bool:
-        """Whether an input replaces its earlier self. A path may be used again for another model."""
+        """Whether an input replaces its earlier self. A path may be reused for another model."""
         now = Counter(one.text_key for one in new.attempts)
         old = (index for _, index in self._store.index(before))
         gone = Counter(one.text_key if one.has_units else None for one in old) - now
@@ -198,8 +205,10 @@ class KnownInputs:
             if changed := len({*before} - {*new.found.traces}):
                 log.info("%d traces of %s now have other labels or fields.", changed, new.given)
             return True
-        earlier = map(Attempt.of, self._store.read_traces(before))
-        label = _telling_field(new.attempts, earlier) if new.source in self.lists else None
+        label = None
+        if listed := self.lists.get(new.source):
+            earlier = (Attempt.of(t, listed.names_model) for t in self._store.read_traces(before))
+            label = _telling_field(new.attempts, earlier)
         if label and self._overlap == "stop":
             raise RgLocalError(
                 f"{new.given} was read before with other traces and another `{label}`. Nothing was "
@@ -236,8 +245,7 @@ class KnownInputs:
             shared = {
                 trace.key
                 for trace in self._store.read_traces(alike)
-                for old in [Attempt.of(trace)]
-                if any(not _telling_field([one], [old]) for one in by_text[trace.text_key])
+                if any(one.may_be(Attempt.of(trace)) for one in by_text[trace.text_key])
             }
             if not shared:
                 continue
@@ -260,8 +268,6 @@ class KnownInputs:
 def _telling_field(some: Iterable[Attempt], others: Iterable[Attempt]) -> str | None:
     """Return a field, such as the model, in which two sets of attempts have no value in common."""
     own, theirs = _values(some), _values(others)
-    if "condition" in own:
-        theirs.setdefault("condition", set())
     return next((name for name in own if name in theirs and not own[name] & theirs[name]), None)
 
 

@@ -62,8 +62,8 @@ def right_side(answer: str) -> str:
 
 def _same(answer: str, option: str) -> bool:
     given, own = leading_number(tidy(answer)), leading_number(tidy(option))
-    if given and own and given.is_plain and own.is_plain and not (given.label and own.label):
-        return given.value == own.value
+    if given and own and given.is_plain and own.is_plain:
+        return given.value == own.value and len({given.label, own.label} - {""}) <= 1
     return _spelling(answer) == _spelling(option) != ""
 
 

@@ -113,7 +113,7 @@ class Row(Keyed):
         cells = vars(self) | self.measures
         if not text:
             reason = FAILED_WITHOUT_TEXT if self.status == "failed" else self.reason
-            cells |= {name: hashed(cells[name]) for name in self.ids_with_text}
+            cells |= {name: hashed(getattr(self, name)) for name in self.ids_with_text}
             return cells | {"metadata": "{}", "extracted_answer": None, "reason": reason}
         return cells | {"metadata": json.dumps(self.metadata, ensure_ascii=False)}
 

@@ -39,7 +39,7 @@ def inputs_of(
 def input_files(store: Store) -> Iterator[Path]:
     """Yield each file that any call has read into the run."""
     launches = store.launches()
-    yield from (Path(str(path)) for one in launches if (path := one.settings.get("problems")))
+    yield from (Path(str(file)) for one in launches if (file := one.settings.get("problems")))
     for source, saved in {pair for launch in launches for pair in launch.inputs.items()}:
         if (path := Path(source.partition("|")[0])).is_dir() and saved:
             files = store.trace_list(saved).files

@@ -33,13 +33,14 @@ class _Prompts:
     """Some prompts of one id that are known to ask the same."""
 
     keys: list[str]
-    words: list[frozenset[str]]
+    questions: list[str]
+    """Each as its lower-case words, with one space before and after each."""
     conditions: set[str | None] = field(default_factory=set)
     golds: set[str] = field(default_factory=set)
 
     def take(self, other: "_Prompts") -> None:
         self.keys += other.keys
-        self.words += other.words
+        self.questions += other.questions
         self.conditions |= other.conditions
         self.golds |= other.golds
 
@@ -58,7 +59,7 @@ def split_problems(traces: Iterable[Trace], key: str) -> SplitProblems:
     for trace in traces:
         prompts, own = by_id.setdefault(trace.problem_id, {}), _prompt_key(trace)
         if own not in prompts:
-            prompts[own] = _Prompts([own], [frozenset(re.findall(r"\w+", trace.question.lower()))])
+            prompts[own] = _Prompts([own], [re.sub(r"\W+", " ", f" {trace.question.lower()} ")])
         prompts[own].conditions.add(trace.condition)
         prompts[own].golds.update([gold_answer(trace.gold)] if trace.gold else [])
     if not (shared := {name: prompts for name, prompts in by_id.items() if len(prompts) > 1}):
@@ -68,10 +69,10 @@ def split_problems(traces: Iterable[Trace], key: str) -> SplitProblems:
     counts = Counter(
         word
         for prompts in shared.values()
-        for word in frozenset().union(*(one.words[0] for one in prompts.values()))
+        for word in {word for one in prompts.values() for word in one.questions[0].split()}
     )
     common = {word for word, count in counts.items() if count > max(1, len(shared) / 2)}
-    ids = {}
+    ids: dict[str, str] = {}
     for name, prompts in shared.items():
         problems = _joined([prompts[own] for own in sorted(prompts)], common)
         if len(problems) > 1:
@@ -98,13 +99,12 @@ def _joined(prompts: list[_Prompts], common: set[str]) -> list[_Prompts]:
 
 
 def _read_alike(known: _Prompts, prompt: _Prompts, common: set[str]) -> bool:
-    def is_alike(one: frozenset[str], other: frozenset[str]) -> bool:
-        short, long = sorted([one - common, other - common], key=len)
-        if not short or known.has_other_gold(prompt):
-            is_within = one <= other or other <= one
-            return is_within and (
-                bool(one and other and one == other) or not known.has_other_gold(prompt)
-            )
-        return len(short & long) >= LEAST_SHARED * len(short)
-
-    return any(is_alike(one, prompt.words[0]) for one in known.words)
+    [question] = prompt.questions
+    if known.has_other_gold(prompt):  # Only the same question can have had its gold corrected.
+        return bool(question.strip()) and question in known.questions
+    for other in known.questions:
+        short, long = sorted(({*one.split()} - common for one in (question, other)), key=len)
+        is_within = question in other or other in question
+        if is_within or len(short & long) >= LEAST_SHARED * len(short) > 0:
+            return True
+    return False

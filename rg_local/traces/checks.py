@@ -1,7 +1,7 @@
 """Looks at a finished reading for signs that it is wrong, and says which flag might mend it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from rg_local.config.settings import FieldName
 from rg_local.traces.cutoffs import Draft
@@ -39,7 +39,9 @@ def check_attempt(
     row: Mapping[str, object], found: Mapping[FieldName, object], paths: Paths, read_log: ReadLog
 ) -> bool:
     """Whether a row with no output is an attempt. Raises TraceError if its request failed."""
-    if any(isinstance(value, str) and _TOTALS.fullmatch(value) for value in row.values()):
+    question = str(found.get("question") or "")
+    is_totals = any(isinstance(value, str) and _TOTALS.fullmatch(value) for value in row.values())
+    if is_totals and (not question or _TOTALS.fullmatch(question)):
         read_log.warn("A row of totals is passed over")
         return False
     for name, value in row.items():
@@ -48,32 +50,23 @@ def check_attempt(
         has_failed = words & {"status", "reason"} and str(value).lower() in _FAILED
         if is_error or has_failed:
             raise TraceError(f"the request failed: {one_line(value, 200)}")
-    if (
-        "question" in paths
-        and not found.get("question")
-        and found.keys() & {"response", "reasoning"}
-    ):
+    outputs = [found[role] for role in ("response", "reasoning") if role in found]
+    if "question" in paths and not question and outputs and outputs.count(None) == len(outputs):
         raise TraceError("the row has neither a question nor an output")
     return True
 
 
-def check_row(traces: Sequence[Trace], read_log: ReadLog) -> None:
-    """Check the traces of one row. Raises TraceError if all of them are an API's error."""
-    errors = [
-        trace.parts == "unmarked"
-        and len(trace.reasoning) <= LONGEST_ERROR
-        and bool(_ERROR.match(trace.reasoning))
-        for trace in traces
-    ]
-    if all(errors) and all(_OF_AN_API.search(trace.units[0]) for trace in traces):
-        raise TraceError(f"the response is an error message: {one_line(traces[0].reasoning, 100)}")
-    if any(errors):
-        read_log.caution("Some responses look like an API's error message, and count as attempts")
-    for trace in traces:
-        _check_text(trace, read_log)
+def api_error(trace: Trace) -> TraceError | None:
+    """Return the error, if a response is only an API's error message and so no attempt."""
+    text = trace.reasoning
+    is_short = trace.parts == "unmarked" and len(text) <= LONGEST_ERROR
+    if is_short and _ERROR.match(text) and _OF_AN_API.search(text):
+        return TraceError(f"the response is an error message: {one_line(text, 100)}")
+    return None
 
 
-def _check_text(trace: Trace, read_log: ReadLog) -> None:
+def check_text(trace: Trace, read_log: ReadLog) -> None:
+    """Record any sign that a trace's text was damaged or misread."""
     text = trace.reasoning
     if re.fullmatch(r"\d{4}-\d\d-\d\d 00:00:00", trace.gold or "") or text in ("#NAME?", "#VALUE!"):
         read_log.caution(

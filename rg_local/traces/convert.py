@@ -7,7 +7,7 @@ from typing import Any
 
 from rg_local.config.settings import FieldName, ReadSettings
 from rg_local.traces import values
-from rg_local.traces.checks import check_attempt, check_row
+from rg_local.traces.checks import api_error, check_attempt, check_text
 from rg_local.traces.cutoffs import Draft
 from rg_local.traces.fields import KNOWN_NAMES, MISSING, NAMES, describe, key_for, lookup, normal
 from rg_local.traces.joined import Problems, join
@@ -45,8 +45,8 @@ class Converter:
     """What stands for an unnamed model when cut-offs are inferred."""
     problems: Problems | None = None
 
-    def drafts(self, data: object) -> list[Draft]:
-        """Make one trace for each of the row's responses. A row of totals gives none."""
+    def drafts(self, data: object) -> list[Draft | TraceError]:
+        """Make a trace of each of the row's responses, or an error. A row of totals gives none."""
         if not isinstance(data, dict):
             raise TraceError("a row must be an object with named fields")
         row = values.clean(data)
@@ -67,17 +67,18 @@ class Converter:
         joined = join(row, choice.paths, found, self.problems, self.log) if self.problems else {}
 
         own = [*self.settings.fields.values(), *(choice.paths.get(role, "") for role in _TEXTS)]
-        verbatim = {root_key(data, path) for path in own if path}
+        verbatim = {key for path in own if path and (key := root_key(data, path))}
         original = _original(without_secrets(data, verbatim), choice, found, outputs)
         metadata = without_secrets(self._metadata(row, layout, choice))
-        drafts = [
-            replace(draft, trace=draft.trace.model_copy(update=kept))
-            for index, draft in enumerate(
-                self._drafts(row, layout, choice, found | joined, outputs)
-            )
-            for kept in [{"metadata": metadata, "original": (original, index)}]
-        ]
-        check_row([draft.trace for draft in drafts], self.log)
+        drafts: list[Draft | TraceError] = []
+        for draft in self._drafts(row, layout, choice, found | joined, outputs):
+            # A score that stands inside the list of responses is in no field of the metadata.
+            is_inside = choice.score_path and not root_key(metadata, choice.score_path)
+            score = {"harness_score": draft.trace.label} if is_inside else {}
+            kept = {"metadata": metadata | score, "original": (original, len(drafts))}
+            trace = draft.trace.model_copy(update=kept)
+            drafts.append(api_error(trace) or replace(draft, trace=trace))
+            check_text(trace, self.log)
         self._record(layout, choice, found, has_joined_gold="gold" in joined)
         return drafts
 
@@ -164,7 +165,9 @@ class Converter:
     ) -> list[str | None]:
         """A row's `model` outranks the user's --model, and a field of an unusual name does not."""
         is_usual = normal(choice.paths.get("model", "")) in NAMES["model"]
-        if self.settings.model and not (is_usual or "model" in layout.paths | self.settings.fields):
+        if self.settings.model and not (
+            is_usual or layout.paths or "model" in self.settings.fields
+        ):
             value = None
         each = value if isinstance(value, list) and len(value) == responses else [value] * responses
         return [(as_text(one, "model") or "").strip() or self.settings.model for one in each]
@@ -273,7 +276,7 @@ def _said_cut_off(row: Data, choice: FieldChoice, responses: int) -> list[list[b
 
 
 def _combined(said: list[bool | None]) -> bool | None:
-    """One sign of a cut-off outweighs a reason such as "stop", which some harnesses always write."""
+    """One sign of a cut-off outweighs a "stop", which some harnesses always write."""
     return True if True in said else False if False in said else None
 
 

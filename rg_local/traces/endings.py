@@ -16,7 +16,8 @@ _ENDS_WITH_ANSWER = re.compile(
 )
 _ENDS_A_SENTENCE = re.compile(r"(?:[.!?\u3002\uff01\uff1f][\"'*)\u201d]*|```|\\\]|\$\$)\s*\Z")
 _NEXT_QUESTION = re.compile(
-    r"^[ \t#*\[]*(?:(?i:(?:next |new |another )?(?:question|problem))(?: ?#?\d+)?|Q\d*|Human|User|问题)"
+    r"^[ \t#*\[]*(?:(?i:(?:next |new |another )?(?:question|problem))(?: ?#?\d+)?"
+    r"|Q\d*|Human|User|问题)"
     r"(?:\**[:\uff1a\]]|[ \t*]*$)"
     r"|<\|im_start\|>user|<\|endoftext\|>|<\uff5cUser\uff5c>|(?<=[.}])Human:",
     re.M,

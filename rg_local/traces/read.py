@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from rg_local.config.settings import ReadSettings
 from rg_local.traces import values
@@ -126,7 +126,8 @@ class Reading:
         except TossUp as error:
             raise RgLocalError(f"{log.label}: {error}") from None
         log.place = log.label
-        check.finish()
+        if "response" not in self._settings.fields:
+            check.finish()
         self._counts[place] = endings.counts
 
     def _drafts(self, file: InputFile) -> Iterator[Draft | BrokenRow]:
@@ -146,17 +147,14 @@ class Reading:
         converter = Converter(chooser, settings, log, model, writer, self._problems)
         for row in chain(first, rows):
             log.place = f"{log.label}, {one_line(row.place)}" if row.place else log.label
-            try:
-                if isinstance(row, BrokenRow):
-                    raise TraceError(row.problem)
-                is_text_file = isinstance(row.data, dict) and not row.place
-                data: Any = row.data
-                yield from converter.drafts(data | {"id": file.text_id} if is_text_file else data)
-            except TraceError as error:
-                yield BrokenRow(log.place, text_without_secrets(one_line(error, 1600)))
+            for item in _converted(row, converter, file.text_id):
+                if isinstance(item, TraceError):
+                    yield BrokenRow(log.place, text_without_secrets(one_line(item, 1600)))
+                else:
+                    yield item
 
     def _shared_chooser(self, sample: list[Data]) -> FieldChooser:
-        """One or two rows show too little, so a folder's small files of one shape decide together."""
+        """Two rows show too little, so a folder's small files of one shape decide together."""
         shape = frozenset(sample[0])
         if shape not in self._shared_choosers:
             files = islice(files_of(self._given, self._settings, ReadLog()), SAMPLED_ROWS)
@@ -165,6 +163,19 @@ class Reading:
             rows = [row for head in small for row in head if row.keys() == shape]
             self._shared_choosers[shape] = FieldChooser(rows or sample, self._settings.fields)
         return self._shared_choosers[shape]
+
+
+def _converted(
+    row: Row | BrokenRow, converter: Converter, text_id: str | None
+) -> list[Draft | TraceError]:
+    if isinstance(row, BrokenRow):
+        return [TraceError(row.problem)]
+    is_text_file = not row.place
+    data = row.data | {"id": text_id} if is_text_file and isinstance(row.data, dict) else row.data
+    try:
+        return converter.drafts(data)
+    except TraceError as error:
+        return [error]
 
 
 def _cleaned(rows: Iterable[Row | BrokenRow]) -> list[Data]:

@@ -175,3 +175,10 @@ def test_an_undefined_measure_is_null_and_results_still_pickle(tmp_path):
     path = rg_local.export(run, tmp_path / "a.jsonl", measures={"x": lambda _: float("nan")})
     assert read_rows(path)[0]["extra_metrics"]["x"] is None
     assert pickle.loads(pickle.dumps(run["a"])).to_dict() == run["a"].to_dict()
+
+
+def test_a_trace_with_too_many_steps_fails_alone():
+    huge = {"id": "huge", "response": "\n\n".join(map(str, range(4000)))}
+    run = rg_local.analyze([huge | {"step_starts": [*range(4000)]}, ROWS[0]], judge="encoder")
+    assert [result.status for result in run] == ["failed", "ok"]
+    assert "4000 steps" in run["huge"].reason

@@ -111,11 +111,11 @@ def test_a_broken_row_is_named_and_costs_no_other(caplog):
     assert "2 input rows are missing" in run.cautions()[0]
 
 
-def test_a_cell_that_is_run_again_resumes_and_an_edit_replaces_the_rows(tmp_path):
+def test_a_cell_that_is_run_again_resumes_and_an_edit_can_replace_the_rows(tmp_path):
     analyze(ROWS, tmp_path / "run")
     judge, edited = Chain(), [ROWS[0], ROWS[1] | {"answer": 5}]
     assert len(rg_local.analyze(ROWS, tmp_path / "run", judge=judge)) == 3
-    run = rg_local.analyze(edited, tmp_path / "run", judge=judge)
+    run = rg_local.analyze(edited, tmp_path / "run", judge=judge, replace=True)
     assert ([result.correct for result in run], judge.seen) == ([True, True], [])
 
 
@@ -178,13 +178,14 @@ def test_names_stay_text_in_jupyter():
         assert "<img" not in html and "<b>" not in html
 
 
-def test_a_shuffled_and_relabelled_table_replaces_the_earlier_one(tmp_path, caplog):
+def test_a_shuffled_and_relabelled_table_can_replace_the_earlier_one(tmp_path, caplog):
+    caplog.set_level("INFO", "rg_local")
     frame = pandas.DataFrame({"id": range(700), "reasoning": [f"Text {n}" for n in range(700)]})
     analyze(frame, tmp_path / "run")
-    assert len(analyze(frame[::-1].assign(correct=True), tmp_path / "run")) == 700
-    assert "is added" not in caplog.text
+    assert len(analyze(frame[::-1].assign(correct=True), tmp_path / "run", replace=True)) == 700
+    assert "adds" not in caplog.text.replace(str(tmp_path), "")
     assert len(analyze(ROWS, tmp_path / "run")) == 703
-    assert "is added to the traces that the run already has" in caplog.text
+    assert "adds 3 traces to the run" in caplog.text
 
 
 def test_a_dataset_is_read_as_its_user_sees_it():

@@ -92,7 +92,7 @@ def test_a_right_answer_that_loops_is_wrong_in_the_summary_and_the_statistics(sa
     looping["response"] += " So it is two." * 50
     run = add(save("a.jsonl", looping, row("b")))
     assert (run.summary().right, run.summary().wrong) == (1, 1)
-    assert "1 with the right answer are wrong" in str(run.summary())
+    assert "1 are marked or graded correct, but count as wrong" in str(run.summary())
     assert rg_local.stats(run).table[0].accuracy.value == 0.5
 
 
@@ -102,9 +102,9 @@ def test_other_fields_of_an_untouched_file_raise_no_alarm(save, add, caplog):
     assert [result.condition for result in add(path, fields={"condition": "difficulty"})] == [
         "hard"
     ]
-    assert "changed or gone" not in caplog.text
+    assert "has changed" not in caplog.text
     add(save("a.jsonl", row("b")))
-    assert "1 traces of" in caplog.text and "changed or gone" in caplog.text
+    assert "has changed: 1 of its earlier traces" in caplog.text
 
 
 def test_signs_of_misreading_stay_with_the_run(save, add):

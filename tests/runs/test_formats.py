@@ -63,7 +63,7 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     store = Store(folder)
     # A resume trusts the stored index fields, so they must still say what the records do.
     for trace in store.traces.history():
-        assert store.traces.index_fields(trace.key) == TraceIndex.of(trace)
+        assert list(store.index([trace.key])) == [(trace.key, TraceIndex.of(trace))]
     generations = store.generations(store.studies()[-1].targets[0].generations)
     settled = [path.stem for path in folder.glob("generations/*/settled/*.json")]
     assert settled and all(generations.agreed(key) == generations.get(key) for key in settled)

@@ -85,13 +85,13 @@ def test_an_input_is_read_again_only_if_it_or_its_settings_changed(
 ):
     from rg_local.analysis import ingest
 
-    reads, read = [], ingest.read_traces
-    monkeypatch.setattr(ingest, "read_traces", lambda *given: reads.append(1) or read(*given))
+    reads, read = [], ingest.Reading
+    monkeypatch.setattr(ingest, "Reading", lambda *given: reads.append(1) or read(*given))
     rows = [planted("a"), {"broken": 1}, {"id": "empty", "response": ""}]
     analyze(rows)
     caplog.clear()
     assert analyze(rows).summary().broken_rows == 1 and len(reads) == 1
-    assert "no field looks like" in caplog.text and "has no output" in caplog.text
+    assert "no field looks like" in caplog.text and "have no output" in caplog.text
     assert [result.id for result in analyze([planted("b"), *rows[1:]])] == ["b", "empty"]
     assert {result.model for result in analyze(rows, model="other")} == {"other"}
     assert len(reads) == 3

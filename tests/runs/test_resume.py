@@ -121,9 +121,8 @@ def test_the_run_follows_an_edited_file_without_judging_again(engine, analyze, c
     analyze(ROWS[:3])
     run = analyze([ROWS[2], ROWS[0] | {"correct": False}])
     assert [(r.id, r.correct, r.status) for r in run] == [("t2", None, "ok"), ("t0", False, "ok")]
-    assert "1 traces of" in caplog.text and "changed or gone" in caplog.text
-    assert [r.id for r in analyze(ROWS[:1], file="copy.jsonl")] == ["t2", "t0", "t0#2"]
-    assert "count twice" in caplog.text
+    assert "has changed: 1 of its earlier traces" in caplog.text
+    assert [r.id for r in analyze(ROWS[:1], file="copy.jsonl", add=True)] == ["t2", "t0", "t0#2"]
     assert engine.starts == 1
 
 
@@ -132,7 +131,7 @@ def test_a_moved_input_replaces_its_earlier_self(engine, analyze, tmp_path):
     analyze(ROWS[3:], file="others.jsonl")
     (tmp_path / "traces.jsonl").unlink()
     (tmp_path / "others.jsonl").unlink()
-    run = analyze([ROWS[0] | {"correct": True}, *ROWS[1:3]], file="moved.jsonl")
+    run = analyze(ROWS[:3], file="moved.jsonl")
     assert [(r.id, r.model) for r in run] == [
         *((f"t{i}", "others") for i in (3, 4, 5)),
         *((f"t{i}", "moved") for i in (0, 1, 2)),

@@ -19,9 +19,9 @@ def keys(run):
 
 def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
     run = analyze([planted(gold="1", response="1")], judge="encoder")
-    assert run.summary().analysis == "0b091508ded6"
+    assert run.summary().analysis == "11db081f1f6d"
     assert keys(tmp_path / "run") == {
-        "grades/5bbadf5ae6a2457b68c206b9",
+        "grades/ec6f8ecceb4620d1c1a300f8",
         "steps/47d001ca5e0f1cba41aec969",
         "edges/35a896a403734716d4ca6c11",
     }
@@ -30,8 +30,8 @@ def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
 @pytest.mark.parametrize(
     ("method", "analysis", "edges"),
     [
-        ("sampled", "60d673a03de1", "4b91a83f2976be751b3f6e46"),
-        ("direct", "562114585237", "49f5ed555d7322896a145d58"),
+        ("sampled", "7c20eb11c519", "4b91a83f2976be751b3f6e46"),
+        ("direct", "c22bc22e6ddd", "49f5ed555d7322896a145d58"),
     ],
 )
 def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, edges):
@@ -46,11 +46,11 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
 
 def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
     run = study(grader=server.url, styles=["zero-shot", "explanatory"], shots=[1], limit=1)
-    assert run.summary().analysis == "4463a4640815"
+    assert run.summary().analysis == "76a07d79fec0"
     assert keys(tmp_path / "run") == {
         "generations/3ff491612dc7e86108b7661f",
-        "grades/85c87e88bd0f062d9ceb4bdd",
-        "grades/c32844af85adcb527ca2fc76",
+        "grades/e3bb10a458efb7615b50785b",
+        "grades/7ff769d2e24be13236dad77a",
         "steps/d779ca8a75abc7177813e2c6",
         "edges/844738148b02c7ee824f973c",
     }

@@ -24,3 +24,8 @@ def write_rows(path, rows):
 
 def read_rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def fault(name):
+    """A small model-written input that was once counted, read or scored wrongly."""
+    return ROOT / "tests/fixtures/faults" / name

@@ -92,6 +92,7 @@ def simulate(design, seed):
 def observations(values, problems, groups, models=None):
     """Measures that are not given are unknown."""
     unknown = {one.name: np.full(len(groups), np.nan) for one in ALL_MEASURES}
+    unknown["cut_off"] = np.zeros(len(groups))
     models = np.zeros(len(groups)) if models is None else models
     codes = {"problem": problems, "model": models, "group": groups, "stratum": groups}
     return Observations.of(

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rg_local.traces.fields import NAMES
-from rg_local.util.errors import TraceError
+from rg_local.util.errors import RgLocalError, TraceError
 from tests.support.paths import write_rows
 from tests.support.reading import convert, read
 
@@ -49,8 +49,8 @@ def test_a_row_with_decoys_is_read_rightly_or_not_in_silence(name, response, dec
     for row in (fields, dict(data.draw(st.permutations(list(fields.items()))))):
         try:
             [trace], warnings = convert(row)
-        except TraceError as refusal:
-            assert "The row has" in str(refusal)
+        except (TraceError, RgLocalError) as refusal:
+            assert "--field re" in str(refusal)
             outcomes.append(None)
         else:
             found = (trace.question, trace.reasoning, trace.gold)
@@ -68,10 +68,15 @@ def test_a_marked_field_wins_with_no_warning(name, decoy):
 
 
 def test_by_far_the_longest_text_outranks_a_bare_answer_but_a_solution_does_not():
-    [trace], warnings = convert({"response": "B", "reply": THOUGHT})
-    assert trace.reasoning == THOUGHT.strip() and "`reply` has by far the longest" in warnings
+    [trace], warnings = convert({"response": "B", "body": THOUGHT})
+    assert trace.reasoning == THOUGHT.strip() and "`body` is read as the model's" in warnings
     [trace], _ = convert({"response": "B", "solution": THOUGHT})
     assert (trace.reasoning, trace.gold) == ("B", THOUGHT.strip())
+
+
+def test_a_marked_solution_does_not_stand_in_for_a_missing_response():
+    with pytest.raises(RgLocalError, match="--field response=solution"):
+        convert({"response": None, "solution": DECOYS["reference_solution"], "answer": "42"})
 
 
 def test_a_copy_of_the_gold_is_no_response():
@@ -94,9 +99,9 @@ def test_a_file_of_bare_answers_gets_a_warning(tmp_path):
 @pytest.mark.parametrize(
     "row",
     [
-        {"response": ANSWER, "final_answer": "40", "expected": "42"},
+        {"response": ANSWER, "final_answer": "40"},
         {"response": "Answer: B", "answer": "B", "correct": False},
-        {"response": None, "solution": DECOYS["reference_solution"], "answer": "42"},
+        {"response": ANSWER, "gold": "42", "expected": "41"},
     ],
 )
 def test_a_doubtful_gold_or_response_is_pointed_out(row):

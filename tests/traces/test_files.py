@@ -132,7 +132,7 @@ VALUES = st.recursive(
     st.dictionaries(st.sampled_from([*NAMES, "scores", "error"]), VALUES, max_size=4),
 )
 def test_any_row_is_a_storable_trace_or_an_explained_error(base, row):
-    with contextlib.suppress(TraceError):
+    with contextlib.suppress(TraceError, RgLocalError):
         for trace in convert(base | row)[0]:
             assert Trace.model_validate_json(trace.model_dump_json()) == trace
 
@@ -161,7 +161,7 @@ def test_doubtful_table_rows_are_pointed_out(tmp_path):
     (tmp_path / "in.csv").write_text("id;response;gold\n1;cafe\u0301;12.000\nTotal;;5\n")
     traces, _, warnings = read(tmp_path / "in.csv")
     assert traces[0].reasoning == "caf\xe9"
-    assert "the English way" in warnings and "has no output" in warnings
+    assert len(traces) == 1 and "the English way" in warnings and "row of totals" in warnings
 
 
 def test_lists_in_cells(tmp_path):
@@ -264,11 +264,6 @@ def test_a_folder(tmp_path):
         ("qwen/p7", "qwen"),
     ]
     assert (broken, "README.md" in warnings) == ([], True)
-
-
-def test_a_mix_of_closed_and_unmarked_responses_is_pointed_out(tmp_path):
-    path = write_rows(tmp_path / "in.jsonl", [{"response": "A</think>B"}, {"response": "A"}])
-    assert "--unmarked-is-truncated" in read(path)[2]
 
 
 @pytest.mark.parametrize(

@@ -119,15 +119,17 @@ def test_openr1_gives_one_trace_a_generation():
 def test_the_harness_logs_a_response_for_each_filter_and_it_counts_once(tmp_path):
     rows = [harness(filter="strict", exact_match=0.0), harness(filter="loose", exact_match=1.0)]
     [trace], _, warnings = read(write_rows(tmp_path / "samples.jsonl", rows))
-    assert (trace.id, trace.correct) == ("0", False)
-    assert "another filter" in warnings and "--regrade" in warnings
+    assert (trace.id, trace.correct, trace.harness_correct) == ("0", None, False)
+    assert "another filter" in warnings
 
 
 @pytest.mark.parametrize(
     ("value", "correct"), [("C", True), ("I", False), ("P", None), (0.5, None)]
 )
 def test_inspect_scores(value, correct):
-    assert trace_of(inspect_sample(scores={"match": {"value": value}})).correct is correct
+    sample = inspect_sample(scores={"match": {"value": value}})
+    assert (trace_of(sample).correct, trace_of(sample).harness_correct) == (None, correct)
+    assert trace_of(sample | {"target": ""}).correct is correct
 
 
 def test_an_ambiguous_answer_names_the_flag():
@@ -150,10 +152,10 @@ def test_fields_by_dotted_path_and_turned_off():
 
 
 def test_rival_fields_are_pointed_out():
-    assert "not `output`" in convert({"response": "R", "output": "S"})[1]
+    assert "response=output" in convert({"response": "R\nR", "output": "S\nS"})[1]
     assert "gold=label" in convert({"response": "R", "answer": "5", "label": "4"})[1]
     assert "gold=solution" in convert({"response": "R", "answer": "5", "solution": "So 4"})[1]
-    assert not convert({"response": "R", "answer": "4", "solution": "So 4"})[1]
+    assert not convert({"response": TAGGED, "answer": "4", "solution": "So 4"})[1]
 
 
 def test_a_list_as_numpy_prints_it():

@@ -52,6 +52,12 @@ WRITTEN = {
     "gpt-oss, fused": ("analysis", "assistantfinal", ""),
     "s1's words": ("think\n", "\nanswer\n", ""),
     "Granite's phrases": ("Here's my thought process:", "Here is my response:", "<|end_of_text|>"),
+    "Markdown headings": ("## Thinking\n\n", "\n\n## Final Response\n\n", ""),
+    "start and end tokens": ("<|think_start|>", "<|think_end|><|answer_start|>", "<|answer_end|>"),
+    **{
+        f"<{name}>": (f"<{name.title()}>", f"</{name.title()}>", "")
+        for name in ("thoughts", "reason", "scratchpad", "inner_monologue", "thinking_process")
+    },
     "Ollama's terminal": ("Thinking...\n", "\n...done thinking.\n\n", ""),
 }
 
@@ -62,7 +68,7 @@ def parts(text):
     return split.reasoning, split.answer, split.truncated
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", sorted({*FAMILIES, *WRITTEN}))
 def test_each_family_closed_with_its_closing_marker_alone_and_cut_off(family):
     start, middle, end = WRITTEN[family]
     padding = "<pad>" * 3
@@ -80,7 +86,12 @@ def test_words_are_markers_only_where_no_tag_is():
 
 @pytest.mark.parametrize(
     "text",
-    ["<scratchpad>A</scratchpad>B", "[REASON]A[/REASON]B", "A<|begin_reply|>B", "<plan>A</plan>B"],
+    [
+        "<scratchwork>A</scratchwork>B",
+        "[REASON]A[/REASON]B",
+        "A<|begin_reply|>B",
+        "<plan>A</plan>B",
+    ],
 )
 def test_an_unknown_marker_gets_a_warning(text):
     assert "--think-start" in convert({"response": text})[1]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rg_local.util.errors import TraceError
+from tests.support.paths import write_rows
 from tests.support.reading import convert, read, trace_of
 
 TAGGED = "<think>R</think>A"
@@ -143,7 +144,8 @@ def test_a_harness_reads_with_no_flags(name, tmp_path):
     assert (trace.question, trace.reasoning, trace.answer, trace.gold) == ("Q", "R", "A", "G")
     assert (broken, warnings) == ([], "")
     has_verdict = "Sky" in name or name in ("verl's dump", "OpenCompass's results")
-    assert trace.correct is (True if has_verdict else None)
+    assert (trace.correct, trace.harness_correct) == (None, True if has_verdict else None)
+    assert not has_verdict or True in trace.metadata.values()
 
 
 def test_groups_of_rows_are_not_merged_in_silence(tmp_path):
@@ -211,10 +213,11 @@ def test_one_is_a_cut_off_only_as_a_flag():
 @pytest.mark.parametrize(
     "text", ["Error code: 429 - slow down", "openai.APITimeoutError: timed out", '{"error": "x"}']
 )
-def test_an_apis_error_is_not_reasoning(text):
+def test_an_apis_error_is_not_reasoning(text, tmp_path):
     with pytest.raises(TraceError, match="an error message"):
         convert({"response": text})
-    assert "error message" in convert({"responses": [text, TAGGED]})[1]
+    traces, [broken], _ = read(write_rows(tmp_path / "a.jsonl", [{"responses": [text, TAGGED]}]))
+    assert [trace.reasoning for trace in traces] == ["R"] and "an error message" in broken
     assert not convert({"response": f"Errors add up. {text}"})[1]
 
 

@@ -76,7 +76,7 @@ class Candidates:
             count = max(1, round((size.share or 1) * np.count_nonzero(self.is_ranked)))
             kept = np.zeros(len(self), bool)
             kept[np.lexsort((self.luck, -scores))[:count]] = True
-        return kept & ~np.isnan(scores)
+        return np.asarray(kept & ~np.isnan(scores))
 
     def chosen_by_lot(self, scores: Floats, kept: Marks, size: Size) -> int:
         """Count the kept traces that tie with one that was not kept."""

@@ -175,7 +175,8 @@ def _findings(selected: Selected) -> Iterator[str]:
         for name, gain in selected.gain.items():
             by_outcome.setdefault(_compared(gain), []).append(_BASELINES[name])
         for outcome, names in by_outcome.items():
-            yield f"This selection is {outcome} {listed(names, 'or' if 'not' in outcome else 'and')}."
+            others = listed(names, "or" if outcome.startswith("not") else "and")
+            yield f"This selection is {outcome} {others}."
         if vote := selected.weighted_vote_gain:
             yield (
                 f"A vote weighted by the score is {_compared(vote)} majority vote: "

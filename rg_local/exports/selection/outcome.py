@@ -27,7 +27,7 @@ class Selected(Printed):
     """The kept traces that tie with one that was not kept."""
     rule: str
     problems: int = 0
-    """Those on which the rest is measured: all but those whose kept traces have no grade."""
+    """The rest is measured on all problems but those whose kept traces have no grade."""
     accuracy: dict[str, Interval] = {}
     gain: dict[str, Test] = {}
     """This selection's accuracy minus each other way's, on the same problems."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from rg_local.exports.selection.candidates import NO_VOTE, Candidates, Marks, Size
-from rg_local.statistics.observations import Floats
+from rg_local.statistics.observations import Codes, Floats
 
 Tally = tuple[Floats, Floats]
 """For each problem: how much of what a way chose is right, and how much of it has a grade."""
@@ -53,7 +53,7 @@ class Ways:
         return bool(self.size.per_problem and self._sum(finished).max() > 2 and has_answers)
 
     @cached_property
-    def _answers(self) -> tuple[Floats, Floats]:
+    def _answers(self) -> tuple[Codes, Codes]:
         pairs = np.column_stack([self.candidates.problem, self.candidates.vote])
         return np.unique(pairs, axis=0, return_inverse=True)
 

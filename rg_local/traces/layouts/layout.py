@@ -22,7 +22,7 @@ class Layout:
     values: dict[FieldName, object] = field(default_factory=dict)
     """Values that the layout had to work out. Each stands in for what is at the role's path."""
     is_harness: bool = False
-    """Whether its `correct` is the score of a script, which often misses a reasoning model's answer."""
+    """Whether its `correct` is a script's score, which often misses a reasoning model's answer."""
 
     @property
     def is_complete(self) -> bool:

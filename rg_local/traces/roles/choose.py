@@ -1,6 +1,6 @@
 """Decides once for a file which field holds what, by the names' words and the fields' contents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -88,7 +88,7 @@ class FieldChooser:
         )
 
 
-def root_key(row: Data | dict[str, object], path: str) -> str | None:
+def root_key(row: Mapping[str, object], path: str) -> str | None:
     """Return the row's key that a path begins with."""
     return (
         key_for(row, path) or key_for(row, path.split(".")[0]) or key_for(row, path.split(",")[0])

@@ -179,7 +179,7 @@ def _agreements(one: Column, other: Column) -> list[bool]:
         # An option's letter, its index and its text say the same in three ways.
         is_pointer = [bool(re.fullmatch(r"\(?[A-J]\)?", text)) for text in pair]
         is_index = any(column.words & {"index", "idx"} for column in (one, other))
-        is_worked = len(long.split()) > 3
+        is_worked = len(long.split()) > 3 or "\\boxed" in long or "\n" in long
         if len(short.split()) <= 3 and not is_index and is_pointer[0] == is_pointer[1]:
             found.append(
                 f" {_plain(short)} " in f" {_plain(_result(long) if is_worked else long)} "

@@ -53,14 +53,9 @@ ABOUT = _words(
 """These make a field a fact about a text, as in `reasoning_tokens`, and not the text itself."""
 
 _SINGULARS = {"trajectories": "trajectory", "replies": "reply", "queries": "query", "gts": "gt"}
-_CHINESE = {"问题": "question", "题目": "question", "思考": "thinking", "推理": "reasoning"}
-_CHINESE |= {
-    "回答": "response",
-    "输出": "output",
-    "标准": "gold",
-    "答案": "answer",
-    "选项": "option",
-}
+_CHINESE = {"问题": "question", "题目": "question", "选项": "option", "思考": "thinking"}
+_CHINESE |= {"推理": "reasoning", "回答": "response", "输出": "output"}
+_CHINESE |= {"标准": "gold", "答案": "answer"}
 
 
 @lru_cache(4096)
