@@ -26,9 +26,9 @@ def of_labels(
         marked_wrong, marked_right = counts[label_counts, False], counts[label_counts, True]
         if marked_wrong or marked_right:
             yield (
-                f"The input's labels disagree with our grades for {marked_wrong + marked_right} "
-                f"traces: {marked_wrong} give the gold answer and are marked wrong, and "
-                f"{marked_right} give another answer and are marked right. {advice}"
+                f"The input's labels disagree with our grades in {marked_wrong + marked_right} of "
+                f"{len(keys)} traces. Marked wrong, but with the gold answer: {marked_wrong}. "
+                f"Marked right, but with another answer: {marked_right}. {advice}"
             )
 
 

@@ -25,6 +25,8 @@ class Planned:
     controls_length: bool = False
     fewest_problems: int = FEWEST_FOR_TEST
     """The smallest size at which the simulation shows its error rate to hold."""
+    rests_on_limit: bool = False
+    """Whether its value depends on the token limit to which the groups were held."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Tester:
         firmness: Firmness = "firm"
         if test.problems < planned.fewest_problems:
             firmness = "too_few_problems"
+        elif planned.rests_on_limit:
+            firmness = "token_limit"
         elif False in retests.values():
             firmness = "fragile"
         elif planned.controls_length and measure and measure.topic == "structure":

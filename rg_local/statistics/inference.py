@@ -71,7 +71,13 @@ def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[_Compared]:
 
     plan: dict[Hashable, Planned] = {}
     for index, one in enumerate(comparisons):
-        plan |= {(index, n, False): Planned((family(n), False), n, one.plain) for n in plain}
+        limited = () if one.limit is None else ("tokens", "accuracy")
+        plan |= {
+            (index, n, False): Planned(
+                (family(n), False), n, one.plain, rests_on_limit=n in limited
+            )
+            for n in plain
+        }
         plan |= {
             (index, n, True): Planned((family(n), True), n, one.adjusted, True) for n in adjusted
         }

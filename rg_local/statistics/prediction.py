@@ -15,6 +15,7 @@ from rg_local.statistics.observations import STRUCTURE, Codes, Floats, Observati
 from rg_local.statistics.results import Prediction
 
 FOLDS = 10
+PROBLEMS_FOR_SPLINES = 500
 MOST_TRACES = 5000
 """A larger run is represented by a sample of whole problems, since each fold needs a fit."""
 
@@ -34,7 +35,10 @@ def predict(
         return {}
     splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=bootstrap.seed)
     folds = list(splitter.split(right, right, problems))
-    strata, length = indicators(groups), length_columns(data, len(data))
+    # A few problems cannot fit the splines, which then predict worse than plain length does.
+    # Scaling a column down makes the ridge penalty on it stronger.
+    splines = length_columns(data, len(data)) * min(1, data.problems / PROBLEMS_FOR_SPLINES)
+    strata, length = indicators(groups), np.column_stack([length_columns(data, 0), splines])
     added: dict[str, Sequence[str]] = {"length": (), **{f"length+{n}": [n] for n in STRUCTURE}}
     added |= {"length+structure": STRUCTURE, f"length+{WAIT_RATE}": [WAIT_RATE]}
     added[f"length+{WAIT_RATE}+structure"] = [WAIT_RATE, *STRUCTURE]

@@ -12,7 +12,7 @@ FEWEST_FOR_CLAIM = 20
 FEWEST_GROUPS = 6
 """The fewest groups for a correlation over them to get a p-value and a table."""
 
-Firmness = Literal["firm", "fragile", "wait_rate", "too_few_problems"]
+Firmness = Literal["firm", "fragile", "wait_rate", "too_few_problems", "token_limit"]
 Named = dict[str, str | None]
 """A group's value in each of the columns that the run is grouped by."""
 

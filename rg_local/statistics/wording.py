@@ -79,8 +79,8 @@ def tested(test: Test | None, measure: str) -> str:
 
 MARKS = (
     "* marks a firm finding: p < 0.05 after Holm's correction, also in each retest. "
-    "? marks one that is significant, but fragile, explained by the wait rate, or from too few "
-    "problems."
+    "? marks one that is significant, but fragile, explained by the wait rate, from too few "
+    "problems, or true only under a token limit."
 )
 
 

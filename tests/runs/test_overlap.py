@@ -96,7 +96,7 @@ def test_a_path_that_is_reused_for_another_model(call, tmp_path):
 def test_a_limit_neither_drops_nor_doubles(call, tmp_path):
     assert [len(call(TWENTY, limit=limit)) for limit in (3, 5, None, 2)] == [3, 5, 20, 20]
     call(path := write_rows(tmp_path / "a.jsonl", TWENTY), name="file")
-    write_rows(path, TWENTY[::-1][:5] + [{"response": "New."}])
+    write_rows(path, [*TWENTY[::-1][:5], {"response": "New."}])
     with pytest.raises(RgLocalError, match="6 traces would take the place of 20"):
         call(path, name="file", limit=6)
 

@@ -36,7 +36,7 @@ def written(model, problem, words, limit):
 
 
 @pytest.mark.parametrize("factor", [1, 3])
-def test_a_lower_token_limit_is_no_finding_and_hides_none(factor):
+def test_a_lower_token_limit_is_no_finding(factor):
     sizes = range(20, 500, 12)
     rows = [written("free", p, size, 9999) for p, size in enumerate(sizes)]
     rows += [written("held", p, size * factor, 200) for p, size in enumerate(sizes)]
@@ -44,7 +44,7 @@ def test_a_lower_token_limit_is_no_finding_and_hides_none(factor):
     [contrast] = found.model_contrasts
     assert contrast.token_limit == 200 and "token limits differ" in found.findings[0]
     for name in ("tokens", "accuracy"):
-        assert contrast.differences[name].significant is (factor > 1)
+        assert contrast.differences[name].firmness == ("token_limit" if factor > 1 else None)
 
 
 def test_small_groups_do_not_push_the_auroc_below_chance():
@@ -61,4 +61,4 @@ def test_small_groups_do_not_push_the_auroc_below_chance():
         columns |= {"accuracy": right, "tokens": np.exp(7 + length), "steps": np.full(480, 5)}
         data = observations(columns, problems, groups, np.zeros(480))
         values.append(predict(data, Bootstrap(100, 0), ALL_MEASURES)["length"].auroc.value)
-    assert np.mean(values) > 0.52
+    assert np.mean(values) > 0.55

@@ -38,7 +38,7 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
     run = analyze([planted(gold="1", response="1")], edge_method=method)
     assert run.summary().analysis == analysis
     assert keys(tmp_path / "run") == {
-        "grades/593e0fcbdee83a5a42ee8e4a",
+        "grades/df267eaf142bbf96423ce43a",
         "steps/0e0955da9b883f4918c0cf05",
         f"edges/{edges}",
     }

@@ -131,7 +131,7 @@ def test_a_failed_request_is_no_wrong_answer():
 def test_a_harness_is_graded_by_us_and_keeps_its_score():
     run = analyze(fault("lm-eval.jsonl"))
     assert [(r.correct, r.metadata["exact_match"]) for r in run] == [(True, 0.0)] * 3
-    assert "3 give the gold answer and are marked wrong" in " ".join(run.cautions())
+    assert "Marked wrong, but with the gold answer: 3." in " ".join(run.cautions())
     theirs = analyze(fault("lm-eval.jsonl"), fields={"correct": "exact_match"})
     assert [result.correct for result in theirs] == [False] * 3
 
@@ -140,7 +140,7 @@ def test_labels_that_disagree_with_our_grades_are_a_lasting_caution():
     rows = [{"response": output(n), "gold": 1, "correct": False} for n in (1, 2)]
     run = analyze(rows)
     assert [(result.correct, result.grade) for result in run] == [(False, None)] * 2
-    assert "disagree with our grades for 1 traces" in " ".join(rg_local.stats(run).cautions)
+    assert "disagree with our grades in 1 of 2 traces" in " ".join(rg_local.stats(run).cautions)
 
 
 def test_a_trace_in_lines_has_the_same_units_with_a_stray_blank_line():

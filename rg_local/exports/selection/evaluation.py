@@ -174,7 +174,7 @@ def _findings(selected: Selected) -> Iterator[str]:
         by_outcome: dict[str, list[str]] = {}
         for name, gain in selected.gain.items():
             by_outcome.setdefault(_compared(gain), []).append(_BASELINES[name])
-        for outcome, names in by_outcome.items():
+        for outcome, names in sorted(by_outcome.items()):
             others = listed(names, "or" if outcome.startswith("not") else "and")
             yield f"This selection is {outcome} {others}."
         if vote := selected.weighted_vote_gain:

@@ -68,10 +68,13 @@ def _comparison(one: Contrast | Trend, topics: Topics, stats: Stats) -> str:
     tokens, accuracy = one.differences["tokens"], one.differences["accuracy"]
     design = "the same problems" if one.paired else "different problems"
     sentences = [f"{comparison_name(one)}, on {design} ({tokens.problems})."]
-    if one.token_limit is not None:
+    limited = {"tokens": tokens, "accuracy": accuracy} if one.token_limit else {}
+    if limited:
+        amounts = [amount(test, name) for name, test in limited.items() if test.significant]
         sentences.append(
-            f"Their token limits differ, so all traces count as cut off at {one.token_limit:,.0f} "
-            "tokens."
+            "Their token limits differ, so their full lengths and accuracies cannot be compared. "
+            f"With all traces cut off at {one.token_limit:,.0f} tokens, "
+            + (f"they differ by {listed(amounts)}." if amounts else "neither is shown to differ.")
         )
     if _firm(tokens):
         more = "longer" if (tokens.value or 0) > 0 else "shorter"
@@ -82,6 +85,7 @@ def _comparison(one: Contrast | Trend, topics: Topics, stats: Stats) -> str:
         sentences.append(f"Accuracy differs: {amount(accuracy, 'accuracy')}{fewer}.")
     alike = [] if _firm(tokens) else ["length"]
     alike += ["accuracy"] if accuracy.p is not None and not _firm(accuracy) else []
+    alike = [] if limited else alike
     for topic, names in topics.items():
         if found := list(_topic(one, topic, names)):
             sentences += found
