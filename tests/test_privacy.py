@@ -30,6 +30,8 @@ def test_no_secret_reaches_a_run_a_report_or_an_export(tmp_path):
         "request": {"headers": {"Authorization": "Bearer CANARY2", "x-api-key": "CANARY3"}},
         "url": "https://me:CANARY4@localhost/v1?key=CANARY5",
         "cell": '{"hfToken": "CANARY6"}',
+        "OPENROUTER_KEY": "CANARY11",
+        "argv": ["--api-key", "CANARY12", "serve --api-key CANARY13"],
         "eos_token": "KEPT",
     }
     failed = {"question": "q", "response": None, "error": "Bad key sk-CANARY7CANARY7CANARY7"}
@@ -46,6 +48,7 @@ def test_no_secret_reaches_a_run_a_report_or_an_export(tmp_path):
 
 def test_what_only_looks_like_a_secret_stays():
     values = {"answer_key": "B", "max_tokens": 9, "logprobs": [{"token": "a", "logprob": -1}]}
+    values |= {"code": "password = input()", "cookies": 12}
     assert without_secrets(values) == values
     row = {"response": '<think>Set api_key = "example".</think>Done.'}
     [result] = rg_local.analyze([row], judge=Chain(), progress=False)

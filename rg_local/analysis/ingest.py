@@ -138,7 +138,7 @@ class _OpenInput:
 
     def listed(self, endings: Endings, taken: set[str]) -> NewInput:
         """List its traces, given how all traces of the run end. Its source is added to `taken`."""
-        if self.cached and self.cached[0].inferred == endings.changes(self.counts):
+        if self.cached and self.cached[1].inferred == endings.changes(self.counts):
             return NewInput(self.given, self.source or "", self.cached[1], [])
         reading = self.read()
         reading.settle(endings)
@@ -150,6 +150,7 @@ class _OpenInput:
             fields={one.file: one.field_lines() for one in reading.logs if one.fields},
             names_model=all(one.names_model for one in reading.logs if one.fields),
             endings=reading.counts,
+            inferred=reading.inferred,
             is_partial=reading.traces == self.limit,
         )
         attempts, rows = [], []
@@ -170,7 +171,7 @@ class _OpenInput:
                 rows.append(digest(item.original[0].row))
         source = self.source or self._name_of_rows(rows, taken)
         taken.add(source)
-        return NewInput(self.given, source, found, attempts)
+        return NewInput(self.given, source, found, attempts, bool(self.settings.model))
 
     def _name_of_rows(self, rows: list[str], taken: set[str]) -> str:
         """Rows with no path are known by their content, and by the labels that the user gave."""
@@ -217,6 +218,5 @@ class _OpenInput:
             cached = CachedRead(
                 trace_list=store.save_trace_list(found),
                 warnings=self._warnings(),
-                inferred=reading.inferred,
             )
             store.save_cached_read(self.file_hash, cached)

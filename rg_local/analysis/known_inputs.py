@@ -72,6 +72,8 @@ class NewInput:
     found: TraceList
     attempts: list[Attempt]
     """Empty if the file has not changed since the analysis last read it."""
+    has_model_flag: bool = False
+    """Whether the user named its model, which then differs even from the name of a file."""
 
 
 class KnownInputs:
@@ -207,8 +209,14 @@ class KnownInputs:
             return True
         label = None
         if listed := self.lists.get(new.source):
-            earlier = (Attempt.of(t, listed.names_model) for t in self._store.read_traces(before))
+            traces = list(self._store.index(before))
+            # With no text left, even a first name for its model or condition may be another one.
+            is_all_new = not any(one.has_units and one.text_key in now for _, one in traces)
+            is_named = listed.names_model or (is_all_new and new.has_model_flag)
+            earlier = [Attempt.of(trace, is_named) for trace in self._store.read_traces(before)]
             label = _telling_field(new.attempts, earlier)
+            if is_all_new and "condition" in _values(new.attempts).keys() - _values(earlier).keys():
+                label = "condition"
         if label and self._overlap == "stop":
             raise RgLocalError(
                 f"{new.given} was read before with other traces and another `{label}`. Nothing was "
@@ -239,13 +247,14 @@ class KnownInputs:
         replaced = {}
         for source in self._earlier():
             listed = self.lists[source]
+            is_named = listed.names_model or new.has_model_flag
             alike = [
                 key for key, one in self._store.index(listed.traces) if one.text_key in by_text
             ]
             shared = {
                 trace.key
                 for trace in self._store.read_traces(alike)
-                if any(one.may_be(Attempt.of(trace)) for one in by_text[trace.text_key])
+                if any(one.may_be(Attempt.of(trace, is_named)) for one in by_text[trace.text_key])
             }
             if not shared:
                 continue

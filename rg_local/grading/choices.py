@@ -48,20 +48,25 @@ def _patterns(*sources: str) -> list[re.Pattern[str]]:
 
 
 _DECLARES = _patterns(
-    rf"(?i:(?<!incorrect )(?<!wrong )(?<!first )(?<!initial )\banswer(?: choice)?{_IS}){_OPTION}",
-    rf"(?i:\b(?:{_BEST}|final|my) (?:\w+ )?(?:option|choice|selection|response|match|one){_IS})"
-    + _OPTION,
+    r"(?i:(?<!incorrect )(?<!wrong )(?<!first )(?<!initial )(?<!['\u2019]s )(?<!their )(?<!common )"
+    rf"(?<!best )\banswer(?: choice)?(?! would){_IS}){_OPTION}",
     rf"(?i:^[#* ]*(?:final |correct )?(?:answer|choice|option)[*: ]*$){_OPTION}",
-    rf"(?i:\b(?:choose|select|pick|go(?:ing)? with|stick with)\b){_OPTION}",
     rf"(?i:{extract.ANSWER_IN_OTHER_LANGUAGES}(?: \w+)??"
     rf"(?:\** ?:| (?:ist|lautet|est|es|é|è)\b| |は|은)(?: la\b)?){_OPTION}",
     rf"(?:答案|正确的?选项|正解)(?:应该?|就)?[是为选:]*{_OPTION}",
-    rf"(?<![不没])选择?(?!项){_OPTION}",
     rf"<answer>{_OPTION}",
     rf"\\boxed\{{(?:[\s*&]|\\begin\{{\w+\}})*(?:{_NAMED})?{_LETTER}"
     r"(?:(?<=[)\]])|(?=[.):]|\s*[}(,\u2013\u2014]))",
     rf"\n[*$( ]*{_LETTER}[*$). ]*\Z",
     rf"\A[*$( ]*{_LETTER}[*$). ]*$",
+)
+_PREFERS = _patterns(
+    rf"(?i:\banswer would be){_OPTION}",
+    rf"(?i:(?<!second )(?<!second-)(?<!next )\b(?:{_BEST}|final|my) (?!best)(?:\w+ )?"
+    rf"(?:answer|option|choice|selection|response|match|one){_IS}){_OPTION}",
+    r"(?i:(?:\b(?:I|we)(?:'\w+| would| will| must| should| am)?|^|\b(?:so|therefore|thus),?) ?"
+    rf"(?:choose|select|pick|go(?:ing)? with|stick with)\b){_OPTION}",
+    rf"(?<![不没能误错])选择?(?!项){_OPTION}",
 )
 _TIES_TO_A_RESULT = _patterns(
     r"(?i:\b(?:correspond(?:s|ing)? to|match(?:es|ing)?|(?:agrees?|consistent|aligns?) with"
@@ -70,7 +75,7 @@ _TIES_TO_A_RESULT = _patterns(
     rf" {_HEDGE}{_MARKUP}(?:{_NAMED}{_MARKUP}|(?=[(\[])|(?<=\*)|(?=[A-J](?:[.,)*]|$))){_LETTER}",
     rf"[(\u2192\u21d2][\s*]*{_NAMED}[\s*]*{_LETTER}",
     rf"{_LETTER}\)?\**(?: \([^()]{{0,120}}\))?\** (?:is|must be|would be) {_HEDGE}(?:the )?"
-    rf"(?:only )?(?:{_BEST}|answer)\b",
+    rf"(?:only )?(?:{_BEST}|answer)\b(?! (?:only|for|if|when)\b)",
     rf"^[-*| ]*(?:{_NAMED})?{_LETTER}[.):* ][^\n\u2717\u274c]*"
     r"(?:[\u2713\u2714\u2705][^\n\u2717\u274c]*|\W \**(?i:correct)\W*)$",
     rf"(?:对应|符合|即)于?{_OPTION}",
@@ -92,14 +97,19 @@ _ANOTHER = re.compile(
 )
 _AFTER_ANOTHER = re.compile(rf"\b[A-J][)*}}$]*(?:,|,? or|,? and) (?:{_NAMED})?[*($]*\Z")
 _REJECTS = re.compile(
-    r"[)*]*(?: \([^()]*\))? (?:is|would be|are) (?:wrong|incorrect|not|false|tempting)\b"
+    r"[)*]*(?:\?|(?: \([^()]*\))? (?:is|would be|are) (?:wrong|incorrect|not|false|tempting)\b)"
 )
 _DOUBTS = re.compile(
     r"(?i:\b(?:if(?! I (?:have|had|must|were forced))|unless|whether|suppose|assuming|neither"
-    r"|at first|my first|initially|tempt\w+|mistakenly|might|rules? out|eliminat\w+)\b[^.;\n]*"
+    r"|at first|my first|first thought|initially|tempt\w+|mistakenly|might"
+    r"|rules? out|eliminat\w+)\b[^.;\n]*"
     r"|(?:\bnot|n't|\bnever|rather than|instead of|\bunlike) (?:\w+ ){0,2}\W*)\Z"
 )
 _A_LIST = re.compile(r"(?:\b[A-J][.)].*){3}|\bA\. .*\bB\b")
+_TAKES_BACK = re.compile(
+    r"(?i)\b(?:wait|(?<!is )(?<!are )actually(?=,| it)|correction"
+    r"|on second thought|I made an? (?:error|mistake))\b"
+)
 _TURNS = re.compile(r"(?i)\b(?:but|however|so|thus|therefore|hence)\b")
 _FAULTS = re.compile(
     r"(?i)\b(?:wrong|incorrect|false|not|no|fails?|too|ignores|would|instead|only if)\b"
@@ -133,7 +143,7 @@ def stated_choice(trace: Trace) -> str | None:
     alone = re.findall(r"(?<![\w°])[A-J](?!\w)", without_articles)
     names = {letter for letter in alone if alone.count(letter) > (not trace.options)}
     # What follows a question that the model made up after its choice does not count.
-    for end in [*next_questions(reply)[:20], len(reply)]:
+    for end in [*next_questions(reply), len(reply)]:
         own = reply[:end][-LONGEST_REPLY:]
         text = _plain(extract.json_answer(own) or own)
         letter = _Reply(own, text, trace.lettered_options, names).choice()
@@ -151,14 +161,11 @@ class _Reply:
     names: set[str]
 
     def choice(self) -> str | None:
-        declared = list(self._letters(_DECLARES))
+        declared, preferred = list(self._letters(_DECLARES)), list(self._letters(_PREFERS))
         if not declared and (closing := extract.closing_letter(self.text)):
             return closing
-        if declared:
-            place, letter = max(declared)
-            # In "The answer is E. coli", the letter only begins the text of an option.
-            begun = (k for k, v in self.options.items() if v[3:] and self.text.startswith(v, place))
-            return next(begun, letter)
+        if declared or preferred:
+            return self._unless_withdrawn(*max(declared or preferred), preferred)
         by_text = {letter for letter in [option_by_text(self.written, self.options)] if letter}
         if tied := {letter for _, letter in self._letters(_TIES_TO_A_RESULT)}:
             return min(tied) if len(tied | by_text) == 1 else UNDECIDED
@@ -167,6 +174,22 @@ class _Reply:
             return min(by_text)
         found = singled_out | by_text
         return min(found) if len(found) == 1 and UNDECIDED not in found else None
+
+    def _unless_withdrawn(self, place: int, letter: str, preferred: list[tuple[int, str]]) -> str:
+        """Check the last declared choice against all that follows it."""
+        # In "The answer is E. coli", or in a box with the number e, the letter is an option's text.
+        rest = self.text[place:]
+        own_texts = {k: text for k, text in self.options.items() if text[3:] or text.islower()}
+        is_text = (
+            k for k, text in own_texts.items() if re.match(rf"{re.escape(text)}(?!\w)", rest)
+        )
+        letter = next(is_text, letter)
+        later = {other for at, other in preferred if at > place}
+        if "\\boxed" in rest and (boxed := extract.last_boxed(self.written)):
+            later |= {option_equal_to(boxed, self.options) or letter}
+        if second_thought := _TAKES_BACK.search(rest):
+            later.update(re.findall(r"\b[B-HJ]\b|\bA\b(?! [a-z])", rest[second_thought.end() :]))
+        return UNDECIDED if later - {letter} else letter
 
     def _singled_out(self) -> set[str]:
         """The letters that the opening or the conclusion stresses, with no fault found.
@@ -196,8 +219,9 @@ class _Reply:
             # In "I first had B, but the answer is C", the doubt ends at "but".
             if letter not in (self.options or LETTERS) or _DOUBTS.search(_TURNS.split(before)[-1]):
                 continue
+            is_declared = patterns in (_DECLARES, _PREFERS)
             is_named = re.search(rf"{_NAMED}\W*\Z", before)
-            if is_named or not self._is_a_word(letter, after, is_declared=patterns is _DECLARES):
+            if is_named or not self._is_a_word(letter, after, is_declared):
                 is_open = _ANOTHER.match(after) or _AFTER_ANOTHER.search(before)
                 yield place, UNDECIDED if is_open or _REJECTS.match(after) else letter
 
@@ -219,6 +243,8 @@ def _plain(text: str) -> str:
     for _ in range(2):
         text = re.sub(r"\\(?:text\w*|math(?:rm|bf|sf)|bf)\s*\{([^{}]*)\}", r"\1", text)
     text = re.sub(r"\\(?:[,;:! ]|q?quad|displaystyle|left|right)|~", " ", text)
-    text = text.translate(str.maketrans("\uff08\uff09\uff1a\uff0e\uff0c\u3002", "():.,."))
+    text = text.translate(str.maketrans("\uff08\uff09\uff1a\uff0e\uff0c", "():.,")).replace(
+        "\u3002", ". "
+    )
     lines = (" ".join(line.split()) for line in text.strip().split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))

@@ -88,8 +88,7 @@ def before_next_question(text: str) -> str:
 
     A reply may also restate the question first, and then no answer comes before it.
     """
-    starts = next_questions(text)[:20]
-    return next((text[:start] for start in starts if _stated(text[:start])), text)
+    return next((text[:start] for start in next_questions(text) if _stated(text[:start])), text)
 
 
 def ends_in_open_box(text: str) -> bool:

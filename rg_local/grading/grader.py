@@ -37,7 +37,9 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
     text = extract.before_next_question(answer_text(trace) or "")
     gold, ending = extract.gold_answer(trace.gold or ""), text.strip()[-extract.LONGEST :]
     if extract.ends_in_open_box(text):
-        return result("no_answer")
+        # The box may lack digits, or only the brace at which a harness stopped the model.
+        has_begun = not (trace.truncated or text.rstrip().endswith("\\boxed{"))
+        return result("ungradable", ending) if has_begun else result("no_answer")
     answer = extract.stated_answer(text)
     if right := choices.gold_letter(trace):
         chosen = choices.stated_choice(trace)

@@ -7,6 +7,7 @@ from rg_local.grading.record import Grade
 from rg_local.runs.journal import Journal
 from rg_local.runs.records import TraceList
 from rg_local.runs.store import Store
+from rg_local.traces.cutoffs import Endings
 
 
 def of_labels(
@@ -30,6 +31,17 @@ def of_labels(
                 f"{len(keys)} traces. Marked wrong, but with the gold answer: {marked_wrong}. "
                 f"Marked right, but with another answer: {marked_right}. {advice}"
             )
+
+
+def of_cut_offs(inputs: Sequence[TraceList]) -> Iterator[str]:
+    """Count the traces that an input of a later call shows to have ended otherwise."""
+    endings = Endings(count for listed in inputs for count in listed.endings)
+    now_and_then = (zip(endings.changes(one.endings), one.inferred, strict=True) for one in inputs)
+    if count := sum(abs(now - then) for pairs in now_and_then for now, then in pairs):
+        yield (
+            f"For {count} traces, a later input of their model changes whether they were cut off. "
+            "To apply that, give `analyze` their input again."
+        )
 
 
 def of_repeats(store: Store, inputs: Sequence[TraceList]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from rg_local.behaviours.values import value_of
 from rg_local.grading.extract import gold_answer
 from rg_local.traces.record import Trace
 from rg_local.util.records import Keyed, digest
@@ -50,7 +51,14 @@ class _Prompts:
 
 def _prompt_key(trace: Trace) -> str:
     # With no question, only the gold can tell two problems apart.
-    return digest([trace.problem_id, trace.question, None if trace.question else trace.gold])
+    return digest([trace.problem_id, trace.question, trace.options, trace.question or trace.gold])
+
+
+def _gold(trace: Trace) -> str:
+    """The gold in a form that neither its notation nor the order of the options changes."""
+    gold = gold_answer(trace.gold or "")
+    gold = trace.lettered_options.get(gold.strip("()"), gold)
+    return value.canonical if (value := value_of(gold)) else gold.lower()
 
 
 def split_problems(traces: Iterable[Trace], key: str) -> SplitProblems:
@@ -59,9 +67,10 @@ def split_problems(traces: Iterable[Trace], key: str) -> SplitProblems:
     for trace in traces:
         prompts, own = by_id.setdefault(trace.problem_id, {}), _prompt_key(trace)
         if own not in prompts:
-            prompts[own] = _Prompts([own], [re.sub(r"\W+", " ", f" {trace.question.lower()} ")])
+            text = " ".join([trace.question, *sorted(trace.options or [])]).lower()
+            prompts[own] = _Prompts([own], [re.sub(r"\W+", " ", f" {text} ")])
         prompts[own].conditions.add(trace.condition)
-        prompts[own].golds.update([gold_answer(trace.gold)] if trace.gold else [])
+        prompts[own].golds.update([_gold(trace)] if trace.gold else [])
     if not (shared := {name: prompts for name, prompts in by_id.items() if len(prompts) > 1}):
         return SplitProblems(key=key, ids={})
 

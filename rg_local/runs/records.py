@@ -45,6 +45,8 @@ class TraceList(Record):
     """Whether the rows or the user named the model, so that its name is not only a file's."""
     endings: list[Count] = []
     """How its traces end, from which later calls infer cut-offs too."""
+    inferred: tuple[int, int] = (0, 0)
+    """How many were found to be cut off, and to have stopped at the answer, when it was read."""
     is_partial: bool = False
     """Whether a limit ended the reading."""
 
@@ -54,8 +56,6 @@ class CachedRead(Record):
 
     trace_list: str
     warnings: list[str]
-    inferred: tuple[int, int] = (0, 0)
-    """As in `Reading`. Other inputs can change this, and then the file is read again."""
 
 
 class StudyFields(Record):

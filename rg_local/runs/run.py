@@ -296,6 +296,7 @@ class Run:
         grades, regrade = self._journals.grades, self.analysis.regrade
         notes = [
             *cautions.of_labels(self._store, self._keys, grades, regrade),
+            *cautions.of_cut_offs(self._inputs),
             *cautions.of_repeats(self._store, self._inputs),
         ]
         if shared := {name.rpartition("#")[0] for name in self._problems.ids.values()}:

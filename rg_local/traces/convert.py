@@ -9,11 +9,20 @@ from rg_local.config.settings import FieldName, ReadSettings
 from rg_local.traces import values
 from rg_local.traces.checks import api_error, check_attempt, check_text
 from rg_local.traces.cutoffs import Draft
-from rg_local.traces.fields import KNOWN_NAMES, MISSING, NAMES, describe, key_for, lookup, normal
+from rg_local.traces.fields import (
+    KNOWN_NAMES,
+    MISSING,
+    NAMES,
+    describe,
+    key_for,
+    lookup,
+    normal,
+    texts_in,
+)
 from rg_local.traces.joined import Problems, join
 from rg_local.traces.layouts import recognise
 from rg_local.traces.layouts.layout import Data, Layout
-from rg_local.traces.options import LETTERS, options_at
+from rg_local.traces.options import LETTERS, options_at, options_in
 from rg_local.traces.originals import Original
 from rg_local.traces.outputs import Output, as_text, listed, read_outputs, read_question
 from rg_local.traces.parts import separate
@@ -27,7 +36,7 @@ from rg_local.util.errors import TraceError
 from rg_local.util.records import digest
 from rg_local.util.secrets import without_secrets
 
-_TEXTS: tuple[FieldName, ...] = ("question", "reasoning", "response")
+_TEXTS: tuple[FieldName, ...] = ("question", "options", "reasoning", "response", "gold")
 _WHOLE_OUTPUT = re.compile(r"(full|raw)_")
 
 Found = dict[FieldName, object]
@@ -66,9 +75,8 @@ class Converter:
             raise TraceError(_no_output(row))
         joined = join(row, choice.paths, found, self.problems, self.log) if self.problems else {}
 
-        own = [*self.settings.fields.values(), *(choice.paths.get(role, "") for role in _TEXTS)]
-        verbatim = {key for path in own if path and (key := root_key(data, path))}
-        original = _original(without_secrets(data, verbatim), choice, found, outputs)
+        kept_row = self._without_secrets(data, choice)
+        original = _original(kept_row, choice, found, outputs)
         metadata = without_secrets(self._metadata(row, layout, choice))
         drafts: list[Draft | TraceError] = []
         for draft in self._drafts(row, layout, choice, found | joined, outputs):
@@ -81,6 +89,15 @@ class Converter:
             check_text(trace, self.log)
         self._record(layout, choice, found, has_joined_gold="gold" in joined)
         return drafts
+
+    def _without_secrets(self, data: Data, choice: FieldChoice) -> Data:
+        paths = [choice.paths[role] for role in _TEXTS if role in choice.paths]
+        verbatim = {text for path in paths for text in texts_in(values.value_at(data, path))}
+        kept = without_secrets(data, verbatim)
+        for name in data:
+            if kept.get(name, MISSING) is not data[name] and kept.get(name, MISSING) != data[name]:
+                self.log.warn(f"What looks like a key or a password in `{name}` is not stored")
+        return kept
 
     def _find(self, row: Data, layout: Layout, choice: FieldChoice) -> Found:
         found: Found = {}
@@ -111,7 +128,7 @@ class Converter:
         options = options_at(row, choice.paths["options"]) if "options" in found else None
         gold = read_gold(found.get("gold"), self.log)
         if choice.first_index is not None and options and gold and gold.isdigit():
-            gold = dict(enumerate(LETTERS, choice.first_index)).get(int(gold), gold)
+            gold = _option_at(int(gold) - choice.first_index, options, question) or gold
         name = label("id")
         problem = [question, sorted(options)] if question and options else question
 
@@ -230,6 +247,14 @@ def _original(data: Data, choice: FieldChoice, found: Found, outputs: list[Outpu
     field = key_for(data, choice.paths["response"]) if "response" in found else None
     is_field = field and whole[0] and whole == [values.clean(data[field])]
     return Original.of(data, whole, field if is_field else None, listed(found.get("question")))
+
+
+def _option_at(index: int, options: list[str], question: str) -> str | None:
+    """Return an option's letter, or its text if the question lists the options in another order."""
+    if not 0 <= index < len(options):
+        return None
+    is_shuffled = (shown := options_in(question)) != options and sorted(shown) == sorted(options)
+    return options[index] if is_shuffled else LETTERS[index]
 
 
 def _thoughts(value: object, responses: int) -> object:

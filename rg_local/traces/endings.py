@@ -15,11 +15,18 @@ _ENDS_WITH_ANSWER = re.compile(
     re.M,
 )
 _ENDS_A_SENTENCE = re.compile(r"(?:[.!?\u3002\uff01\uff1f][\"'*)\u201d]*|```|\\\]|\$\$)\s*\Z")
+_GOES_ON = re.compile(
+    r"(?i)\b(?:maybe|perhaps|might|if|but|however|wait|hmm|let me|let's|check|verify|now|next"
+    r"|alternatively)\b|\?"
+)
+_ASKS = re.compile(r"[?\uff1f]|\b(?:Find|Solve|Compute|Calculate|Determine|Evaluate|Write|Prove)\b")
+_NEXT_TURN = re.compile(
+    r"<\|im_start\|>user|<\|endoftext\|>|<\uff5cUser\uff5c>|(?:^|(?<=[.}]))Human:", re.M
+)
 _NEXT_QUESTION = re.compile(
     r"^[ \t#*\[]*(?:(?i:(?:next |new |another )?(?:question|problem))(?: ?#?\d+)?"
-    r"|Q\d*|Human|User|问题)"
-    r"(?:\**[:\uff1a\]]|[ \t*]*$)"
-    r"|<\|im_start\|>user|<\|endoftext\|>|<\uff5cUser\uff5c>|(?<=[.}])Human:",
+    r"|Q\d*|User|问题)"
+    r"(?:\**[:\uff1a\]]|[ \t*]*$)",
     re.M,
 )
 
@@ -30,12 +37,15 @@ def ends_with_answer(text: str) -> bool:
 
 
 def states_answer_last(text: str) -> bool:
-    """Whether the text ends with its answer, or with a whole sentence that is sure of it."""
-    last = re.split(r"\n|(?<=[.!?]) (?=[A-Z])", text[-TAIL:].strip())[-1]
-    if re.search(r"(?i)\b(?:maybe|perhaps|might|if|but|wait|let me)\b|\?", last):
-        return False
-    is_stated = re.search(r"\\boxed\{|[Aa]nswer is", last) and _ENDS_A_SENTENCE.search(last)
-    return bool(is_stated) or ends_with_answer(text)
+    """Whether the text ends with its answer, or soon after it and with no doubt left."""
+    tail = text[-TAIL:].strip()
+    statements = list(re.finditer(r"\\boxed\{|[Aa]nswer(?: is|\**:)|^####|</answer>", tail, re.M))
+    if not statements:
+        return ends_with_answer(text)
+    place = statements[-1].start()
+    ending = re.split(r"\n|(?<=[.!?]) (?=[A-Z])", tail[:place])[-1] + tail[place:]
+    is_finished = ends_with_answer(text) or (len(ending) < 200 and _ENDS_A_SENTENCE.search(ending))
+    return bool(is_finished) and not _GOES_ON.search(ending)
 
 
 def breaks_off(text: str) -> bool:
@@ -50,8 +60,14 @@ def ends_cleanly(text: str) -> bool:
 
 
 def next_questions(text: str) -> list[int]:
-    """Return the offsets at which the text begins a question, as a model does that runs on."""
-    return [match.start() for match in _NEXT_QUESTION.finditer(text)]
+    """Return the offsets at which a model may have run on into a question that it made up.
+
+    Only the first heading can be one. If no answer comes before it, the reply itself goes from
+    question to question.
+    """
+    heading, turn = _NEXT_QUESTION.search(text), _NEXT_TURN.search(text)
+    asks = heading and _ASKS.search(text, heading.end(), heading.end() + 1000)
+    return sorted(match.start() for match in (heading if asks else None, turn) if match)
 
 
 def conclusion(text: str) -> str:
@@ -62,4 +78,6 @@ def conclusion(text: str) -> str:
     lines = text.strip().split("\n")
     _, box, boxed = text.rpartition("\\boxed")
     naming = next((line for line in reversed(lines[-8:]) if "answer" in line.lower()), "")
-    return "\n".join([boxed.partition("\n")[0] if box else "", naming[-TAIL:], lines[-1][-TAIL:]])
+    after = re.split(r"(?i)answer is|answer\**:", naming)[-1]
+    last = "" if naming is lines[-1] or (box and boxed.strip().count("\n") == 0) else lines[-1]
+    return "\n".join([boxed.partition("\n")[0] if box else "", after[-TAIL:], last[-TAIL:]])

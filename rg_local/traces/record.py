@@ -54,8 +54,10 @@ class Trace(Keyed):
 
     @cached_property
     def lettered_options(self) -> dict[str, str]:
-        """The text of each option by its letter, from their own field or from the question."""
-        return by_letter(self.options or options_in(self.question))
+        """Each option's text by its letter. A list in the question is what the model saw."""
+        shown = options_in(self.question)
+        is_other_list = self.options and len(shown) != len(self.options)
+        return by_letter(self.options or [] if is_other_list else shown)
 
     @cached_property
     def text(self) -> str:

@@ -169,6 +169,9 @@ def test_which_text_may_hold_the_answer(grade, row, verdict, correct):
 @pytest.mark.parametrize(
     ("gold", "response", "verdict"),
     [
+        ("18", "Final answer: \\boxed{18", "ungradable"),
+        ("18", "Q1: How many groups?\nAnswer: 3\nQ2: And in all?\nAnswer: 18", "correct"),
+        ("18", "The answer is 17.\n\nProblem: I miscounted.\n\nSo \\boxed{18}.", "correct"),
         ("12", "So \\boxed{12} pens.\n\nFinal answer: 42", "incorrect"),
         ("12", "So \\boxed{12}. The answer is 12 pens in 3 boxes.", "correct"),
         ("12.5", "So \\boxed{12.5}. The answer is (B).", "correct"),

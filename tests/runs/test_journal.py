@@ -93,7 +93,7 @@ def test_an_input_is_read_again_only_if_it_or_its_settings_changed(
     assert analyze(rows).summary().broken_rows == 1 and len(reads) == 1
     assert "no field looks like" in caplog.text and "have no output" in caplog.text
     assert [result.id for result in analyze([planted("b"), *rows[1:]])] == ["b", "empty"]
-    assert {result.model for result in analyze(rows, model="other")} == {"other"}
+    assert {result.model for result in analyze(rows, model="other", replace=True)} == {"other"}
     assert len(reads) == 3
     # An error at the end may be one that passes.
     analyze(rows[:2])

@@ -93,6 +93,12 @@ def test_a_path_that_is_reused_for_another_model(call, tmp_path):
     assert [len(call(path, model="B", add=True)), len(call(path, model="B"))] == [8, 8]
 
 
+def test_a_files_name_is_no_evidence_of_another_model(call):
+    call(fault("twenty.jsonl"))
+    with pytest.raises(RgLocalError, match="may be another version"):
+        call([row | {"model": "r1"} for row in TWENTY])
+
+
 def test_a_limit_neither_drops_nor_doubles(call, tmp_path):
     assert [len(call(TWENTY, limit=limit)) for limit in (3, 5, None, 2)] == [3, 5, 20, 20]
     call(path := write_rows(tmp_path / "a.jsonl", TWENTY), name="file")

@@ -29,6 +29,11 @@ def test_two_data_sets_that_number_from_zero_share_no_problem(tmp_path):
         [("<|im_start|>user {}<|im_end|>", {"model": "a"}), ("[INST] {} [/INST]", {"model": "b"})],
         [("Be brief. {}", {"style": "a"}), ("Take your time. {}", {"style": "b"})],
         [("{}", {"gold": "1"}), ("{}", {"gold": "2"})],
+        [("{}", {"gold": "3"}), ("{} Be brief.", {"gold": "3.0"})],
+        [
+            ("{}", {"gold": "A", "options": ["x", "y"]}),
+            ("{}", {"gold": "B", "options": ["y", "x"]}),
+        ],
         [("{}", {}), ("", {})],
     ],
 )

@@ -34,6 +34,7 @@ def test_the_inference_is_for_each_model_over_all_inputs(tmp_path):
     first = write_rows(tmp_path / "a.jsonl", [CUT | {"model": "m"}, CUT | {"model": "other"}])
     second = write_rows(tmp_path / "b.jsonl", [CLOSED | {"model": "m"}])
     assert cut_offs(first, tmp_path / "run") == [False, False]
+    assert "For 1 traces, a later input" in analyze(second, tmp_path / "run").cautions()[0]
     for inputs in ([first, second], [first]):
         assert cut_offs(inputs, tmp_path / "run") == [True, False, False]
 
@@ -50,6 +51,7 @@ def test_a_folder_of_one_trace_files_is_one_model(tmp_path):
         CUT | {"finish_reason": "stop"},
         CUT | {"truncated": False},
         {"response": "Four and two make \\boxed{6} in all."},
+        {"response": "It is \\boxed{6}.\n\nI hope this helps."},
         {"response": "Paris is the capital of France.", "condition": "no thinking"},
     ],
 )

@@ -74,7 +74,7 @@ def test_the_longest_field_does_not_change_from_row_to_row(reading):
         ({"output_a": output(1), "output_b": output(2)}, "response"),
         ({"r1_thinking": THOUGHT, "qwq_thinking": THOUGHT[::-1]}, "reasoning"),
         ({"response": output(1), "target": "1", "expected": "2"}, "gold"),
-        ({"response": output(1), "rule_correct": True, "llm_correct": False}, "correct"),
+        ({"response": output(1), "answer_correct": True, "model_correct": False}, "correct"),
     ],
 )
 def test_a_toss_up_stops_before_judging_and_shows_the_candidates(fields, role, tmp_path):
@@ -83,6 +83,40 @@ def test_a_toss_up_stops_before_judging_and_shows_the_candidates(fields, role, t
         rg_local.analyze([fields], judge=judge)
     assert all(f"--field {role}={name}" in str(refusal.value) for name in candidates)
     assert not judge.seen and len(analyze([fields], fields={role: candidates[1]})) == 1
+
+
+@pytest.mark.parametrize(
+    "decoy",
+    [
+        {"actual": "9"},
+        {"ref_logps": -12.5},
+        {"target_accuracy": 0.9},
+        {"standard": "CCSS.3"},
+        {"baseline_correct": True},
+        {"context_truncated": True, "after_cutoff": True, "config": {"truncation": True}},
+        {"thinking_tokens": 512, "max_thinking_tokens": 512},
+    ],
+)
+def test_a_field_about_something_else_changes_no_grade(decoy):
+    rows = [{"response": output(9), "answer": gold} | decoy for gold in (9, -9, 8)]
+    assert [result.counted_correct for result in analyze(rows)] == [True, False, False]
+
+
+@pytest.mark.parametrize("name", ["response", "prediction", "final_answer"])
+def test_a_reference_solution_is_not_the_reply(name):
+    row = {
+        "reasoning": THOUGHT,
+        name: "9",
+        "solution": "We add one, and get \\boxed{10}.",
+        "gt": 10,
+    }
+    assert [(result.answer, result.correct) for result in analyze([row])] == [("9", False)]
+
+
+def test_the_questions_own_lettering_outranks_a_field_of_options():
+    row = {"prompt": "Which?\nA. neon\nB. argon", "choices": ["argon", "neon"], "gold": 0}
+    rows = [row | {"response": output(letter)} for letter in "AB"]
+    assert [result.correct for result in analyze(rows)] == [False, True]
 
 
 def test_joined_files_and_fields_that_come_late_are_read(reading):

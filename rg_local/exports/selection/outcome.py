@@ -34,7 +34,7 @@ class Selected(Printed):
     weighted_vote_gain: Test | None = None
     """Over the majority vote."""
     auroc: dict[str, Interval] = {}
-    """Of `score`, `shortest` and `longest`: the mean over the `n` problems that have both outcomes."""
+    """Of `score`, `shortest` and `longest`: the mean over the `n` problems with both outcomes."""
     findings: list[str] = []
     cautions: list[str] = []
 

@@ -13,7 +13,7 @@ from rg_local.statistics.observations import Floats
 from rg_local.traces.originals import Original
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError
-from rg_local.util.secrets import is_secret_name, without_secrets
+from rg_local.util.secrets import without_secrets
 
 FORMATS = ("original", "messages", "pairs")
 
@@ -40,12 +40,12 @@ class Writer:
                 f"release read them. {_READ_AGAIN} `--format messages` works without them."
             )
         previous: tuple[str, int] = ("", 0)
-        for _, original, place in self._run.originals(positions):
+        for trace, original, place in self._run.originals(positions):
             assert original is not None
             if original.key != previous[0] or place <= previous[1]:
                 note = "{} rows hold several responses. Each is written whole, if any was kept."
                 self._notes[note] += len(original.outputs) > 1
-                yield _without_secrets(original)
+                yield _without_secrets(original, trace)
             previous = original.key, place
 
     def messages(self, positions: Sequence[int], ids: Sequence[str]) -> Iterator[str]:
@@ -89,10 +89,12 @@ class Writer:
         return prompt, {"role": "assistant", "content": output}
 
 
-def _without_secrets(original: Original) -> str:
-    """A stored row may be from a release that kept its keys."""
+def _without_secrets(original: Original, trace: Trace) -> str:
+    """A stored row may be from a release that kept its keys. They are in its metadata."""
     row = json.loads(original.row)
-    return json.dumps(without_secrets(row, {name for name in row if not is_secret_name(name)}))
+    kept = without_secrets({name: row[name] for name in trace.metadata if name in row})
+    names = (name for name in row if name in kept or name not in trace.metadata)
+    return json.dumps({name: kept.get(name, row[name]) for name in names})
 
 
 def preference_pairs(candidates: Candidates, scores: Floats, most: int) -> list[tuple[int, int]]:

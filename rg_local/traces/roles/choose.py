@@ -118,6 +118,11 @@ def _choose(sample: Sample, layout: Layout, named: Paths) -> FieldChoice:
     is_score = layout.is_harness or not roles.is_verdict_sure
     if is_score and "correct" not in named and (gold := roles["gold"]) and gold.size:
         score_path = paths.pop("correct", None)
+    elif not roles.is_verdict_sure and "correct" in paths:
+        roles.cautions.append(
+            f"`{paths['correct']}` is read as saying whether a response is right. If it means "
+            "something else, give --field correct="
+        )
     first_index = None
     if (gold := roles["gold"]) and "options" in paths:
         options = [options_at(row, paths["options"]) for row in sample]
@@ -195,7 +200,7 @@ class _Roles:
         used = [one for one in (self["response"], self["reasoning"]) if one]
         size = sum(one.size for one in used)
         others = words.MATERIAL | words.ANSWER | words.QUESTION | words.GOLD | words.GRADER
-        others |= {"cot", "label"}
+        others |= words.MAYBE_GOLD | {"cot", "label"}
         for column in self.free if used else []:
             is_rival = (column.words & words.OUTPUT and not column.is_bare) or column.has_thinking
             is_long = column.size >= max(200, 2 * size)

@@ -17,6 +17,9 @@ FEWEST_TO_SUSPECT = 3
 LEAST_DISAGREEMENT = 0.02
 """Two scripts that extract the model's own answer can disagree in a smaller share of rows."""
 
+_OF_A_GOLD = words.GOLD | words.MAYBE_GOLD | words.ANSWER | words.PART_OF_AN_ANSWER
+_OF_A_GOLD |= {"output", "response", "completion", "result", "y", "list", "str", "string", "raw"}
+_NOT_RIGHT = {"is", "has", "incorrect", "wrong", "distractor"}
 _NO_ANSWER = {"", "none", "null", "nan", "n a", "invalid", "unknown", "no answer"}
 
 
@@ -39,29 +42,36 @@ def names_a_gold(column: Column) -> bool:
     if column.parent_words & words.GOLD and own <= words.PART_OF_AN_ANSWER | words.ANSWER:
         return bool(column.filled)
     is_named = own & words.GOLD or {"answer", "key"} <= own
-    if not is_named or own & (words.ABOUT | words.OWN | words.QUESTION | {"is", "has"}):
+    is_named = is_named or (own & words.MAYBE_GOLD - {"actual"} and own & words.ANSWER)
+    # Any other word may make it something else, as in `target_accuracy`.
+    if not is_named or own - _OF_A_GOLD:
         return False
     if own & words.VERDICT:  # `answer_correct` is a verdict, and `correct_letter` a gold.
-        is_part = own - words.VERDICT <= words.PART_OF_AN_ANSWER | words.ANSWER
         is_index = own & {"index", "idx", "option", "choice"}
         is_text = not any(isinstance(item, int | float) for item in column.items)
         is_verdict = column.is_flag or (own <= words.VERDICT and not is_text)
-        return bool(column.filled and is_part and (is_index or not is_verdict))
-    return bool(column.filled) and not own & (words.MATERIAL | words.THINKING)
+        return bool(column.filled and (is_index or not is_verdict))
+    return bool(column.filled)
 
 
 def _may_be_gold(column: Column) -> bool:
     """Whether it is named as a gold and as the model's own answer both can be."""
     own = column.words
     is_own = (own | column.parent_words) & (words.OWN | words.OUTPUT)
-    is_about = own & (words.ABOUT | words.VERDICT | words.THINKING | words.GRADER | {"is", "has"})
+    is_about = own & (words.ABOUT | words.VERDICT | words.THINKING | words.GRADER | _NOT_RIGHT)
     is_part = own <= {"value", "text"} and column.parent_words & words.ANSWER
-    is_named = own & words.ANSWER or own == {"label"} or (own and is_part)
+    is_named = own & words.ANSWER or _is_weakly_named(column) or (own and is_part)
     is_one_value = len(column.items) == len(column.filled) and not column.is_chat
     is_value = column.filled and not any(isinstance(item, dict) for item in column.items)
     return bool(
         is_named and is_value and is_one_value and not (is_own or is_about or column.is_in_list)
     )
+
+
+def _is_weakly_named(column: Column) -> bool:
+    """Whether its name alone is too little, so that some response must give it as its answer."""
+    is_goldlike = column.words & (words.GOLD | words.MAYBE_GOLD) or column.words == {"label"}
+    return bool(is_goldlike) and not column.words & words.ANSWER
 
 
 def choose_gold(
@@ -75,6 +85,14 @@ def choose_gold(
         rivals = [one for one in named[1:] if _conflict(best, one)]
         if rivals and normal(best.path) != "gold":
             raise TossUp("gold", [best, *rivals])
+        # An `answer` that differs from the gold is no surprise if it is the model's own.
+        rivals += [
+            one
+            for one in doubtful
+            if one.words & words.ANSWER
+            and _conflict(best, one)
+            and not (reply and all(_is_models(one, reply).values()))
+        ]
         return GoldChoice(best, [*named[1:], *doubtful], [_rival(best, one) for one in rivals])
 
     has_own_answer = any(
@@ -95,7 +113,8 @@ def choose_gold(
             )
             continue
         later = doubtful[doubtful.index(column) + 1 :]
-        reasons += [_rival(column, one) for one in later if _conflict(column, one)]
+        rivals = [one for one in later if one.words & (words.ANSWER | {"label"})]
+        reasons += [_rival(column, one) for one in rivals if _conflict(column, one)]
         is_shown = has_own_answer or any(_agree(column, one) for one in others)
         if reply and not is_shown and all(_is_models(column, reply).values()):
             reasons.append(
@@ -122,10 +141,11 @@ def _doubt(
             else f"it may be the model's reply (--field response={column.path})"
         )
     same = _is_models(column, reply)
-    if column.words == {"label"} and not has_options:
+    if _is_weakly_named(column) and not (has_options and column.words == {"label"}):
         if column.is_flag:
             return f"it may be a verdict (--field correct={column.path})"
-        if len(same) >= FEWEST_TO_SUSPECT and column.is_bare and not any(same.values()):
+        has_evidence = len(same) >= FEWEST_TO_SUSPECT or column.words != {"label"}
+        if has_evidence and column.is_bare and not any(same.values()):
             return "no response gives it as its answer"
     if not same or sum(not one for one in same.values()) >= LEAST_DISAGREEMENT * len(same):
         return None
@@ -164,7 +184,7 @@ def _ends_with(output: str, value: str) -> bool:
 def _plain(text: str) -> str:
     """Reduce a text to its numbers and words, so that 1,000.0 and \\text{1000} are the same."""
     text = re.sub(r"(?<=\d)(?:,|\{,\}|,\\!)(?=\d{3})|(?<=\d)\.0+\b|\\[A-Za-z]+", "", text)
-    tokens = re.findall(r"\d+(?:\.\d+)?|[A-Za-z]+|[^\W\d_]", text)
+    tokens = re.findall(r"(?:(?<![\w)])-)?\d+(?:\.\d+)?|[A-Za-z]+|[^\W\d_]", text)
     # Case tells the option A from the article.
     return " ".join(
         token if len(token) == 1 and "/" not in text[:2] else token.lower() for token in tokens
@@ -206,7 +226,8 @@ def _order(column: Column) -> tuple[object, ...]:
     is_index = bool(column.words & {"index", "idx"})
     name = normal(column.path)
     preferred = (name != "gold", "answer" not in column.words, name != "answer")
-    first = not column.filled, is_list, preferred[0], is_index, not column.is_bare
+    is_weak = _is_weakly_named(column) and not names_a_gold(column)
+    first = not column.filled, is_list, preferred[0], is_weak, is_index, not column.is_bare
     return *first, column.rank("gold"), *preferred[1:], bool(column.parent)
 
 
@@ -231,7 +252,11 @@ def choose_options(columns: Sequence[Column]) -> str | None:
         if mark and column.is_scalar:
             by_mark[mark[1] or mark[2]] = column.path
     marks = "".join(sorted(by_mark))
-    is_series = len(marks) >= 3 and (LETTERS.lower().startswith(marks) or marks in "0123456789")
+    # Fields named a, b and c are as likely to be the numbers of a problem.
+    fewest = 4 if "a" in by_mark.values() else 3
+    is_series = len(marks) >= fewest and (
+        LETTERS.lower().startswith(marks) or marks in "0123456789"
+    )
     return ",".join(by_mark[mark] for mark in marks) if is_series else None
 
 
@@ -240,11 +265,18 @@ def index_base(gold: Column, options: Sequence[list[str] | None]) -> tuple[int |
     pairs = [(text, own) for text, own in zip(gold.texts, options, strict=True) if text and own]
     if not pairs or not all(re.fullmatch(r"\d\d?", t) and int(t) <= len(own) for t, own in pairs):
         return None, None
-    if all(text in own for text, own in pairs) and not gold.words & {"index", "idx"}:
-        return None, None
+    base = 1 if any(int(text) == len(own) for text, own in pairs) else 0
+    is_value = all(_plain(text) in map(_plain, own) for text, own in pairs)
+    if is_value and not gold.words & {"index", "idx"}:
+        # An index is stored as a number, where the options' values are text.
+        is_index = all(isinstance(value, int) for value in gold.filled)
+        return base if is_index else None, (
+            f"`{gold.path}` could be an option's index or its value, and is read as its "
+            f"{'index' if is_index else 'value'}. If that is wrong, write the golds as letters"
+        )
     if any(int(text) == 0 for text, _ in pairs):
         return 0, None
-    if any(int(text) == len(own) for text, own in pairs):
+    if base:
         return 1, None
     return 0, (
         f"`{gold.path}` is read as the index of an option, with 0 for the first, but no row shows "

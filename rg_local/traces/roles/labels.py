@@ -12,8 +12,14 @@ from rg_local.traces.values import is_flag, is_no, is_yes, unpacked
 
 _OF_A_PROBLEM = {"task", "problem", "question", "item", "instance", "example", "doc", "query"}
 _OF_SEVERAL = {"any", "all", "majority", "maj", "best", "avg", "mean", "num", "n", "k", "total"}
-_CUT = {"truncated", "truncation", "cutoff", "cut", "clipped", "capped", "overlong", "incomplete"}
-_CUT |= {"unfinished"}
+_OF_A_VERDICT = (
+    words.VERDICT | words.OUTPUT | words.ANSWER | {"is", "model", "final", "list", "flag"}
+)
+_CUT = {"truncated", "cutoff", "cut", "clipped", "capped", "overlong", "incomplete", "unfinished"}
+_REACHES = {"hit", "reached", "exceeded", "exceed", "over", "at", "stopped"}
+_FILLERS = {"is", "was", "has", "got", "off", "by", "with", "ended", "token", "new", "text", "flag"}
+_FILLERS |= {"answer", "trace", "sample", "model", "out", "of"}
+_SETTINGS = {"config", "arg", "args", "param", "setting", "tokenizer", "request"}
 _LIMIT = {"limit", "max", "cap", "budget", "length"}
 _FINISHED = {"finished", "complete", "eos", "terminated"}
 _LIMIT_REASONS = {"length", "max_tokens", "model_length", "max_output_tokens", "max_new_tokens"}
@@ -48,7 +54,7 @@ def _are_names(column: Column) -> bool:
 
 def _names_a_model(column: Column) -> bool:
     rest = column.words - {"model", "llm", "name", "id", "path", "or", "used", "version"}
-    of_writer = {"teacher", "student", "target", "policy", "source", "solver", "served", "base"}
+    of_writer = {"teacher", "student", "target", "policy", "source", "solver", "served"}
     of_writer |= {"generation", "generator", "gen", "response", "reasoning", "inference", "hf"}
     is_name = column.items and all(isinstance(i, str) and len(i.split()) <= 4 for i in column.items)
     is_named = column.words & {"model", "llm"} and rest <= of_writer
@@ -83,7 +89,9 @@ def choose_verdict(columns: Sequence[Column], reply: Column | None) -> tuple[Col
         and not (one.words & (words.ABOUT - {"score", "status"} | _OF_SEVERAL) or "@" in one.name)
         and not one.words & (words.GOLD - words.VERDICT | {"index", "idx", "option", "choice"})
     ]
-    sure = [one for one in fitting if one.words & words.VERDICT]
+    # `baseline_correct` may be about another model.
+    named = [one for one in fitting if one.words & words.VERDICT]
+    sure = [one for one in named if one.is_usual("correct") or one.words <= _OF_A_VERDICT]
     sure.sort(key=lambda one: (bool(one.parent), one.rank("correct")))
     rivals = [one for one in sure[1:] if _flags_differ(sure[0], one)]
     if rivals and not sure[0].is_usual("correct"):
@@ -98,7 +106,8 @@ def choose_verdict(columns: Sequence[Column], reply: Column | None) -> tuple[Col
     )
     if best := next(iter(sure), None) or next(usual, None):
         return best, True
-    return next((one for one in fitting if one.words & words.MAYBE_VERDICT), None), False
+    scores = (one for one in fitting if one.words & words.MAYBE_VERDICT)
+    return next(iter(named), None) or next(scores, None), False
 
 
 def _flags_differ(one: Column, other: Column) -> bool:
@@ -136,7 +145,8 @@ def choose_cut_off_signs(columns: Sequence[Column]) -> list[CutOffSign]:
     own = [c for c in columns if not (c.words | c.parent_words) & (words.QUESTION | words.GRADER)]
     signs = [CutOffSign(one.path) for one in own if _tells_of_cut_off(one)]
     numbers = [c for c in own if c.items and all(str(item).isdigit() for item in c.items)]
-    counting = [one for one in numbers if "token" in one.words and not one.is_flag]
+    # A budget for the thinking alone leaves the model room to answer.
+    counting = [c for c in numbers if "token" in c.words and not c.words & words.THINKING]
     limits = [one for one in counting if one.words & {"max", "limit"} and one.is_scalar]
     counts = [one for one in counting if not one.words & {"max", "limit", "budget", "total", "id"}]
     if len(limits) == 1:
@@ -146,12 +156,17 @@ def choose_cut_off_signs(columns: Sequence[Column]) -> list[CutOffSign]:
 
 def _tells_of_cut_off(column: Column) -> bool:
     own = column.words
+    if column.parent_words & _SETTINGS:
+        return False
     if column.is_usual("finish_reason"):
         return True
     if column.is_flag:
-        reaches = own & {"hit", "reached", "exceeded", "exceed", "over", "at", "stopped"}
-        is_plain = own - _FINISHED <= words.OUTPUT | words.THINKING | {"is", "has", "with", "ended"}
-        return bool(own & _CUT or (reaches and own & _LIMIT) or (own & _FINISHED and is_plain))
+        # Any other word may name something else that was cut, as in `context_truncated`.
+        known = _CUT | _REACHES | _LIMIT | _FINISHED | _FILLERS | words.OUTPUT
+        says_it = own & (_CUT | _FINISHED) or (own & _REACHES and own & _LIMIT)
+        return bool(says_it) and own <= known | (
+            {"reasoning", "thinking"} if own & _FINISHED else set()
+        )
     is_named = own & {
         "finish",
         "finished",

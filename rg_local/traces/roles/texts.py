@@ -151,9 +151,15 @@ def _beside_thinking(
     if thinking.has_thinking and any(split_reasoning(text).answer for text in thinking.texts):
         found = [one for one in found if not one.is_bare]  # It holds the reply too.
     elif not (paired and found):
-        # `answer` is the reply if it is prose that is no worked solution of GSM8K's kind.
-        prose = [one for one in answers if _is_prose(one) and "####" not in "".join(one.texts)]
-        if prose and all(not _is_prose(one) for one in found):
+        # `answer` is the reply if it is prose that is no worked solution of GSM8K's kind, and any
+        # short output was only extracted from it.
+        prose = [
+            one
+            for one in answers
+            if _is_prose(one) and "solution" not in one.words and "####" not in "".join(one.texts)
+        ]
+        is_reply = (_is_prose(one) or normal(one.path) == "response" for one in found)
+        if prose and not any(is_reply) and all(map(prose[0].contains, found)):
             caution = (
                 f"`{prose[0].path}` is read as the model's reply. If it is a reference solution, "
                 f"give --field gold={prose[0].path}"
@@ -161,9 +167,13 @@ def _beside_thinking(
             return prose[0], None if has_gold else caution
     if not found:
         return (_named_answer(allowed) if has_gold and not thinking.has_thinking else None), None
-    prose = [one for one in found if _is_prose(one)]
-    surest = [one for one in prose if _is_surely_output(one)] or prose
-    return (_best("response", surest) if surest else found[0]), None
+    return _best("response", _surest(found)), None
+
+
+def _surest(ranked: Sequence[Column]) -> Sequence[Column]:
+    """Keep the outputs that are prose, by the surest names. Of bare answers, keep the first."""
+    prose = [one for one in ranked if _is_prose(one) or normal(one.path) == "response"]
+    return [one for one in prose if _is_surely_output(one)] or prose or ranked[:1]
 
 
 def _by_content(
@@ -256,7 +266,8 @@ def _is_output(column: Column) -> bool:
 
 def _is_foreign(column: Column) -> bool:
     """Whether it is named like a reference, or like the text of a grader."""
-    return bool((column.words | column.parent_words) & (words.GOLD | words.GRADER | {"label"}))
+    foreign = words.GOLD | words.MAYBE_GOLD - {"actual"} | words.GRADER | {"label"}
+    return bool((column.words | column.parent_words) & foreign)
 
 
 def _is_prompt(column: Column) -> bool:

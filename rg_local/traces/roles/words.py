@@ -26,15 +26,15 @@ OWN = _words(
 )
 """These mark an answer as the model's own, as the words of OUTPUT do."""
 GOLD = _words(
-    "gold golden gt gtruth groundtruth truth target reference ref expected true correct right "
-    "oracle canonical official standard actual"
+    "gold golden gt gtruth groundtruth ground truth target reference expected true correct"
 )
+MAYBE_GOLD = _words("ref right oracle canonical official standard actual")
 PART_OF_AN_ANSWER = _words("letter option choice value index idx key label number num text final")
-OPTIONS = _words("option choice alternative candidate")
+OPTIONS = _words("option choice alternative")
 VERDICT = _words("correct correctness right")
 MAYBE_VERDICT = _words(
     "graded grade passed pass match matched em acc accuracy accurate solved verdict judgement "
-    "judgment verified outcome resolved"
+    "judgment outcome resolved"
 )
 GRADER = _words(
     "judge judgement judgment grader grade critic critique verifier review feedback evaluation "
@@ -46,8 +46,8 @@ MATERIAL = _words(
 """These name something that a data set gives with the question."""
 ABOUT = _words(
     "token length len count time latency cost id uuid type kind effort budget mode style format "
-    "template system path dir file url hash signature score prob logprob confidence ratio rate title "
-    "source name version category level difficulty subject topic language lang status error "
+    "template system path dir file url hash signature score prob logprob confidence ratio rate "
+    "title source name version category level difficulty subject topic language lang status error "
     "config setting param summary schema method tag"
 )
 """These make a field a fact about a text, as in `reasoning_tokens`, and not the text itself."""
