@@ -7,13 +7,14 @@ tied to, an option's own text, and last the only option that the reply singles o
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from rg_local.grading import extract
 from rg_local.grading.numbers import tidy
 from rg_local.grading.option_texts import Options, is_at_an_end, option_by_text, option_equal_to
 from rg_local.grading.record import answer_text
 from rg_local.traces.endings import next_questions
-from rg_local.traces.options import LETTERS
+from rg_local.traces.options import LETTERS, options_in
 from rg_local.traces.record import Trace
 
 UNDECIDED = "?"
@@ -35,7 +36,7 @@ _HEDGE = (
     r"|given by),? ){0,4}"
 )
 _OPTION = rf" ?{_HEDGE}{_MARKUP}(?:\(?{_NAMED}{_MARKUP})?{_LETTER}"
-_BEST = r"(?:correct|right|best|closest|nearest|intended|matching|most (?:likely|\w+ate))"
+_BEST = r"(?:correct|right|best|closest|nearest|intended|matching|selected|chosen|most (?:likely|\w+ate))"
 _IS = (
     r"(?: (?:to|for|among|from) [^.:\n]{1,60}?| here)?"
     r"(?: (?:\w+ly )?(?:is|would be|should be|must be|remains|seems to be)\b"
@@ -49,12 +50,13 @@ def _patterns(*sources: str) -> list[re.Pattern[str]]:
 
 _DECLARES = _patterns(
     r"(?i:(?<!incorrect )(?<!wrong )(?<!first )(?<!initial )(?<!['\u2019]s )(?<!their )(?<!common )"
-    rf"(?<!best )\banswer(?: choice)?(?! would){_IS}){_OPTION}",
+    rf"(?<!best )\bans(?:wer)?(?: choice)?(?! would){_IS}){_OPTION}",
     rf"(?i:^[#* ]*(?:final |correct )?(?:answer|choice|option)[*: ]*$){_OPTION}",
     rf"(?i:{extract.ANSWER_IN_OTHER_LANGUAGES}(?: \w+)??"
     rf"(?:\** ?:| (?:ist|lautet|est|es|é|è)\b| |は|은)(?: la\b)?){_OPTION}",
-    rf"(?:答案|正确的?选项|正解)(?:应该?|就)?[是为选:]*{_OPTION}",
+    rf"(?:答案|正确的?选项|正解)(?:应该?|就)?[是为选:\u3011]*{_OPTION}",
     rf"<answer>{_OPTION}",
+    rf"^[#* ]*(?i:(?:final )?answer) {_LETTER}[.)*]*(?:$| \()",
     rf"\\boxed\{{(?:[\s*&]|\\begin\{{\w+\}})*(?:{_NAMED})?{_LETTER}"
     r"(?:(?<=[)\]])|(?=[.):]|\s*[}(,\u2013\u2014]))",
     rf"\n[*$( ]*{_LETTER}[*$). ]*\Z",
@@ -70,14 +72,16 @@ _PREFERS = _patterns(
 )
 _TIES_TO_A_RESULT = _patterns(
     r"(?i:\b(?:correspond(?:s|ing)? to|match(?:es|ing)?|(?:agrees?|consistent|aligns?) with"
-    r"|close(?:st)? to|points to|leaves|(?:which|that|this|so it)(?: is|'s)"
+    r"|close(?:st)? to|points to|leaves|left with|(?:which|that|this|so it)(?: is|'s)"
     r"|(?:closest|nearest)[^.\n]{0,40} is|i\.e\.,?|namely|answer))"
     rf" {_HEDGE}{_MARKUP}(?:{_NAMED}{_MARKUP}|(?=[(\[])|(?<=\*)|(?=[A-J](?:[.,)*]|$))){_LETTER}",
     rf"[(\u2192\u21d2][\s*]*{_NAMED}[\s*]*{_LETTER}",
-    rf"{_LETTER}\)?\**(?: \([^()]{{0,120}}\))?\** (?:is|must be|would be) {_HEDGE}(?:the )?"
+    rf"{_LETTER}\)?\**(?: \([^()]{{0,120}}\))?\** (?:is|must be|would be|seems) {_HEDGE}(?:the )?"
     rf"(?:only )?(?:{_BEST}|answer)\b(?! (?:only|for|if|when)\b)",
     rf"^[-*| ]*(?:{_NAMED})?{_LETTER}[.):* ][^\n\u2717\u274c]*"
     r"(?:[\u2713\u2714\u2705][^\n\u2717\u274c]*|\W \**(?i:correct)\W*)$",
+    rf"(?i:\b(?:statement|option|choice) is) {_LETTER}(?=[.*)]*$)",
+    rf"(?i:alternativa correta|opción correcta){_IS}{_OPTION}",
     rf"(?:对应|符合|即)于?{_OPTION}",
     rf"{_LETTER}\**(?:项|选项)?是?正确",
 )
@@ -143,13 +147,21 @@ def stated_choice(trace: Trace) -> str | None:
     alone = re.findall(r"(?<![\w°])[A-J](?!\w)", without_articles)
     names = {letter for letter in alone if alone.count(letter) > (not trace.options)}
     # What follows a question that the model made up after its choice does not count.
-    for end in [*next_questions(reply), len(reply)]:
+    for end in sorted([*next_questions(reply), *_other_lists(reply, trace), len(reply)]):
         own = reply[:end][-LONGEST_REPLY:]
         text = _plain(extract.json_answer(own) or own)
         letter = _Reply(own, text, trace.lettered_options, names).choice()
         if (letter and letter != UNDECIDED) or extract.stated_answer(own):
             break
     return letter
+
+
+def _other_lists(reply: str, trace: Trace) -> Iterator[int]:
+    """Yield the start of a question in the reply that is followed by options other than ours."""
+    for asking in islice(re.finditer(r"(?m)^.*\?[ \t]*\n+(?=\(?A[.)] )", reply), 5):
+        listed = options_in(reply[asking.end() :][:2000])
+        if 2 * len({*listed} - {*trace.lettered_options.values()}) > len(listed):
+            yield asking.start()
 
 
 @dataclass(frozen=True)
@@ -199,8 +211,9 @@ class _Reply:
         return {
             letter
             for place, letter in self._letters(_SINGLES_OUT)
-            if self.text[place].isupper() and is_at_an_end(self.text, place)
-            for sentence in [self._sentence_at(place)]
+            if is_at_an_end(self.text, place)
+            if self.text[place].isupper() or self._has_own_text(letter, self.text[place + 1 :])
+            for sentence in [self._sentence_at(place).replace(self.options.get(letter, ""), "")]
             if not (_FAULTS.search(sentence) or _A_LIST.search(sentence))
         }
 
@@ -225,6 +238,10 @@ class _Reply:
                 is_open = _ANOTHER.match(after) or _AFTER_ANOTHER.search(before)
                 yield place, UNDECIDED if is_open or _REJECTS.match(after) else letter
 
+    def _has_own_text(self, letter: str, after: str) -> bool:
+        own = tidy(self.options.get(letter, ""))[:12]
+        return bool(own) and tidy(after[:100].lstrip(".):* ")).startswith(own)
+
     def _is_a_word(self, letter: str, after: str, is_declared: bool) -> bool:
         """Whether the letter is an article, a name from the question, or the start of a list."""
         if letter in "AI" and _A_WORD.match(after):
@@ -233,8 +250,7 @@ class _Reply:
             return is_declared
         if letter not in self.names:
             return False
-        own = tidy(self.options.get(letter, ""))[:12]
-        if own and tidy(after.lstrip(".):* ")).startswith(own):
+        if self._has_own_text(letter, after):
             return False
         return not is_declared or bool(re.match(r"[)*]*(?::| is\b)", after))
 
@@ -242,6 +258,7 @@ class _Reply:
 def _plain(text: str) -> str:
     for _ in range(2):
         text = re.sub(r"\\(?:text\w*|math(?:rm|bf|sf)|bf)\s*\{([^{}]*)\}", r"\1", text)
+    text = re.sub(r"\\(?:(?:Long)?[Rr]ightarrow|implies|to)\b", "\u2192", text)
     text = re.sub(r"\\(?:[,;:! ]|q?quad|displaystyle|left|right)|~", " ", text)
     text = text.translate(str.maketrans("\uff08\uff09\uff1a\uff0e\uff0c", "():.,")).replace(
         "\u3002", ". "

@@ -13,7 +13,7 @@ _FORMULA = re.compile(r"\$+([^$]+)\$+|\\[(\[](.+?)\\[)\]]", re.S)
 # Times and dates, which math-verify would work out.
 _NOT_ALGEBRA = re.compile(r"\d:\d\d\b|\b\d{4}-\d\d-\d\d\b|\d/\d\d?/\d{4}")
 # math-verify often misses that these are equal to something written in another way.
-_SHAKY = re.compile(r"%|\\circ|°|\\in\b|\\le|\\ge|[<>≤≥π]|\^\{?\\text|\d \d|\d[kKM]\Z")
+_SHAKY = re.compile(r"%|\\circ|°|\\in\b|\\le|\\ge|[<>≤≥π]|\^\{?\\text|\\begin|\d \d|\d[kKM]\Z")
 _DECIMAL_COMMA = re.compile(r"-?\d+(,|\{,\})\d+")
 _NAME = re.compile(r"[A-Za-z]\w+")
 _BASE = re.compile(r"\d_\{?(\d+)")
@@ -78,6 +78,7 @@ def _bare(text: str) -> tuple[str, str]:
     if number and number.is_plain and number.label not in ("%", "°") and "=" not in text:
         # As a fraction, because math-verify would read 1e-9 as Euler's number minus nine.
         return f"\\frac{{{number.value.numerator}}}{{{number.value.denominator}}}", number.label
+    text = re.sub(r"(?<=\\\\)\[[\d.]+\w\w\]", "", text)  # The spacing of a matrix's rows.
     text = re.sub(r"(?<![\w)])\*\*|\*\*(?![\w(-])|(?<!\\)(\$|\\[()\[\]])", "", text)
     text = re.sub(r"\\(?:mathrm|text)\{([ie])\}", r" \1", text.replace("\N{MINUS SIGN}", "-"))
     text = _as_latex(" ".join(text.split()).rstrip("."))

@@ -22,24 +22,40 @@ def option_by_text(reply: str, options: Options) -> str | None:
         if tidy(stated) in options:  # It is a letter, even if it is another option's text too.
             return None
         return option_equal_to(stated, options) or _option_after_is(stated, options)
-    lines = (
-        line[0]
-        for line in re.finditer(r".+", reply)
-        # A line such as "**Product: argon**" is an answer wherever it stands.
-        if is_at_an_end(reply, line.start()) or re.fullmatch(r"\*\*[^*]+: [^*]+\*\*", line[0])
-    )
-    plain = (line for line in lines if not _QUALIFIES.search(line))
-    bold = (part for line in plain for part in re.findall(r"\*\*(.+?)\*\*", line))
-    if found := {option_equal_to(part.rpartition(": ")[2], options) for part in bold} - {None}:
+    # A line such as "**Product: argon**" is an answer wherever it stands.
+    labelled = re.findall(r"(?m)^\*\*[^*\n]+: ([^*\n]+)\*\*$", reply)
+    sentences = [
+        sentence[0]
+        for sentence in re.finditer(r"(?:(?![.!] [A-Z]).)+", reply)
+        if is_at_an_end(reply, sentence.start()) and not _QUALIFIES.search(sentence[0])
+    ]
+    bold = [part for sentence in sentences for part in re.findall(r"\*\*(.+?)\*\*", sentence)]
+    stressed = {
+        option_equal_to(part.rpartition(": ")[2], options) or _option_ending(part, options)
+        for part in (*labelled, *bold)
+    }
+    if found := stressed - {None}:
         return found.pop() if len(found) == 1 else None
     closing = extract.closing_line(reply) or ""
     return option_equal_to(closing, options) or _option_after_is(closing, options)
 
 
+def _option_ending(phrase: str, options: Options) -> str | None:
+    """Return the one option that a phrase names, if it ends with it and is sure of it."""
+    said = tidy(phrase).casefold()
+    texts = {letter: tidy(text).casefold() for letter, text in options.items() if text}
+    named = [
+        k for k, text in texts.items() if re.search(rf"(?<![\w.]){re.escape(text)}(?!\w)", said)
+    ]
+    is_ending = len(named) == 1 and said.endswith(f" {texts[named[0]]}") and texts[named[0]][2:]
+    return named[0] if is_ending else None
+
+
 def is_at_an_end(text: str, place: int) -> bool:
     """Whether an offset is in the first line or in the last, and that is no item of a list."""
-    before, after = text[:place].lstrip(), text[place:].rstrip()
-    is_last = "\n" not in after and (before.rpartition("\n")[0] + "\n").endswith(("\n\n", ":\n"))
+    before, after = text[:place].lstrip(), text[place:].rstrip("\\]$. \n")
+    earlier = before.rpartition("\n")[0] + "\n"
+    is_last = "\n" not in after and earlier.endswith(("\n\n", ":\n", "\\[\n", "\\]\n", "$$\n"))
     return "\n" not in before or is_last
 
 
@@ -76,7 +92,7 @@ def _spelling(text: str) -> str:
     text = re.sub(r"\A(?i:the|an?) (?=[A-Za-z]{3})", "", unicodedata.normalize("NFKC", text))
     # Case tells mV from MV, and nothing in a word.
     text = re.sub(r"[A-Z][a-z]{2,}", lambda word: word[0].lower(), text.translate(_PLAIN))
-    return re.sub(r"[\s{}_*·]", "", text)
+    return re.sub(r"[\s{}_*·]|\^(?=\{?\d?[-+])", "", text)
 
 
 def _option_after_is(text: str, options: Options) -> str | None:

@@ -60,6 +60,8 @@ def compare(gold: str, answer: str, tolerance: float) -> Outcome:
         return outcome if isinstance(outcome, Decided) and outcome.correct else "open"
     if _caseless(expected) == _caseless(given) and not (number and number.is_plain):
         return Decided(True, "text")
+    if words.has_words(expected) and expected.split() == given.replace(", ", " ").split():
+        return Decided(True, "text")
     if expected.lower() in _YES_OR_NO:
         said = _YES_OR_NO.get(re.split(r"[,.!;:]", given)[0].lower())
         return "open" if said is None else Decided(said == _YES_OR_NO[expected.lower()], "text")
@@ -104,6 +106,9 @@ def _number(expected: Number, gold: str, answer: str, tolerance: float) -> Outco
     if expected.label and found.label and expected.label != found.label:
         return "open"
     same = same_number(expected, found)
+    # In much of the world, 3.500 is three and a half thousand.
+    if not same and re.match(r"\d{1,3}\.\d{3}\b", given) and found.value * 1000 == expected.value:
+        return "open"
     # A decimal with a label that is no known unit, such as 60.2 dB, may still be a measurement.
     measured = expected.label not in ("", "%", "°") and "." in gold + answer
     if (

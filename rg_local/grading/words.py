@@ -11,7 +11,7 @@ _QUALIFIER = re.compile(
     r"(?<![\\a-z])(not|cannot|negative|minus|(more|less|fewer|greater) than|at (least|most)"
     r"|or (more|less|fewer)|lakhs?|crores?"
     r"|hundreds?|thousands?|[mb]illions?|trillions?|dozens?|hal(f|ves)|thirds?|quarters?"
-    r"|fourths?|fifths?|tenths?|squared|cubed|factorial)\b|n't\b|[万亿千百√¼½¾⅓⅔]",
+    r"|fourths?|fifths?|tenths?|squared|cubed|factorial)\b|n't\b|[万亿千百¼½¾⅓⅔]",
     re.I,
 )
 _NUMBER_WORD = re.compile(

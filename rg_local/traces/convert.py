@@ -22,7 +22,7 @@ from rg_local.traces.fields import (
 from rg_local.traces.joined import Problems, join
 from rg_local.traces.layouts import recognise
 from rg_local.traces.layouts.layout import Data, Layout
-from rg_local.traces.options import LETTERS, options_at, options_in
+from rg_local.traces.options import LETTERS, options_in, read_options
 from rg_local.traces.originals import Original
 from rg_local.traces.outputs import Output, as_text, listed, read_outputs, read_question
 from rg_local.traces.parts import separate
@@ -103,8 +103,6 @@ class Converter:
         found: Found = {}
         for role, path in choice.paths.items():
             value = layout.values[role] if role in layout.values else values.value_at(row, path)
-            if role == "options":
-                value = options_at(row, path) or MISSING
             if value is not MISSING:
                 found[role] = value
             elif role in self.settings.fields and role in ("response", "reasoning"):
@@ -125,7 +123,7 @@ class Converter:
 
         same_field = choice.paths.get("question") == choice.paths.get("response")
         question = read_question(listed(found.get("question")), same_field, self.log).strip()
-        options = options_at(row, choice.paths["options"]) if "options" in found else None
+        options = read_options(found.get("options"))
         gold = read_gold(found.get("gold"), self.log)
         if choice.first_index is not None and options and gold and gold.isdigit():
             gold = _option_at(int(gold) - choice.first_index, options, question) or gold
@@ -195,10 +193,10 @@ class Converter:
             return {
                 name: row[name] for name in (*layout.kept, *scores) if row.get(name) is not None
             }
-        used = set()
+        used: set[str | None] = set()
         for role, path in choice.paths.items():
             if role in ("response", "reasoning"):
-                used.add(root_key(row, path))
+                used.update(root_key(row, one) for one in (path, *path.split(",")))
             elif role != "options" and (
                 role == "question" or role in self.settings.fields or normal(path) in KNOWN_NAMES
             ):

@@ -68,6 +68,9 @@ FAMILIES: dict[str, Markers] = {
     "Granite's phrases": Markers(
         r"\AHere(?: is|'s) my thought process:", r"Here(?: is|'s) my response:", are_words=True
     ),
+    "Apriel's phrases": Markers(
+        r"\AHere are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]", are_words=True
+    ),
     "Markdown headings": Markers(r"\A#+ Thinking\n", r"\n#+ Final Response\n", are_words=True),
     "Ollama's terminal": Markers(r"\AThinking\.\.\.\n", r"\.\.\.done thinking\.", are_words=True),
 }
@@ -90,6 +93,6 @@ TRAILING = (
     *("<|END_RESPONSE|>", "<|END_TEXT|>", "<|END_OF_TURN_TOKEN|>", "</response>", "[|endofturn|]"),
     *("<|close|>response<|sep|>", "<|close|>message<|sep|>", "<|eom|>", "<|eot|>", "<|eos|>"),
     *("<|end_message|>", "<|message_model|>", "<|content_model_end_sampling|>", "<|plamo:tag|>"),
-    *("</Output>", "</output>", "<|answer_end|>"),
+    *("</Output>", "</output>", "<|answer_end|>", "[END FINAL RESPONSE]"),
 )
 """Tokens that can stand after the reasoning or after the answer."""

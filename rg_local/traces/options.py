@@ -1,10 +1,9 @@
 """Reads the options of a multiple-choice question, from its text or from a field of their own."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from rg_local.traces.fields import MISSING
-from rg_local.traces.values import unpacked, value_at
+from rg_local.traces.values import unpacked
 
 LETTERS = "ABCDEFGHIJ"
 
@@ -44,12 +43,6 @@ def _last_list(marks: Iterable[re.Match[str]]) -> list[re.Match[str]]:
     return found
 
 
-def options_at(row: Mapping[str, object], path: str) -> list[str] | None:
-    """Read a row's options from one field, or from one for each, as in the path "A,B,C,D"."""
-    values = [value_at(row, one) for one in path.split(",")]
-    return read_options(values if len(values) > 1 else values[0])
-
-
 def read_options(value: object) -> list[str] | None:
     """Read a list of options, an object keyed by letter, or a text that lists them."""
     value = unpacked(value, objects=True)
@@ -63,10 +56,7 @@ def read_options(value: object) -> list[str] | None:
     items = [
         item.get("text") if isinstance(item, dict) and "label" in item else item for item in value
     ]
-    while items and items[-1] in (
-        None,
-        MISSING,
-    ):  # A table has as many columns as its longest list.
+    while items and items[-1] is None:  # A table has as many columns as its longest list.
         items.pop()
     if not (2 <= len(items) <= len(LETTERS) and all(_is_scalar(item) for item in items)):
         return None

@@ -78,7 +78,14 @@ def _with_commas(text: str) -> str:
 
 
 def value_at(row: Mapping[str, object], path: str) -> object:
-    """Follow a path, also into a cell that spells a list. Returns MISSING if it leads nowhere."""
+    """Follow a path, also into a cell that spells a list. Returns MISSING if it leads nowhere.
+
+    Several paths that are joined by commas give a list of their values.
+    """
+    if "," in path and not key_for(row, path):
+        found = [value_at(row, one) for one in path.split(",")]
+        is_missing = all(value is MISSING for value in found)
+        return MISSING if is_missing else [None if value is MISSING else value for value in found]
     if (value := select(row, path)) is MISSING and (key := key_for(row, path.split(".")[0])):
         return select({key: unpacked(row[key])}, path)
     return value

@@ -37,6 +37,10 @@ def choice(reply, **fields):
         ("答案是B。很多人误选D。", "B"),
         ("The answer is D. Wait, that is wrong. It should be B.", None),
         ("The answer is B. For a lighter gas, the answer would be D.", None),
+        ("Ans: (b)", "B"),
+        ("**(b) argon**\n\nIt is inert.", "B"),
+        ("\\[\n\\boxed{m = 40} \\Rightarrow \\text{Option B}\n\\]", "B"),
+        ("The answer is B.\nWhich is red?\nA. iron\nB. rust\nC. neon\nThe answer is D.", "B"),
         ("The answer is B or D.", None),
         ("The answer is not B.", None),
         ("The answer is the (E)-alkene.", None),
@@ -67,7 +71,7 @@ def test_options_in_the_question(question):
 def test_real_replies_are_seldom_left_open():
     traces = read(real_data("traces/mmlu-pro-gemma4-ten-samples.jsonl.gz"))[0]
     chosen = [choice_of(trace) for trace in traces]
-    assert chosen.count(None) <= 3
+    assert chosen.count(None) <= 1
     marked_right = [
         (c, trace.gold) for c, trace in zip(chosen, traces, strict=True) if trace.correct
     ]

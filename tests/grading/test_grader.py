@@ -170,6 +170,9 @@ def test_which_text_may_hold_the_answer(grade, row, verdict, correct):
     ("gold", "response", "verdict"),
     [
         ("18", "Final answer: \\boxed{18", "ungradable"),
+        ("3500", "Antwort: 3.500 Euro", "ungradable"),
+        ("-\\frac{\\sqrt3}{2}", "**Answer: -\u221a3/2**", "correct"),
+        ("apple fig pear", "The answer is **apple, fig, pear**.", "correct"),
         ("18", "Q1: How many groups?\nAnswer: 3\nQ2: And in all?\nAnswer: 18", "correct"),
         ("18", "The answer is 17.\n\nProblem: I miscounted.\n\nSo \\boxed{18}.", "correct"),
         ("12", "So \\boxed{12} pens.\n\nFinal answer: 42", "incorrect"),

@@ -52,6 +52,11 @@ WRITTEN = {
     "gpt-oss, fused": ("analysis", "assistantfinal", ""),
     "s1's words": ("think\n", "\nanswer\n", ""),
     "Granite's phrases": ("Here's my thought process:", "Here is my response:", "<|end_of_text|>"),
+    "Apriel's phrases": (
+        "Here are my reasoning steps:\n",
+        "\n[BEGIN FINAL RESPONSE]\n",
+        "\n[END FINAL RESPONSE]\n<|end|>",
+    ),
     "Markdown headings": ("## Thinking\n\n", "\n\n## Final Response\n\n", ""),
     "start and end tokens": ("<|think_start|>", "<|think_end|><|answer_start|>", "<|answer_end|>"),
     **{

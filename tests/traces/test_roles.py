@@ -119,6 +119,29 @@ def test_the_questions_own_lettering_outranks_a_field_of_options():
     assert [result.correct for result in analyze(rows)] == [False, True]
 
 
+def test_numbered_fields_are_several_responses(reading):
+    traces, _, _ = reading([{f"r1_solution_{n}": output(n) for n in (1, 2, 10)} | {"id": "a"}])
+    assert [(t.id, t.answer[-5:]) for t in traces] == [
+        ("a/0", "d{1}."),
+        ("a/1", "d{2}."),
+        ("a/2", "{10}."),
+    ]
+
+
+def test_a_gold_inside_a_message_and_one_of_an_unknown_name(reading):
+    turns = [{"role": "user", "content": "Q", "info": {"reference_answer": "4"}}]
+    turns.append({"role": "assistant", "content": output(5)})
+    assert reading([{"messages": turns}])[0][0].gold == "4"
+    assert (
+        "--field gold=cop" in reading([{"response": output("A"), "choices": [5, 6], "cop": 0}])[2]
+    )
+
+
+def test_a_fact_about_the_output_is_not_the_reply(reading):
+    [trace], _, _ = reading([{"reasoning": THOUGHT, "answer": "6", "generated_by": "r1"}])
+    assert (trace.answer, trace.gold, trace.model) == (None, None, "r1")
+
+
 def test_joined_files_and_fields_that_come_late_are_read(reading):
     rows = [{"response": output(1)}] * 201 + [{"response": output(1), "gold": "1"}]
     rows.insert(1, {"completion": output(2), "ground_truth": "2"})

@@ -9,7 +9,7 @@ from rg_local.traces.fields import Paths, key_for, normal
 from rg_local.traces.layouts import recognise
 from rg_local.traces.layouts.layout import Data, Layout
 from rg_local.traces.messages import USER, role_of
-from rg_local.traces.options import options_at
+from rg_local.traces.options import read_options
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.roles import golds, labels, texts, words
 from rg_local.traces.roles.columns import Column, Sample, columns_of
@@ -125,7 +125,7 @@ def _choose(sample: Sample, layout: Layout, named: Paths) -> FieldChoice:
         )
     first_index = None
     if (gold := roles["gold"]) and "options" in paths:
-        options = [options_at(row, paths["options"]) for row in sample]
+        options = list(map(read_options, Column.at(paths["options"], sample).values))
         first_index, caution = golds.index_base(gold, options)
         roles.cautions += filter(None, [caution])
     return FieldChoice(paths, score_path, signs, first_index, roles.unused_golds, roles.cautions)
@@ -154,7 +154,8 @@ class _Roles:
         return [
             column
             for column in self._columns
-            if not any(
+            if (column.is_of_a_turn and normal(column.path) not in taken)
+            or not any(
                 f"{a}.".startswith(f"{b}.")
                 for path in taken
                 for a, b in ((normal(column.path), path), (path, normal(column.path)))
@@ -176,6 +177,8 @@ class _Roles:
             self._set("question", texts.choose_question(self.free))
         if "options" not in self.paths and (path := golds.choose_options(self.free)):
             self.paths["options"] = path
+        if "response" not in self.paths and (path := texts.numbered_outputs(self.free)):
+            self.paths["response"] = path
         if "reasoning" not in self.paths:
             self._set("reasoning", texts.choose_thinking(self.free, self["response"]))
         if "response" not in self.paths:
@@ -227,6 +230,12 @@ class _Roles:
         self._set("gold", found.column)
         self.unused_golds = [one.path for one in found.unused]
         self.cautions += found.cautions
+        if has_options and not (found.column or found.unused):
+            self.unused_golds = [one.path for one in self.free if golds.points_to_options(one)]
+            self.cautions += [
+                f"`{path}` may say which option is right. If it does, give --field gold={path}"
+                for path in self.unused_golds[:3]
+            ]
 
 
 def _has_user(chat: Column) -> bool:

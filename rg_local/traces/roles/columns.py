@@ -11,7 +11,7 @@ from rg_local.traces.messages import ASSISTANT, MESSAGE_KEYS, role_of
 from rg_local.traces.outputs import Output, is_reply, listed, read_outputs
 from rg_local.traces.read_log import ReadLog
 from rg_local.traces.reasoning import has_markers
-from rg_local.traces.roles.words import words_of
+from rg_local.traces.roles.words import GOLD, words_of
 from rg_local.traces.values import is_flag, unpacked, value_at
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.secrets import is_secret_name, text_without_secrets
@@ -36,6 +36,8 @@ class Column:
     parent: str = ""
     """The path of the object, or of the list of objects, that it is a field of."""
     is_in_list: bool = False
+    is_of_a_turn: bool = False
+    """Whether it is a further field of one message, and so no part of the conversation's text."""
 
     @classmethod
     def at(cls, path: str, sample: Sample) -> "Column":
@@ -149,14 +151,26 @@ def _with_inner(column: Column, sample: Sample, depth: int) -> Iterator[Column]:
     if is_secret_name(column.name):
         return
     yield column
+    if column.is_chat and depth == 1:
+        yield from _of_turns(column, sample)
     names = {name for value in column.filled for name in _inner_names(unpacked(value))}
     if depth == DEEPEST or len(names) > MOST_INNER_FIELDS:
         return
     is_in_list = column.is_in_list or any(isinstance(unpacked(v), list) for v in column.filled)
     for name in sorted(names):
         path = f"{column.path}.{name}"
-        inner = Column(path, _values(path, sample), column.path, is_in_list)
+        inner = Column(path, _values(path, sample), column.path, is_in_list, column.is_of_a_turn)
         yield from _with_inner(inner, sample, depth + 1)
+
+
+def _of_turns(chat: Column, sample: Sample) -> Iterator[Column]:
+    """Some data sets keep the gold in a field of the conversation's first or last message."""
+    for turn in (f"{chat.path}.0", f"{chat.path}.-1"):
+        messages = [one for one in _values(turn, sample) if isinstance(one, dict)]
+        for name in sorted({name for one in messages for name in one} - MESSAGE_KEYS):
+            path = f"{turn}.{name}"
+            own = Column(path, _values(path, sample), turn, is_of_a_turn=True)
+            yield from (c for c in _with_inner(own, sample, 2) if c.filled and c.words & GOLD)
 
 
 def _values(path: str, sample: Sample) -> list[object]:

@@ -260,6 +260,13 @@ def choose_options(columns: Sequence[Column]) -> str | None:
     return ",".join(by_mark[mark] for mark in marks) if is_series else None
 
 
+def points_to_options(column: Column) -> bool:
+    """Whether a field of an unknown name holds what could be options' letters or indexes."""
+    is_known = column.words & (words.ABOUT | words.OWN | words.OUTPUT | {"seed", "sample", "idx"})
+    is_pointer = all(re.fullmatch(r"[A-J\d]", str(value)) for value in column.filled)
+    return bool(column.filled) and is_pointer and not is_known
+
+
 def index_base(gold: Column, options: Sequence[list[str] | None]) -> tuple[int | None, str | None]:
     """If the golds are indexes of the options, return the first option's index, and any caution."""
     pairs = [(text, own) for text, own in zip(gold.texts, options, strict=True) if text and own]

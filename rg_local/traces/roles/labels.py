@@ -59,7 +59,8 @@ def _names_a_model(column: Column) -> bool:
     is_name = column.items and all(isinstance(i, str) and len(i.split()) <= 4 for i in column.items)
     is_named = column.words & {"model", "llm"} and rest <= of_writer
     is_last = words_of(column.name)[-1] not in of_writer if column.words else False
-    return bool(is_named and is_last and is_name)
+    is_author = column.words in ({"generated", "by"}, {"engine"}, {"teacher"})
+    return bool(((is_named and is_last) or is_author) and is_name)
 
 
 def _repeats_across(column: Column, question: Column | None) -> bool:

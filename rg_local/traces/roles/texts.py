@@ -15,6 +15,8 @@ FAR_LONGER = 3
 
 # Values that show a field such as `thinking` to be a setting of the model, not its text.
 _SWITCHES = {"on", "off", "low", "medium", "high", "enabled", "disabled", "none", "auto"}
+_ENDS_AN_OUTPUTS_NAME = words.OUTPUT | words.MAYBE_OUTPUT | words.ANSWER | words.PART_OF_AN_ANSWER
+_ENDS_AN_OUTPUTS_NAME |= {"list"}
 _THINKS_ALOUD = re.compile(r"\b(?:Wait|Hmm|Okay|Alright|[Ll]et me|I think|I need to)\b")
 
 
@@ -93,6 +95,19 @@ def _could_be_thinking(column: Column) -> bool:
     is_about = column.words & (words.ABOUT | words.QUESTION)
     is_prose = any(len(text.split()) > 3 for text in column.texts) or not column.is_bare
     return bool(column.words & words.THINKING) and is_prose and not (is_whole or is_about)
+
+
+def numbered_outputs(columns: Sequence[Column]) -> str | None:
+    """Return the paths of three or more outputs that differ only by a number, joined by commas."""
+    series: dict[str, list[Column]] = {}
+    for column in columns:
+        stem = re.fullmatch(r"(.+?)\d+", column.path)
+        is_whole = column.has_thinking or (_is_output(column) and not column.is_bare)
+        if stem and column.is_scalar and is_whole and not _is_foreign(column):
+            series.setdefault(stem[1], []).append(column)
+    if len(found := [one for one in series.values() if len(one) >= 3]) != 1:
+        return None
+    return ",".join(sorted((one.path for one in found[0]), key=lambda path: (len(path), path)))
 
 
 def choose_reply(
@@ -259,6 +274,9 @@ def _is_output(column: Column) -> bool:
     if column.is_usual("response") or column.is_chat:
         return True
     if column.words & words.ABOUT or not any(isinstance(i, str | dict) for i in column.items):
+        return False
+    # A short value under a name such as `generated_by` is only a fact about the output.
+    if column.is_bare and not {*words_of(column.name)[-1:]} & _ENDS_AN_OUTPUTS_NAME:
         return False
     is_weak = column.words & words.MAYBE_OUTPUT and not column.words & words.MATERIAL
     return _is_surely_output(column) or bool(is_weak and not column.words & words.OPTIONS)
