@@ -36,10 +36,10 @@ def split_units(reasoning: str, has_steps: bool = False) -> tuple[list[Span], Sp
     paragraphs = _spans(reasoning, _BLANK_LINE)
     if has_steps and (len(paragraphs) > 1 or len(reasoning) <= LONG):
         return paragraphs, "paragraphs"
-    lines = _spans(reasoning, _LINE_END)
-    has_many_lines = len(lines) >= FEWEST_LINES * len(paragraphs) > 0
-    if has_many_lines and (len(paragraphs) <= 2 or _mostly_longer(paragraphs, LONG)):
-        return lines, "lines"
+    if len(paragraphs) <= 2 or _mostly_longer(paragraphs, LONG):
+        lines = _spans(reasoning, _LINE_END)
+        if len(lines) >= FEWEST_LINES * len(paragraphs) > 0:
+            return lines, "lines"
     if len(paragraphs) <= 2 and _mostly_longer(paragraphs, LONG * len(paragraphs)):
         return _spans(reasoning, _SENTENCE_END), "sentences"
     return paragraphs, "paragraphs"

@@ -48,7 +48,7 @@ def test_a_lower_token_limit_is_no_finding(factor):
 
 
 def test_small_groups_do_not_push_the_auroc_below_chance():
-    """Scored with the intercept of its group, a weak predictor came out near 0.4."""
+    """Scored with the intercept of its group, a weak predictor came out near 0.35."""
     values = []
     for seed in range(3):
         random, groups = np.random.default_rng(seed), np.repeat(np.arange(12), 40)

@@ -63,8 +63,11 @@ def unwrapped(
 
 
 def _is_row(value: object, of_a_row: set[str]) -> bool:
+    # The usual names come first, since nearly every row has one and they cost least to test.
     return isinstance(value, dict) and (
-        is_reply(value) or any(normal(k) in of_a_row or _is_output(k, v) for k, v in value.items())
+        any(normal(name) in of_a_row for name in value)
+        or is_reply(value)
+        or any(_is_output(name, field) for name, field in value.items())
     )
 
 
