@@ -44,7 +44,9 @@ def ingest(
     known = KnownInputs(store, earlier_inputs, overlap)
     opened = list(_opened(inputs, store, settings, known, limit))
     others = (one for source, one in earlier_inputs.items() if source not in known.of_this_call)
-    evidence = [*(one.counts for one in opened), *(one.endings for one in others)]
+    evidence = [one.counts for one in opened]
+    # Rows that are given again, or under another path, must not be their own evidence twice.
+    evidence += [one.endings for one in others if one.endings not in evidence]
     endings = Endings(count for counts in evidence for count in counts)
 
     listed = [one.listed(endings, known.of_this_call) for one in opened]

@@ -258,7 +258,8 @@ class KnownInputs:
             }
             if not shared:
                 continue
-            files = [file for file in listed.files if shared & {*self._keys(source, [file])}]
+            of_each = zip(_file_of_each(listed), listed.traces, strict=False)
+            files = list(dict.fromkeys(file for file, key in of_each if key in shared))
             name = "rows that were given earlier" if source.startswith(PIPE) else source
             count = len(self._keys(source, files))
             if self._overlap == "stop":
@@ -291,7 +292,11 @@ def _values(attempts: Iterable[Attempt]) -> dict[str, set[str]]:
 def _marks(listed: TraceList, files: list[str]) -> list[bool]:
     """For each trace of a folder, whether it is from one of these files."""
     wanted = set(files)
-    return [file in wanted for file, count in listed.files.items() for _ in range(count)]
+    return [file in wanted for file in _file_of_each(listed)]
+
+
+def _file_of_each(listed: TraceList) -> list[str]:
+    return [file for file, count in listed.files.items() for _ in range(count)]
 
 
 def _without_files(listed: TraceList, gone: list[str]) -> TraceList:

@@ -36,7 +36,10 @@ _HEDGE = (
     r"|given by),? ){0,4}"
 )
 _OPTION = rf" ?{_HEDGE}{_MARKUP}(?:\(?{_NAMED}{_MARKUP})?{_LETTER}"
-_BEST = r"(?:correct|right|best|closest|nearest|intended|matching|selected|chosen|most (?:likely|\w+ate))"
+_BEST = (
+    r"(?:correct|right|best|closest|nearest|intended|matching|selected|chosen"
+    r"|most (?:likely|\w+ate))"
+)
 _IS = (
     r"(?: (?:to|for|among|from) [^.:\n]{1,60}?| here)?"
     r"(?: (?:\w+ly )?(?:is|would be|should be|must be|remains|seems to be)\b"

@@ -68,6 +68,12 @@ def test_a_harness_may_stop_the_model_at_its_answer(says):
     assert cut_offs(rows[1:]) == [True, True]
 
 
+def test_the_same_rows_are_not_evidence_twice(tmp_path):
+    rows = [{"id": n, "response": AT_ANSWER} for n in range(6)]
+    assert cut_offs(rows, tmp_path / "run") == cut_offs(rows, tmp_path / "run") == [True] * 6
+    assert cut_offs([*rows, *rows]) == [False] * 12
+
+
 @pytest.mark.parametrize(
     ("fields", "is_cut"),
     [

@@ -147,10 +147,11 @@ def _doubt(
         has_evidence = len(same) >= FEWEST_TO_SUSPECT or column.words != {"label"}
         if has_evidence and column.is_bare and not any(same.values()):
             return "no response gives it as its answer"
+    of_wrong = [same[row] for row in same if verdict and is_no(verdict.values[row])]
+    if 2 * sum(of_wrong) > len(of_wrong):
+        return "it equals the answer of responses that are marked wrong"
     if not same or sum(not one for one in same.values()) >= LEAST_DISAGREEMENT * len(same):
         return None
-    if verdict and any(is_no(verdict.values[row]) for row in same):
-        return "it equals the answer of a response that is marked wrong"
     if not column.is_bare and reply.contains(column):
         return "it is a part of the model's own output"
     if rival := next((one for one in others if _conflict(column, one)), None):
