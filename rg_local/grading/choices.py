@@ -54,7 +54,7 @@ def _patterns(*sources: str) -> list[re.Pattern[str]]:
 _DECLARES = _patterns(
     r"(?i:(?<!incorrect )(?<!wrong )(?<!first )(?<!initial )(?<!['\u2019]s )(?<!their )(?<!common )"
     rf"(?<!best )\bans(?:wer)?(?: choice)?(?! would){_IS}){_OPTION}",
-    rf"(?i:^[#* ]*(?:final |correct )?(?:answer|choice|option)[*: ]*$){_OPTION}",
+    rf"(?i:^[^\w\n]*(?:final |correct )?(?:answer|choice|option)[*: ]*$){_OPTION}",
     rf"(?i:{extract.ANSWER_IN_OTHER_LANGUAGES}(?: \w+)??"
     rf"(?:\** ?:| (?:ist|lautet|est|es|é|è)\b| |は|은)(?: la\b)?){_OPTION}",
     rf"(?:答案|正确的?选项|正解)(?:应该?|就)?[是为选:\u3011]*{_OPTION}",

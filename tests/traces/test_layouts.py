@@ -198,6 +198,7 @@ def test_spellings_of_correct(values, correct):
         ({"response": "A\n\nB", "step_starts": [0, 2]}, "has 2 units"),
         ({"response": "A\n\nB", "step_starts": [1]}, "rises from 0"),
         ({"messages": [USER]}, "no assistant turn"),
+        ({"source": "agent", "action": "run", "message": "Running ls"}, "one event of an agent"),
         ({"custom_id": "1", "response": None, "error": "too long"}, "failed: too long"),
         (harness(resps=[[["-1.2", "False"]]]), "by likelihood"),
     ],

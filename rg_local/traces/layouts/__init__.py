@@ -20,6 +20,7 @@ _LAYOUTS = (
     harnesses.nemo_gym,
     harnesses.every_eval_ever,
     harnesses.openr1,
+    harnesses.agent_event,
     replies.batch,
     replies.saved_reply,
 )

@@ -194,6 +194,17 @@ def every_eval_ever(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | Non
     return Layout("Every Eval Ever", paths, ("evaluation_name", "metadata"), is_harness=True)
 
 
+def agent_event(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
+    """One event of an agent's log, as OpenHands writes it. Many of them make one attempt."""
+    is_event = row.get("source") in ("user", "agent") and row.keys() & {"action", "observation"}
+    if is_event and not chosen.keys() & {"response", "reasoning"}:
+        raise TraceError(
+            "this is one event of an agent's run, and not an attempt; save each run as one row "
+            "with its `messages`"
+        )
+    return None
+
+
 def openr1(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     """A row of OpenR1, where an LLM checked the answers that Math Verify rejected."""
     if not {"generations", "correctness_math_verify"} <= row.keys() or "response" in chosen:
