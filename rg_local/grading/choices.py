@@ -93,7 +93,7 @@ _SINGLES_OUT = _patterns(
     rf"{_NAMED}\**{_LETTER}(?![)*]* (?!is |fits |works )[a-z]+s\b)",  # Not "B suggests that".
     rf"\A{_LETTER}(?:(?<=[)\]])|(?=[.):]))",
     rf"\b(?:is|are|be|it's):?[\s*]+{_LETTER}(?:(?<=[)\]])|(?=\. ?\S|\)))",
-    rf"(?=\([A-J]\)[.*]*\Z){_LETTER}",
+    rf"(?=\([A-J]\)(?:[.*]*\Z|\.?\*\*)){_LETTER}",
 )
 
 _A_WORD = re.compile(r" (?!(?:is|because|as|since|with|which|for|and|or|but)\b)[a-z]")
