@@ -57,7 +57,7 @@ _DECLARES = _patterns(
     rf"(?i:^[^\w\n]*(?:final |correct )?(?:answer|choice|option)[*: ]*$){_OPTION}",
     rf"(?i:{extract.ANSWER_IN_OTHER_LANGUAGES}(?: \w+)??"
     rf"(?:\** ?:| (?:ist|lautet|est|es|é|è)\b| |は|은)(?: la\b)?){_OPTION}",
-    rf"(?:答案|正确的?选项|正解)(?:应该?|就)?[是为选:\u3011]*{_OPTION}",
+    rf"(?:答案|正确的?选项|正解)(?:应该?|就)?[是为选は:\u3011]*{_OPTION}",
     rf"<answer>{_OPTION}",
     rf"^[#* ]*(?i:(?:final )?answer) {_LETTER}[.)*]*(?:$| \()",
     rf"\\boxed\{{(?:[\s*&]|\\begin\{{\w+\}})*(?:{_NAMED})?{_LETTER}"

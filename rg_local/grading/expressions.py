@@ -54,7 +54,9 @@ def as_mathematics(gold: str, answer: str) -> Mathematics | None:
     )
     rounded_measurement = gold_label and "." in gold + answer
     # Fe, H2O and sp3 parse as algebra, and are not.
-    doubts = (shaky, decimal_comma, rounded_measurement, _NAME.fullmatch(expected))
+    # It reads a logarithm with no base as decimal, and a program's is natural.
+    has_bare_log = re.search(r"log(?!\s*_)", expected + given)
+    doubts = (shaky, has_bare_log, decimal_comma, rounded_measurement, _NAME.fullmatch(expected))
     numbers = (leading_number(tidy(text)) for text in (gold, answer))
     has_float = any(one and one.is_plain and is_computed(one.value) for one in numbers)
     return Mathematics(expected, given, not any(doubts), float(FLOAT_ERROR) if has_float else 0)

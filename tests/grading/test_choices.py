@@ -38,6 +38,7 @@ def choice(reply, **fields):
         ("The answer is D. Wait, that is wrong. It should be B.", None),
         ("The answer is B. For a lighter gas, the answer would be D.", None),
         ("Ans: (b)", "B"),
+        ("正解はBです。", "B"),
         ("It is **the noble gas argon (B)**.\n\nIt is inert.", "B"),
         ("### \u2705 Answer\n**B \u2013 argon**\n\n- **D** is no gas.", "B"),
         ("**(b) argon**\n\nIt is inert.", "B"),

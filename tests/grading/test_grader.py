@@ -170,6 +170,7 @@ def test_which_text_may_hold_the_answer(grade, row, verdict, correct):
     ("gold", "response", "verdict"),
     [
         ("18", "Final answer: \\boxed{18", "ungradable"),
+        ("3*log(2)", "\\boxed{\\ln 8}", "ungradable"),
         ("3500", "Antwort: 3.500 Euro", "ungradable"),
         ("-\\frac{\\sqrt3}{2}", "**Answer: -\u221a3/2**", "correct"),
         ("apple fig pear", "The answer is **apple, fig, pear**.", "correct"),
