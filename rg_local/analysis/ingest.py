@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -90,7 +90,7 @@ def _opened(
     known: KnownInputs,
     limit: int | None,
 ) -> Iterator["_OpenInput"]:
-    """Read each input, unless it is a file that has not changed since the analysis read it."""
+    """Read each input, unless it is a file that has not changed since it was last read."""
     sources = [source_name(given, settings) for given in inputs]
     known.of_this_call.update(filter(None, sources))
     # The limit counts over all inputs and all shards, so that those split the same first traces.
@@ -99,7 +99,7 @@ def _opened(
         if left == 0 or (source and source in sources[:place]):
             continue
         one = _OpenInput(given, source, settings, known.model_prefix(given, source, settings), left)
-        one.recall(store, known.lists.get(source or ""))
+        one.recall(store, known.lists)
         if not one.cached:
             reading = one.read()
             left = left and left - reading.traces
@@ -120,13 +120,15 @@ class _OpenInput:
     reading: Reading | None = None
     ended_on_error: bool = False
 
-    def recall(self, store: Store, earlier: TraceList | None) -> None:
-        """Look up how the file was read, if the analysis still holds exactly that."""
+    def recall(self, store: Store, earlier_inputs: Mapping[str, TraceList]) -> None:
+        """Look up how the file was read, unless its rows must be compared with earlier inputs."""
         self.file_hash = None if self.limit else fingerprint(self.given, self.settings, self.prefix)
-        if earlier and self.file_hash and (cached := store.cached_read(self.file_hash)):
+        if self.file_hash and (cached := store.cached_read(self.file_hash)):
             with suppress(RgLocalError):  # Reading again rebuilds a damaged list.
                 found = store.trace_list(cached.trace_list)
-                if found.traces == earlier.traces and all(k in store.traces for k in found.traces):
+                earlier = earlier_inputs.get(self.source or "")
+                is_settled = earlier.traces == found.traces if earlier else not earlier_inputs
+                if is_settled and all(key in store.traces for key in found.traces):
                     self.cached = cached, found
 
     def read(self) -> Reading:

@@ -71,7 +71,7 @@ class NewInput:
     """Its path, or for rows that have none a name made of their content."""
     found: TraceList
     attempts: list[Attempt]
-    """Empty if the file has not changed since the analysis last read it."""
+    """Empty if the file was not read again, since there is nothing new to compare."""
     has_model_flag: bool = False
     """Whether the user named its model, which then differs even from the name of a file."""
 

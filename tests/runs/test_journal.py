@@ -99,3 +99,22 @@ def test_an_input_is_read_again_only_if_it_or_its_settings_changed(
     analyze(rows[:2])
     analyze(rows[:2])
     assert len(reads) == 5
+
+
+def test_a_first_call_that_stopped_before_judging_does_not_read_its_input_again(
+    engine, analyze, monkeypatch
+):
+    from rg_local.analysis import ingest
+
+    async def fail(*given):
+        raise RgLocalError("out of memory")
+
+    reads, read = [], ingest.Reading
+    monkeypatch.setattr(ingest, "Reading", lambda *given: reads.append(1) or read(*given))
+    rows = [planted("a"), planted("b")]
+    with monkeypatch.context() as patch, pytest.raises(RgLocalError, match="out of memory"):
+        patch.setattr("rg_local.analysis.analyze.grade_and_judge", fail)
+        analyze(rows)
+    assert len(reads) == 1
+    assert [result.id for result in analyze(rows)] == ["a", "b"]
+    assert len(reads) == 1
