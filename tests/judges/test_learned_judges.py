@@ -221,6 +221,8 @@ def test_a_stop_amid_huge_traces_ends_every_process(tmp_path, stop, judging):
         [sys.executable, "-c", script, *command, "--out", tmp_path / "run"], stderr=subprocess.PIPE
     ) as process:
         wait_for(lambda: len(psutil.Process(process.pid).children()) >= 3, process)
+        if judging:  # The workers can start before the short trace's steps are saved.
+            wait_for(lambda: stored(tmp_path / "run", "steps"), process)
         children = psutil.Process(process.pid).children()
         process.send_signal(stop)
         errors = process.communicate(timeout=120)[1].decode()
