@@ -38,6 +38,17 @@ def test_a_released_run_folder_opens_whole(version, analysis, tmp_path):
     assert holds([result.to_dict(details=True) for result in run], expected)
 
 
+@pytest.mark.parametrize("analysis", ["llm", "encoder"])
+def test_a_folder_with_every_stage_opens_whole(analysis, tmp_path, capsys):
+    """Commit 7d62e9d wrote it."""
+    fixture = FIXTURES / "format-1-stages"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    run = rg_local.open_run(folder, analysis=analysis)
+    expected = read_rows(fixture / f"{analysis}.jsonl")
+    assert holds([result.to_dict(details=True) for result in run], expected)
+    assert set(counts(folder, capsys).values()) == {(3, 0, 0), (2, 0, 0)}
+
+
 def test_a_released_study_opens_whole(tmp_path):
     fixture = FIXTURES / "format-1-study"
     folder = shutil.copytree(fixture / "run", tmp_path / "run")
