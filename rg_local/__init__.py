@@ -8,17 +8,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rg_local.analysis.analyze import analyze
-    from rg_local.analysis.texts import graph
     from rg_local.calibration.calibrate import calibrate
     from rg_local.calibration.compare import compare
     from rg_local.exports.export import export
-    from rg_local.exports.selection.select import select
-    from rg_local.graphs.graph import Graph
     from rg_local.judges.loaded import load_judge
+    from rg_local.pipeline.analyze import analyze
+    from rg_local.pipeline.graph import graph
     from rg_local.reports.report import report
+    from rg_local.results.graph import Graph
     from rg_local.results.result import Result
-    from rg_local.runs.run import Run, open_run
+    from rg_local.results.run import Run, open_run
+    from rg_local.selection.select import select
     from rg_local.statistics.stats import stats
     from rg_local.studies.study import study
     from rg_local.util.errors import RgLocalError
@@ -44,19 +44,19 @@ __all__ = [
 # Each name is imported on first use. vLLM imports this package in all of its processes, for a
 # small plugin, and must not pay for the rest or fail with it.
 _MODULES = {
-    "Graph": "graphs.graph",
+    "Graph": "results.graph",
     "Result": "results.result",
     "RgLocalError": "util.errors",
-    "Run": "runs.run",
-    "analyze": "analysis.analyze",
+    "Run": "results.run",
+    "analyze": "pipeline.analyze",
     "calibrate": "calibration.calibrate",
     "compare": "calibration.compare",
     "export": "exports.export",
-    "graph": "analysis.texts",
+    "graph": "pipeline.graph",
     "load_judge": "judges.loaded",
-    "open_run": "runs.run",
+    "open_run": "results.run",
     "report": "reports.report",
-    "select": "exports.selection.select",
+    "select": "selection.select",
     "stats": "statistics.stats",
     "study": "studies.study",
 }

@@ -8,6 +8,8 @@ from tests.support.mock_server import MockServer
 from tests.support.paths import write_rows
 from tests.support.scripted import ScriptedEngine, WordEncoder
 
+pytest_plugins = ["tests.support.tiny_model"]
+
 disable_telemetry()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -11,15 +11,15 @@ from itertools import groupby
 from string import ascii_uppercase
 from typing import Any, TypeVar
 
-from rg_local.behaviours.records import LABELS, Answers, Behaviours, Label
-from rg_local.behaviours.sentences import split_sentences
+from rg_local.behaviours.records import LABELS, Behaviours, Label, QuestionAnswers
 from rg_local.config.settings import OwnQuestion
-from rg_local.prompting.fitting import largest_cap, shorten
-from rg_local.prompting.grammar import Grammar
-from rg_local.prompting.session import Question, Session
-from rg_local.steps.record import Clustering
-from rg_local.steps.titles import ShownStep
+from rg_local.engines.prompting.grammar import Grammar
+from rg_local.engines.prompting.session import Question, Session
+from rg_local.engines.prompting.shortening import largest_cap, shorten
+from rg_local.method.asking.titles import ShownStep
+from rg_local.method.step_records import Clustering
 from rg_local.traces.record import Trace
+from rg_local.traces.sentences import split_sentences
 from rg_local.traces.units import unit_offsets
 from rg_local.util.concurrency import gather
 
@@ -45,7 +45,7 @@ class _View:
 
 async def answer_question(
     question: OwnQuestion, trace: Trace, clustering: Clustering, session: Session
-) -> Answers:
+) -> QuestionAnswers:
     """Find the probability of each choice, for each step or for the whole trace."""
     letters = ascii_uppercase[: len(question.choices)]
     grammar: Grammar[str] = Grammar(regex=f"[{letters}]", longest=1, read=str)
@@ -71,7 +71,7 @@ async def answer_question(
                 rows += await gather(map(voted, asked))
             else:
                 rows += await session.letter_probabilities([one.prompt for one in asked], letters)
-    return Answers(
+    return QuestionAnswers(
         key=clustering.edges_key,
         choices=list(question.choices),
         probabilities=rows,

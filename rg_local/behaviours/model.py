@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from rg_local.behaviours.features import AGREES, CHECKS, Described, Floats, context, describe
 from rg_local.behaviours.records import LABELS, Behaviours, Label
-from rg_local.behaviours.sentences import split_sentences
 from rg_local.traces.record import Trace
+from rg_local.traces.sentences import split_sentences
 from rg_local.util.records import Record, digest
 
 METHOD = 2
@@ -23,7 +23,7 @@ METHOD = 2
 WEIGHTS = Path(__file__).with_name("weights.json")
 
 
-class Model(Record):
+class BehaviourModel(Record):
     """The fitted weights, which `scripts/fit-behaviours` rebuilds. Each row has one a label."""
 
     credit: str
@@ -98,9 +98,9 @@ def text_hash(trace: Trace) -> str:
 
 
 @functools.cache
-def shipped_model() -> Model:
+def shipped_model() -> BehaviourModel:
     """Load the weights that ship with the package."""
-    return Model.model_validate_json(WEIGHTS.read_bytes())
+    return BehaviourModel.model_validate_json(WEIGHTS.read_bytes())
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.util.records import Keyed, Record, Usage
+from rg_local.util.records import Keyed, Usage
 
 Label = Literal["read", "analyze", "plan", "implement", "explore", "verify", "monitor"]
 """The episodes of Schoenfeld's theory of problem solving."""
@@ -91,29 +91,6 @@ class Behaviours(Keyed):
         return 1 - stays / (len(self.initials) - 1) if len(self.initials) > 1 else None
 
 
-class Candidate(Record):
-    """A place where the reasoning turns to an answer other than its previous one."""
-
-    start: int
-    end: int
-    """The sentence that states it."""
-    answer: str
-    is_final: bool | None
-    correct: bool | None
-    """Either is null where there is nothing to compare with, or the two cannot be compared."""
-
-
-class AnswerHistory(Keyed):
-    """The answers that a trace's reasoning held, in order."""
-
-    final: str | None
-    candidates: list[Candidate]
-    first_answer_position: float | None
-    """Where the final answer is first reached, as a share of the characters."""
-    changes: int | None
-    abandoned_right_answer: bool | None
-
-
 class Wording(Keyed):
     """A trace's length, its rate of words such as "wait", and where it repeats itself."""
 
@@ -123,7 +100,7 @@ class Wording(Keyed):
     repeated_share: float
 
 
-class Answers(Keyed):
+class QuestionAnswers(Keyed):
     """The judge's answers to one of the user's questions."""
 
     choices: list[str]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rg_local.calibration.measures import METRICS, Edges, Estimate, Pooled, interval, metric_pairs
+from rg_local.calibration.measures import METRICS, Edges, Pooled, interval, metric_pairs
+from rg_local.util.records import Estimate
 
 CORRELATION_RESAMPLES = 1000
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from rg_local.behaviours.records import LABELS, Behaviours, Label
 from rg_local.calibration.labels import Labelled
-from rg_local.calibration.measures import Estimate, Pooled
+from rg_local.calibration.measures import Pooled
 from rg_local.traces.units import offsets_in_reasoning
-from rg_local.util.records import Printed
+from rg_local.util.records import Estimate, Printed
 
 _KEYWORDS: dict[Label, str] = {
     "verify": r"check|verif|confirm|make sure|correct|answer|\byes\b|same result",

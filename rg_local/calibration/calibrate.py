@@ -14,20 +14,21 @@ from rg_local.calibration.behaviours import score_behaviours
 from rg_local.calibration.check import check_run
 from rg_local.calibration.judging import Judged, judge_labelled, label_sentences
 from rg_local.calibration.labels import Labelled, read_labels
-from rg_local.calibration.measures import Estimate, correlations_given_steps, edge_measures
+from rg_local.calibration.measures import correlations_given_steps, edge_measures
 from rg_local.calibration.results import Beside, BesideGroup, Calibration
 from rg_local.calibration.scores import score_boundaries, score_edges
 from rg_local.calibration.thresholds import suggest
 from rg_local.config.spec import BUILT_IN_JUDGES
-from rg_local.edges.votes import threshold
 from rg_local.judges.base import Judge
+from rg_local.judges.check_record import JudgeCheck
 from rg_local.judges.loaded import JudgeChoice
-from rg_local.results.judge_check import JudgeCheck
-from rg_local.runs.analysis import Analysis
-from rg_local.runs.run import Run, open_run
-from rg_local.runs.store import MARKER
+from rg_local.method.votes import threshold
+from rg_local.results.run import Run, open_run
+from rg_local.store.analysis import Analysis
+from rg_local.store.store import MARKER
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath
+from rg_local.util.records import Estimate
 
 FEW_TRACES = 10
 
@@ -79,15 +80,19 @@ def calibrate(
 
 
 def calibrate_with(
-    labels: Path | None, choice: JudgeChoice, shown: bool, out: Path | None, beside: str | None
+    labels: Path | None,
+    choice: JudgeChoice,
+    show_progress: bool,
+    out: Path | None,
+    beside: str | None,
 ) -> Calibration:
     """Score the chosen judge against some labels, or with None against the shipped ones."""
     labelled = read_labels(labels or _shipped_labels())
     other = _other_judge(beside, choice)
-    result, judged = choice.run(partial(_calibrate, labelled, out, shown))
+    result, judged = choice.run(partial(_calibrate, labelled, out, show_progress))
     if other and judged:  # After the first has closed, and so left the GPU.
         taus = result.tau_pos, result.tau_neg
-        found = other.run(partial(_beside, judged, taus, out, shown))
+        found = other.run(partial(_beside, judged, taus, out, show_progress))
         result = result.model_copy(update={"beside": found})
     if labels is None:
         note = "These are the shipped examples: model-written and model-labelled."
@@ -112,7 +117,7 @@ def _shipped_labels() -> Path:
 
 
 async def _calibrate(
-    labelled: list[Labelled], out: Path | None, shown: bool, judge: Judge
+    labelled: list[Labelled], out: Path | None, show_progress: bool, judge: Judge
 ) -> tuple[Calibration, list[Judged]]:
     settings = judge.settings
     result = Calibration(
@@ -124,11 +129,11 @@ async def _calibrate(
     )
     judged, cautions = [], []
     if linked := [one for one in labelled if one.has_links]:
-        judged = await judge_labelled(linked, judge, out, shown)
+        judged = await judge_labelled(linked, judge, out, show_progress)
         result = _with_scores(result, judged, len(linked))
         cautions += _cautions(judged, len(linked), judge)
     if sentenced := [one for one in labelled if one.behaviours]:
-        labels = await label_sentences(sentenced, judge, out, shown)
+        labels = await label_sentences(sentenced, judge, out, show_progress)
         failed = result.failed + len(sentenced) - len(labels)
         score = score_behaviours(labels, settings.behaviours)
         result = result.model_copy(update={"behaviours": score, "failed": failed})
@@ -148,12 +153,17 @@ async def _calibrate(
 
 
 async def _beside(
-    judged: list[Judged], taus: tuple[float, float], out: Path | None, shown: bool, other: Judge
+    judged: list[Judged],
+    taus: tuple[float, float],
+    out: Path | None,
+    show_progress: bool,
+    other: Judge,
 ) -> Beside:
     """Score another judge on the same steps, apart for the traces that it was fitted on."""
     labelled = [replace(one.labelled, boundaries=None) for one in judged]
     theirs = {
-        j.labelled.trace.text_key: j for j in await judge_labelled(labelled, other, out, shown)
+        j.labelled.trace.text_key: j
+        for j in await judge_labelled(labelled, other, out, show_progress)
     }
     both = [(j, theirs[key]) for j in judged if (key := j.labelled.trace.text_key) in theirs]
     fitted = [j.labelled.trace.text_key in other.fitted_on for j, _ in both]

@@ -4,14 +4,14 @@ import heapq
 
 import numpy as np
 
-from rg_local.calibration.informative import FEWEST_STEPS, Compared, assess
 from rg_local.calibration.measures import Floats
 from rg_local.config.spec import BUILT_IN_JUDGES
-from rg_local.graphs.graph import Graph
+from rg_local.judges.check_record import JudgeCheck
+from rg_local.judges.informative import FEWEST_STEPS, Compared, assess
 from rg_local.judges.learned.predict import Evidence, step_edges
 from rg_local.judges.learned.weights import load_weights
-from rg_local.results.judge_check import JudgeCheck
-from rg_local.runs.run import Run
+from rg_local.results.graph import Graph
+from rg_local.results.run import Run
 from rg_local.util.errors import RgLocalError
 
 LARGEST_SAMPLE = 100

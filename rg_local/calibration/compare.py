@@ -8,11 +8,11 @@ from rg_local.calibration.agreement import (
     edge_agreement,
     metric_agreement,
 )
-from rg_local.calibration.measures import Estimate, chain
+from rg_local.calibration.measures import chain
 from rg_local.calibration.results import Comparison
-from rg_local.runs.run import Run
+from rg_local.results.run import Run
 from rg_local.util.errors import RgLocalError
-from rg_local.util.records import digest
+from rg_local.util.records import Estimate, digest
 
 
 def compare(one: Run, other: Run) -> Comparison:

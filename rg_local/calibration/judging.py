@@ -11,19 +11,19 @@ from rg_local.behaviours.model import label_behaviours
 from rg_local.behaviours.records import Behaviours
 from rg_local.calibration.labels import Labelled
 from rg_local.calibration.measures import Floats
-from rg_local.edges.record import EdgeEstimate
 from rg_local.engines.vllm_log import logging_to
-from rg_local.graphs.graph import Graph
 from rg_local.judges.base import Judge
-from rg_local.runs.analysis import Analysis
-from rg_local.runs.stages import JUDGED_BEHAVIOURS
-from rg_local.runs.store import Store
-from rg_local.steps.record import Clustering, Step
-from rg_local.steps.scoring import step_ranges
+from rg_local.method.edge_records import EdgeEstimate
+from rg_local.method.scoring import step_ranges
+from rg_local.method.step_records import Clustering, Step
+from rg_local.results.graph import Graph
+from rg_local.stages.table import JUDGED_BEHAVIOURS
+from rg_local.store.analysis import Analysis
+from rg_local.store.store import Store
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError, one_line
-from rg_local.util.progress import Progress, show_progress
+from rg_local.util.progress import Progress, progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Judged:
 
 
 async def judge_labelled(
-    labelled: Sequence[Labelled], judge: Judge, out: Path | None, shown: bool
+    labelled: Sequence[Labelled], judge: Judge, out: Path | None, show_progress: bool
 ) -> list[Judged]:
     """Judge the traces under the judge's seed and the next. Those that fail are left out."""
     store = Store.create(out) if out else None
@@ -90,7 +90,7 @@ async def judge_labelled(
     if waiting := [one for one in labelled if not is_stored(one)]:
         with logging_to(out):
             await judge.start(will_cluster=any(one.boundaries is not None for one in waiting))
-    with show_progress("Judging", len(labelled), shown) as progress:
+    with progress_bar("Judging", len(labelled), show_progress) as progress:
         judged = list(filter(None, await map_bounded(attempt, labelled, judge.in_flight)))
     if not judged:
         raise RgLocalError("The judge failed on every trace; the reasons are above.")
@@ -126,7 +126,7 @@ class _Resuming:
 
 
 async def label_sentences(
-    labelled: Sequence[Labelled], judge: Judge, out: Path | None, shown: bool
+    labelled: Sequence[Labelled], judge: Judge, out: Path | None, show_progress: bool
 ) -> list[tuple[Labelled, Behaviours]]:
     """Label the behaviours as an analysis with this judge would. Failed traces are left out."""
     if judge.settings.behaviours == "fitted":
@@ -153,7 +153,7 @@ async def label_sentences(
 
     with logging_to(out):
         await judge.start(will_cluster=False)
-    with show_progress("Labelling", len(labelled), shown) as progress:
+    with progress_bar("Labelling", len(labelled), show_progress) as progress:
         labels = list(filter(None, await map_bounded(attempt, labelled, judge.in_flight)))
     if not labels:
         raise RgLocalError("The judge failed on every trace; the reasons are above.")

@@ -13,12 +13,12 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from rg_local.behaviours.records import Label
 from rg_local.calibration import reasoningflow
 from rg_local.config.settings import ReadSettings
-from rg_local.steps.scoring import target_steps
-from rg_local.traces.files.detect import file_rows
-from rg_local.traces.read_log import ReadLog
+from rg_local.method.scoring import target_steps
+from rg_local.readers.files.detect import file_rows
+from rg_local.readers.read_log import ReadLog
+from rg_local.readers.rows import BrokenRow
+from rg_local.readers.values import clean
 from rg_local.traces.record import Trace
-from rg_local.traces.rows import BrokenRow
-from rg_local.traces.values import clean
 from rg_local.util.errors import RgLocalError, TraceError, describe_invalid, one_line
 from rg_local.util.records import digest
 

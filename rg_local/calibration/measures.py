@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.graphs.structure import measure
+from rg_local.method.metrics import measure
 from rg_local.results.measures import names_in
-from rg_local.util.records import Record
+from rg_local.util.records import Estimate
 
 Floats = NDArray[np.float64]
 Edges = NDArray[np.int64]
@@ -18,14 +18,6 @@ RESAMPLES = 2000
 FEWEST_FOR_CORRELATION = 10
 """Traces. The controls for the step count take four degrees of freedom."""
 METRICS = names_in("paper")
-
-
-class Estimate(Record):
-    """A value with its 95% interval. Undefined is null."""
-
-    value: float | None
-    low: float | None = None
-    high: float | None = None
 
 
 @dataclass(frozen=True)

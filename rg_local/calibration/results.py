@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from rg_local.calibration.behaviours import BehaviourScore
-from rg_local.calibration.measures import FEWEST_FOR_CORRELATION, Estimate
+from rg_local.calibration.measures import FEWEST_FOR_CORRELATION
 from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
-from rg_local.runs.analysis import Analysis
+from rg_local.store.analysis import Analysis
 from rg_local.util.errors import one_line
-from rg_local.util.records import Printed, Record
+from rg_local.util.records import Estimate, Printed, Record
 
 
 class BesideGroup(Record):

@@ -5,15 +5,8 @@ from statistics import fmean
 from typing import Literal
 
 from rg_local.calibration.labels import Labelled
-from rg_local.calibration.measures import (
-    Edges,
-    Estimate,
-    Pooled,
-    boundary_precision,
-    chain,
-    edge_measures,
-)
-from rg_local.util.records import Record
+from rg_local.calibration.measures import Edges, Pooled, boundary_precision, chain, edge_measures
+from rg_local.util.records import Estimate, Record
 
 Verdict = Literal["better", "not shown to be better", "no better", "not comparable"]
 

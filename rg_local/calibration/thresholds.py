@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rg_local.calibration.measures import Edges, Estimate, Floats, edge_measures, f1_parts
-from rg_local.edges.votes import threshold
-from rg_local.util.records import Record
+from rg_local.calibration.measures import Edges, Floats, edge_measures, f1_parts
+from rg_local.method.votes import threshold
+from rg_local.util.records import Estimate, Record
 
 GRID = [step / 20 for step in range(1, 21)]
 FEWEST_TRACES = 4

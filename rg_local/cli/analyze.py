@@ -7,14 +7,14 @@ import shlex
 from functools import partial
 from pathlib import Path
 
-from rg_local.analysis.analyze import Job, Outcome, overlap_of, run_job, run_to_update
-from rg_local.analysis.estimate import Speed, Workload, describe_judging
-from rg_local.analysis.updating import update_run
 from rg_local.cli.flags import add_settings, add_shard, read_settings
 from rg_local.cli.report import add_no_report, closing_report
 from rg_local.cli.speed_flags import add_speed, read_speed
 from rg_local.config.settings import Settings
 from rg_local.judges.loaded import JudgeChoice
+from rg_local.pipeline.analyze import Job, Outcome, overlap_of, run_job, run_to_update
+from rg_local.pipeline.estimate import Speed, TraceSample, describe_judging
+from rg_local.pipeline.updating import update_run
 from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _dry_run(arguments: argparse.Namespace, speed: Speed) -> int:
     choice = JudgeChoice(read_settings(arguments))
     job = Job(Path(), limit=arguments.limit, shard=arguments.shard)
-    workload = Workload.of_inputs(arguments.inputs, choice.settings, job.limit)
+    workload = TraceSample.of_inputs(arguments.inputs, choice.settings, job.limit)
     if job.shard:
         workload = workload.repeated_to(math.ceil(workload.traces / job.shard[1]))
     print(choice.run(partial(describe_judging, workload, speed)))

@@ -9,11 +9,11 @@ from rg_local.calibration.compare import compare
 from rg_local.calibration.results import Calibration, Comparison
 from rg_local.cli.flags import add_settings, read_settings
 from rg_local.config.settings import ReadSettings, Settings
+from rg_local.judges.check_record import JudgeCheck
 from rg_local.judges.loaded import JudgeChoice
-from rg_local.results.judge_check import JudgeCheck
-from rg_local.runs.analysis import GRADE_SETTINGS
-from rg_local.runs.run import open_run
-from rg_local.runs.store import MARKER
+from rg_local.results.run import open_run
+from rg_local.store.analysis import GRADE_SETTINGS
+from rg_local.store.store import MARKER
 from rg_local.util.errors import RgLocalError
 
 HELP = "Score a judge against labels, check a run's judge, or compare two runs."

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from rg_local.cli.flags import add_no_text, add_run, read_run
-from rg_local.exports.export import STDOUT, export
+from rg_local.exports.export import export
 from rg_local.exports.files import GRAPH_FORMATS, RUN_FORMATS
 from rg_local.results.tables import TABLES
+from rg_local.util.files import STDOUT
 
 HELP = "Write a run's graphs and metrics, in input order, as tables, networks or pictures."
 

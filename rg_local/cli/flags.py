@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rg_local.config.settings import Settings, load_settings
-from rg_local.runs.run import Run, open_run
+from rg_local.results.run import Run, open_run
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:

@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from rg_local.analysis.ingest import SHOWN_BROKEN_ROWS, fields_message
 from rg_local.cli.flags import add_settings, read_settings
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import ReadSettings
-from rg_local.traces.naming import telling_prefix
-from rg_local.traces.read import Reading, settle_together
-from rg_local.traces.read_log import ReadLog
+from rg_local.pipeline.ingest import SHOWN_BROKEN_ROWS, fields_message
+from rg_local.readers.naming import telling_prefix
+from rg_local.readers.read import Reading, settle_together
+from rg_local.readers.read_log import ReadLog
+from rg_local.readers.rows import BrokenRow
+from rg_local.readers.sources import check_input, source_name
 from rg_local.traces.record import Trace, UniqueNames
-from rg_local.traces.rows import BrokenRow
-from rg_local.traces.sources import check_input, source_name
 from rg_local.util.errors import RgLocalError, one_line
 
 log = logging.getLogger(__name__)

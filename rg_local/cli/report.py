@@ -8,7 +8,7 @@ from pathlib import Path
 from rg_local.cli.flags import add_counting, add_no_text, add_run, read_run
 from rg_local.reports.report import TRACES_PER_FILE, report, write_report
 from rg_local.reports.stamp import Stamp
-from rg_local.runs.run import Run
+from rg_local.results.run import Run
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
 from rg_local.util.errors import RgLocalError

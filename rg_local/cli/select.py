@@ -4,10 +4,10 @@ import argparse
 import sys
 
 from rg_local.cli.flags import add_run, add_where, read_run
-from rg_local.exports.export import STDOUT
-from rg_local.exports.selection.select import select
-from rg_local.exports.selection.writing import FORMATS
+from rg_local.selection.select import select
+from rg_local.selection.writing import FORMATS
 from rg_local.util.errors import RgLocalError
+from rg_local.util.files import STDOUT
 
 HELP = "Keep the best traces by a measure, as training data or in place of a majority vote."
 

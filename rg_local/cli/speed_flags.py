@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from rg_local.analysis.estimate import Pilot, Speed
+from rg_local.pipeline.estimate import Pilot, Speed
 from rg_local.util.errors import RgLocalError
 
 

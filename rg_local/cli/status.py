@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from rg_local.runs.status import PAUSE, StageStatus, Status, status
+from rg_local.results.status import PAUSE, StageStatus, Status, status
 from rg_local.slurm.logs import slurm_notes
 from rg_local.util.errors import one_line
 

@@ -12,7 +12,7 @@ from rg_local.config.offline import disable_telemetry
 from rg_local.statistics.stats import stats
 from rg_local.studies.dry_run import describe
 from rg_local.studies.loading import PRESETS, load_config
-from rg_local.studies.study import Scope, Stage, conduct
+from rg_local.studies.study import Scope, StudyPhase, run_study
 from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
 
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_speed(parser)
     add(
         "--stage",
-        choices=get_args(Stage),
+        choices=get_args(StudyPhase),
         default="all",
         help="Only settle the questions and exemplars, only generate, or only judge. Default: all.",
     )
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out is None:
         raise RgLocalError("Give a run folder with --out, or --dry-run.")
     scope = Scope(arguments.stage, arguments.shard, arguments.only_target)
-    outcome = conduct(config, arguments.out, scope, True)
+    outcome = run_study(config, arguments.out, scope, True)
     if scope.stage == "prepare":
         log.info("The questions and the exemplars are settled. The shards can start.")
     elif (scope.shard and scope.shard[1] > 1) or scope.target is not None:

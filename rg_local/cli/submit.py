@@ -5,16 +5,16 @@ import logging
 import shlex
 from pathlib import Path
 
-from rg_local.analysis.analyze import overlap_of
 from rg_local.cli import analyze, study
 from rg_local.cli.flags import read_settings
 from rg_local.cli.report import add_no_report
 from rg_local.cluster.workload import Workload
 from rg_local.config.offline import disable_telemetry
+from rg_local.pipeline.analyze import overlap_of
+from rg_local.readers.sources import DATASET, check_input, source_name
 from rg_local.slurm.chain import Chain
 from rg_local.slurm.settings import SlurmSettings, load_slurm
 from rg_local.slurm.submission import Submission
-from rg_local.traces.sources import DATASET, check_input, source_name
 from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)

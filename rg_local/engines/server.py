@@ -24,8 +24,8 @@ from rg_local.engines.http import Connection, NotFound
 from rg_local.engines.server_replies import (
     ChatReply,
     Count,
-    Model,
     Models,
+    ServedModel,
     Shape,
     Text,
     TextReply,
@@ -61,7 +61,9 @@ class ServerEngine:
     replicas = 1
     cache_tokens: int | None = None
 
-    def __init__(self, connection: Connection, model: Model, settings: EngineSettings) -> None:
+    def __init__(
+        self, connection: Connection, model: ServedModel, settings: EngineSettings
+    ) -> None:
         context = settings.context or model.max_model_len
         if context is None:
             raise RgLocalError("The server does not state its context. Give it with --context.")
@@ -322,7 +324,7 @@ class ServerEngine:
         await self._connection.close()
 
 
-async def _models(connection: Connection) -> list[Model]:
+async def _models(connection: Connection) -> list[ServedModel]:
     try:
         return parse(Models, await connection.get("/v1/models")).data
     except TraceError as error:
@@ -332,7 +334,7 @@ async def _models(connection: Connection) -> list[Model]:
         ) from None
 
 
-def _choose(models: list[Model], settings: EngineSettings) -> Model:
+def _choose(models: list[ServedModel], settings: EngineSettings) -> ServedModel:
     names = ", ".join(model.id for model in models)
     if settings.served_model:
         for model in models:

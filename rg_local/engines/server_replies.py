@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 from rg_local.util.errors import TraceError, describe_invalid
 
 
-class Model(BaseModel):
+class ServedModel(BaseModel):
     """One entry in the reply of /v1/models."""
 
     id: str
@@ -18,7 +18,7 @@ class Model(BaseModel):
 class Models(BaseModel):
     """The reply of /v1/models."""
 
-    data: list[Model] = Field(min_length=1)
+    data: list[ServedModel] = Field(min_length=1)
 
 
 class Count(BaseModel):

@@ -13,16 +13,14 @@ from rg_local.exports.files import GRAPH_FORMATS, RUN_FORMATS
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.result import Result, without_text
 from rg_local.results.row import Row
+from rg_local.results.run import Run, as_run
 from rg_local.results.tables import parts_of, text_columns, texts_of
-from rg_local.runs.run import Run, as_run
 from rg_local.util.errors import RgLocalError, one_line
-from rg_local.util.files import StrPath, replacing
+from rg_local.util.files import STDOUT, StrPath, replacing
 
 log = logging.getLogger(__name__)
 
 R = TypeVar("R", Result, Row)
-
-STDOUT = "-"
 
 
 def export(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from rg_local.exports import networks
-from rg_local.graphs.graph import Graph
+from rg_local.results.graph import Graph
 from rg_local.results.result import Result
 from rg_local.results.tables import Columns, texts_of
 from rg_local.util.files import replacing

@@ -3,7 +3,7 @@
 import io
 import textwrap
 
-from rg_local.graphs.graph import Graph
+from rg_local.results.graph import Graph
 from rg_local.results.result import Result
 from rg_local.util.errors import one_line, printable
 

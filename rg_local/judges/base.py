@@ -11,11 +11,11 @@ from typing import Self, TypeVar
 from pydantic import JsonValue
 
 from rg_local.config.settings import Settings
-from rg_local.edges.record import EdgeEstimate
 from rg_local.engines.base import ModelIdentity
-from rg_local.prompting.prompts import Prompts
-from rg_local.prompting.session import LlmClient, Session
-from rg_local.steps.record import Clustering
+from rg_local.engines.prompting.prompts import Prompts
+from rg_local.engines.prompting.session import LlmClient, Session
+from rg_local.method.edge_records import EdgeEstimate
+from rg_local.method.step_records import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError
 from rg_local.util.progress import Progress
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class StageSettings:
+class JudgeSettings:
     """What decides a judge's results, beside its identity. Cache keys hash these values.
 
     Give each stage a `method` number, and raise it when a change of code changes the results.
@@ -141,7 +141,7 @@ class Judge(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def stage_settings(self) -> StageSettings:
+    def stage_settings(self) -> JudgeSettings:
         """The settings that key its stored results."""
 
     @abstractmethod

@@ -13,15 +13,15 @@ from typing import Any
 
 from rg_local.config.settings import Settings
 from rg_local.config.spec import ModelSpec
-from rg_local.edges.record import EdgeEstimate, Pair
 from rg_local.engines.base import ModelIdentity
-from rg_local.judges.base import Judge, StageSettings
-from rg_local.prompting.fitting import shorten
-from rg_local.steps.grammar import TITLE_CHARACTERS
-from rg_local.steps.record import Clustering, Step
-from rg_local.steps.scoring import step_ranges
+from rg_local.engines.prompting.shortening import shorten
+from rg_local.judges.base import Judge, JudgeSettings
+from rg_local.method.asking.step_grammars import TITLE_CHARACTERS
+from rg_local.method.edge_records import EdgeEstimate, Pair
+from rg_local.method.scoring import step_ranges
+from rg_local.method.step_records import Clustering, Step
+from rg_local.readers.values import clean
 from rg_local.traces.record import Trace
-from rg_local.traces.values import clean
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import Progress
 from rg_local.util.records import Usage
@@ -69,14 +69,14 @@ class CustomJudge(Judge):
             engine="custom", model=self._own.identity, revision=None, context=0, options=options
         )
 
-    def stage_settings(self) -> StageSettings:
+    def stage_settings(self) -> JudgeSettings:
         # A loaded judge outlives one call, and its owner may have changed the object since.
         if self._read_identity() != self.identity:
             raise RgLocalError(
                 "The judge's `identity` or `settings` changed after load_judge, so its results "
                 "would be stored under the old ones. Call load_judge again."
             )
-        return StageSettings(steps={"method": METHOD}, edges={"method": METHOD})
+        return JudgeSettings(steps={"method": METHOD}, edges={"method": METHOD})
 
     async def start(self, will_cluster: bool = True) -> dict[str, str]:
         if not self._started and hasattr(self._own, "start"):

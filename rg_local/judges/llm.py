@@ -9,20 +9,20 @@ from typing import Self, TypeVar
 from pydantic import JsonValue
 
 from rg_local.config.settings import Settings
-from rg_local.edges.direct import read_edges
-from rg_local.edges.record import EdgeEstimate
-from rg_local.edges.sampling import sample_edges
 from rg_local.engines.base import SAMPLING, Engine
 from rg_local.engines.choose import open_engine
 from rg_local.engines.models import find_model
-from rg_local.judges.base import Judge, JudgingFailed, StageSettings, SupportModel
+from rg_local.engines.prompting.prompts import Prompts
+from rg_local.engines.prompting.session import LlmClient, Session, check_constraints
+from rg_local.judges.base import Judge, JudgeSettings, JudgingFailed, SupportModel
 from rg_local.judges.cost import TOKENS_A_ROW, TOKENS_A_START, TOKENS_A_TITLE
-from rg_local.prompting.prompts import Prompts
-from rg_local.prompting.session import LlmClient, Session, check_constraints
-from rg_local.steps.encoder import Encoder
-from rg_local.steps.record import Clustering
-from rg_local.steps.sampling import cluster
-from rg_local.steps.scoring import target_steps
+from rg_local.method.direct_edges import read_edges
+from rg_local.method.edge_records import EdgeEstimate
+from rg_local.method.edges import sample_edges
+from rg_local.method.encoder import Encoder
+from rg_local.method.scoring import target_steps
+from rg_local.method.step_records import Clustering
+from rg_local.method.steps import cluster
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import Progress
@@ -122,7 +122,7 @@ class LlmJudge(Judge):
             return ["One sample has no spread, so every trace stops as if converged."]
         return []
 
-    def stage_settings(self) -> StageSettings:
+    def stage_settings(self) -> JudgeSettings:
         def values(*names: str) -> dict[str, JsonValue]:
             return self.settings.model_dump(mode="json", include=set(names))
 
@@ -141,7 +141,7 @@ class LlmJudge(Judge):
             edges |= values("min_samples", "max_samples", "epsilon")
             edges["prompt"] = self.prompts.hash("edges")
         sampling = values("seed", "temperatures", "thinking_tokens") | SAMPLING
-        return StageSettings(steps, edges, sampling)
+        return JudgeSettings(steps, edges, sampling)
 
     async def start(self, will_cluster: bool = True) -> dict[str, str]:
         if self._versions is None:

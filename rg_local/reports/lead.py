@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rg_local.behaviours.records import LABELS
 from rg_local.results.measures import Measure
-from rg_local.runs.run import Run
+from rg_local.results.run import Run
 from rg_local.statistics.results import Contrast, Stats, Test, Trend
 from rg_local.statistics.wording import (
     amount,

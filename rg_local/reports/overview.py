@@ -6,9 +6,9 @@ import json
 from collections.abc import Mapping
 
 from rg_local.behaviours.records import MEANINGS
-from rg_local.graphs.parts import SURE_SIGN
 from rg_local.reports import lead
-from rg_local.runs.run import Run
+from rg_local.results.graph_parts import SURE_SIGN
+from rg_local.results.run import Run
 from rg_local.statistics.findings import differences
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import all_tables

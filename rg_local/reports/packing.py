@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from rg_local.grading.extract import gold_answer
-from rg_local.graphs.plain_titles import plain_title
+from rg_local.answers.extract import gold_answer
 from rg_local.reports.mathematics import typeset, typeset_answer
+from rg_local.results.drawing.plain_titles import plain_title
 from rg_local.results.result import Result
 from rg_local.results.row import TIMELINE_PLACES, Row
 from rg_local.results.tables import LARGEST_EXACT

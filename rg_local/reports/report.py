@@ -12,13 +12,13 @@ from rg_local.reports.packing import flags, list_row, packed, question_start
 from rg_local.results.columns import Columns, as_names
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.result import ENGINE, WORDS, without_text
-from rg_local.runs.run import Run, as_run
+from rg_local.results.run import Run, as_run
 from rg_local.statistics.lengths import token_counts
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, replacing
-from rg_local.util.progress import show_progress
+from rg_local.util.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def write_report(
     path: Path | None = None,
     text: bool = True,
     traces_per_file: int = TRACES_PER_FILE,
-    shown: bool = True,
+    show_progress: bool = True,
 ) -> Path:
     """Write the report's files from statistics that are already computed. Returns the first."""
     path = path or run.folder / _name(text)
@@ -88,7 +88,9 @@ def write_report(
         ],
     }
     document = Document()
-    with show_progress("Writing the report", len(ids), shown and len(ids) > QUICK) as progress:
+    with progress_bar(
+        "Writing the report", len(ids), show_progress and len(ids) > QUICK
+    ) as progress:
         for number, part in enumerate(parts):
             with replacing(paths[number]) as file:
                 file.write(document.head().encode())

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from rg_local.runs.run import Run
+from rg_local.results.run import Run
 from rg_local.util.files import replacing
 from rg_local.util.records import code_hash, digest
 

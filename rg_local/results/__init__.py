@@ -1,4 +1,4 @@
-"""One trace's result, the table of measures, and the rows and summaries made from them.
+"""Reads a run back: `Run`, `Result`, `Graph`, the table of measures, and flat tables.
 
-Start at `result.py`.
+Start at `run.py`, then `result.py`.
 """

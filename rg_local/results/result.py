@@ -7,10 +7,11 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import JsonValue
 
-from rg_local.behaviours.records import LABELS, AnswerHistory, Answers, Behaviours, Wording
-from rg_local.behaviours.wording import count_tokens
-from rg_local.grading.record import Grade
-from rg_local.graphs.graph import Graph
+from rg_local.answers.grade_record import Grade
+from rg_local.answers.history_record import AnswerHistory
+from rg_local.behaviours.records import LABELS, Behaviours, QuestionAnswers, Wording
+from rg_local.behaviours.repetition import count_tokens
+from rg_local.results.graph import Graph
 from rg_local.results.private_ids import ID_FIELDS, hashed, is_text
 from rg_local.traces.units import offsets_in_reasoning
 from rg_local.util.records import Keyed
@@ -98,11 +99,13 @@ class Result:
         return self._stage("wording", Wording)
 
     @property
-    def own_answers(self) -> dict[str, Answers]:
+    def own_answers(self) -> dict[str, QuestionAnswers]:
         """The judge's answers to the user's questions, by name."""
         stages = self.stages.items()
         return {
-            name.removeprefix(QUESTION): one for name, one in stages if isinstance(one, Answers)
+            name.removeprefix(QUESTION): one
+            for name, one in stages
+            if isinstance(one, QuestionAnswers)
         }
 
     @property
@@ -200,7 +203,7 @@ class Result:
 
 def without_text(result: Result) -> Result:
     """A copy with all numbers, and nothing from which a question or an answer could be read."""
-    kept = Behaviours | Wording | Answers  # These hold only numbers and labels.
+    kept = Behaviours | Wording | QuestionAnswers  # These hold only numbers and labels.
     stages: dict[str, Keyed] = {k: one for k, one in result.stages.items() if isinstance(one, kept)}
     if history := result.history:
         candidates = [one.model_copy(update={"answer": ""}) for one in history.candidates]

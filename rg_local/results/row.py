@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import JsonValue
 
-from rg_local.behaviours.values import value_of
+from rg_local.answers.normalize import value_of
 from rg_local.results.measures import Measure, evaluate
 from rg_local.results.private_ids import hashed
 from rg_local.results.result import FAILED_WITHOUT_TEXT, Result, Status, Values

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
 
-from rg_local.graphs.structure import Metrics
-from rg_local.results.judge_check import JudgeCheck
+from rg_local.judges.check_record import JudgeCheck
+from rg_local.method.metrics import Metrics
 from rg_local.results.row import Row
 from rg_local.util.errors import one_line
 from rg_local.util.records import Printed, Record, Usage

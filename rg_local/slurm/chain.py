@@ -15,7 +15,7 @@ Command = list[str]
 
 
 @dataclass(frozen=True)
-class Job:
+class SlurmJob:
     """One Slurm job or job array, with the names of the jobs that it waits for."""
 
     name: str
@@ -43,7 +43,7 @@ class Chain:
     config: Path
     report: bool
 
-    def of_analysis(self, work: Command, name: str | None, counting: Command) -> list[Job]:
+    def of_analysis(self, work: Command, name: str | None, counting: Command) -> list[SlurmJob]:
         """Plan an array that analyses, and then any report.
 
         `work` holds the inputs of `analyze`, and `counting` the flags for the report.
@@ -52,18 +52,20 @@ class Chain:
         if name:
             command.append(f"--name={name}")
         gpus = self._gpus([self.workload.use("judge")])
-        judge = Job("analyze", [command], gpus, self.slurm.shards)
-        last = Job("report", [self._read_command("report", name) + counting], after=[judge.name])
+        judge = SlurmJob("analyze", [command], gpus, self.slurm.shards)
+        last = SlurmJob(
+            "report", [self._read_command("report", name) + counting], after=[judge.name]
+        )
         return [judge, last] if self.report else [judge]
 
-    def of_study(self, study: StudyConfig) -> list[Job]:
+    def of_study(self, study: StudyConfig) -> list[SlurmJob]:
         """Plan a study's jobs: prepare, generate for each target, judge, and report."""
         use, shards = self.workload.use, self.slurm.shards
         command = ["study", str(self.config), f"--out={self.out}", "--no-report"]
         preparing = self._preparing(study)
-        prepare = Job("prepare", [[*command, "--stage=prepare"]], self._gpus(preparing))
+        prepare = SlurmJob("prepare", [[*command, "--stage=prepare"]], self._gpus(preparing))
         generate = [
-            Job(
+            SlurmJob(
                 f"generate-{place}",
                 [[*command, "--stage=generate", f"--only-target={place}"]],
                 self._gpus([use(f"target {place}")]),
@@ -73,11 +75,11 @@ class Chain:
             for place in range(len(study.targets))
         ]
         gpus, after = self._gpus([use("judge"), use("grader")]), [job.name for job in generate]
-        judge = Job("judge", [[*command, "--stage=judge"]], gpus, shards, after)
+        judge = SlurmJob("judge", [[*command, "--stage=judge"]], gpus, shards, after)
         last = [self._read_command("stats", study.name)]
         if self.report:
             last.append(self._read_command("report", study.name))
-        return [prepare, *generate, judge, Job("report", last, after=[judge.name])]
+        return [prepare, *generate, judge, SlurmJob("report", last, after=[judge.name])]
 
     def _read_command(self, command: str, name: str | None) -> Command:
         """Build a command that reads the finished run, such as `stats` or `report`."""

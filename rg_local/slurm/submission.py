@@ -15,11 +15,11 @@ from typing import Any
 from rg_local.cluster.workload import Workload
 from rg_local.engines.models import find_model
 from rg_local.engines.vllm_local import INSTALL_HINT, vllm_installed
-from rg_local.runs.store import Store
-from rg_local.slurm.chain import Job
+from rg_local.slurm.chain import SlurmJob
 from rg_local.slurm.logs import FOLDER
 from rg_local.slurm.settings import SlurmSettings
 from rg_local.slurm.task import Task
+from rg_local.store.store import Store
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import replacing, yaml_text
 from rg_local.util.secrets import without_secrets
@@ -61,7 +61,7 @@ class Submission:
             elif re.search(r"//(127\.|localhost|\[::1\])", use.settings.spec.text):
                 log.warning("The %s is on loopback, so each task's node must serve it.", use.role)
 
-    def scripts(self, jobs: Sequence[Job]) -> Iterator[str]:
+    def scripts(self, jobs: Sequence[SlurmJob]) -> Iterator[str]:
         """Yield each job's sbatch script, with names in place of the ids of earlier jobs."""
         for job in jobs:
             executor = self._executor(job, {name: name.upper() for name in job.after})
@@ -69,7 +69,7 @@ class Submission:
                 executor.parameters["map_count"] = len(job.tasks())
             yield executor._make_submission_file_text(executor._submitit_command_str, "")
 
-    def submit(self, jobs: Sequence[Job]) -> dict[str, str]:
+    def submit(self, jobs: Sequence[SlurmJob]) -> dict[str, str]:
         """Submit all of the jobs or none, and return their Slurm ids by name."""
         if not shutil.which("sbatch"):
             raise RgLocalError(
@@ -102,7 +102,7 @@ class Submission:
             ) from None
         return ids
 
-    def _executor(self, job: Job, ids: Mapping[str, str]) -> Any:
+    def _executor(self, job: SlurmJob, ids: Mapping[str, str]) -> Any:
         class Anywhere(self._submitit.SlurmExecutor):  # type: ignore[name-defined,misc]
             @classmethod
             def affinity(cls) -> int:

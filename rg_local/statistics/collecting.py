@@ -12,7 +12,7 @@ from rg_local.results.columns import Columns, as_label, as_number, filtered
 from rg_local.results.measures import Measure
 from rg_local.results.result import ENGINE, WORDS
 from rg_local.results.row import THRESHOLD_SHIFTS, TIMELINE_PLACES, Row
-from rg_local.runs.run import Run
+from rg_local.results.run import Run
 from rg_local.statistics.groups import DEFAULT_COLUMNS, Group, Grouping
 from rg_local.statistics.lengths import token_counts
 from rg_local.statistics.observations import Floats, Observations, codes_of
@@ -22,7 +22,7 @@ MOST_CHOSEN_GROUPS = 300
 
 
 @dataclass(frozen=True)
-class Request:
+class StatsOptions:
     """Which traces to describe, and how to group and count them."""
 
     by: Sequence[str] = DEFAULT_COLUMNS
@@ -70,7 +70,7 @@ class Collected:
     cautions: list[str]
 
 
-def collect(run: Run, request: Request) -> Collected:
+def collect(run: Run, request: StatsOptions) -> Collected:
     """Read the rows that the request chooses."""
     columns = Columns(run.measures)
     reader = _Reader(run.measures, request, columns)
@@ -141,7 +141,9 @@ def graph_values(
 class _Reader:
     """Appends each row's values to compact columns, since 100,000 rows would fill a gigabyte."""
 
-    def __init__(self, measures: Sequence[Measure], request: Request, columns: Columns) -> None:
+    def __init__(
+        self, measures: Sequence[Measure], request: StatsOptions, columns: Columns
+    ) -> None:
         self._request, self._columns = request, columns
         self._names = [measure.name for measure in measures]
         self.fields = [name for name in request.picked if columns.is_metadata(name)]

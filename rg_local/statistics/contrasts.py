@@ -17,7 +17,7 @@ _TOO_ALIKE = "the groups hardly overlap in length, so the two cannot be told apa
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     """Some groups in order. Two give a difference, and more a trend from the first to the last."""
 
     groups: Sequence[int]

@@ -25,7 +25,7 @@ _NUMBERED = re.compile(
 
 
 @dataclass(frozen=True)
-class Pair:
+class GroupPair:
     """Two groups to compare, by their places, and the column in which they differ."""
 
     baseline: int
@@ -76,19 +76,19 @@ class Grouping:
             found.setdefault(group[:column] + group[column + 1 :], []).append(place)
         return list(found.values())
 
-    def pairs(self, baseline: str | None) -> list[Pair]:
+    def pairs(self, baseline: str | None) -> list[GroupPair]:
         """Pair the groups that differ in one column, or only those with the baseline."""
         if baseline is not None:
             return list(self._with_baseline(*self._located(baseline)))
         found = [
-            Pair(first, second, column)
+            GroupPair(first, second, column)
             for column in range(len(self.columns))
             for places in self.series(column)
             for first, second in self._pairs_within(places, column)
         ]
         # Such as two models that each have a condition of their own.
         unpaired = set(range(len(self.groups))) - {g for p in found for g in (p.baseline, p.other)}
-        return found + [Pair(0, place, None) for place in sorted(unpaired - {0})]
+        return found + [GroupPair(0, place, None) for place in sorted(unpaired - {0})]
 
     def _pairs_within(self, places: list[int], column: int) -> Iterator[tuple[int, int]]:
         values = [self.groups[place][column] for place in places]
@@ -118,14 +118,14 @@ class Grouping:
         known = ", ".join(dict.fromkeys(value for group in self.groups for value in group if value))
         raise RgLocalError(f"No group has the baseline {baseline!r}. There are: {one_line(known)}.")
 
-    def _with_baseline(self, column: int, value: str) -> Iterator[Pair]:
+    def _with_baseline(self, column: int, value: str) -> Iterator[GroupPair]:
         bases = [place for place, group in enumerate(self.groups) if group[column] == value]
         for places in self.series(column):
             own = [place for place in places if place in bases]
             if own:
-                yield from (Pair(own[0], place, column) for place in places if place != own[0])
+                yield from (GroupPair(own[0], place, column) for place in places if place != own[0])
             elif len(bases) == 1:
-                yield from (Pair(bases[0], place, None) for place in places)
+                yield from (GroupPair(bases[0], place, None) for place in places)
 
 
 def numbers_of(values: Iterable[str | None]) -> dict[str, float]:

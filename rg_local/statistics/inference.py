@@ -6,9 +6,9 @@ from functools import partial
 
 from rg_local.results.measures import Measure
 from rg_local.statistics.associations import Kind, association, spread, usable
-from rg_local.statistics.contrasts import Comparison
+from rg_local.statistics.contrasts import GroupComparison
 from rg_local.statistics.families import Planned, Tester
-from rg_local.statistics.groups import FEWEST_FOR_TREND, Grouping, Pair
+from rg_local.statistics.groups import FEWEST_FOR_TREND, Grouping, GroupPair
 from rg_local.statistics.observations import CORE, LENGTH, STRUCTURE
 from rg_local.statistics.results import FEWEST_FOR_CLAIM, Association, Contrast, Test, Trend
 
@@ -62,7 +62,7 @@ class _Compared:
 
 def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[_Compared]:
     """Compare the groups of each set. A family of measures is corrected over all of the sets."""
-    comparisons = [Comparison.of(tester.data, groups) for groups in sets]
+    comparisons = [GroupComparison.of(tester.data, groups) for groups in sets]
     extra = extra_names(tester.measures)
     plain, adjusted = ["accuracy", *CORE, *extra], [*STRUCTURE, *extra]
 
@@ -93,7 +93,7 @@ def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[_Compared]:
     ]
 
 
-def contrast(tester: Tester, grouping: Grouping, pairs: Sequence[Pair]) -> list[Contrast]:
+def contrast(tester: Tester, grouping: Grouping, pairs: Sequence[GroupPair]) -> list[Contrast]:
     """Compare pairs of groups, with length ignored and with it controlled for."""
     found = []
     compared = _compare(tester, [(pair.baseline, pair.other) for pair in pairs])

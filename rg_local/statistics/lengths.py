@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rg_local.config.bundle_manifest import located
 from rg_local.results.result import WORDS
-from rg_local.runs.run import Run
+from rg_local.results.run import Run
 from rg_local.util.errors import RgLocalError, one_line
 
 

@@ -9,8 +9,8 @@ from rg_local.config.offline import disable_telemetry
 from rg_local.results.columns import as_label, as_names
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.row import shifted
-from rg_local.runs.run import Run, as_run
-from rg_local.statistics.collecting import Collected, Request, collect, graph_values
+from rg_local.results.run import Run, as_run
+from rg_local.statistics.collecting import Collected, StatsOptions, collect, graph_values
 from rg_local.statistics.findings import cautions, correctness, differences
 from rg_local.statistics.formats import as_csv, as_html, as_latex, as_markdown, tests_as_csv
 from rg_local.statistics.groups import DEFAULT_COLUMNS
@@ -65,7 +65,7 @@ def stats(
     disable_telemetry()
     are_functions = isinstance(measures, Mapping) or callable(measures)
     run = as_run(run, measures if are_functions else None)  # type: ignore[arg-type]
-    request = Request(
+    request = StatsOptions(
         by=as_names(by) or DEFAULT_COLUMNS,
         picked=as_names(measures or ()),
         where=as_names(where),
@@ -81,7 +81,7 @@ def stats(
 
 
 def _describe(
-    run: Run, request: Request, baseline: str | None, draws: int, seed: int
+    run: Run, request: StatsOptions, baseline: str | None, draws: int, seed: int
 ) -> ShownStats:
     # These take seconds to import.
     from threadpoolctl import threadpool_limits
@@ -137,7 +137,9 @@ def _describe(
     return found.model_copy(update={"findings": findings, "cautions": notes})
 
 
-def _variants(run: Run, collected: Collected, request: Request) -> dict[str, dict[str, Floats]]:
+def _variants(
+    run: Run, collected: Collected, request: StatsOptions
+) -> dict[str, dict[str, Floats]]:
     """The graphs' measures at other thresholds, and by the run's other judges."""
     pairs = zip(shifted(run.thresholds), collected.at_other_thresholds, strict=True)
     found = {f"thresholds {tau_pos:g}/{tau_neg:g}": values for (tau_pos, tau_neg), values in pairs}

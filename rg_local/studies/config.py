@@ -13,7 +13,7 @@ from rg_local.config.settings import (
     load_settings,
 )
 from rg_local.config.spec import ModelSpec, Spec
-from rg_local.problems.sources import Source
+from rg_local.studies.problems.sources import Source
 
 Style = Literal["zero-shot", "minimal", "concise", "explanatory"]
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from rg_local.grading.record import grade_key
-from rg_local.problems.record import Problem, plain
-from rg_local.prompting.prompts import Prompts
-from rg_local.runs.analysis import grading_settings
-from rg_local.runs.store import Store
-from rg_local.runs.study_records import Exemplar
+from rg_local.answers.grade_record import grade_key
+from rg_local.engines.prompting.prompts import Prompts
+from rg_local.store.analysis import grading_settings
+from rg_local.store.store import Store
+from rg_local.store.study_records import Exemplar
 from rg_local.studies import helper_models
 from rg_local.studies.config import Condition, StudyConfig
 from rg_local.studies.generation import Attempt
 from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.materials import Materials
 from rg_local.studies.targets import TargetModel
+from rg_local.traces.problem import Problem, plain
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError
 
@@ -34,7 +34,7 @@ def write_prompt(
     As earlier assistant turns, the exemplars would lose their reasoning.
     """
     others = [one for one in exemplars if not _same(one.problem, problem)][: condition.shots]
-    shown = [
+    show_progress = [
         {
             "question": one.problem.question,
             "answer": one.problem.answer,
@@ -44,8 +44,8 @@ def write_prompt(
         }
         for one in others
     ]
-    prompt = prompts.render("problem", question=problem.question, exemplars=shown)
-    parts = [problem.question, *(part for one in shown for part in one.values() if part)]
+    prompt = prompts.render("problem", question=problem.question, exemplars=show_progress)
+    parts = [problem.question, *(part for one in show_progress for part in one.values() if part)]
     if not all(part in prompt for part in parts):
         raise RgLocalError(
             "problem.jinja must show the question, and each exemplar's question, reasoning and "
@@ -115,7 +115,7 @@ class Chooser:
     materials: Materials
     prompts: Prompts
     grader: HelperModel
-    shown: bool
+    show_progress: bool
 
     async def choose(
         self, requirements: ExemplarRequirements, target: TargetModel | None
@@ -165,7 +165,7 @@ class Chooser:
     ) -> list[tuple[Problem, Trace]]:
         """Have the target solve the problems zero-shot, and pair each with its trace."""
         attempts = [self._attempt(problem, target) for problem in problems]
-        for missing in (await target.write(self.store, attempts, self.shown)).values():
+        for missing in (await target.write(self.store, attempts, self.show_progress)).values():
             if not missing.too_long:
                 raise _undecided(f"an attempt at one failed ({missing.reason})")
         # Shards that start together each write these, and must all show the same ones.
@@ -191,7 +191,7 @@ class Chooser:
         rules = grading_settings(grader.settings, self.prompts, grader.has_llm)
         key = await grader.key("exemplars", rules)
         if await helper_models.grade(
-            store, [trace.key for _, trace in tried], key, grader, self.shown
+            store, [trace.key for _, trace in tried], key, grader, self.show_progress
         ):
             raise _undecided("grading one failed")
         grades, right = store.grades(key), dict[str, Exemplar]()

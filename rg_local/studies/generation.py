@@ -10,14 +10,14 @@ from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, Engine, Reply
 from rg_local.engines.choose import open_engine
 from rg_local.engines.vllm_log import logging_to
-from rg_local.runs.records import Failure
-from rg_local.runs.store import Store
-from rg_local.runs.study_records import Generation
+from rg_local.readers.values import clean
+from rg_local.store.records import Failure
+from rg_local.store.store import Store
+from rg_local.store.study_records import Generation
 from rg_local.studies.config import Sampling
-from rg_local.traces.values import clean
 from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError, one_line
-from rg_local.util.progress import show_progress
+from rg_local.util.progress import progress_bar
 from rg_local.util.records import digest
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class GenerationJob:
     sampling: Sampling
     thinking: bool
     attempts: Sequence[Attempt]
-    shown: bool
+    show_progress: bool
 
 
 async def generate(job: GenerationJob) -> dict[str, Missing]:
@@ -99,7 +99,7 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
         log.info("Starting %s for %d attempts.", one_line(job.name), len(job.attempts))
         with logging_to(job.folder):
             await engine.start()
-        with show_progress("Generating", len(job.attempts), job.shown) as progress:
+        with progress_bar("Generating", len(job.attempts), job.show_progress) as progress:
             each = engine.max_in_flight or job.settings.in_flight
             await map_bounded(write, job.attempts, each * engine.replicas)
     finally:

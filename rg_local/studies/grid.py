@@ -6,13 +6,12 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
+from rg_local.engines.prompting.prompts import Prompts
 from rg_local.engines.templates import TEMPLATE_DATE
-from rg_local.problems.record import Problem
-from rg_local.prompting.prompts import Prompts
-from rg_local.runs.journal import Journal
-from rg_local.runs.records import TraceList
-from rg_local.runs.store import Store, latest_reasons
-from rg_local.runs.study_records import (
+from rg_local.store.journal import Journal
+from rg_local.store.records import TraceList
+from rg_local.store.store import Store, latest_reasons
+from rg_local.store.study_records import (
     Exemplar,
     Generation,
     Plan,
@@ -20,12 +19,13 @@ from rg_local.runs.study_records import (
     Study,
     TargetRecord,
 )
-from rg_local.runs.study_state import cell_name
+from rg_local.store.study_state import cell_name
 from rg_local.studies.config import Condition, StudyConfig
 from rg_local.studies.exemplars import write_prompt
 from rg_local.studies.generation import Attempt
 from rg_local.studies.materials import Materials
 from rg_local.studies.targets import TargetModel
+from rg_local.traces.problem import Problem
 from rg_local.traces.record import Trace
 from rg_local.util.errors import one_line
 from rg_local.util.secrets import without_secrets
@@ -142,11 +142,11 @@ class Grid:
             self.store.save_plan(self.plan.model_copy(update={"earlier": earlier}))
 
     async def generate(
-        self, target_grid: TargetGrid, shard: tuple[int, int] | None, shown: bool
+        self, target_grid: TargetGrid, shard: tuple[int, int] | None, show_progress: bool
     ) -> int:
         """Generate a target's shard in one load of the model, and count attempts with no trace."""
         attempts = [planned.attempt for planned in target_grid.in_shard(shard)]
-        return len(await target_grid.target.write(self.store, attempts, shown))
+        return len(await target_grid.target.write(self.store, attempts, show_progress))
 
     def trace_keys(self, target_grid: TargetGrid, shard: tuple[int, int] | None) -> list[str]:
         """Store the traces that a target's shard has generated, and return their keys."""

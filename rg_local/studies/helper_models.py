@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from rg_local.analysis.grades import OpenAnswers, grade_by_llm, grade_by_rule
 from rg_local.config.settings import EngineSettings, Settings
 from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import ModelIdentity
 from rg_local.engines.choose import open_engine
+from rg_local.engines.model_process import in_model_process
+from rg_local.engines.prompting.prompts import Prompts
+from rg_local.engines.prompting.session import LlmClient, Session
 from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.auto import resolve_auto
-from rg_local.problems import open_ended
-from rg_local.problems.record import Problem, Rewrite
-from rg_local.prompting.prompts import Prompts
-from rg_local.prompting.session import LlmClient, Session
-from rg_local.runs.analysis import Grader
-from rg_local.runs.store import Store
+from rg_local.pipeline.grades import OpenAnswers, grade_by_llm, grade_by_rule
+from rg_local.store.analysis import Grader
+from rg_local.store.store import Store
 from rg_local.studies.config import Helper, StudyConfig
-from rg_local.studies.model_process import in_model_process
+from rg_local.studies.problems import open_ended
+from rg_local.traces.problem import Problem, Rewrite
 from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError, one_line
-from rg_local.util.progress import show_progress
+from rg_local.util.progress import progress_bar
 from rg_local.util.records import digest
 
 log = logging.getLogger(__name__)
@@ -104,28 +104,33 @@ async def _started(helper: HelperModel, role: str, folder: Path) -> AsyncIterato
 
 
 async def grade(
-    store: Store, traces: Sequence[str], key: str, grader: HelperModel, shown: bool
+    store: Store, traces: Sequence[str], key: str, grader: HelperModel, show_progress: bool
 ) -> int:
     """Save the traces' grades under `key`, and return how many could not be made."""
     waiting = await grade_by_rule(
-        store, traces, store.grades(key), grader.settings, has_llm=grader.has_llm, shown=shown
+        store,
+        traces,
+        store.grades(key),
+        grader.settings,
+        has_llm=grader.has_llm,
+        show_progress=show_progress,
     )
     if not waiting:
         return 0
     spec = grader.engine.spec
-    return await in_model_process(spec, _grade, store.folder, waiting, key, grader, shown)
+    return await in_model_process(spec, _grade, store.folder, waiting, key, grader, show_progress)
 
 
 async def _grade(
-    folder: Path, waiting: OpenAnswers, key: str, grader: HelperModel, shown: bool
+    folder: Path, waiting: OpenAnswers, key: str, grader: HelperModel, show_progress: bool
 ) -> int:
     store = Store(folder)
     async with _started(grader, "grader", folder) as llm:
-        return await grade_by_llm(store, waiting, store.grades(key), llm, shown)
+        return await grade_by_llm(store, waiting, store.grades(key), llm, show_progress)
 
 
 async def rewrite(
-    store: Store, problems: Sequence[Problem], rewriter: HelperModel, shown: bool
+    store: Store, problems: Sequence[Problem], rewriter: HelperModel, show_progress: bool
 ) -> dict[str, Rewrite]:
     """Decide on each multiple-choice question, and return the decisions by rewrite key."""
     wanted = {open_ended.rewrite_key(p): p for p in problems if p.wrong_options}
@@ -136,13 +141,13 @@ async def rewrite(
     saved = store.rewrites(key)
     if rewriter.has_llm and (waiting := [p for k, p in wanted.items() if k not in saved]):
         spec = rewriter.engine.spec
-        await in_model_process(spec, _rewrite, store.folder, waiting, key, rewriter, shown)
+        await in_model_process(spec, _rewrite, store.folder, waiting, key, rewriter, show_progress)
         saved = store.rewrites(key)
     return {k: saved.agreed(k) or open_ended.by_rule(problem) for k, problem in wanted.items()}
 
 
 async def _rewrite(
-    folder: Path, problems: Sequence[Problem], key: str, rewriter: HelperModel, shown: bool
+    folder: Path, problems: Sequence[Problem], key: str, rewriter: HelperModel, show_progress: bool
 ) -> None:
     saved = Store(folder).rewrites(key)
 
@@ -159,5 +164,5 @@ async def _rewrite(
         progress.trace_finished()
 
     async with _started(rewriter, "rewriter", folder) as llm:
-        with show_progress("Rewriting", len(problems), shown, "questions") as progress:
+        with progress_bar("Rewriting", len(problems), show_progress, "questions") as progress:
             await map_bounded(ask, problems, llm.in_flight)

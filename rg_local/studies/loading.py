@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from rg_local.config.settings import SLURM, read_config
 from rg_local.config.spec import with_model_name
-from rg_local.problems.sources import KNOWN
+from rg_local.readers.sources import DATASET
 from rg_local.studies.config import StudyConfig
-from rg_local.traces.sources import DATASET
+from rg_local.studies.problems.sources import KNOWN
 from rg_local.util.errors import RgLocalError, describe_invalid
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from rg_local.config.settings import ReadSettings
-from rg_local.problems.open_ended import discusses_options, rewrite_key
-from rg_local.problems.read import distinct, make_problem, read_problems
-from rg_local.problems.record import Problem, Rewrite, plain
-from rg_local.problems.sources import GPQA_REQUEST, KNOWN, Source
-from rg_local.runs.study_records import ChangedQuestion
+from rg_local.readers.read import read_traces
+from rg_local.readers.read_log import ReadLog
+from rg_local.store.study_records import ChangedQuestion
 from rg_local.studies.config import StudyConfig
-from rg_local.traces.read import read_traces
-from rg_local.traces.read_log import ReadLog
+from rg_local.studies.problems.open_ended import discusses_options, rewrite_key
+from rg_local.studies.problems.read import distinct, make_problem, read_problems
+from rg_local.studies.problems.sources import GPQA_REQUEST, KNOWN, Source
+from rg_local.traces.problem import Problem, Rewrite, plain
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError
 from rg_local.util.records import digest

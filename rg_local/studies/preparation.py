@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from rg_local.config.settings import Settings
-from rg_local.prompting.prompts import Prompts
-from rg_local.runs.store import Store
-from rg_local.runs.study_records import Study
-from rg_local.runs.study_state import StudyState
+from rg_local.engines.prompting.prompts import Prompts
+from rg_local.store.store import Store
+from rg_local.store.study_records import Study
+from rg_local.store.study_state import StudyState
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.exemplars import Chooser, ExemplarRequirements
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def prepared(
-    config: StudyConfig, out: Path, judge: Settings, shown: bool
+    config: StudyConfig, out: Path, judge: Settings, show_progress: bool
 ) -> AsyncIterator[Grid]:
     """Open the targets, rewrite the questions, choose the exemplars, and yield the planned grid.
 
@@ -48,7 +48,7 @@ async def prepared(
         rewriter = HelperModel.of(config, config.rewriter, judge)
         questions = [*materials.problems, *materials.pool]
         materials = materials.open_ended(
-            await helper_models.rewrite(store, questions, rewriter, shown)
+            await helper_models.rewrite(store, questions, rewriter, show_progress)
         )
         store.save_questions(materials.changed)
         if not materials.problems:
@@ -57,7 +57,7 @@ async def prepared(
             log.info("%s", note)
 
         grader = HelperModel.of(config, config.grader, judge)
-        chooser = Chooser(store, config, materials, prompts, grader, shown)
+        chooser = Chooser(store, config, materials, prompts, grader, show_progress)
         target_grids = []
         for target in targets:
             requirements = ExemplarRequirements(target.conditions, materials)

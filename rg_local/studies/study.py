@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from rg_local.analysis.analyze import Job, grade_and_judge
-from rg_local.analysis.continuing import judge_for
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import Settings
+from rg_local.engines.model_process import in_model_process
 from rg_local.judges.choose import opened_judge
 from rg_local.judges.custom import custom_spec
 from rg_local.judges.loaded import LoadedJudge
-from rg_local.runs.analysis import Analysis, Grader
-from rg_local.runs.records import Selection, check_shard
-from rg_local.runs.run import Run, open_run
-from rg_local.runs.store import Store
-from rg_local.runs.study_records import Plan, Study
-from rg_local.runs.study_state import StudyState
+from rg_local.pipeline.analyze import Job, grade_and_judge
+from rg_local.pipeline.continuing import judge_for
+from rg_local.results.run import Run, open_run
+from rg_local.store.analysis import Analysis, Grader
+from rg_local.store.records import WorkList, check_shard
+from rg_local.store.store import Store
+from rg_local.store.study_records import Plan, Study
+from rg_local.store.study_state import StudyState
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.loading import load_config
 from rg_local.studies.materials import gather_materials
-from rg_local.studies.model_process import in_model_process
 from rg_local.studies.preparation import prepared
 from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
@@ -33,14 +33,14 @@ from rg_local.util.secrets import without_secrets
 
 log = logging.getLogger(__name__)
 
-Stage = Literal["all", "prepare", "generate", "judge"]
+StudyPhase = Literal["all", "prepare", "generate", "judge"]
 
 
 def study(
     config: StrPath,
     out: StrPath,
     *,
-    stage: Stage = "all",
+    stage: StudyPhase = "all",
     shard: tuple[int, int] | None = None,
     progress: bool = True,
     **overrides: Any,
@@ -61,20 +61,20 @@ def study(
     else:
         overrides["judge"] = custom_spec(own_judge)
     scope = Scope(stage, shard)
-    return conduct(load_config(config, overrides), Path(out), scope, progress, own_judge).run
+    return run_study(load_config(config, overrides), Path(out), scope, progress, own_judge).run
 
 
 @dataclass(frozen=True)
 class Scope:
     """The stage, shard and target of a study that one call is limited to."""
 
-    stage: Stage = "all"
+    stage: StudyPhase = "all"
     shard: tuple[int, int] | None = None
     target: int | None = None
     """The index in the config of the only target that is to generate."""
 
     def __post_init__(self) -> None:
-        if self.stage not in get_args(Stage):
+        if self.stage not in get_args(StudyPhase):
             raise RgLocalError(
                 f"The stage must be all, prepare, generate or judge, not {self.stage!r}."
             )
@@ -91,22 +91,24 @@ class StudyOutcome:
     complete: bool
 
 
-def conduct(
-    config: StudyConfig, out: Path, scope: Scope, shown: bool, own_judge: object = None
+def run_study(
+    config: StudyConfig, out: Path, scope: Scope, show_progress: bool, own_judge: object = None
 ) -> StudyOutcome:
     """Run a study whose config is already loaded, or the part of it that `scope` selects."""
     if scope.target not in (None, *range(len(config.targets))):
         raise RgLocalError(f"Targets count from 0, and the last is {len(config.targets) - 1}.")
     disable_telemetry()
-    return run_blocking(_conduct(config, out.expanduser().absolute(), scope, shown, own_judge))
+    return run_blocking(
+        _run_study(config, out.expanduser().absolute(), scope, show_progress, own_judge)
+    )
 
 
-async def _conduct(
-    config: StudyConfig, out: Path, scope: Scope, shown: bool, own_judge: object
+async def _run_study(
+    config: StudyConfig, out: Path, scope: Scope, show_progress: bool, own_judge: object
 ) -> StudyOutcome:
     settings = helper_models.resolved_judge(config)
     if scope.stage in ("prepare", "generate"):
-        *_, missing = await _generate(config, out, settings, scope, shown)
+        *_, missing = await _generate(config, out, settings, scope, show_progress)
         return StudyOutcome(None, not missing)
 
     # Before the targets' hours are spent, see that the judge and the grader can be found.
@@ -115,7 +117,7 @@ async def _conduct(
         own_grader = await grader.own_model()
 
     if scope.stage == "all":
-        keys, plan, grid, missing = await _generate(config, out, settings, scope, shown)
+        keys, plan, grid, missing = await _generate(config, out, settings, scope, show_progress)
         selection = StudyState(Store(out)).select_generated(keys, plan, grid)
     else:
         state = StudyState(Store(out))
@@ -125,19 +127,19 @@ async def _conduct(
     if grid and not any(store.trace_list(cell).traces for cell in grid.cells.values()):
         raise RgLocalError("No trace was generated, for the reasons above, so none is judged.")
 
-    job = Job(out, config.name, shard=scope.shard, progress=shown)
+    job = Job(out, config.name, shard=scope.shard, progress=show_progress)
     analysis, failed = await in_model_process(
         settings.judge, _judge, job, selection, settings, own_judge, own_grader
     )
     if own_grader:
         key = analysis.grades_key
-        failed += await helper_models.grade(store, selection.keys, key, grader, shown)
+        failed += await helper_models.grade(store, selection.keys, key, grader, show_progress)
     run = open_run(out, analysis=config.name or analysis.id)
     return StudyOutcome(run, not failed and not missing)
 
 
 async def _generate(
-    config: StudyConfig, out: Path, judge: Settings, scope: Scope, shown: bool
+    config: StudyConfig, out: Path, judge: Settings, scope: Scope, show_progress: bool
 ) -> tuple[list[str], Plan, Study | None, int]:
     """Generate the part of the grid that is in scope.
 
@@ -145,10 +147,10 @@ async def _generate(
     attempts that have no trace.
     """
     keys, missing = [], 0
-    async with prepared(config, out, judge, shown) as grid:
+    async with prepared(config, out, judge, show_progress) as grid:
         for place, target_grid in enumerate(grid.target_grids):
             if scope.stage != "prepare" and scope.target in (None, place):
-                missing += await grid.generate(target_grid, scope.shard, shown)
+                missing += await grid.generate(target_grid, scope.shard, show_progress)
                 keys += grid.trace_keys(target_grid, scope.shard)
         return keys, grid.plan, grid.collect(), missing
 
@@ -179,7 +181,7 @@ def _latest_grid(state: StudyState, config: StudyConfig, out: Path) -> Study:
 
 
 async def _judge(
-    job: Job, selection: Selection, settings: Settings, own_judge: object, grader: Grader | None
+    job: Job, selection: WorkList, settings: Settings, own_judge: object, grader: Grader | None
 ) -> tuple[Analysis, int]:
     """Grade and judge the traces, in the judge's own process if it is a local LLM."""
     async with opened_judge(settings, own_judge) as opened:

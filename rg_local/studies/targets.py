@@ -11,15 +11,15 @@ from rg_local.config.settings import SMALLEST_CONTEXT, EngineSettings
 from rg_local.engines.base import SAMPLING, Engine, Rendered
 from rg_local.engines.chat import SPACED, loses_spaces
 from rg_local.engines.choose import open_engine
+from rg_local.engines.model_process import in_model_process
 from rg_local.engines.models import find_model, is_mistral
-from rg_local.problems.record import Problem
-from rg_local.runs.records import Failure
-from rg_local.runs.store import Store, latest_reasons
-from rg_local.runs.study_records import Generation
+from rg_local.store.records import Failure
+from rg_local.store.store import Store, latest_reasons
+from rg_local.store.study_records import Generation
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.generation import Attempt, GenerationJob, Missing, generate
-from rg_local.studies.model_process import in_model_process
 from rg_local.traces.originals import Original
+from rg_local.traces.problem import Problem
 from rg_local.traces.reasoning import UNMARKED, split_reasoning
 from rg_local.traces.record import Trace
 from rg_local.traces.units import split_units
@@ -117,7 +117,7 @@ class TargetModel:
         return rendered
 
     async def write(
-        self, store: Store, attempts: Sequence[Attempt], shown: bool
+        self, store: Store, attempts: Sequence[Attempt], show_progress: bool
     ) -> dict[str, Missing]:
         """Generate the attempts that the run lacks, and return those that got no generation.
 
@@ -164,7 +164,7 @@ class TargetModel:
                 sampling=self.sampling,
                 thinking=self._target.thinking,
                 attempts=fitting,
-                shown=shown,
+                show_progress=show_progress,
             )
             missing |= await in_model_process(settings.spec, generate, job)
         return missing

@@ -1,5 +1,1 @@
-"""Reads the user's files, datasets and Python objects into `Trace` records.
-
-Read `record` first, then `read`, the entry point. `files` turns bytes into rows, `layouts` finds a
-row's fields, and `convert` turns the row into traces.
-"""
+"""The record of one trace, and how its text splits into parts. Start at `record.py`."""

@@ -1,9 +1,7 @@
-"""Reads the options of a multiple-choice question, from its text or from a field of their own."""
+"""Reads the options of a multiple-choice question from its text."""
 
 import re
 from collections.abc import Iterable, Sequence
-
-from rg_local.traces.values import unpacked
 
 LETTERS = "ABCDEFGHIJ"
 
@@ -41,32 +39,6 @@ def _last_list(marks: Iterable[re.Match[str]]) -> list[re.Match[str]]:
         elif place == len(run):
             found = run = [*run, mark]
     return found
-
-
-def read_options(value: object) -> list[str] | None:
-    """Read a list of options, an object keyed by letter, or a text that lists them."""
-    value = unpacked(value, objects=True)
-    if isinstance(value, str):
-        return options_in(value) or None
-    if isinstance(value, dict):
-        is_lettered = all(key.upper() in tuple(LETTERS) for key in value)
-        value = [value[key] for key in sorted(value)] if is_lettered else value.get("text")
-    if not isinstance(value, list):
-        return None
-    items = [
-        item.get("text") if isinstance(item, dict) and "label" in item else item for item in value
-    ]
-    while items and items[-1] is None:  # A table has as many columns as its longest list.
-        items.pop()
-    if not (2 <= len(items) <= len(LETTERS) and all(_is_scalar(item) for item in items)):
-        return None
-    texts = [str(item).strip() for item in items]
-    unlettered = options_in("\n".join(texts))
-    return unlettered if len(unlettered) == len(texts) else texts
-
-
-def _is_scalar(value: object) -> bool:
-    return isinstance(value, str | int | float)
 
 
 def by_letter(options: Sequence[str]) -> dict[str, str]:

@@ -14,6 +14,9 @@ from rg_local.util.errors import RgLocalError
 
 StrPath = str | os.PathLike[str]
 
+STDOUT = "-"
+"""As an output path, this means standard output."""
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:

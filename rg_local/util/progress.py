@@ -42,9 +42,9 @@ class _Lines:
 
 
 @contextmanager
-def show_progress(label: str, total: int, shown: bool, unit: str = "traces") -> Iterator[Progress]:
-    """Open a progress bar over `total` items, which is hidden unless `shown`."""
-    with _bar(label, total, shown, "{n}/{total} " + unit) as bar:
+def progress_bar(label: str, total: int, visible: bool, unit: str = "traces") -> Iterator[Progress]:
+    """Open a progress bar over `total` items, which is hidden unless `visible`."""
+    with _bar(label, total, visible, "{n}/{total} " + unit) as bar:
         yield Progress(bar)
 
 
@@ -58,12 +58,12 @@ def size_text(size: float) -> str:
     return tqdm.format_sizeof(size, suffix="B")
 
 
-def _bar(label: str, total: int, shown: bool, count: str) -> "tqdm[Never]":
+def _bar(label: str, total: int, visible: bool, count: str) -> "tqdm[Never]":
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     return tqdm(
         desc=label,
         total=total,
-        disable=not (shown and total),
+        disable=not (visible and total),
         file=sys.stderr if live else _Lines(),
         mininterval=0.5 if live else LOG_INTERVAL,
         miniters=0,

@@ -46,6 +46,14 @@ def code_hash(*folders: str) -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
+class Estimate(Record):
+    """A value with its 95% interval. Undefined is null."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
 class Usage(Record):
     """The requests and tokens that some work cost, by the engine's own counts."""
 

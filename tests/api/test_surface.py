@@ -6,6 +6,7 @@ import inspect
 import pickle
 import subprocess
 import sys
+from collections import Counter
 
 import rg_local
 from tests.support.paths import ROOT
@@ -73,6 +74,11 @@ def test_a_slurm_task_that_was_queued_before_an_upgrade_still_loads():
     task()
 
 
-def test_the_top_level_stays_small():
-    entries = [path for path in (ROOT / "rg_local").iterdir() if path.name != "__pycache__"]
-    assert len(entries) <= 26
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name
+        for path in (ROOT / "rg_local").rglob("*.py")
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []

@@ -43,7 +43,7 @@ def test_a_question_added_to_a_finished_run_judges_nothing_else(engine, analyze)
 
 
 def test_another_judges_statistics_leave_the_cached_answers_alone(engine, analyze, monkeypatch):
-    monkeypatch.setattr("rg_local.runs.row_cache.FEWEST_TRACES", 1)
+    monkeypatch.setattr("rg_local.results.row_cache.FEWEST_TRACES", 1)
     asked = analyze([planted()], questions=QUESTIONS)
     [other] = analyze([planted()], judge="encoder").other_judges()
     list(other.rows())

@@ -10,7 +10,7 @@ import rg_local
 from rg_local.behaviours.model import label_behaviours
 from rg_local.behaviours.records import LABELS, Behaviours
 from rg_local.cli.main import main
-from tests.behaviours.test_wording import trace_of
+from tests.behaviours.test_repetition import trace_of
 from tests.support.paths import ROOT, real_data, write_rows
 from tests.support.scripted import planted
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import rg_local
-from rg_local.calibration.informative import Compared, assess
 from rg_local.cli.main import main
+from rg_local.judges.informative import Compared, assess
 from tests.support.paths import EXAMPLES, read_rows
 from tests.support.scripted import kind_of, planted
 

@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import pytest
 from outlines_core import Index
 
-from rg_local.edges.grammar import all_pairs, relations_grammar
+from rg_local.answers.grader import VERDICT_GRAMMAR
 from rg_local.engines.fast_grammars import Compiler, alphabet_of
-from rg_local.grading.grader import VERDICT_GRAMMAR
-from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
-from tests.prompting.test_grammars import TOKENS, VOCABULARY
+from rg_local.method.asking.matrix_grammar import all_pairs, relations_grammar
+from rg_local.method.asking.step_grammars import TITLE_GRAMMAR, starts_grammar
+from tests.engines.prompting.test_grammars import TOKENS, VOCABULARY
 
 
 def tokenizer(spell):

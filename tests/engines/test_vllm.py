@@ -18,12 +18,12 @@ import yaml
 
 import rg_local
 from rg_local.config.settings import Settings
-from rg_local.edges.grammar import all_pairs, relations_grammar
 from rg_local.engines import gpus
 from rg_local.engines.fast_grammars import SWITCH, QuietGuide
 from rg_local.engines.gpus import GIB, Card
 from rg_local.engines.vllm_local import VllmEngine
-from rg_local.steps.grammar import TITLE_GRAMMAR, starts_grammar
+from rg_local.method.asking.matrix_grammar import all_pairs, relations_grammar
+from rg_local.method.asking.step_grammars import TITLE_GRAMMAR, starts_grammar
 from rg_local.studies.loading import load_config
 from rg_local.util.concurrency import gather, map_bounded
 from tests.support import wide_model
@@ -265,7 +265,7 @@ def analyze_largest_grammars(tmp_path, monkeypatch, **settings):
     ]
     # Whatever K the judge picks for the first trace would only add one more grammar to compile.
     monkeypatch.setattr(
-        "rg_local.steps.scoring.best", lambda found: found[0].model_copy(update={"starts": [0]})
+        "rg_local.method.scoring.best", lambda found: found[0].model_copy(update={"starts": [0]})
     )
     path = write_rows(tmp_path / "large.jsonl", rows)
     run = rg_local.analyze(path, tmp_path / "run", thinking_tokens=16, **QUICK, **settings)

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 
 import rg_local
 from rg_local.cli.main import main
-from rg_local.edges.votes import threshold
 from rg_local.engines.models import find_model
 from rg_local.judges.learned import judge as learned
 from rg_local.judges.learned.predict import Edges
+from rg_local.method.votes import threshold
 from tests.support.command import wait_for
 from tests.support.folders import export, stored
 from tests.support.paths import EXAMPLES, SMALL_JUDGE, read_rows, real_data, write_rows

@@ -93,10 +93,10 @@ def test_a_large_runs_cache_changes_no_number_and_sees_new_results(
     checkpoints, analyze, monkeypatch
 ):
     plain = rg_local.stats(checkpoints, by="checkpoint")
-    monkeypatch.setattr("rg_local.runs.row_cache.FEWEST_TRACES", 1)
+    monkeypatch.setattr("rg_local.results.row_cache.FEWEST_TRACES", 1)
     assert rg_local.stats(checkpoints.folder, by="checkpoint") == plain
     with monkeypatch.context() as patched:
-        patched.setattr("rg_local.runs.run.Run._result", None)
+        patched.setattr("rg_local.results.run.Run._result", None)
         assert rg_local.stats(checkpoints.folder, by="checkpoint") == plain
     strict = rg_local.open_run(checkpoints.folder, tau_pos=0.9)
     assert rg_local.stats(strict).tau_pos == 0.9

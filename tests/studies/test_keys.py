@@ -60,7 +60,7 @@ def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
 
 
 def test_hashing_a_folder_that_has_moved_is_an_error():
-    assert code_hash("traces") != code_hash("steps")
+    assert code_hash("traces") != code_hash("method")
     with pytest.raises(FileNotFoundError, match="no_such_folder"):
         code_hash("traces", "no_such_folder")
 

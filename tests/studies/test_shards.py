@@ -10,7 +10,7 @@ import pytest
 import rg_local
 from rg_local import RgLocalError
 from rg_local.cli.main import main
-from tests.runs.test_status import counts
+from tests.results.test_status import counts
 from tests.support import scripted
 from tests.support.command import COMMAND, wait_for
 from tests.support.folders import export, stored, stored_twice

@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 
-from rg_local.exports.selection.candidates import Candidates, Size
-from rg_local.exports.selection.evaluation import evaluated
-from rg_local.exports.selection.outcome import Selected
-from rg_local.exports.selection.score import Scorer
+from rg_local.selection.candidates import Candidates, Size
+from rg_local.selection.evaluation import evaluated
+from rg_local.selection.outcome import Selected
+from rg_local.selection.score import Scorer
 
 
 def noise_selection(seed, problems=30, samples=6, features=20, share=None):

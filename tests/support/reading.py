@@ -1,8 +1,8 @@
 from rg_local.config.settings import ReadSettings
-from rg_local.traces.in_memory import InMemory
-from rg_local.traces.read import read_traces
-from rg_local.traces.read_log import ReadLog
-from rg_local.traces.rows import BrokenRow, Row
+from rg_local.readers.in_memory import InMemory
+from rg_local.readers.read import read_traces
+from rg_local.readers.read_log import ReadLog
+from rg_local.readers.rows import BrokenRow, InputRow
 from rg_local.util.errors import TraceError
 
 
@@ -23,7 +23,7 @@ def read(path, **settings):
 def convert(row, **settings):
     read_log = ReadLog()
     settings.setdefault("model", "file")
-    given = InMemory("row", iter([Row("row 1", row)]))
+    given = InMemory("row", iter([InputRow("row 1", row)]))
     traces = list(read_traces(given, ReadSettings(**settings), read_log))
     if traces and isinstance(traces[0], BrokenRow):
         raise TraceError(traces[0].problem)

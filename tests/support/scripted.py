@@ -13,7 +13,7 @@ import zlib
 import numpy as np
 
 from rg_local.engines.base import ModelIdentity, Rendered, Reply
-from rg_local.steps.scoring import Embeddings
+from rg_local.method.scoring import Embeddings
 
 SIZES = [4, 5, 3, 4, 5]
 EDGES = {(0, 1): 1, (0, 2): 1, (1, 3): -1, (2, 3): 1, (0, 4): 1, (3, 4): 1}

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import expit
 
 from rg_local.behaviours.records import LABELS
-from rg_local.graphs.flow import follow
-from rg_local.graphs.structure import measure
+from rg_local.method.metrics import measure
+from rg_local.results.extra_metrics import follow
 from rg_local.results.measures import MEASURES, Measure
 from rg_local.statistics import families, inference
 from rg_local.statistics.bootstrap import Bootstrap

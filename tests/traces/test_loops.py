@@ -1,9 +1,9 @@
 import pytest
 
 from rg_local.config.settings import ReadSettings
+from rg_local.readers.read import read_traces
+from rg_local.readers.read_log import ReadLog
 from rg_local.traces.loops import ends_in_loop
-from rg_local.traces.read import read_traces
-from rg_local.traces.read_log import ReadLog
 from tests.support.paths import real_data
 
 ROUND = "Wait, perhaps I should check the sum again. It is 12, but that cannot be right.\n\n"

@@ -7,10 +7,10 @@ from typing import Any
 
 from rg_local.cluster.workload import Workload
 from rg_local.config.settings import SLURM
-from rg_local.problems.sources import KNOWN, Source, resolve
+from rg_local.readers.sources import DATASET, STDIN, check_input
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.loading import with_paths
-from rg_local.traces.sources import DATASET, STDIN, check_input
+from rg_local.studies.problems.sources import KNOWN, Source, resolve
 from rg_local.util.errors import RgLocalError
 from rg_local.util.secrets import without_secrets
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from rg_local.cluster.bundles.item import Advance, Item
 from rg_local.config.bundle_manifest import BundledDataset, BundledModel
 from rg_local.engines.models import find_model
-from rg_local.problems.sources import GPQA, GPQA_ACCESS
+from rg_local.studies.problems.sources import GPQA, GPQA_ACCESS
 from rg_local.util.concurrency import in_threads
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.records import digest

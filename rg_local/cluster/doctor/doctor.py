@@ -19,11 +19,11 @@ from rg_local.engines.base import Completion
 from rg_local.engines.choose import open_engine
 from rg_local.engines.gpus import Card
 from rg_local.engines.models import find_model
+from rg_local.engines.prompting.prompts import Prompts
+from rg_local.engines.prompting.session import check_constraints
 from rg_local.engines.vllm_local import vllm_installed
 from rg_local.judges.auto import chosen_for
 from rg_local.judges.base import SupportModel
-from rg_local.prompting.prompts import Prompts
-from rg_local.prompting.session import check_constraints
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.exemplars import ExemplarRequirements

@@ -8,7 +8,7 @@ import numpy as np
 
 from rg_local.judges.learned.unit_attention import QUESTION, UnitAttention
 from rg_local.judges.learned.weights import LanguageModel, Weights
-from rg_local.judges.learned.windows import Sizes, Window, plan_windows
+from rg_local.judges.learned.windows import AttentionWindow, Sizes, plan_windows
 
 WINDOW = Sizes(stretch=256, recent=768, retrieved=1024)
 """The sizes of a window. The shipped weights were fitted with these."""
@@ -40,7 +40,7 @@ class Part:
     """The place of each of the units in the whole trace."""
     first_new: int
     """The units before this one are context, which an earlier part has already read."""
-    windows: list[Window]
+    windows: list[AttentionWindow]
 
     @property
     def size(self) -> int:
@@ -180,7 +180,7 @@ class AttentionReader:
                 pieces[part.trace].append(_piece(part, window, attention.numpy(), states.numpy()))
 
 
-def _piece(part: Part, window: Window, attention: Any, states: Any) -> UnitAttention:
+def _piece(part: Part, window: AttentionWindow, attention: Any, states: Any) -> UnitAttention:
     """Keeps the pairs whose target is new and whose source does not come after it."""
     seen = [part.unit_numbers[unit] for unit in (*window.earlier, *window.stretch)]
     sources = np.array([QUESTION, *seen], dtype=np.int32)

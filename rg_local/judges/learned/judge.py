@@ -11,18 +11,18 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rg_local.config.settings import Settings
-from rg_local.edges.record import EdgeEstimate, Pair
 from rg_local.engines.base import ModelIdentity
 from rg_local.engines.models import find_model
-from rg_local.judges.base import Judge, StageSettings, SupportModel
+from rg_local.judges.base import Judge, JudgeSettings, SupportModel
 from rg_local.judges.learned.arrays import Check
 from rg_local.judges.learned.attention import AttentionReader
 from rg_local.judges.learned.predict import Edges, Evidence, step_edges, step_starts
 from rg_local.judges.learned.titles import title
 from rg_local.judges.learned.unit_attention import UnitAttention
 from rg_local.judges.learned.weights import Name, load_weights, weights_file
-from rg_local.steps.record import Clustering, Step
-from rg_local.steps.scoring import step_ranges, target_steps
+from rg_local.method.edge_records import EdgeEstimate, Pair
+from rg_local.method.scoring import step_ranges, target_steps
+from rg_local.method.step_records import Clustering, Step
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.progress import Progress
@@ -45,7 +45,7 @@ _KEPT_EDGES = 256
 
 
 @dataclass(frozen=True)
-class Prediction:
+class PredictedGraph:
     """All that the model says of one trace."""
 
     starts: list[int]
@@ -61,7 +61,7 @@ def predict(
     target: int,
     attention: UnitAttention | None,
     check: Check,
-) -> Prediction:
+) -> PredictedGraph:
     """Predict a trace's steps, unless `starts` gives them, and their titles and edges."""
     weights = load_weights(name)
     # The matrices are small, so BLAS's threads would only wait for each other.
@@ -73,7 +73,7 @@ def predict(
     for step in step_ranges(starts, len(units)):
         check()
         titles.append(title("\n\n".join(units[step.start : step.stop])))
-    return Prediction(starts, titles, edges)
+    return PredictedGraph(starts, titles, edges)
 
 
 def as_pairs(edges: Edges, steps: int) -> list[Pair]:
@@ -129,9 +129,9 @@ class EncoderJudge(Judge):
             return []
         return [f"The setting `encoder` has no effect: the {self.name} judge uses no embeddings."]
 
-    def stage_settings(self) -> StageSettings:
+    def stage_settings(self) -> JudgeSettings:
         steps = self.settings.model_dump(include={"min_target_steps", "max_target_steps"})
-        return StageSettings(steps=steps | {"method": METHOD}, edges={"method": METHOD})
+        return JudgeSettings(steps=steps | {"method": METHOD}, edges={"method": METHOD})
 
     async def start(self, will_cluster: bool = True) -> dict[str, str]:
         return {}
@@ -160,7 +160,7 @@ class EncoderJudge(Judge):
         pairs = as_pairs(edges, len(starts))
         return EdgeEstimate(key=clustering.edges_key, pairs=pairs, windows=[], usage=Usage())
 
-    async def _predict(self, trace: Trace, starts: list[int] | None) -> Prediction:
+    async def _predict(self, trace: Trace, starts: list[int] | None) -> PredictedGraph:
         units, settings = trace.units, self.settings
         target = target_steps(len(units), settings.min_target_steps, settings.max_target_steps)
         attention = await self._attention(trace)

@@ -30,7 +30,7 @@ _COUNTED_BETWEEN = (
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateLinks:
     """Pairs of units, ordered by target and then by source, with their features."""
 
     sources: Integers
@@ -48,7 +48,9 @@ def unit_columns(evidence: Evidence, components: Layer | None) -> Columns:
     return columns
 
 
-def candidates(evidence: Evidence, components: Layer | None, check: Check) -> Iterator[Candidates]:
+def candidates(
+    evidence: Evidence, components: Layer | None, check: Check
+) -> Iterator[CandidateLinks]:
     """Yields the candidate links, a block of targets at a time, so that memory stays bounded."""
     of_units = unit_columns(evidence, components)
     for name in _OF_NEIGHBOURS:
@@ -91,7 +93,7 @@ def candidates(evidence: Evidence, components: Layer | None, check: Check) -> It
             columns["state_cosine"] = cosine
             columns |= _against_rivals("state", (1 + cosine) / 2, targets - start)
             columns |= _against_rivals("attention", columns["attention_mean"], targets - start)
-        yield Candidates(sources, targets, columns)
+        yield CandidateLinks(sources, targets, columns)
 
 
 def _checked_units(cues: Columns) -> Integers:

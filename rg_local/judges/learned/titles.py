@@ -94,26 +94,26 @@ _EMPTY = _DANGLING | frozenset(_VAGUE_WORDS.split())
 
 
 @dataclass(frozen=True)
-class _Text:
+class _MaskedText:
     """Some text, and a copy of the same length in which formulas are masked."""
 
     shown: str
     masked: str
 
-    def __getitem__(self, span: slice) -> "_Text":
-        return _Text(self.shown[span], self.masked[span])
+    def __getitem__(self, span: slice) -> "_MaskedText":
+        return _MaskedText(self.shown[span], self.masked[span])
 
     def __len__(self) -> int:
         return len(self.shown)
 
-    def without(self, pattern: re.Pattern[str]) -> "_Text":
+    def without(self, pattern: re.Pattern[str]) -> "_MaskedText":
         text = self
         for match in reversed(list(pattern.finditer(self.masked))):
             before, after = text[: match.start()], text[match.end() :]
-            text = _Text(before.shown + after.shown, before.masked + after.masked)
+            text = _MaskedText(before.shown + after.shown, before.masked + after.masked)
         return text
 
-    def trimmed(self) -> "_Text":
+    def trimmed(self) -> "_MaskedText":
         start = len(self) - len(self.masked.lstrip())
         return self[start : len(self.masked.rstrip(" .,:;\u3002\uff0c\uff1a"))]
 
@@ -145,7 +145,7 @@ def title(text: str) -> str:
     )
 
 
-def _sentences(text: str) -> Iterator[_Text]:
+def _sentences(text: str) -> Iterator[_MaskedText]:
     shown = text[:_CHARACTERS_READ].replace(_MASK, " ").replace("\u2019", "'")
     shown = _FORMULA.sub(lambda match: _inline(match[0]), shown)
     shown = re.sub(r"[^\S\n]+", " ", shown)
@@ -156,7 +156,7 @@ def _sentences(text: str) -> Iterator[_Text]:
     masked = _FORMULA.sub(lambda match: _MASK * len(match[0]), shown)
     if unclosed := _UNCLOSED_FORMULA.search(masked):
         masked = masked[: unclosed.start()]
-    whole, start = _Text(shown[: len(masked)], masked), 0
+    whole, start = _MaskedText(shown[: len(masked)], masked), 0
     for end in _SENTENCE_END.finditer(masked):
         sentence = whole[start : end.start()]
         if re.fullmatch(r"[#* ]*\d+\.", sentence.masked):
@@ -176,7 +176,7 @@ def _inline(formula: str) -> str:
     return " ".join(formula.split())
 
 
-def _candidate(sentence: _Text) -> tuple[str, float]:
+def _candidate(sentence: _MaskedText) -> tuple[str, float]:
     """Returns the title that a sentence would give, and how good it is."""
     if sentence.masked.startswith("|"):
         return "", 0
@@ -210,7 +210,7 @@ def _candidate(sentence: _Text) -> tuple[str, float]:
     return text.shown, score
 
 
-def _shortened(text: _Text) -> tuple[_Text, bool]:
+def _shortened(text: _MaskedText) -> tuple[_MaskedText, bool]:
     """Drops later clauses, or failing that later words. Also returns whether a clause was cut."""
     if len(text) <= USUAL_LENGTH + 15:
         return text, False
@@ -245,7 +245,7 @@ def _is_complete(masked: str) -> bool:
     return _is_balanced(masked) and not _CONDITION.search(masked)
 
 
-def _without_opener(text: _Text) -> _Text:
+def _without_opener(text: _MaskedText) -> _MaskedText:
     """Drops the subordinate clauses that open a long sentence, and keeps the main one."""
     while len(text) > LONGEST and _SUBORDINATE.match(text.masked):
         starts = (match.end() for match in _MAIN_CLAUSE.finditer(text.masked))
@@ -256,7 +256,7 @@ def _without_opener(text: _Text) -> _Text:
     return text
 
 
-def _dangles(text: _Text) -> bool:
+def _dangles(text: _MaskedText) -> bool:
     last = text.masked.rpartition(" ")[2]
     return (last in _DANGLING and last not in ("a", "i", "it", "this")) or last.endswith(
         tuple("=+-*/^<>≈≤≥·\u00d7")

@@ -29,14 +29,16 @@ class Sizes:
 
 
 @dataclass(frozen=True)
-class Window:
+class AttentionWindow:
     """A stretch of units, and the earlier units that it sees, in the order of the trace."""
 
     earlier: list[int]
     stretch: range
 
 
-def plan_windows(units: Sequence[Tokens], sizes: Sizes, check: Callable[[], None]) -> list[Window]:
+def plan_windows(
+    units: Sequence[Tokens], sizes: Sizes, check: Callable[[], None]
+) -> list[AttentionWindow]:
     """Returns windows whose stretches cover every unit once."""
     costs = [max(len(unit), SMALLEST_UNIT) for unit in units]
     phrases = _Phrases(units)
@@ -52,7 +54,7 @@ def plan_windows(units: Sequence[Tokens], sizes: Sizes, check: Callable[[], None
                 chosen.add(unit)
                 room -= costs[unit]
         others = (unit for unit in range(stretch.start - 1, -1, -1) if unit not in chosen)
-        windows.append(Window(sorted([*chosen, *_latest(others, costs, room)]), stretch))
+        windows.append(AttentionWindow(sorted([*chosen, *_latest(others, costs, room)]), stretch))
     return windows
 
 

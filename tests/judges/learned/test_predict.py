@@ -10,7 +10,7 @@ from rg_local.judges.learned.arrays import carry_on
 from rg_local.judges.learned.boundaries import segment
 from rg_local.judges.learned.predict import Evidence, decide, step_edges, step_starts
 from rg_local.judges.learned.weights import Decision, load_weights, weights_file
-from rg_local.steps.scoring import target_steps
+from rg_local.method.scoring import target_steps
 
 ENCODER = load_weights("encoder")
 

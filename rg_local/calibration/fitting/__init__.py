@@ -1,1 +1,0 @@
-"""Fits and cross-validates the learned judges. Only `scripts/fit-judges` uses this."""

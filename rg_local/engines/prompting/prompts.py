@@ -1,0 +1,96 @@
+"""The prompt templates: loading them, hashing them, and keeping a trace's text as data."""
+
+import functools
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import jinja2
+import jinja2.meta
+
+from rg_local.util.errors import RgLocalError, one_line
+from rg_local.util.records import digest
+
+NAMES = (
+    "steps",
+    "title",
+    "edges",
+    "pair",
+    "behaviours",
+    "question",
+    "grade",
+    "problem",
+    "screen",
+    "rewrite",
+)
+VERBATIM = ("problem", "rewrite")
+"""The templates whose values are not defused.
+
+A question must reach the target as it was written, a physicist's "<x>" included.
+"""
+
+# A tokenizer reads "<|im_end|>" or "</think>" in a trace as the control token itself, and
+# "</trace>" would close our own frame. A space after the bracket makes each plain text.
+_MARKER = re.compile(r"<(?=[|\uff5c]|/?[a-z_:]+>|step number)|\[(?=/?(INST|THINK|SYSTEM_PROMPT)\])")
+
+
+@functools.lru_cache(1024)  # Each step is shown in hundreds of prompts, one for each pair.
+def defuse(text: str) -> str:
+    """Put a space into anything that looks like a control token or one of our prompts' tags."""
+    return _MARKER.sub(r"\g<0> ", text)
+
+
+def _built_in_folder() -> Path:
+    package = Path(__file__).parents[2]
+    in_wheel = package / "prompts"
+    return in_wheel if in_wheel.is_dir() else package.parent / "prompts"
+
+
+class Prompts:
+    """The Jinja templates: the built-in ones, with any of the user's in their place."""
+
+    def __init__(
+        self, overrides: Path | None = None, defaults: Mapping[str, Path] | None = None
+    ) -> None:
+        """`defaults` replace some built-in templates, and the folder `overrides` outranks both."""
+        files = {name: _built_in_folder() / f"{name}.jinja" for name in NAMES}
+        found = {path.stem: path for path in overrides.glob("[!.]*.jinja")} if overrides else {}
+        if overrides and not (found and found.keys() <= files.keys()):
+            raise RgLocalError(
+                f"The prompts folder {overrides} must hold one or more of "
+                f"{', '.join(path.name for path in files.values())}, and no other template."
+            )
+        files |= {**(defaults or {}), **found}
+        verbatim = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+        guarded = verbatim.overlay(
+            finalize=lambda value: defuse(value) if isinstance(value, str) else value
+        )
+        self.sources: dict[str, str] = {}
+        self._templates: dict[str, jinja2.Template] = {}
+        for name, path in files.items():
+            environment = verbatim if name in VERBATIM else guarded
+            try:
+                self.sources[name] = path.read_text("utf-8-sig")
+                self._templates[name] = environment.from_string(self.sources[name])
+            except (OSError, UnicodeError, jinja2.TemplateError) as error:
+                raise RgLocalError(f"Cannot read the prompt {path}: {one_line(error)}") from None
+
+    @functools.cached_property
+    def titles_in_context(self) -> bool:
+        """Whether the title prompt can show all steps. A user's own may know only `text`."""
+        tree = jinja2.Environment().parse(self.sources["title"])
+        return "steps" in jinja2.meta.find_undeclared_variables(tree)
+
+    def hash(self, name: str) -> str:
+        """Hash a template's source, for cache keys."""
+        return digest(self.sources[name])
+
+    def render(self, name: str, **values: object) -> str:
+        """Fill in a template. Text values are defused, unless the template is in `VERBATIM`."""
+        try:
+            return self._templates[name].render(values)
+        except Exception as error:  # A user's template can raise anything.
+            raise RgLocalError(
+                f"The prompt {name}.jinja cannot be filled in: {error}. "
+                f"Its variables are {', '.join(values)}."
+            ) from None

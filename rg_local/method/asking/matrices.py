@@ -1,0 +1,79 @@
+"""Chooses what the judge is shown of a trace's steps, for either way of estimating edges."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from rg_local.engines.prompting.session import Question, Session
+from rg_local.engines.prompting.shortening import shorten
+from rg_local.method.asking import step_windows
+from rg_local.method.edge_records import StepWindow
+from rg_local.method.step_records import Step
+from rg_local.traces.record import Trace
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class PromptContent:
+    """What one edge prompt shows: a window of steps, and the problem's text."""
+
+    window: step_windows.Window
+    problem: str
+    problem_shortened: bool
+    total_steps: int
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The (source, target) pairs that the prompt asks about."""
+        rows = self.window.pairs.items()
+        return [(source, target) for target, sources in rows for source in sources]
+
+    def template_values(self) -> dict[str, object]:
+        """Return the variables that the `edges` and `pair` templates share."""
+        return {
+            "question": self.problem,
+            "steps": self.window.steps,
+            "condensed": any(step.condensed for step in self.window.steps),
+            "omitted": len(self.window.steps) < self.total_steps,
+        }
+
+    def record(self) -> StepWindow:
+        """Describe, for the run folder, which steps were asked about, condensed or omitted."""
+        shown = {step.number - 1: step for step in self.window.steps}
+        return StepWindow(
+            asked_steps=step_windows.asked_steps(self.window.pairs),
+            condensed_steps=[index for index, step in shown.items() if step.condensed],
+            omitted_steps=[index for index in range(self.total_steps) if index not in shown],
+            question_shortened=self.problem_shortened,
+        )
+
+
+async def plan(
+    trace: Trace,
+    steps: Sequence[Step],
+    session: Session,
+    ask: Callable[[PromptContent], Question[T, PromptContent]],
+) -> list[Question[T, PromptContent]]:
+    """Build questions that fit the judge's context, and that together cover every pair once."""
+    if len(steps) < 2:
+        return []
+    texts = [trace.text_of(step.units) for step in steps]
+    titles = [step.title for step in steps]
+    size = len(trace.question) + sum(map(len, texts + titles)) + step_windows.FRAME * len(steps)
+    # The longest reply about n steps has about 2n^2 bytes. Give it a quarter of the context.
+    most = min(step_windows.MOST_STEPS_AT_ONCE, math.isqrt(session.context // 8))
+
+    def question(problem: str, window: step_windows.Window) -> Question[T, PromptContent]:
+        return ask(PromptContent(window, problem, problem != trace.question, len(steps)))
+
+    def split(budget: int) -> list[Question[T, PromptContent]]:
+        problem = trace.question if budget >= size else shorten(trace.question, budget // 4)
+        planned = step_windows.plan_windows(texts, titles, budget - len(problem), most)
+        return [question(problem, window) for window in planned]
+
+    whole = None
+    if len(steps) <= step_windows.MOST_STEPS_AT_ONCE:
+        whole = question(trace.question, step_windows.whole_window(texts, titles))
+    return await session.fit(whole, split, size)

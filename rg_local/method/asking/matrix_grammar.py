@@ -1,0 +1,50 @@
+"""The reply form for an adjacency matrix, or for a block of one."""
+
+import json
+import re
+
+from rg_local.engines.prompting.grammar import Grammar, integers
+
+Pairs = dict[int, range]
+"""The pairs in question: for each later step, the earlier steps that it is compared with."""
+
+Relations = dict[tuple[int, int], int]
+"""+1 or -1 for (source, target). The pairs in question that are absent are independent."""
+
+
+def all_pairs(steps: int) -> Pairs:
+    """Pair every step with all the steps before it."""
+    return {target: range(target) for target in range(1, steps)}
+
+
+def relations_grammar(pairs: Pairs, ascending: bool = False) -> Grammar[Relations]:
+    """Build the grammar of `{"2":"1+","3":"","4":"3- 1+"}`, with steps counted from 1.
+
+    Each row is named and each entry names its source, so the judge never has to count its way
+    through a run of zeros. The grammar writes every row, with no more entries than it has sources.
+    To forbid a repeat in any order would take 2^n states, so a row is read as a set.
+
+    `ascending` admits the sources in that order alone, for runs that were begun under that rule.
+    """
+    rows, longest = [], len("{}")
+    for target, sources in pairs.items():
+        if ascending:
+            entries = "".join(f"( ?{source + 1}[+-])?" for source in sources)
+            longest += sum(len(f" {source + 1}+") for source in sources)
+        else:
+            entry = f"({integers(sources[0] + 1, sources[-1] + 1)})[+-]"
+            entries = f"({entry}( {entry}){{0,{len(sources) - 1}}})?"
+            longest += len(sources) * len(f" {sources[-1] + 1}+")
+        rows.append(f'"{target + 1}":"{entries}"')
+        longest += len(f'"{target + 1}":"",')
+    return Grammar(regex=r"\{" + ",".join(rows) + r"\}", longest=longest, read=_read)
+
+
+def _read(reply: str) -> Relations:
+    relations: Relations = {}
+    for target, entries in json.loads(reply).items():
+        for source, sign in re.findall(r"([0-9]+)([+-])", entries):
+            pair = int(source) - 1, int(target) - 1
+            # As the prompt says, a step that both uses and overturns another contradicts it.
+            relations[pair] = min(relations.get(pair, 1), 1 if sign == "+" else -1)
+    return relations

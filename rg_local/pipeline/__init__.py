@@ -1,0 +1,1 @@
+"""Takes traces through the stages. Start at `analyze.py`, which calls `runner.py`."""

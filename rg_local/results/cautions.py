@@ -1,0 +1,63 @@
+"""What a reader of a run should know about its inputs, beyond what reading each of them showed."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rg_local.answers.grade_record import Grade
+from rg_local.readers.cutoffs import Endings
+from rg_local.store.journal import Journal
+from rg_local.store.records import TraceList
+from rg_local.store.store import Store
+
+
+def of_labels(
+    store: Store, keys: Sequence[str], grades: Journal[Grade], regrade: bool
+) -> Iterator[str]:
+    """Count the traces whose input says right where we grade wrong, or the other way round."""
+    counts: Counter[tuple[bool, bool]] = Counter()
+    for _, trace in store.index(keys):
+        label = trace.harness_correct if trace.correct is None else trace.correct
+        grade = grades.get(trace.grade_key) if trace.grade_key and label is not None else None
+        if grade and grade.verdict in ("correct", "incorrect") and grade.correct != label:
+            counts[trace.correct is not None and not regrade, bool(label)] += 1
+    for label_counts, advice in (
+        (True, "The input's labels are what counts. To count our grades, analyze with --regrade."),
+        (False, "Our grades are what counts."),
+    ):
+        marked_wrong, marked_right = counts[label_counts, False], counts[label_counts, True]
+        if marked_wrong or marked_right:
+            yield (
+                f"The input's labels disagree with our grades in {marked_wrong + marked_right} of "
+                f"{len(keys)} traces. Marked wrong, but with the gold answer: {marked_wrong}. "
+                f"Marked right, but with another answer: {marked_right}. {advice}"
+            )
+
+
+def of_cut_offs(inputs: Sequence[TraceList]) -> Iterator[str]:
+    """Count the traces that an input of a later call shows to have ended otherwise."""
+    endings = Endings(count for listed in inputs for count in listed.endings)
+    now_and_then = (zip(endings.changes(one.endings), one.inferred, strict=True) for one in inputs)
+    if count := sum(abs(now - then) for pairs in now_and_then for now, then in pairs):
+        yield (
+            f"For {count} traces, a later input of their model changes whether they were cut off. "
+            "To apply that, give `analyze` their input again."
+        )
+
+
+def of_repeats(store: Store, inputs: Sequence[TraceList]) -> Iterator[str]:
+    """Count the traces whose text is in more than one file, or one set of rows."""
+    seen: set[str] = set()
+    repeats = 0
+    for listed in (one for one in inputs if one.distinct):
+        start = 0
+        for size in listed.files.values() or [len(listed.traces)]:
+            index = store.index(listed.traces[start : start + size])
+            texts = [trace.text_key for _, trace in index if trace.has_units]
+            repeats += sum(text in seen for text in texts)
+            seen.update(texts)
+            start += size
+    if repeats:
+        yield (
+            f"{repeats} traces have the same question and reasoning as a trace of another input. "
+            "Each counts as an attempt of its own."
+        )

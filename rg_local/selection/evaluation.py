@@ -1,0 +1,193 @@
+"""Measures a selection against the ways to choose that need no graph."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rg_local.selection.candidates import Candidates, Size
+from rg_local.selection.outcome import Selected
+from rg_local.selection.ways import Tally, Ways
+from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, holm, t_test
+from rg_local.statistics.observations import Floats
+from rg_local.statistics.results import FEWEST_FOR_CLAIM, Interval, Test
+from rg_local.statistics.wording import interval, listed
+
+DRAWS = 2000
+
+_BASELINES = {
+    "random": "random choice",
+    "shortest": "the shortest trace",
+    "longest": "the longest trace",
+    "majority_vote": "majority vote",
+}
+
+
+class _Errors(NamedTuple):
+    """The standard error of each estimate with a score that was refitted to shuffled features."""
+
+    selected: float = 0
+    weighted_vote: float = 0
+    auroc: float = 0
+
+
+def evaluated(
+    selected: Selected,
+    candidates: Candidates,
+    scores: Floats,
+    size: Size,
+    permuted: Iterable[tuple[Floats, Floats]] | None,
+    seed: int,
+) -> Selected:
+    """Add the accuracies and the findings. `permuted` comes with a fitted score, from `Scorer`."""
+    ways, bootstrap = Ways(candidates, size), Bootstrap(DRAWS, seed)
+    tallies = {"selected": ways.of_best(scores)}
+    # The grade of what was kept may be unknown. Then no way is scored on that problem.
+    is_graded = np.bincount(candidates.problem, ~np.isnan(candidates.correct)) > 0
+    scored = tallies["selected"][1] > 0 if size.per_problem else is_graded
+    if not tallies["selected"][1].any():
+        return selected.model_copy(update={"accuracy": {"selected": Interval()}})
+    if ways.can_vote:
+        tallies["weighted_vote"] = ways.of_vote(scores if permuted else ways.rank_weights(scores))
+    lengths = {"shortest": ways.finished(-candidates.tokens)}
+    lengths["longest"] = ways.finished(candidates.tokens)
+    if any(size):
+        tallies["random"] = ways.of_weights(candidates.is_finished)
+        tallies |= {name: ways.of_best(values) for name, values in lengths.items()}
+        if ways.can_vote:
+            tallies["majority_vote"] = ways.of_vote(ways.finished(np.ones(len(candidates))))
+        best = np.nan_to_num(candidates.correct, nan=-1)
+        tallies["best_possible"] = ways.of_best(ways.finished(best))
+    tallies = {name: (right[scored], graded[scored]) for name, (right, graded) in tallies.items()}
+
+    fitting = _errors_of_fitting(ways, permuted) if permuted else _Errors()
+    of_fit = fitting._asdict() | {"score": fitting.auroc}
+    gains = {
+        name: _gain(tallies["selected"], tallies[name], fitting.selected, bootstrap)
+        for name in _BASELINES
+        if name in tallies
+    }
+    if ways.can_vote:
+        votes = tallies["weighted_vote"], tallies["majority_vote"]
+        gains["vote"] = _gain(*votes, fitting.weighted_vote, bootstrap)
+    corrected = zip(gains.items(), holm([test.p for test in gains.values()]), strict=True)
+    gains = {name: test.model_copy(update={"p_holm": p}) for (name, test), p in corrected}
+    found = {
+        "problems": int(scored.sum()),
+        "accuracy": {
+            name: _widened(_accuracy(one, bootstrap), of_fit.get(name, 0))
+            for name, one in tallies.items()
+        },
+        "weighted_vote_gain": gains.pop("vote", None),
+        "gain": gains,
+        "auroc": {
+            name: _mean(ways.aurocs(values), of_fit.get(name, 0))
+            for name, values in ({"score": scores} | lengths).items()
+            if any(size)
+        },
+    }
+    selected = selected.model_copy(update=found)
+    findings = list(_findings(selected))
+    if size.per_problem and not ways.can_vote:
+        findings.append(
+            "There is no vote, which needs three traces of a problem, and answers that can be read."
+        )
+    return selected.model_copy(update={"findings": findings})
+
+
+def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) -> _Errors:
+    """Measure the variation that fitting adds, and that resampling the problems cannot see.
+
+    Each problem helps to fit the score of the others, so their outcomes are not independent.
+    """
+
+    def estimates(scores: Floats) -> list[float]:
+        own = [ways.of_best(scores), *([ways.of_vote(scores)] if ways.can_vote else [])]
+        shares = [right.sum() / max(graded.sum(), 1) for right, graded in own]
+        aurocs = ways.aurocs(scores)
+        return [shares[0], shares[-1], aurocs.mean() if len(aurocs) else 0]
+
+    draws = np.array([[estimates(scores) for scores in pair] for pair in permuted])
+    refitted, shuffled = draws.var(axis=0)
+    # Both variances are estimates, so take the upper end of their difference's 95% interval.
+    margin = 2 * np.sqrt(2 / len(draws)) * np.hypot(refitted, shuffled)
+    return _Errors(*np.sqrt(np.maximum(refitted - shuffled + margin, 0)))
+
+
+def _accuracy(way: Tally, bootstrap: Bootstrap) -> Interval:
+    right, graded = (one[way[1] > 0].round(9) for one in way)
+    if np.allclose(graded, 1) and not np.isin(right, (0, 1)).all():
+        # A mean of several traces varies less than one trace would, which Wilson's cannot know.
+        return _mean(right, 0)
+    return bootstrap.share(right, graded, np.arange(len(right)))
+
+
+def _widened(share: Interval, error: float) -> Interval:
+    """Add an independent standard error to the interval of a share."""
+    if share.value is None or share.low is None or share.high is None:
+        return share
+    below, above = (np.hypot(end - share.value, 1.96 * error) for end in (share.low, share.high))
+    ends = {"low": max(share.value - below, 0), "high": min(share.value + above, 1)}
+    return share.model_copy(update=ends) if error else share
+
+
+def _mean(shares: Floats, error_of_fit: float) -> Interval:
+    """The mean of one share for each problem, with a t-interval."""
+    count = len(shares)
+    if count < FEWEST_FOR_INTERVAL:
+        return Interval(value=shares.mean() if count else None, n=count)
+    error = np.hypot(shares.std(ddof=1) / np.sqrt(count), error_of_fit)
+    test = t_test(shares.mean(), max(error, 1e-15), count - 1, count, count)
+    return Interval(
+        value=test.value, low=max(test.low or 0, 0), high=min(test.high or 0, 1), n=count
+    )
+
+
+def _gain(one: Tally, other: Tally, error_of_fit: float, bootstrap: Bootstrap) -> Test:
+    """The difference of two accuracies, with a t-test over problems."""
+    # A share of a run may hold only a few problems, and those limit what is known.
+    if not (count := min(int(np.count_nonzero(chosen)) for _, chosen in (one, other))):
+        return Test(reason="no chosen trace has a grade")
+    ratios = [right.sum() / chosen.sum() for right, chosen in (one, other)]
+    own, theirs = (
+        (right - ratio * chosen) / chosen.sum()
+        for ratio, (right, chosen) in zip(ratios, (one, other), strict=True)
+    )
+    value = round(ratios[0] - ratios[1], 12)
+    if count < FEWEST_FOR_INTERVAL or not np.ptp((own - theirs).round(12)):
+        p = 2.0 ** (1 - count) if value else 1
+        return Test(value=value, n=count, problems=count, p=p)
+    error = float(np.hypot(bootstrap.error_of_sum(own - theirs), error_of_fit))
+    return t_test(value, error, count - 1, count, count)
+
+
+def _compared(gain: Test) -> str:
+    if not gain.significant:
+        return "not shown to differ from"
+    return "better than" if (gain.value or 0) > 0 else "worse than"
+
+
+def _findings(selected: Selected) -> Iterator[str]:
+    if any(gain.problems < FEWEST_FOR_CLAIM for gain in selected.gain.values()):
+        yield f"On fewer than {FEWEST_FOR_CLAIM} problems, no way can be shown to be better."
+    elif selected.gain:
+        by_outcome: dict[str, list[str]] = {}
+        for name, gain in selected.gain.items():
+            by_outcome.setdefault(_compared(gain), []).append(_BASELINES[name])
+        for outcome, names in sorted(by_outcome.items()):
+            others = listed(names, "or" if outcome.startswith("not") else "and")
+            yield f"This selection is {outcome} {others}."
+        if vote := selected.weighted_vote_gain:
+            yield (
+                f"A vote weighted by the score is {_compared(vote)} majority vote: "
+                f"{interval(vote, 'accuracy', True)} points."
+            )
+    if (auroc := selected.auroc.get("score")) and auroc.n:
+        length = max(("shortest", "longest"), key=lambda name: selected.auroc[name].value or 0)
+        yield (
+            f"Within a problem, it ranks a right trace above a wrong one with an AUROC of "
+            f"{interval(auroc)}, over {auroc.n} problems that have both. Preferring the {length} "
+            f"has {interval(selected.auroc[length])}, and chance 0.5."
+        )
+    elif auroc:
+        yield "There is no AUROC, since no problem has both a right and a wrong trace."

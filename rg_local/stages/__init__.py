@@ -1,0 +1,1 @@
+"""All that is computed for each trace, as stages. Start at `table.py`, which lists them."""

@@ -1,1 +1,0 @@
-"""Clusters a trace's units into titled steps: the paper's Algorithm 1. Read `sampling` first."""

@@ -1,0 +1,1 @@
+"""Fits the learned judges and the behaviour model. Only the `scripts/fit-*` use this package."""

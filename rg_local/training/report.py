@@ -1,0 +1,108 @@
+"""Sets out a judge's scores as tables, beside those of the best blind rule."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import fmean
+
+import numpy as np
+
+from rg_local.calibration.measures import METRICS, boundary_precision, chain, edge_measures
+from rg_local.judges.learned.weights import Decision
+from rg_local.training.decision import Predicted, ScoredGraph
+
+_LONGEST_REACH = 6
+_PROBABILITY_BINS = (0, 0.05, 0.15, 0.3, 0.5, 0.7, 1.001)
+
+
+def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
+    """Yields the lines of the report."""
+    yield "The best rule that links each step to the next few is in brackets, chosen for each cell."
+    yield "A metric's cell is its mean absolute error, the rule's, and then the judge's bias."
+    header = ["traces", "edge F1", "far F1", "contra."]
+    header += [metric.removeprefix("exploration_").removesuffix("_ratio") for metric in METRICS]
+    yield _line("", header)
+    for name, group in _groups(predicted).items():
+        yield _line(name, _cells([one.even for one in group], decision))
+    for source in dict.fromkeys(one.example.source for one in predicted):
+        group = [one for one in predicted if one.example.source == source]
+        yield _line(f"{source}, own steps", _cells([one.own for one in group], decision))
+    yield from _contradictions(predicted, decision)
+    yield from _boundaries(predicted)
+    yield from _calibration([one.even for one in predicted], decision)
+
+
+def _groups(predicted: Sequence[Predicted]) -> dict[str, list[Predicted]]:
+    groups = defaultdict(list)
+    for one in predicted:
+        example = one.example
+        groups[example.source, 0, example.source].append(one)
+        groups[example.source, 1, f"  domain {example.domain}"].append(one)
+        groups[example.source, 2, f"  model {example.model}"].append(one)
+    return {key[2]: groups[key] for key in sorted(groups)}
+
+
+def _line(name: str, cells: Sequence[str]) -> str:
+    widths = (6, 13, 13, 7, 20, 20, 20, 20)
+    return f"{name[-30:]:<30}" + "".join(f" {c:>{w}}" for c, w in zip(cells, widths, strict=True))
+
+
+def _cells(graphs: Sequence[ScoredGraph], decision: Decision) -> list[str]:
+    true = [graph.true for graph in graphs]
+
+    def values(found: Sequence[np.ndarray]) -> dict[str, float]:
+        pooled = edge_measures(found, true)
+        return {name: np.nan if one.value is None else one.value for name, one in pooled.items()}
+
+    judge = values([graph.found(decision) for graph in graphs])
+    rules = [values([chain(len(t), reach) for t in true]) for reach in range(1, _LONGEST_REACH + 1)]
+    cells = [str(len(graphs))]
+    for name in ("edge_f1", "far_f1"):
+        cells.append(f"{judge[name]:.3f} ({np.nanmax([0, *(rule[name] for rule in rules)]):.3f})")
+    cells.append(f"{judge['contradiction_f1']:.3f}")
+    for metric in METRICS:
+        best = min(rule[f"{metric}_error"] for rule in rules)
+        cells.append(f"{judge[f'{metric}_error']:.3f} ({best:.3f}) {judge[f'{metric}_bias']:+.3f}")
+    return cells
+
+
+def _contradictions(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
+    yield "On the judge's own steps, with the labelled figure in brackets:"
+    for domain in sorted({one.example.domain for one in predicted}):
+        rows = []
+        for one in predicted:
+            if one.example.domain == domain:
+                found, true = one.own.found(decision) < 0, one.own.true < 0
+                rows.append([found.sum(), true.sum(), found.any(1).mean(), true.any(1).mean()])
+        counts, shares = np.sum(rows, axis=0)[:2], np.mean(rows, axis=0)[2:]
+        yield (
+            f"  {domain}: {counts[0]:.0f} ({counts[1]:.0f}) contradictions, and a mean share of "
+            f"contradicted steps of {shares[0]:.3f} ({shares[1]:.3f})"
+        )
+
+
+def _boundaries(predicted: Sequence[Predicted]) -> Iterator[str]:
+    segmented = [one for one in predicted if one.example.by_people]
+    if segmented:
+        true = [one.example.labelled.boundaries for one in segmented]
+        own = boundary_precision([one.own.starts for one in segmented], true).value
+        even = boundary_precision([one.even.starts for one in segmented], true).value
+        yield f"Boundary precision is {own:.3f}, and that of an even split {even:.3f}."
+    for name, group in (("traces with labelled boundaries", segmented), ("all traces", predicted)):
+        if group:
+            steps = fmean(len(one.own.starts) for one in group)
+            target = fmean(len(one.even.starts) for one in group)
+            yield f"Over {name}, the mean step count is {steps:.1f} and the target {target:.1f}."
+
+
+def _calibration(graphs: Sequence[ScoredGraph], decision: Decision) -> Iterator[str]:
+    signs = np.concatenate([graph.true[graph.sources, graph.targets] for graph in graphs])
+    contradicts = decision.calibrated(np.concatenate([graph.contradicts for graph in graphs]))
+    yield "The calibration of the sign's probability, over labelled edges:"
+    for low, high in pairwise(_PROBABILITY_BINS):
+        inside = (signs != 0) & (contradicts >= low) & (contradicts < high)
+        if inside.any():
+            yield (
+                f"  {inside.sum():>5} edges with a mean probability of contradiction of "
+                f"{contradicts[inside].mean():.3f}, of which {(signs[inside] < 0).mean():.3f} are"
+            )

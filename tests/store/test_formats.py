@@ -1,0 +1,147 @@
+"""Run folders of every released format. The fixtures were written with a scripted judge."""
+
+import re
+import shutil
+
+import pytest
+
+import rg_local
+from rg_local.config.settings import Settings
+from rg_local.engines.models import ModelSource
+from rg_local.judges.llm import LlmJudge
+from rg_local.store.analysis import Analysis
+from rg_local.store.store import FORMAT, Store
+from rg_local.store.trace_index import TraceIndex
+from tests.results.test_status import counts
+from tests.support.paths import EXAMPLES, ROOT, read_rows
+from tests.support.scripted import ScriptedEngine, planted
+
+FIXTURES = ROOT / "tests/fixtures"
+NEAR_STEP_FIRST = '{"2":"","3":"2+ 1+","4":"","5":""}'
+
+
+def holds(actual, expected):
+    """Later releases may add keys, and may change none."""
+    if isinstance(expected, dict):
+        return all(holds(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(holds, actual, expected))
+    return actual == expected
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("analysis", ["first", "second"])
+def test_a_released_run_folder_opens_whole(version, analysis, tmp_path):
+    fixture = FIXTURES / f"format-{version}"
+    run = rg_local.open_run(shutil.copytree(fixture / "run", tmp_path / "run"), analysis=analysis)
+    expected = read_rows(fixture / f"{analysis}.jsonl")
+    assert holds([result.to_dict(details=True) for result in run], expected)
+
+
+@pytest.mark.parametrize("analysis", ["llm", "encoder"])
+def test_a_folder_with_every_stage_opens_whole(analysis, tmp_path, capsys):
+    """Commit 7d62e9d wrote it."""
+    fixture = FIXTURES / "format-1-stages"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    run = rg_local.open_run(folder, analysis=analysis)
+    expected = read_rows(fixture / f"{analysis}.jsonl")
+    assert holds([result.to_dict(details=True) for result in run], expected)
+    assert set(counts(folder, capsys).values()) == {(3, 0, 0), (2, 0, 0)}
+
+
+def test_a_released_study_opens_whole(tmp_path):
+    fixture = FIXTURES / "format-1-study"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    run = rg_local.open_run(folder)
+    assert holds([r.to_dict(details=True) for r in run], read_rows(fixture / "export.jsonl"))
+    assert "explanatory-1-shot: 2 of 2 attempts are missing" in " ".join(run.cautions())
+    store = Store(folder)
+    [study] = store.studies()
+    [target], [changed] = study.targets, study.changed_questions
+    assert changed.rewrite.question == "What is 3 plus 10?"
+    assert len(list(store.generations(target.generations).history())) == 3
+    [rewrites] = (folder / "rewrites").iterdir()
+    assert store.rewrites(rewrites.name).get(changed.rewrite.key) == changed.rewrite
+
+
+def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
+    fixture = FIXTURES / "format-1-shards"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    run = rg_local.open_run(folder)
+    assert holds([r.to_dict(details=True) for r in run], read_rows(fixture / "export.jsonl"))
+    [caution] = run.cautions()
+    assert "has no behaviours" in caution and set(counts(folder, capsys).values()) == {(6, 0, 0)}
+    store = Store(folder)
+    # A resume trusts the stored index fields, so they must still say what the records do.
+    for trace in store.traces.history():
+        assert list(store.index([trace.key])) == [(trace.key, TraceIndex.of(trace))]
+    generations = store.generations(store.studies()[-1].targets[0].generations)
+    settled = [path.stem for path in folder.glob("generations/*/settled/*.json")]
+    assert settled and all(generations.agreed(key) == generations.get(key) for key in settled)
+
+
+def test_the_same_settings_still_give_the_same_keys(monkeypatch):
+    """Otherwise an upgrade would have every user judge their traces again."""
+    stored, _ = Store(FIXTURES / "format-1/run").analysis("first")
+    hashes = {"title": stored.steps["title_prompt"], "grade": stored.grades["prompt"]}
+    hashes |= {"steps": stored.steps["prompt"], "edges": stored.edges["prompt"]}
+    engine = ScriptedEngine()
+    engine.set_context(2048)
+    encoder = ModelSource("", None, "encoder", stored.steps["encoder_revision"], ROOT)
+    monkeypatch.setattr("rg_local.judges.llm.find_model", lambda name: encoder)
+    judge = LlmJudge(Settings(candidates=2), engine).as_first_released(FIXTURES)
+    monkeypatch.setattr(judge.prompts, "hash", hashes.get)
+    monkeypatch.setattr("rg_local.store.analysis.GRADING_METHOD", 1)
+    assert Analysis.of(judge) == stored.with_text_stages(judge.settings)
+
+
+@pytest.fixture
+def first_release(tmp_path):
+    """A run of one trace, `planted("a")`, that the first release judged on the mock server."""
+    return shutil.copytree(FIXTURES / "format-1-server/run", tmp_path / "run")
+
+
+def test_a_run_of_the_first_release_goes_on_with_its_own_prompts(first_release, server, analyze):
+    [before] = rg_local.open_run(first_release)
+    [again] = analyze([planted("a")], judge=server.url, max_samples=4, model="stdin")
+    assert not server.chats and again.behaviours and not before.behaviours
+    assert (again.graph.details(), again.graph.edges) == (
+        before.graph.details(),
+        before.graph.edges,
+    )
+
+    _, added = analyze([planted("a"), planted("b")], judge=server.url, max_samples=4)
+    assert (added.status, added.analysis) == ("ok", again.analysis)
+    matrix = server.chats[-1]
+    assert "in ascending order, each followed" in matrix["messages"][0]["content"]
+    assert not re.fullmatch(matrix["structured_outputs"]["regex"], NEAR_STEP_FIRST)
+
+    [anew] = analyze([planted("a")], out="new", judge=server.url, max_samples=4)
+    assert anew.analysis != again.analysis
+    assert re.fullmatch(server.chats[-1]["structured_outputs"]["regex"], NEAR_STEP_FIRST)
+
+
+def test_replies_forced_inside_open_thinking_are_not_kept(first_release, server, analyze):
+    [before] = rg_local.open_run(first_release)
+    server.template = lambda prompt: f"^user: {prompt} assistant:<think>\n"
+    [anew] = analyze([planted("a")], judge=server.url, max_samples=4)
+    assert anew.status == "ok" and anew.analysis != before.analysis
+    assert len(list(first_release.glob("steps/*"))) == 2
+
+
+def test_new_grading_rules_keep_all_the_inputs_of_a_run(first_release, server, analyze):
+    run = analyze([planted("b")], file="more.jsonl", judge=server.url, max_samples=4)
+    assert [(result.id, result.status) for result in run] == [("a", "ok"), ("b", "ok")]
+
+
+def test_an_analysis_by_the_first_encoder_stays_readable_and_apart(tmp_path):
+    fixture = FIXTURES / "format-1-encoder"
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    [new] = rg_local.analyze(read_rows(EXAMPLES)[:1], folder, judge="encoder", progress=False)
+    [old] = rg_local.open_run(folder, analysis="old")
+    [expected] = read_rows(fixture / "old.jsonl")
+    # That release exported no length for an imported trace.
+    assert holds(old.to_dict(details=True), expected | {"tokens": 694})
+    assert new.units == old.units and new.analysis != old.analysis
+    assert all(edge.sign_probability for edge in new.graph.edges)
+    assert not any(edge.sign_probability for edge in old.graph.edges)
