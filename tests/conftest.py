@@ -3,10 +3,11 @@ from hypothesis import settings
 
 import rg_local
 from rg_local.config.offline import disable_telemetry
-from rg_local.config.spec import ModelSpec
+from rg_local.engines import http
+from rg_local.judges.choose import JUDGES
 from tests.support.mock_server import MockServer
 from tests.support.paths import write_rows
-from tests.support.scripted import ScriptedEngine, WordEncoder
+from tests.support.scripted import SCRIPTED, ScriptedEngine, word_judge
 
 pytest_plugins = ["tests.support.tiny_model"]
 
@@ -26,36 +27,31 @@ def encoder_folder(tmp_path):
 
 @pytest.fixture
 def engine(monkeypatch):
+    """A scripted engine, which the judge `SCRIPTED` is given."""
     scripted = ScriptedEngine()
-
-    def choose_scripted(cards, settings):
-        return settings.model_copy(update={"judge": ModelSpec.parse("hf:scripted")})
-
-    async def open_engine(settings):
-        return scripted
-
-    monkeypatch.setattr("rg_local.judges.llm.open_engine", open_engine)
-    monkeypatch.setattr("rg_local.judges.auto.find_cards", list)
-    monkeypatch.setattr("rg_local.judges.auto.chosen_for", choose_scripted)
+    monkeypatch.setitem(JUDGES, "hf", word_judge(scripted))
     return scripted
 
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("rg_local.engines.http.FIRST_PAUSE", 0.01)
+    """The scripted judge behind HTTP. A judge on it has the bag-of-words encoder."""
+    monkeypatch.setattr(http, "FIRST_PAUSE", 0.01)
+    monkeypatch.setitem(JUDGES, "server", word_judge())
     mock = MockServer()
     yield mock
     mock.stop()
 
 
 @pytest.fixture
-def analyze(tmp_path, monkeypatch, encoder_folder):
-    """Analyses rows with a bag-of-words encoder, into tmp_path/run."""
-    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
+def analyze(tmp_path, request, encoder_folder):
+    """Analyses rows into tmp_path/run, with the scripted engine if the test has one."""
+    defaults = {"encoder": encoder_folder, "progress": False}
+    if "engine" in request.fixturenames:
+        defaults["judge"] = SCRIPTED
 
     def run(rows, out="run", file="traces.jsonl", **settings):
         path = write_rows(tmp_path / file, rows)
-        settings.setdefault("encoder", encoder_folder)
-        return rg_local.analyze(path, tmp_path / out, progress=False, **settings)
+        return rg_local.analyze(path, tmp_path / out, **defaults | settings)
 
     return run

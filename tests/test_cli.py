@@ -8,18 +8,19 @@ import pytest
 
 from rg_local.cli.main import main
 from tests.support.paths import write_rows
-from tests.support.scripted import WordEncoder, planted
+from tests.support.scripted import SCRIPTED, planted
 
 
 @pytest.fixture
 def cli(engine, tmp_path, monkeypatch, capsys, encoder_folder):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
     write_rows(tmp_path / "in.jsonl", [planted(correct=True), {"id": "e", "reasoning": ""}])
 
     def run(command):
-        extra = ["--encoder", encoder_folder] if command.startswith("analyze") else []
-        return main(command.split() + extra), *capsys.readouterr()
+        name, *arguments = command.split()
+        if name == "analyze":
+            arguments[:0] = ["--judge", SCRIPTED, "--encoder", encoder_folder]
+        return main([name, *arguments]), *capsys.readouterr()
 
     return run
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 from rg_local.answers import extract
-from rg_local.answers.grade_record import answer_text
 from rg_local.answers.numbers import tidy
 from rg_local.answers.option_texts import Options, is_at_an_end, option_by_text, option_equal_to
 from rg_local.traces.endings import next_questions
@@ -144,7 +143,7 @@ def gold_letter(trace: Trace) -> str | None:
 
 def stated_choice(trace: Trace) -> str | None:
     """Return the letter that a reply chooses, UNDECIDED if it wavers, or None if it names none."""
-    reply = answer_text(trace) or ""
+    reply = trace.answer_text or ""
     # A question may itself call a compound or a point A, and then the reply will too.
     without_articles = re.sub(r"(?m)(?:^|[.)] )A (?=[a-z\d])", "", trace.question)
     alone = re.findall(r"(?<![\w°])[A-J](?!\w)", without_articles)

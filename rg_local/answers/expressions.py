@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from rg_local.answers.numbers import FLOAT_ERROR, is_computed, leading_number, tidy
 from rg_local.answers.words import has_words
+from rg_local.traces.formulas import find_formulas
 
 _LABEL = re.compile(
     r"(?<=\S)(?:\s|\\[, ])*\\(?:text(?:normal|rm|it)?|mbox)\{([ A-Za-z/]+)\}(\^\{?\d\}?)?$"
 )
-_FORMULA = re.compile(r"\$+([^$]+)\$+|\\[(\[](.+?)\\[)\]]", re.S)
 # Times and dates, which math-verify would work out.
 _NOT_ALGEBRA = re.compile(r"\d:\d\d\b|\b\d{4}-\d\d-\d\d\b|\d/\d\d?/\d{4}")
 # math-verify often misses that these are equal to something written in another way.
@@ -35,10 +35,10 @@ def as_mathematics(gold: str, answer: str) -> Mathematics | None:
     """Extract the two expressions, or return None if algebra cannot compare them."""
     if _is_sentence(answer):
         # It can be used only if all of its mathematics is in one formula.
-        formulas = _FORMULA.findall(answer)
-        if len(formulas) != 1 or re.search(r"\d", _FORMULA.sub("", answer)):
+        formulas = list(find_formulas(answer))
+        if len(formulas) != 1 or re.search(r"\d", answer.replace(formulas[0].source, "")):
             return None
-        answer = "".join(formulas[0])
+        answer = formulas[0].latex
     (expected, gold_label), (given, answer_label) = _bare(gold), _bare(answer)
     if any(has_words(tidy(text)) or _NOT_ALGEBRA.search(text) for text in (expected, given)):
         return None

@@ -19,8 +19,8 @@ _BRACE = re.compile(r"\\.|[{}]", re.S)
 _TAGGED = re.compile(r"<answer>((?:(?!<answer>).){0,2000}?)</answer>", re.S)
 # GSM8K's "#### 18". A Markdown heading, such as "#### 2. Add them", has more after its number.
 _HASHES = re.compile(r"^####[ \t]*([-$]*[\d.,/]{0,100}\d)[ \t]*$", re.M)
-# A sentence ends only after a number or a formula, because "B. Benzene" is one answer.
-_SENTENCE_END = re.compile(r"\n|(?<=[\d$)}]\.) (?=[A-Z][a-z]* )")
+# A full stop ends an answer only after a number or a formula: "B. Benzene" is one answer.
+_ANSWER_END = re.compile(r"\n|(?<=[\d$)}]\.) (?=[A-Z][a-z]* )")
 _STATED = re.compile(
     r"(?:\b(?:final|correct|the|my)\s+answer\s+(?:is|would be|should be)\b"
     r"(?! (?:correct|right|wrong|consistent|reasonable|verified|confirmed)\b)[*:]*"
@@ -162,7 +162,7 @@ def _named_answer(text: str) -> str | None:
         display = re.match(r"\\\[.*?\\\]|\$\$.*?\$\$", rest, re.S)
         # On a line of its own, "1. She earns" is an item of a list and not the answer 1.
         below = re.match(r"[*: ]*\n", text[statement.end() : statement.end() + 20])
-        line = display[0] if display else re.split("\n" if below else _SENTENCE_END, rest)[0]
+        line = display[0] if display else re.split("\n" if below else _ANSWER_END, rest)[0]
         # "Answer:" can also head the whole working, which then ends with the result in bold.
         closing = closing_line(text[statement.end() :]) or ""
         if re.match(r"[A-Z][a-z]* [a-z]", line) and re.search(

@@ -4,7 +4,8 @@ import json
 import re
 
 from rg_local.answers import choices, extract, rules, words
-from rg_local.answers.grade_record import Grade, Method, Verdict, answer_text, grade_key
+from rg_local.answers.final import FinalAnswer
+from rg_local.answers.grade_record import Grade, Method, Verdict
 from rg_local.answers.math_checker import MathChecker
 from rg_local.answers.option_texts import Options, right_side
 from rg_local.engines.prompting.grammar import Grammar
@@ -32,15 +33,15 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
     """
 
     def result(verdict: Verdict, answer: str | None = None, method: Method | None = None) -> Grade:
-        return Grade(key=grade_key(trace), verdict=verdict, extracted=answer, method=method)
+        return Grade(key=trace.grade_key, verdict=verdict, extracted=answer, method=method)
 
-    text = extract.before_next_question(answer_text(trace) or "")
+    final = FinalAnswer(trace)
+    text, answer = final.text, final.stated
     gold, ending = extract.gold_answer(trace.gold or ""), text.strip()[-extract.LONGEST :]
     if extract.ends_in_open_box(text):
         # The box may lack digits, or only the brace at which a harness stopped the model.
         has_begun = not (trace.truncated or text.rstrip().endswith("\\boxed{"))
         return result("ungradable", ending) if has_begun else result("no_answer")
-    answer = extract.stated_answer(text)
     if right := choices.gold_letter(trace):
         chosen = choices.stated_choice(trace)
         if chosen is None and answer and answer == extract.last_boxed(text):
@@ -53,8 +54,8 @@ async def grade(trace: Trace, checker: MathChecker, tolerance: float) -> Grade:
         # The model may well have answered. The file does not say what.
         return result("ungradable")
     guessed = answer is None
-    if guessed and not trace.truncated:
-        answer = extract.closing_line(text)
+    if guessed:
+        answer = final.guessed
     if answer is None:
         return result("no_answer")
 

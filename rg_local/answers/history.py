@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from rg_local.answers import chosen_options
 from rg_local.answers.extract import gold_answer
+from rg_local.answers.final import FinalAnswer
 from rg_local.answers.history_record import AnswerHistory, HeldAnswer
-from rg_local.answers.normalize import Value, final_value, value_of
+from rg_local.answers.normalize import Value, value_of
 from rg_local.answers.reached import ResultFinder
 from rg_local.traces.record import Trace
-from rg_local.traces.sentences import Span, split_sentences
-from rg_local.traces.units import offsets_in_reasoning
+from rg_local.traces.sentences import split_sentences
+from rg_local.traces.units import Span, offsets_in_reasoning
 
 METHOD = 4
 """Raise it when a change of code changes the results."""
@@ -35,7 +36,10 @@ class Mentions:
 
 def find_mentions(trace: Trace) -> Mentions:
     """Find the stated answers, and where the final one and the gold are first reached."""
-    final, gold = final_value(trace), value_of(trace.gold and gold_answer(trace.gold))
+    # A model that stopped at its answer has it in the reasoning, and no reply.
+    has_no_reply = trace.parts == "separate" and not (trace.answer or trace.truncated)
+    final = FinalAnswer(trace, trace.reasoning if has_no_reply else None).value
+    gold = value_of(trace.gold and gold_answer(trace.gold))
     spans = split_sentences(trace.text)
     sentences = [trace.text[start:end] for start, end in spans]
     results, options = ResultFinder(trace.question, sentences), trace.lettered_options

@@ -1,16 +1,14 @@
-"""Compares expressions with math-verify, as a process of its own, one request a line.
+"""Compares expressions with math-verify, in a worker process.
 
 sympy can run for ever and take all memory, in code that no signal handler interrupts.
 """
 
 import contextlib
 import functools
-import json
 import logging
 import math
 import resource
 import signal
-import sys
 from dataclasses import replace
 
 MEMORY_BYTES = 4 * 2**30
@@ -58,38 +56,28 @@ def equal(gold: str, answer: str, relative_error: float = 0) -> bool | None:
     )
 
 
-def keep_letter_case() -> None:
-    """Patch math-verify to keep the case of symbols, or it would take m/M for M/m.
-
-    It has no option for this. Patching is safe, because nothing else runs in this process.
-    """
+@functools.cache
+def prepare() -> None:
+    """Import the libraries, and limit the memory. Nothing else may run in this process."""
     from latex2sympy2_extended.latex2sympy2 import ConversionConfig
     from math_verify import parser
 
+    # math-verify would take m/M for M/m, and has no option for keeping the case of symbols.
     config = ConversionConfig(lowercase_symbols=False)
     parser.latex2sympy = functools.partial(parser.latex2sympy, conversion_config=config)
-
-
-def main() -> None:
-    """Answer each JSON line `[gold, answer, relative_error, timeout]` with true, false or null."""
-    keep_letter_case()
     logging.disable()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    equal("x + 1", "1 + x")  # The imports must not count against the first answer's time.
+    equal("x + 1", "1 + x")
     with contextlib.suppress(ValueError, OSError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-    print("ready", flush=True)
-    for line in sys.stdin:
-        gold, answer, relative_error, timeout = json.loads(line)
-        # With no handler this ends the process, even if the parent has itself been killed.
-        signal.alarm(math.ceil(timeout) + 5)
-        try:
-            result = equal(gold, answer, relative_error)
-        except Exception:
-            result = None
+
+
+def compare(gold: str, answer: str, relative_error: float, timeout: float) -> bool | None:
+    """Call `equal`, and return None if it raises."""
+    # With no handler this ends the process, even if the parent has itself been killed.
+    signal.alarm(math.ceil(timeout) + 5)
+    try:
+        return equal(gold, answer, relative_error)
+    except Exception:
+        return None
+    finally:
         signal.alarm(0)
-        print(json.dumps(result), flush=True)
-
-
-if __name__ == "__main__":
-    main()

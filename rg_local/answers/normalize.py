@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from rg_local.answers import choices, extract, words
-from rg_local.answers.grade_record import answer_text
+from rg_local.answers import extract, words
 from rg_local.answers.numbers import leading_number, numbers_in, tidy
-from rg_local.traces.record import Trace
 
 NUMBER = r"-?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?: ?/ ?\d+(?!\.\d))?"
 LONGEST = 120
@@ -88,19 +86,3 @@ def value_of(answer: str | None) -> Value | None:
     bold = " and ".join(re.findall(r"\*\*(.+?)\*\*", answer))
     found = {one.value for one in numbers_in(plain(bold)) or numbers_in(text)}
     return Value.of_number(only := found.pop(), f"{float(only):g}") if len(found) == 1 else None
-
-
-def final_value(trace: Trace) -> Value | None:
-    """The answer that a trace ends with, found as the grader finds it."""
-    if letter := choices.choice_of(trace):
-        return value_of(letter)
-    text = extract.before_next_question(answer_text(trace) or "")
-    if trace.parts == "separate" and not text and not trace.truncated:
-        text = trace.reasoning
-    stated = extract.stated_answer(text) or extract.short_reply(text)
-    if found := value_of(stated) or value_of(extract.last_boxed(text)):
-        return found
-    # A last line that states nothing is trusted only for a number, or as the whole reply.
-    line = None if trace.truncated else extract.closing_line(text)
-    kinds = ("number", "letter") if line == text.strip() else ("number",)
-    return guess if (guess := value_of(line)) and guess.kind in kinds else None

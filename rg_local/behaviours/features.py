@@ -10,7 +10,7 @@ from itertools import compress, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.traces.sentences import Span
+from rg_local.traces.units import Span
 
 Floats = NDArray[np.float64]
 

@@ -7,7 +7,8 @@ from itertools import chain, compress, filterfalse
 
 from rg_local.behaviours.records import Wording
 from rg_local.traces.record import Trace
-from rg_local.traces.sentences import Span, split_sentences
+from rg_local.traces.sentences import split_sentences
+from rg_local.traces.units import Span
 
 METHOD = 1
 """Raise it when a change of code changes the results."""

@@ -23,8 +23,8 @@ from rg_local.judges.base import Judge
 from rg_local.judges.check_record import JudgeCheck
 from rg_local.judges.loaded import JudgeChoice
 from rg_local.method.votes import threshold
+from rg_local.pipeline.keys import analysis_of
 from rg_local.results.run import Run, open_run
-from rg_local.store.analysis import Analysis
 from rg_local.store.store import MARKER
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath
@@ -122,7 +122,7 @@ async def _calibrate(
     settings = judge.settings
     result = Calibration(
         judge=judge.identity.label,
-        analysis=Analysis.of(judge),
+        analysis=analysis_of(judge),
         edge_method=judge.edge_method,
         tau_pos=settings.tau_pos,
         tau_neg=settings.tau_neg,

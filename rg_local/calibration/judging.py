@@ -1,31 +1,27 @@
 """Runs a judge on labelled traces, and keeps its work in a run folder if there is one."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from rg_local.behaviours.model import label_behaviours
 from rg_local.behaviours.records import Behaviours
 from rg_local.calibration.labels import Labelled
 from rg_local.calibration.measures import Floats
-from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.base import Judge
-from rg_local.method.edge_records import EdgeEstimate
+from rg_local.method.edges import weight_matrix
 from rg_local.method.scoring import step_ranges
 from rg_local.method.step_records import Clustering, Step
-from rg_local.results.graph import Graph
-from rg_local.stages.table import JUDGED_BEHAVIOURS
-from rg_local.store.analysis import Analysis
+from rg_local.pipeline.keys import analysis_of
+from rg_local.pipeline.runner import Traces, run_stages
+from rg_local.stages.records import StageRecords
+from rg_local.stages.stage import R, Stage, StageModels
+from rg_local.stages.table import BEHAVIOURS, EDGES, JUDGED_BEHAVIOURS, STEPS
 from rg_local.store.store import Store
-from rg_local.traces.record import Trace
-from rg_local.util.concurrency import map_bounded
-from rg_local.util.errors import RgLocalError, TraceError, one_line
-from rg_local.util.progress import Progress, progress_bar
+from rg_local.util.errors import RgLocalError
 
-log = logging.getLogger(__name__)
+_ALL_FAILED = "The judge failed on every trace; the reasons are above."
 
 
 @dataclass(frozen=True)
@@ -44,117 +40,76 @@ async def judge_labelled(
     labelled: Sequence[Labelled], judge: Judge, out: Path | None, show_progress: bool
 ) -> list[Judged]:
     """Judge the traces under the judge's seed and the next. Those that fail are left out."""
-    store = Store.create(out) if out else None
-    reseeded = judge.with_settings(
+    second = judge.with_settings(
         judge.settings.model_copy(update={"seed": judge.settings.seed + 1})
     )
-    first, second = _Resuming(judge, store), _Resuming(reseeded, store)
+    keys = analysis_of(judge).stage_keys
+    keys |= {f"{name} again": key for name, key in analysis_of(second).stage_keys.items()}
+    models = StageModels(judge.settings, judge, log_folder=out)
 
-    def each_seed(stage: str) -> list[_Resuming]:
-        return [first, second] if stage in judge.seeded_stages else [first]
-
-    def is_stored(one: Labelled) -> bool:
-        steps = first.stored_steps(one.trace.with_steps(one.scored_starts))
-        has_edges = steps and all(seed.stored_edges(steps) for seed in each_seed("edges"))
-        needs_steps = each_seed("steps") if one.boundaries is not None else []
-        return bool(has_edges) and all(seed.stored_steps(one.trace) for seed in needs_steps)
-
-    async def work(one: Labelled) -> Judged:
-        # Edges are scored on fixed steps, so that the figures of different judges can be compared.
-        even = one.trace.with_steps(one.scored_starts)
-        steps = await first.steps(even, progress)
-        graphs = [
-            Graph(even.units, steps, await seed.edges(even, steps, progress), 1, 1)
-            for seed in each_seed("edges")
-        ]
-        own = []
-        if one.boundaries is not None:
-            own = [await seed.steps(one.trace, progress) for seed in each_seed("steps")]
-        return Judged(
-            labelled=one,
-            weights=[np.triu(graph.weights) for graph in graphs],
-            starts=[[step.first_unit for step in clustering.steps] for clustering in own],
-            windowed=graphs[0].windowed,
+    def each_seed(stage: Stage[R]) -> list[Stage[R]]:
+        again = replace(
+            stage,
+            name=f"{stage.name} again",
+            folder=stage.name,
+            compute=lambda task: stage.compute(replace(task, models=replace(models, judge=second))),
         )
+        return [stage, again] if stage.name in judge.seeded_stages else [stage]
 
-    async def attempt(one: Labelled) -> Judged | None:
-        try:
-            async with judge.admitted(one.trace):
-                return await work(one)
-        except TraceError as error:
-            log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
-            return None
-        finally:
-            progress.trace_finished()
+    step_stages, edge_stages = each_seed(STEPS), each_seed(EDGES)
+    records = StageRecords(Store.create(out) if out else None, [*step_stages, *edge_stages], keys)
+    # Edges are scored on fixed steps, so that the figures of different judges can be compared.
+    fixed = Traces.in_memory(item.trace.with_steps(item.scored_starts) for item in labelled)
+    free = Traces.in_memory(item.trace for item in labelled if item.boundaries is not None)
+    await run_stages(step_stages, free, records, models, show_progress)
+    await run_stages([STEPS, *edge_stages], fixed, records, models, show_progress)
 
-    if waiting := [one for one in labelled if not is_stored(one)]:
-        with logging_to(out):
-            await judge.start(will_cluster=any(one.boundaries is not None for one in waiting))
-    with progress_bar("Judging", len(labelled), show_progress) as progress:
-        judged = list(filter(None, await map_bounded(attempt, labelled, judge.in_flight)))
+    judged = []
+    for item, index in zip(labelled, fixed.indexes, strict=True):
+        wanted = step_stages if item.boundaries is not None else []
+        own = [steps for s in wanted if (steps := records.journal(s).get(item.trace.text_key))]
+        estimates = [edges for stage in edge_stages if (edges := records.get(stage, index))]
+        if len(own) == len(wanted) and len(estimates) == len(edge_stages):
+            weights = [np.triu(weight_matrix(e, len(item.scored_starts))) for e in estimates]
+            starts = [steps.starts for steps in own]
+            judged.append(Judged(item, weights, starts, estimates[0].windowed))
     if not judged:
-        raise RgLocalError("The judge failed on every trace; the reasons are above.")
+        raise RgLocalError(_ALL_FAILED)
     return judged
-
-
-class _Resuming:
-    """A judge that first looks for each result in a run folder, and saves there what it makes."""
-
-    def __init__(self, judge: Judge, store: Store | None) -> None:
-        self._judge = judge
-        self._journals = store.journals(Analysis.of(judge)) if store else None
-
-    def stored_steps(self, trace: Trace) -> Clustering | None:
-        return self._journals.steps.get(trace.text_key) if self._journals else None
-
-    def stored_edges(self, steps: Clustering) -> EdgeEstimate | None:
-        return self._journals.edges.get(steps.edges_key) if self._journals else None
-
-    async def steps(self, trace: Trace, progress: Progress) -> Clustering:
-        if (found := self.stored_steps(trace)) is None:
-            found = await self._judge.steps(trace, progress)
-            if self._journals:
-                self._journals.steps.add([found])
-        return found
-
-    async def edges(self, trace: Trace, steps: Clustering, progress: Progress) -> EdgeEstimate:
-        if (found := self.stored_edges(steps)) is None:
-            found = await self._judge.edges(trace, steps, progress)
-            if self._journals:
-                self._journals.edges.add([found])
-        return found
 
 
 async def label_sentences(
     labelled: Sequence[Labelled], judge: Judge, out: Path | None, show_progress: bool
 ) -> list[tuple[Labelled, Behaviours]]:
     """Label the behaviours as an analysis with this judge would. Failed traces are left out."""
-    if judge.settings.behaviours == "fitted":
-        return [(one, label_behaviours(one.trace)) for one in labelled]
-    stored = Store.create(out).journals(Analysis.of(judge)) if out else None
-    journal = stored.stages[JUDGED_BEHAVIOURS.name].results if stored else None
-
-    async def attempt(one: Labelled) -> tuple[Labelled, Behaviours] | None:
-        ranges = step_ranges(one.scored_starts, len(one.trace.units))
-        untitled = [Step(title="", first_unit=units[0], last_unit=units[-1]) for units in ranges]
-        steps = Clustering.of_steps(one.trace.text_key, untitled)
-        try:
-            if not (found := journal and journal.get(steps.edges_key)):
-                async with judge.admitted(one.trace):
-                    found = await JUDGED_BEHAVIOURS.compute(judge, one.trace, steps, progress)
-                if journal:
-                    journal.add([found])
-            return one, found
-        except TraceError as error:
-            log.warning("Trace %s failed: %s", one_line(one.trace.name), error)
-            return None
-        finally:
-            progress.trace_finished()
-
-    with logging_to(out):
-        await judge.start(will_cluster=False)
-    with progress_bar("Labelling", len(labelled), show_progress) as progress:
-        labels = list(filter(None, await map_bounded(attempt, labelled, judge.in_flight)))
-    if not labels:
-        raise RgLocalError("The judge failed on every trace; the reasons are above.")
+    traces = Traces.in_memory(item.trace for item in labelled)
+    stage = BEHAVIOURS
+    if judge.settings.behaviours == "judge":
+        # The judge sees the labeller's steps, and is asked for no steps or titles of its own.
+        steps = {
+            index.key: _untitled_steps(item)
+            for index, item in zip(traces.indexes, labelled, strict=True)
+        }
+        stage = replace(
+            JUDGED_BEHAVIOURS,
+            needs_steps=False,
+            key=lambda trace: steps[trace.key].edges_key,
+            compute=lambda task: JUDGED_BEHAVIOURS.compute(
+                replace(task, stored_steps=steps[task.trace.key])
+            ),
+        )
+    records = StageRecords(
+        Store.create(out) if out else None, [stage], analysis_of(judge).stage_keys
+    )
+    models = StageModels(judge.settings, judge, log_folder=out)
+    await run_stages([stage], traces, records, models, show_progress)
+    found = zip(labelled, (records.get(stage, index) for index in traces.indexes), strict=True)
+    if not (labels := [(item, behaviours) for item, behaviours in found if behaviours]):
+        raise RgLocalError(_ALL_FAILED)
     return labels
+
+
+def _untitled_steps(item: Labelled) -> Clustering:
+    ranges = step_ranges(item.scored_starts, len(item.trace.units))
+    steps = [Step(title="", first_unit=units[0], last_unit=units[-1]) for units in ranges]
+    return Clustering.of_steps(item.trace.text_key, steps)

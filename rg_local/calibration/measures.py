@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.method.metrics import measure
+from rg_local.method.metrics import graph_metrics
 from rg_local.results.measures import names_in
 from rg_local.util.records import Estimate
 
@@ -22,7 +22,7 @@ METRICS = names_in("paper")
 
 @dataclass(frozen=True)
 class Pooled:
-    """A ratio of two sums over traces, as every measure here is."""
+    """A ratio of two sums over traces, as every graph_metrics here is."""
 
     parts: Floats
     """One row a trace: what it adds to the numerator and to the denominator."""
@@ -89,7 +89,9 @@ def metric_pairs(
     one: Sequence[Edges], other: Sequence[Edges], names: Sequence[str] = METRICS
 ) -> dict[str, list[tuple[float, float]]]:
     """Each metric's two values for every trace where both are defined."""
-    both = [(dict(measure(a)), dict(measure(b))) for a, b in zip(one, other, strict=True)]
+    both = [
+        (dict(graph_metrics(a)), dict(graph_metrics(b))) for a, b in zip(one, other, strict=True)
+    ]
     return {
         name: [(a[name], b[name]) for a, b in both if None not in (a[name], b[name])]
         for name in names

@@ -6,7 +6,7 @@ from rg_local.calibration.behaviours import BehaviourScore
 from rg_local.calibration.measures import FEWEST_FOR_CORRELATION
 from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
-from rg_local.store.analysis import Analysis
+from rg_local.stages.analysis import Analysis
 from rg_local.util.errors import one_line
 from rg_local.util.records import Estimate, Printed, Record
 

@@ -12,9 +12,9 @@ from rg_local.cli.report import add_no_report, closing_report
 from rg_local.cli.speed_flags import add_speed, read_speed
 from rg_local.config.settings import Settings
 from rg_local.judges.loaded import JudgeChoice
-from rg_local.pipeline.analyze import Job, Outcome, overlap_of, run_job, run_to_update
+from rg_local.pipeline.analyze import Job, overlap_of, run_job
 from rg_local.pipeline.estimate import Speed, TraceSample, describe_judging
-from rg_local.pipeline.updating import update_run
+from rg_local.store.store import is_run_folder
 from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
@@ -56,34 +56,31 @@ def run(arguments: argparse.Namespace) -> int:
     speed = read_speed(arguments)
     if arguments.dry_run:
         return _dry_run(arguments, speed)
-    settings = read_settings(arguments)
-    given = settings.model_fields_set or arguments.limit or arguments.shard or arguments.inputs[1:]
-    if folder := run_to_update(arguments.inputs[0], arguments.out, given):
-        job, outcome = Job(folder), Outcome(update_run(folder, arguments.name, True), True)
-    elif arguments.out is None:
+    if arguments.out is None and not is_run_folder(arguments.inputs[0]):
         raise RgLocalError("Give a run folder with --out, or --dry-run.")
-    else:
-        overlap = overlap_of(arguments.add, arguments.replace)
-        job = Job(arguments.out, arguments.name, arguments.limit, arguments.shard, overlap=overlap)
-        outcome = run_job(arguments.inputs, job, JudgeChoice(settings))
-    summary = outcome.run.summary(include_truncated=arguments.include_truncated)
+    overlap = overlap_of(arguments.add, arguments.replace)
+    job = Job(arguments.name, arguments.limit, arguments.shard, overlap=overlap)
+    choice = JudgeChoice(read_settings(arguments))
+    results, is_complete = run_job(arguments.inputs, arguments.out, job, choice)
+    folder = shlex.quote(str(arguments.out or arguments.inputs[0]))
+    summary = results.summary(include_truncated=arguments.include_truncated)
     print(summary, flush=True)
-    for caution in outcome.run.cautions_across_inputs:
+    for caution in results.cautions_across_inputs:
         log.warning("%s", caution)
     # A shard writes no report, since the other shards are still adding to the run.
     if job.shard and job.shard[1] > 1:
-        log.info("When all shards are done: rg-local report %s", shlex.quote(str(job.out)))
+        log.info("When all shards are done: rg-local report %s", folder)
     elif not arguments.no_report:
-        closing_report(outcome.run, include_truncated=arguments.include_truncated)
+        closing_report(results, include_truncated=arguments.include_truncated)
     if summary.failed:
         log.info("The export gives each failure's reason. The same command retries them.")
-    log.info("For the graphs: rg-local export %s --format jsonl", shlex.quote(str(job.out)))
-    return 0 if outcome.complete else 1
+    log.info("For the graphs: rg-local export %s --format jsonl", folder)
+    return 0 if is_complete else 1
 
 
 def _dry_run(arguments: argparse.Namespace, speed: Speed) -> int:
     choice = JudgeChoice(read_settings(arguments))
-    job = Job(Path(), limit=arguments.limit, shard=arguments.shard)
+    job = Job(limit=arguments.limit, shard=arguments.shard)
     workload = TraceSample.of_inputs(arguments.inputs, choice.settings, job.limit)
     if job.shard:
         workload = workload.repeated_to(math.ceil(workload.traces / job.shard[1]))

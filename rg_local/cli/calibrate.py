@@ -11,8 +11,8 @@ from rg_local.cli.flags import add_settings, read_settings
 from rg_local.config.settings import ReadSettings, Settings
 from rg_local.judges.check_record import JudgeCheck
 from rg_local.judges.loaded import JudgeChoice
+from rg_local.pipeline.keys import GRADE_SETTINGS
 from rg_local.results.run import open_run
-from rg_local.store.analysis import GRADE_SETTINGS
 from rg_local.store.store import MARKER
 from rg_local.util.errors import RgLocalError
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from rg_local.config.settings import SLURM, EngineSettings, Settings, load_settings, read_config
 from rg_local.judges.base import SupportModel
-from rg_local.judges.choose import judge_class
+from rg_local.judges.choose import JUDGES
 from rg_local.studies.config import StudyConfig, Target
 from rg_local.studies.loading import PRESETS, load_config, read_values
 from rg_local.util.errors import RgLocalError
@@ -87,7 +87,7 @@ class Workload:
 
     def support_models(self) -> list[SupportModel]:
         """The small models that the judge loads itself, such as a sentence encoder."""
-        return judge_class(self.settings.judge).support_models(self.settings)
+        return JUDGES[self.settings.judge.kind].support_models(self.settings)
 
     def uses(self) -> list[ModelUse]:
         """List every model with its role: the targets, the helpers, and last the judge."""

@@ -4,7 +4,9 @@ import codecs
 import logging
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -20,7 +22,7 @@ from rg_local.util.files import STDOUT, StrPath, replacing
 
 log = logging.getLogger(__name__)
 
-R = TypeVar("R", Result, Row)
+T = TypeVar("T")
 
 
 def export(
@@ -62,27 +64,35 @@ def export(
         path = folder / (f"{rows}.{kind}" if kind in RUN_FORMATS else kind)
     run.check_output(path)
     statuses: Counter[str] = Counter()
-    wanted = _checked_ids(run, ids)
-    results = (r if text else without_text(r) for r in _chosen(run, wanted, statuses))
+    positions = _positions(run, ids)
+
+    def each(function: Callable[[Result], T], in_workers: bool = True) -> Iterator[T]:
+        """Apply a function to the chosen results, and count their statuses."""
+        job = partial(_apply, function, text)
+        outcomes = run.map(job, positions) if in_workers else map(job, run.at_positions(positions))
+        for status, awaits_grade, made in outcomes:
+            statuses.update({status: 1, "ungraded": awaits_grade})
+            yield made
 
     def table_rows() -> Iterator[dict[str, Any]]:
         if rows != "traces":
-            yield from (part for result in results for part in parts_of(result, rows))
-        elif with_text:
-            for result in results:
-                yield (row := Row.of(result)).flat() | run.provenance(row) | texts_of(result)
+            yield from chain.from_iterable(each(lambda result: list(parts_of(result, rows))))
+        elif with_text or ids is not None:
+            for row, texts in each(lambda result: (Row.of(result), texts_of(result))):
+                yield row.flat() | run.provenance(row) | texts
         else:
-            for row in _chosen(run.rows(), wanted, statuses):
+            for row in run.rows():
+                statuses.update({row.status: 1, "ungraded": row.awaits_grade})
                 yield row.flat(text) | run.provenance(row)
 
     def write_run(file: BinaryIO) -> None:
         if kind == "jsonl":
-            files.write_jsonl(results, file, details, with_text)
+            file.writelines(each(partial(files.json_line, details=details, with_text=with_text)))
         else:
             files.write_table(table_rows(), columns, file, kind)
 
     if kind in GRAPH_FORMATS:
-        _export_graphs(results, path, kind)
+        _export_graphs(each(lambda result: result, in_workers=False), path, kind)
     elif str(path) == STDOUT:
         write_run(sys.stdout.buffer)
     else:
@@ -124,23 +134,18 @@ def chosen_format(out: Path | None, wanted: str | None) -> str:
     return kind
 
 
-def _checked_ids(run: Run, ids: Iterable[str] | None) -> set[str] | None:
+def _positions(run: Run, ids: Iterable[str] | None) -> Sequence[int]:
     if ids is None:
-        return None
+        return range(len(run))
     is_list = isinstance(ids, Iterable) and not isinstance(ids, str)
     wanted = set(map(str, ids if is_list else [ids]))
     if unknown := [name for name in wanted if name not in run]:
         raise RgLocalError(f"No trace has the id {one_line(min(unknown))}. The export lists them.")
-    return wanted
+    return run.positions_of(wanted)
 
 
-def _chosen(results: Iterable[R], ids: set[str] | None, statuses: Counter[str]) -> Iterator[R]:
-    """Yield the results to export, and count their statuses on the way."""
-    for result in results:
-        if ids is None or result.id in ids:
-            statuses[result.status] += 1
-            statuses["ungraded"] += result.awaits_grade
-            yield result
+def _apply(function: Callable[[Result], T], text: bool, result: Result) -> tuple[str, bool, T]:
+    return result.status, result.awaits_grade, function(result if text else without_text(result))
 
 
 def _export_graphs(results: Iterator[Result], out: Path, kind: str) -> None:

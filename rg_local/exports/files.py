@@ -21,11 +21,10 @@ GRAPH_FORMATS = ("graphml", "dot", "svg", "png", "pdf")
 ROWS_A_BATCH = 10_000
 
 
-def write_jsonl(results: Iterable[Result], file: BinaryIO, details: bool, with_text: bool) -> None:
-    """Write one JSON object for each trace."""
-    for result in results:
-        record = result.to_dict(details=details) | (texts_of(result) if with_text else {})
-        file.write(f"{json.dumps(record)}\n".encode())
+def json_line(result: Result, details: bool, with_text: bool) -> bytes:
+    """One trace's line of the jsonl export."""
+    record = result.to_dict(details=details) | (texts_of(result) if with_text else {})
+    return f"{json.dumps(record)}\n".encode()
 
 
 def write_table(

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self, TypeVar
 
 from pydantic import JsonValue
@@ -103,10 +102,6 @@ class Judge(ABC):
         other.settings = settings
         other.check_settings()
         return other
-
-    def as_first_released(self, stored_prompts: Path) -> Self:
-        """This judge as the first release ran it, if it still can, with a run's stored prompts."""
-        return self
 
     def check_size(self, trace: Trace) -> None:
         """Fail a trace whose own steps have too many pairs to keep in memory."""

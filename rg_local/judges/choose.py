@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from rg_local.config.settings import Settings
-from rg_local.config.spec import ModelSpec
 from rg_local.judges.auto import resolve_auto
 from rg_local.judges.base import Judge
 from rg_local.judges.custom import CustomJudge
@@ -14,12 +13,15 @@ from rg_local.judges.llm import LlmJudge
 
 log = logging.getLogger(__name__)
 
-BUILT_IN: dict[str, type[Judge]] = {"encoder": EncoderJudge, "attention": AttentionJudge}
-
-
-def judge_class(spec: ModelSpec) -> type[Judge]:
-    """The class of the judge that a spec names."""
-    return BUILT_IN.get(spec.kind, LlmJudge)
+JUDGES: dict[str, type[Judge]] = {
+    "vllm": LlmJudge,
+    "hf": LlmJudge,
+    "server": LlmJudge,
+    "auto": LlmJudge,
+    "encoder": EncoderJudge,
+    "attention": AttentionJudge,
+}
+"""The class of each kind of spec. `auto` is an LLM wherever there is a GPU."""
 
 
 async def open_judge(settings: Settings, own: object = None) -> Judge:
@@ -27,7 +29,7 @@ async def open_judge(settings: Settings, own: object = None) -> Judge:
     if own is not None:
         return CustomJudge(settings, own)
     settings = resolve_auto(settings)
-    judge = await judge_class(settings.judge).open(settings)
+    judge = await JUDGES[settings.judge.kind].open(settings)
     for caution in judge.cautions():
         log.warning("%s", caution)
     return judge

@@ -5,12 +5,12 @@ from typing import Self
 
 from rg_local.behaviours.asking import SENTENCES_AT_ONCE
 from rg_local.engines.prompting.session import LlmClient, Session
+from rg_local.method.asking.clusterings import plan_clusterings
+from rg_local.method.asking.matrices import plan_matrices
 from rg_local.method.asking.titles import plan_titles
 from rg_local.method.direct_edges import plan_pairs
-from rg_local.method.edges import plan_matrices
 from rg_local.method.scoring import step_ranges, target_steps
 from rg_local.method.step_records import Step
-from rg_local.method.steps import plan_clusterings
 from rg_local.traces.record import Trace
 from rg_local.traces.sentences import split_sentences
 from rg_local.util.progress import Progress

@@ -1,4 +1,4 @@
-"""Tests whether a judge's weights say more than distance, position and size do. Pure functions.
+"""Tests whether a judge's weights say more than distance, position and size do.
 
 Any judge that links near steps agrees with any other that does. So the test keeps to far pairs,
 compares only pairs of one trace that are equally far apart, and regresses out the steps' positions
@@ -12,9 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rg_local.judges.check_record import JudgeCheck, Verdict
+from rg_local.judges.learned.predict import Evidence, step_edges
+from rg_local.judges.learned.weights import load_weights
 from rg_local.method.votes import Floats
 from rg_local.util.records import Estimate
 
+LARGEST_SAMPLE = 100
 FEWEST_STEPS = 4
 """With fewer, no two far pairs are equally far apart."""
 FEWEST_TRACES, FEWEST_PAIRS = 8, 100
@@ -39,6 +42,22 @@ class Compared:
     units: Floats
     characters: Floats
     """The size of each step, in both measures."""
+
+
+def compare_with_encoder(
+    question: str, units: list[str], starts: list[int], weights: Floats
+) -> Compared:
+    """Run the encoder judge on a graph's steps. It needs no model, and no GPU."""
+    reference = np.zeros((len(starts), len(starts)))
+    edges = step_edges(Evidence(question, units), starts, load_weights("encoder"))
+    reference[np.triu_indices(len(starts), 1)] = edges.score
+    return Compared(weights, reference, *step_sizes(units, starts))
+
+
+def step_sizes(units: list[str], starts: list[int]) -> tuple[Floats, Floats]:
+    """The numbers of units and of characters in each step."""
+    lengths = np.array([len(unit) for unit in units], dtype=np.float64)
+    return np.add.reduceat(np.ones(len(units)), starts), np.add.reduceat(lengths, starts)
 
 
 def assess(judge: str, sample: Sequence[Compared]) -> JudgeCheck:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from pathlib import Path
 from typing import Self, TypeVar
 
 from pydantic import JsonValue
@@ -12,17 +11,16 @@ from rg_local.config.settings import Settings
 from rg_local.engines.base import SAMPLING, Engine
 from rg_local.engines.choose import open_engine
 from rg_local.engines.models import find_model
-from rg_local.engines.prompting.prompts import Prompts
 from rg_local.engines.prompting.session import LlmClient, Session, check_constraints
 from rg_local.judges.base import Judge, JudgeSettings, JudgingFailed, SupportModel
 from rg_local.judges.cost import TOKENS_A_ROW, TOKENS_A_START, TOKENS_A_TITLE
 from rg_local.method.direct_edges import read_edges
 from rg_local.method.edge_records import EdgeEstimate
-from rg_local.method.edges import sample_edges
+from rg_local.method.edges import estimate_edges
 from rg_local.method.encoder import Encoder
 from rg_local.method.scoring import target_steps
 from rg_local.method.step_records import Clustering
-from rg_local.method.steps import cluster
+from rg_local.method.steps import find_steps
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import Progress
@@ -36,13 +34,6 @@ SCORING_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 METHOD = 2
 """Raise it when a change of code changes the results."""
 
-FIRST_PROMPTS = {
-    "title": "c25e94b61bcd14e9cfad518b",
-    "edges": "728c46923d733bef1566678c",
-    "pair": "08947325c1244527a9192f86",
-}
-"""The hashes of the built-in prompts that have changed since method 1."""
-
 BYTES_A_TOKEN = 3
 """Low for prose, and about right for mathematics."""
 INSTRUCTION_TOKENS = 700
@@ -53,15 +44,12 @@ class LlmJudge(Judge):
 
     llm: LlmClient
 
-    def __init__(self, settings: Settings, engine: Engine) -> None:
+    def __init__(self, settings: Settings, engine: Engine, encoder: Encoder) -> None:
         super().__init__(settings)
         self.identity = engine.identity
         self.llm = LlmClient(engine, settings.engine_settings(), self.prompts, settings)
         self.in_flight = self.llm.in_flight
-        [encoder] = self.support_models(settings)
-        self._encoder_source = find_model(encoder.name)
-        self.encoder = Encoder(self._encoder_source, settings.encoder_device)
-        self._method = METHOD
+        self.encoder = encoder
         self._versions: dict[str, str] | None = None
 
     @property
@@ -74,9 +62,11 @@ class LlmJudge(Judge):
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
+        [model] = cls.support_models(settings)
+        encoder = Encoder(find_model(model.name), settings.encoder_device)
         engine = await open_engine(settings.engine_settings())
         try:
-            return cls(settings, engine)
+            return cls(settings, engine, encoder)
         except BaseException:
             await engine.close()
             raise
@@ -88,14 +78,6 @@ class LlmJudge(Judge):
     def with_settings(self, settings: Settings) -> Self:
         other = super().with_settings(settings)
         other.llm = self.llm.with_settings(settings)
-        return other
-
-    def as_first_released(self, stored_prompts: Path) -> Self:
-        files = {name: stored_prompts / f"{hashed}.jinja" for name, hashed in FIRST_PROMPTS.items()}
-        other = self.with_settings(self.settings)
-        other._method = 1  # noqa: SLF001
-        stored = {name: path for name, path in files.items() if path.is_file()}
-        other.prompts = other.llm.prompts = Prompts(self.settings.prompts, stored)
         return other
 
     def admitted(self, trace: Trace) -> AbstractAsyncContextManager[None]:
@@ -128,13 +110,13 @@ class LlmJudge(Judge):
 
         steps = values("candidates", "weights", "min_target_steps", "max_target_steps")
         steps |= {
-            "encoder": self._encoder_source.name,
-            "encoder_revision": self._encoder_source.revision,
-            "method": self._method,
+            "encoder": self.encoder.source.name,
+            "encoder_revision": self.encoder.source.revision,
+            "method": METHOD,
             "prompt": self.prompts.hash("steps"),
             "title_prompt": self.prompts.hash("title"),
         }
-        edges: dict[str, JsonValue] = {"method": self._method}
+        edges: dict[str, JsonValue] = {"method": METHOD}
         if self.edge_method == "direct":
             edges |= {"edge_method": "direct", "prompt": self.prompts.hash("pair")}
         else:
@@ -159,14 +141,13 @@ class LlmJudge(Judge):
 
     async def steps(self, trace: Trace, progress: Progress) -> Clustering:
         session = Session(self.llm, trace.text_key, progress)
-        return await self._guarded(cluster(trace, session, self.encoder), session)
+        return await self._guarded(find_steps(trace, session, self.encoder), session)
 
     async def edges(self, trace: Trace, clustering: Clustering, progress: Progress) -> EdgeEstimate:
         session = Session(self.llm, trace.text_key, progress)
         if self.edge_method == "direct":
             return await self._guarded(read_edges(trace, clustering, session), session)
-        work = sample_edges(trace, clustering, session, ascending=self._method == 1)
-        return await self._guarded(work, session)
+        return await self._guarded(estimate_edges(trace, clustering, session), session)
 
     async def ask(
         self, work: Callable[[Session], Awaitable[T]], trace: Trace, progress: Progress

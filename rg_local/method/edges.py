@@ -1,74 +1,76 @@
-"""Algorithm 2: sample adjacency matrices from the judge until the stopping rule holds."""
+"""Algorithm 2: sample adjacency matrices from the judge until every pair's estimate is precise.
 
-from collections.abc import Sequence
+`sample_edges` is the algorithm's loop, whose probabilities are stored. Its last lines, which make
+W and A of them, are `weight_matrix` and `adjacency_matrix`. Those run when a graph is read, so
+other thresholds need no judge.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rg_local.engines.prompting.session import Question, Session
 from rg_local.method import votes
-from rg_local.method.asking.matrices import PromptContent, plan
-from rg_local.method.asking.matrix_grammar import Relations, all_pairs, relations_grammar
+from rg_local.method.asking.matrices import PromptContent, plan_matrices
+from rg_local.method.asking.matrix_grammar import Relations
 from rg_local.method.edge_records import EdgeEstimate, Pair, StepWindow
-from rg_local.method.step_records import Clustering, Step
+from rg_local.method.step_records import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
 
-
-async def sample_edges(
-    trace: Trace, clustering: Clustering, session: Session, ascending: bool = False
-) -> EdgeEstimate:
-    """Estimate each pair's relation probabilities from the votes of sampled adjacency matrices."""
-    questions = await plan_matrices(trace, clustering.steps, session, ascending)
-    results = await gather(
-        _sample_window(question, f"edges/{index}", session)
-        for index, question in enumerate(questions)
-    )
-    return EdgeEstimate.of(clustering.edges_key, results, session.usage)
+MatrixPrompt = Question[Relations, PromptContent]
 
 
-async def plan_matrices(
-    trace: Trace, steps: Sequence[Step], session: Session, ascending: bool = False
-) -> list[Question[Relations, PromptContent]]:
-    """Build the prompts for the matrix, or for its blocks if the trace does not fit the context."""
-
-    def ask(content: PromptContent) -> Question[Relations, PromptContent]:
-        pairs = content.window.pairs
-        prompt = session.prompts.render(
-            "edges",
-            **content.template_values(),
-            all_pairs=pairs == all_pairs(content.total_steps),
-            rows=[
-                {"target": target + 1, "first": sources[0] + 1, "last": sources[-1] + 1}
-                for target, sources in pairs.items()
-            ],
-        )
-        return Question(prompt, relations_grammar(pairs, ascending), content)
-
-    return await plan(trace, steps, session, ask)
+async def sample_edges(prompt: MatrixPrompt, seed_name: str, session: Session) -> votes.Counts:
+    """Algorithm 2. Returns each pair's votes for contradict, independent and support."""
+    settings, pairs = session.settings, prompt.content.pairs
+    stopping_rule = settings.epsilon, settings.min_samples, settings.max_samples
+    # C_ij(c) = 0, and r = 0
+    counts, drawn = np.zeros((len(pairs), 3), dtype=np.int64), 0
+    # Repeat until max SE_ij <= epsilon, or r >= R_max.
+    while more := votes.next_batch(counts, *stopping_rule):
+        # A_r ~ P_LLM
+        for matrix in await session.sample(prompt, seed_name, range(drawn, drawn + more)):
+            for row, pair in enumerate(pairs):
+                # C_ij(c) += 1, where c = A_r[i, j] is -1, 0 or +1
+                counts[row, matrix.get(pair, 0) + 1] += 1
+        drawn += more
+    return counts
 
 
-async def _sample_window(
-    question: Question[Relations, PromptContent], name: str, session: Session
-) -> tuple[list[Pair], StepWindow]:
-    """Sample one window's matrix until its standard errors are small, or the cap is reached."""
-    settings, pairs = session.settings, question.content.pairs
-    counts = np.zeros((len(pairs), 3), dtype=np.int64)
-    drawn = 0
-    async with session.slot():
-        while more := votes.next_batch(
-            counts, settings.epsilon, settings.min_samples, settings.max_samples
-        ):
-            for relations in await session.sample(question, name, range(drawn, drawn + more)):
-                counts[np.arange(len(pairs)), [relations.get(pair, 0) + 1 for pair in pairs]] += 1
-            drawn += more
+def weight_matrix(estimate: EdgeEstimate, steps: int) -> votes.Floats:
+    """W: w_ij = p(support) - p(contradict) for i < j, and w_ji = -w_ij."""
+    forward = np.zeros((steps, steps))
+    for pair in estimate.pairs:
+        contradict, _, support = pair.probabilities
+        forward[pair.source, pair.target] = support - contradict
+    forward = forward.round(12)
+    return forward - forward.T
 
-    estimates = zip(pairs, votes.probabilities(counts).tolist(), counts.tolist(), strict=True)
-    ending = {
-        "samples": drawn,
-        "max_error": float(votes.standard_errors(counts).max()),
-        "converged": votes.converged(counts, settings.epsilon),
-    }
-    return [
-        Pair(source=source, target=target, probabilities=probabilities, votes=tally)
-        for (source, target), probabilities, tally in estimates
-    ], question.content.record().model_copy(update=ending)
+
+def adjacency_matrix(weights: votes.Floats, tau_pos: float, tau_neg: float) -> NDArray[np.int64]:
+    """A: for i < j, +1 if w_ij >= tau_pos, -1 if w_ij <= -tau_neg, or else 0. A_ji = -A_ij."""
+    forward = np.triu(votes.threshold(weights, tau_pos, tau_neg))
+    return forward - forward.T
+
+
+async def estimate_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
+    """Run Algorithm 2 on a trace, or on each block of one that does not fit the judge's context."""
+
+    async def estimate(index: int, prompt: MatrixPrompt) -> tuple[list[Pair], StepWindow]:
+        async with session.slot():
+            counts = await sample_edges(prompt, f"edges/{index}", session)
+        shares, tallies = votes.probabilities(counts).tolist(), counts.tolist()
+        pairs = [
+            Pair(source=source, target=target, probabilities=shares[row], votes=tallies[row])
+            for row, (source, target) in enumerate(prompt.content.pairs)
+        ]
+        ending = {
+            "samples": int(counts[0].sum()),
+            "max_error": float(votes.standard_errors(counts).max()),
+            "converged": votes.converged(counts, session.settings.epsilon),
+        }
+        return pairs, prompt.content.record().model_copy(update=ending)
+
+    prompts = await plan_matrices(trace, clustering.steps, session)
+    blocks = await gather(estimate(index, prompt) for index, prompt in enumerate(prompts))
+    return EdgeEstimate.of(clustering.edges_key, blocks, session.usage)

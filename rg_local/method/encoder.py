@@ -18,7 +18,7 @@ class Encoder:
     """A sentence encoder, which is loaded on demand and can be called from several threads."""
 
     def __init__(self, source: ModelSource, device: str | None) -> None:
-        self._source = source
+        self.source = source
         self._device = device
         self._model: Any = None
         # Traces call from several threads, and a fast tokenizer cannot be shared between them.
@@ -30,7 +30,7 @@ class Encoder:
             return
         from sentence_transformers import SentenceTransformer
 
-        source = self._source
+        source = self.source
         try:
             self._model = SentenceTransformer(
                 source.location, revision=source.commit, device=self._device

@@ -28,14 +28,15 @@ def forward_edges(adjacency: NDArray[np.int64]) -> list[tuple[int, int, int]]:
     return [edge for edge in found if edge[0] < edge[1]]
 
 
-def measure(adjacency: NDArray[np.int64]) -> Metrics:
-    """Compute the paper's metrics from an adjacency matrix."""
+def graph_metrics(adjacency: NDArray[np.int64]) -> Metrics:
+    """The four metrics of an adjacency matrix. Edges of both signs count."""
     edges = forward_edges(adjacency)
     steps = len(adjacency)
     out_degree, in_degree = [0] * steps, [0] * steps
     for source, target, _ in edges:
         out_degree[source] += 1
         in_degree[target] += 1
+    # The paper writes |E|, K, d_out(s) and d_in(s) for these four.
     return Metrics(
         exploration_density=len(edges) / (steps * (steps - 1)) if steps > 1 else None,
         branching_ratio=sum(degree > 1 for degree in out_degree) / steps,

@@ -58,6 +58,11 @@ class Clustering(Keyed):
         )
 
     @property
+    def starts(self) -> list[int]:
+        """The index of each step's first unit."""
+        return [step.first_unit for step in self.steps]
+
+    @property
     def windowed(self) -> bool:
         """Whether the trace had to be split or shortened to fit the judge's context."""
         return len(self.windows) > 1 or any(

@@ -1,4 +1,4 @@
-"""`analyze`: from inputs to a run folder of graphs. The numbered comments are its stages."""
+"""`analyze`: reads the inputs into a run folder, and takes their traces through all stages."""
 
 import logging
 import os
@@ -9,26 +9,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rg_local.config.settings import Settings
+from rg_local.engines.prompting.prompts import Prompts
 from rg_local.engines.templates import TEMPLATE_DATE
-from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
-from rg_local.pipeline.continuing import inputs_to_carry, judge_for
-from rg_local.pipeline.grades import grade_by_llm, grade_by_rule
-from rg_local.pipeline.ingest import ingest, with_carried_inputs
+from rg_local.pipeline.ingest import ingest, inherited_inputs, with_inputs
+from rg_local.pipeline.keys import analysis_of, with_text_stages
 from rg_local.pipeline.known_inputs import Overlap
-from rg_local.pipeline.runner import find_backlog, make_graphs
-from rg_local.pipeline.text_stages import run_text_stages
-from rg_local.pipeline.updating import update_run
-from rg_local.pipeline.watch import JudgeWatch
+from rg_local.pipeline.runner import Traces, run_stages
+from rg_local.pipeline.watch import AnalysisWatch
 from rg_local.readers.in_memory import InMemory, Input, as_inputs
 from rg_local.readers.read import read_ahead
 from rg_local.readers.sources import check_input, source_name
 from rg_local.results.run import Run, open_run
-from rg_local.store.analysis import Analysis
+from rg_local.stages.analysis import Analysis
+from rg_local.stages.records import StageRecords
+from rg_local.stages.stage import StageModels
 from rg_local.store.inputs import inputs_of
 from rg_local.store.records import Launch, Shard, WorkList, check_shard
 from rg_local.store.store import Store, is_run_folder
+from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, TemporaryFolder
 from rg_local.util.secrets import without_secrets
@@ -39,9 +40,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Job:
-    """Where one call writes and which part of the work it does. None of this changes a graph."""
+    """Which part of the work one call does, and under which name. None of this changes a graph."""
 
-    out: Path
     name: str | None = None
     limit: int | None = None
     shard: Shard = None
@@ -52,15 +52,6 @@ class Job:
         if self.limit is not None and self.limit < 1:
             raise RgLocalError("The limit must be 1 or more.")
         check_shard(self.shard)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """The run after one call, and what the command's exit code needs."""
-
-    run: Run
-    complete: bool
-    """Whether every row was read and every trace of this call succeeded."""
 
 
 def analyze(
@@ -89,21 +80,19 @@ def analyze(
 
     Given only a `Run` or its folder, it adds the stages that need no judge to an older run.
     """
-    if folder := run_to_update(inputs, out, config or limit or shard or settings):
-        wanted = inputs.label if isinstance(inputs, Run) else None
-        return update_run(folder, name or wanted, progress)
     if not isinstance(out, str | os.PathLike | None):
         raise RgLocalError("The second argument is the run folder. Give a judge as judge=...")
     choice = JudgeChoice.of(config, settings)
+    source, name = (
+        (inputs.folder, name or inputs.label) if isinstance(inputs, Run) else (inputs, name)
+    )
     sources = [
         read_ahead(given, choice.settings, limit) if isinstance(given, InMemory) else given
-        for given in as_inputs(inputs, choice.settings)
+        for given in as_inputs(source, choice.settings)
     ]
-    if out is None:
-        temporary = TemporaryFolder()  # Each Run that is opened on it keeps it alive.
-        out = temporary.path
-    job = Job(Path(out), name, limit, shard, progress, overlap_of(add, replace))
-    return run_job(sources, job, choice).run
+    job = Job(name, limit, shard, progress, overlap_of(add, replace))
+    run, _ = run_job(sources, None if out is None else Path(out), job, choice)
+    return run
 
 
 def overlap_of(add: bool, replace: bool) -> Overlap:
@@ -113,124 +102,90 @@ def overlap_of(add: bool, replace: bool) -> Overlap:
     return "add" if add else "replace" if replace else "stop"
 
 
-def run_to_update(given: object, out: object, has_settings: object) -> Path | None:
-    """The run folder, if that is what was given in place of an input."""
-    folder = given.folder if isinstance(given, Run) else given
-    if not (isinstance(folder, str | os.PathLike) and is_run_folder(folder)):
-        return None
-    if out or has_settings:
-        raise RgLocalError(
-            f"{folder} is a run folder. Give it alone to add the stages that need no judge, or "
-            "give your input files, with this folder as --out."
-        )
-    return Path(folder)
-
-
-def run_job(inputs: Sequence[Input], job: Job, choice: JudgeChoice) -> Outcome:
-    """Check the inputs, and analyse them with the chosen judge."""
+def run_job(
+    inputs: Sequence[Input], out: Path | None, job: Job, choice: JudgeChoice
+) -> tuple[Run, bool]:
+    """Analyse the inputs. Also returns whether every row was read and every trace succeeded."""
     if not inputs:
         raise RgLocalError("Give at least one input, with at least one row.")
+    if isinstance(folder := inputs[0], str) and is_run_folder(folder):
+        if inputs[1:] or out or job.limit or job.shard or choice.settings.model_fields_set:
+            raise RgLocalError(
+                f"{folder} is a run folder. Give it alone to add the stages that need no judge, or "
+                "give your input files, with this folder as --out."
+            )
+        return run_blocking(_analyze_stored(Path(folder).expanduser(), job))
     for given in inputs:
         check_input(given)
-    analysis, complete = choice.run(partial(_analyze, inputs, job))
-    return Outcome(open_run(job.out, analysis=job.name or analysis.id), complete)
+    if out is None:
+        temporary = TemporaryFolder()  # Each Run that is opened on it keeps it alive.
+        out = temporary.path
+    return choice.run(partial(_analyze, inputs, out.expanduser(), job))
 
 
-async def _analyze(inputs: Sequence[Input], job: Job, judge: Judge) -> tuple[Analysis, bool]:
-    store = Store.create(job.out.expanduser())
-    judge = await judge_for(store, judge)
-    analysis = Analysis.of(judge)
+async def _analyze(inputs: Sequence[Input], out: Path, job: Job, judge: Judge) -> tuple[Run, bool]:
+    store, analysis, settings = Store.create(out), analysis_of(judge), judge.settings
 
-    # 1. Read the inputs into the run folder.
-    sources = {source_name(given, judge.settings) for given in inputs}
-    earlier = inputs_of(store, analysis.id, job.name, will_read=sources)
-    carried = inputs_to_carry(store, analysis, job.name)
-    selection = ingest(
-        inputs, store, judge.settings, earlier or carried, job.limit, job.shard, job.overlap
-    )
-    selection = with_carried_inputs(selection, carried, store, job.shard)
+    sources = {source_name(given, settings) for given in inputs}
+    inherited = inherited_inputs(store, analysis, job.name)
+    earlier = inputs_of(store, analysis.id, job.name, will_read=sources) or inherited
+    work = ingest(inputs, store, settings, earlier, job.limit, job.shard, job.overlap)
+    work = with_inputs(work, inherited, store, job.shard)
 
-    failed = await grade_and_judge(store, selection, analysis, judge, job)
-    return analysis, not failed and not selection.broken_rows
+    failures = await run_analysis(store, work, analysis, judge, job)
+    return open_run(out, analysis=job.name or analysis.id), not (failures or work.broken_rows)
 
 
-async def grade_and_judge(
-    store: Store, selection: WorkList, analysis: Analysis, judge: Judge, job: Job
+async def run_analysis(
+    store: Store, work: WorkList, analysis: Analysis, judge: Judge, job: Job
 ) -> int:
-    """Run the stages after reading, which a study shares. Returns the number of failures."""
-    journals = store.journals(analysis)
-    backlog = find_backlog(store, journals, selection.keys)
-    _announce(store, analysis, backlog.finished)
-
-    # 2. Grade the answers that rules can decide.
-    open_answers = await grade_by_rule(
-        store,
-        selection.keys,
-        journals.grades,
-        judge.settings,
-        has_llm=analysis.llm_judge or analysis.has_own_grader,
-        show_progress=job.progress,
-    )
-    if analysis.has_own_grader:
-        open_answers = []  # A study's own grader takes them, once the judge has left the GPU.
-
-    # 3. Label behaviours, follow the answer and find repetition. None of that needs the judge.
-    await run_text_stages(store, selection.keys, journals, judge.settings, job.progress)
-
-    # 4. Start the judge, if it has work. The call is recorded only after that, so that a judge
-    # that cannot start does not become the run's latest analysis.
+    """Run the stages on stored traces, as a study does too. Returns the number of failures."""
+    records, traces = StageRecords.of(store, analysis), Traces.stored(store, work.keys)
+    store.save_prompts(judge.prompts)
+    watch = AnalysisWatch(store, analysis, records, _launch(job, judge.settings, analysis, work))
+    await watch.begin(traces.indexes)
+    # A study's own grader runs later, once the judge has left the GPU.
+    stages = [stage for stage in records.stages if stage.model != "grader"]
     # A temporary run would take with it the log that an error names.
-    with logging_to(None if TemporaryFolder.at(store.folder) else store.folder):
-        versions = await judge.start(backlog.will_cluster) if backlog.keys or open_answers else {}
-    store.save_launch(_launch(job, judge, analysis, selection, versions), analysis, judge.prompts)
-
-    # 5. Have the judge's LLM grade the remaining answers.
-    failed = 0
-    if judge.llm:
-        failed += await grade_by_llm(store, open_answers, journals.grades, judge.llm, job.progress)
-
-    # 6. Find each trace's steps, then its edges and the judge's answers to any questions. The
-    # first graphs serve to check the judge.
-    watch = JudgeWatch(store, analysis, journals)
-    if backlog.keys:
-        watch.repeat_warning()
-    await watch.add_finished(selection.keys)
-    failed += await make_graphs(store, backlog, journals, judge, watch, job.progress)
-    if job.shard and watch.wants_more:  # Small shards have enough graphs only together.
-        inputs = inputs_of(store, analysis.id, job.name).values()
-        everyones = JudgeWatch(Store(store.folder), analysis, store.journals(analysis))
-        await everyones.add_finished(key for one in inputs for key in one.traces)
-    return failed
+    log_folder = None if TemporaryFolder.at(store.folder) else store.folder
+    models = StageModels(judge.settings, judge, log_folder=log_folder)
+    failures = await run_stages(stages, traces, records, models, job.progress, watch)
+    await watch.finish()
+    return failures
 
 
-def _announce(store: Store, analysis: Analysis, finished: int) -> None:
-    is_another = any(launch.analysis != analysis.id for launch in store.launches()[-1:])
-    if is_another and not analysis.extends(latest := store.analysis()[0]):
-        log.warning(
-            "These settings differ from those of the run's latest analysis (%s), so the results "
-            "are kept apart. `--analysis %s` still reads the earlier ones.",
-            ", ".join(analysis.differences(latest)),
-            latest.id,
-        )
-    if finished:
-        log.info("%d traces are already done.", finished)
+async def _analyze_stored(folder: Path, job: Job) -> tuple[Run, bool]:
+    """Run today's stages that need no model on a stored analysis, whose graphs and grades stay."""
+    store = Store(folder)
+    earlier, name = Analysis.read(store, job.name)
+    launch = next(call for call in reversed(store.launches()) if call.analysis == earlier.id)
+    used = launch.settings.keys() & {"tolerance", "grade_timeout", "behaviours"}
+    settings = Settings.model_validate({key: launch.settings[key] for key in used})
+    analysis = with_text_stages(earlier, settings, Prompts())
+
+    work = with_inputs(WorkList([], {}), inputs_of(store, earlier.id, name), store, None)
+    records, traces = StageRecords.of(store, analysis), Traces.stored(store, work.keys)
+    stages = [stage for stage in records.stages if stage.name in analysis.text_stages]
+    failures = await run_stages(stages, traces, records, StageModels(settings), job.progress)
+    if analysis.id != earlier.id:
+        changes = {"analysis": analysis.id, "name": name, "inputs": work.inputs}
+        analysis.record_launch(store, launch.model_copy(update=changes), library_versions())
+    return open_run(folder, analysis=name or analysis.id), not failures
 
 
-def _launch(
-    job: Job, judge: Judge, analysis: Analysis, selection: WorkList, remote: dict[str, str]
-) -> Launch:
-    settings = judge.settings.model_dump(mode="json")
-    if problems := judge.settings.problems:  # So that no command overwrites it, wherever it runs.
-        settings["problems"] = str(problems.expanduser().absolute())
+def _launch(job: Job, settings: Settings, analysis: Analysis, work: WorkList) -> Launch:
+    values = settings.model_dump(mode="json")
+    if settings.problems:  # So that no command overwrites it, wherever it runs.
+        values["problems"] = str(settings.problems.expanduser().absolute())
     return Launch(
         started=datetime.now(UTC),
         analysis=analysis.id,
         name=job.name,
-        inputs=selection.inputs,
+        inputs=work.inputs,
         limit=job.limit,
         shard=job.shard,
-        settings=settings | {"engine_args": without_secrets(judge.settings.engine_args)},
-        versions=library_versions() | remote,
+        settings=values | {"engine_args": without_secrets(settings.engine_args)},
+        versions=library_versions(),
         template_date=TEMPLATE_DATE,
-        **selection.study.model_dump(),
+        **work.study.model_dump(),
     )

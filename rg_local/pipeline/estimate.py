@@ -16,7 +16,10 @@ from rg_local.judges.cost import Cost, cost_of
 from rg_local.readers.in_memory import Input
 from rg_local.readers.read import read_traces
 from rg_local.readers.read_log import ReadLog
-from rg_local.store.inputs import inputs_of
+from rg_local.stages.analysis import Analysis
+from rg_local.stages.records import StageRecords
+from rg_local.stages.table import EDGES
+from rg_local.store.inputs import counted_keys, inputs_of
 from rg_local.store.store import Store
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError, one_line
@@ -81,19 +84,17 @@ class Pilot:
     def read(cls, folder: Path) -> Self:
         """Time the latest analysis, from the start of each call to its last result."""
         store = Store(folder.expanduser())
-        analysis, name = store.analysis()
-        journals = store.journals(analysis)
+        analysis, name = Analysis.read(store)
+        records = StageRecords.of(store, analysis)
+        times = records.journal(EDGES).times
         started = [launch.started.timestamp() for launch in store.launches()]
         seconds = sum(
             # A result's time is rounded down to a second.
-            max((t + 0.5 for t in journals.edges.times if int(start) <= t < end), default=start)
-            - start
+            max((t + 0.5 for t in times if int(start) <= t < end), default=start) - start
             for start, end in pairwise([*started, math.inf])
         )
-        keys = (key for one in inputs_of(store, analysis.id, name).values() for key in one.traces)
-        done = [
-            k for k, one in store.index(keys) if journals.steps_hash(one.text_key) in journals.edges
-        ]
+        keys = counted_keys(list(inputs_of(store, analysis.id, name).values()))
+        done = [trace.key for trace in store.index(keys) if records.has(EDGES, trace)]
         if not done or seconds < 5:
             raise RgLocalError(
                 f"{folder} has too little judging to time. Make a pilot of 50 traces or more, "

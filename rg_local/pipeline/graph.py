@@ -1,30 +1,28 @@
 """`graph`: from a string to a `Graph`, with no files."""
 
-import asyncio
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, overload
 
-from rg_local.behaviours.model import label_behaviours
-from rg_local.behaviours.records import Behaviours
 from rg_local.config.settings import Settings
 from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
-from rg_local.method.edge_records import EdgeEstimate
-from rg_local.method.step_records import Clustering
+from rg_local.pipeline.keys import analysis_of
+from rg_local.pipeline.runner import Observer, Traces, run_stages
 from rg_local.readers.in_memory import InMemory
 from rg_local.readers.read import read_traces
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.rows import BrokenRow, InputRow
 from rg_local.results.graph import Graph
-from rg_local.stages.table import JUDGED_BEHAVIOURS
+from rg_local.results.reading import graph_of
+from rg_local.stages.analysis import QUESTION
+from rg_local.stages.records import StageRecords
+from rg_local.stages.stage import StageModels
 from rg_local.traces.record import Trace
-from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError
 from rg_local.util.files import StrPath
-from rg_local.util.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +82,7 @@ def graph(
         log.warning("graph takes %s as a trace's text. To read that file, use analyze.", text)
     choice = JudgeChoice.of(config, settings)
     traces = _read(texts, questions, choice.settings)
-    outcomes = choice.run(partial(_judge_all, traces, progress))
+    outcomes = choice.run(partial(_make_graphs, traces, progress))
     if isinstance(text, str):
         if isinstance(outcomes[0], TraceError):
             raise RgLocalError(f"There is no graph: {outcomes[0]}.") from outcomes[0].__cause__
@@ -129,43 +127,33 @@ def _read(texts: Sequence[str], questions: Sequence[str], settings: Settings) ->
     return [item for item in items if isinstance(item, Trace)]
 
 
-async def _judge_all(
-    traces: Sequence[Trace], show_progress: bool, judge: Judge
+class _ErrorsByText(Observer):
+    """Keeps each text's error for the caller, in place of a warning."""
+
+    def __init__(self) -> None:
+        self.by_text: dict[str, TraceError] = {}
+
+    def stage_failed(self, trace: Trace, error: TraceError) -> None:
+        self.by_text.setdefault(trace.text_key, error)
+
+
+async def _make_graphs(
+    given: Sequence[Trace], show_progress: bool, judge: Judge
 ) -> list[Graph | TraceError]:
-    settings = judge.settings
-    # Samples at a low temperature are often copies, and those are judged once.
-    distinct = {trace.text_key: trace for trace in traces if trace.units}
-    if distinct:
-        await judge.start(will_cluster=any(len(t.units) > 1 for t in distinct.values()))
-
-    if settings.questions:
+    """Run the stages that `analyze` runs, and keep their records in memory."""
+    if judge.settings.questions:
         log.warning("graph answers none of your own questions. For those, use analyze.")
+    analysis, errors = analysis_of(judge), _ErrorsByText()
+    traces, records = Traces.in_memory(given), StageRecords.of(None, analysis)
+    stages = [stage for stage in records.stages if not stage.name.startswith(QUESTION)]
+    await run_stages(
+        stages, traces, records, StageModels(judge.settings, judge), show_progress, errors
+    )
 
-    async def work(trace: Trace) -> tuple[Clustering, EdgeEstimate, Behaviours] | TraceError:
-        try:
-            async with judge.admitted(trace):
-                steps = await judge.steps(trace, progress)
-                edges = await judge.edges(trace, steps, progress)
-                if settings.behaviours == "judge":
-                    labels = await JUDGED_BEHAVIOURS.compute(judge, trace, steps, progress)
-                else:
-                    labels = await asyncio.to_thread(label_behaviours, trace)
-                return steps, edges, labels
-        except TraceError as error:
-            return error
-        finally:
-            progress.trace_finished()
-
-    with progress_bar("Judging", len(distinct), show_progress) as progress:
-        found = await map_bounded(work, distinct.values(), judge.in_flight)
-    by_text = dict(zip(distinct, found, strict=True))
-
-    def graph_of(trace: Trace) -> Graph | TraceError:
-        judged = by_text.get(trace.text_key, TraceError("the reasoning is empty"))
-        if isinstance(judged, TraceError):
-            return judged
-        steps, edges, labels = judged
-        thresholds = settings.tau_pos, settings.tau_neg
-        return Graph(trace.units, steps, edges, *thresholds, trace.truncated, labels)
-
-    return [graph_of(trace) for trace in traces]
+    outcomes: list[Graph | TraceError] = []
+    for trace, index in zip(given, traces.indexes, strict=True):
+        found = {stage.name: records.get(stage, index) for stage in stages}
+        made = graph_of(trace, found, (analysis.tau_pos, analysis.tau_neg))
+        error = errors.by_text.get(trace.text_key)
+        outcomes.append(error or made or TraceError("the reasoning is empty"))
+    return outcomes

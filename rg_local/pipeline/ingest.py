@@ -1,4 +1,4 @@
-"""The first stage: copies the inputs' traces into the run folder."""
+"""Copies the inputs' traces into the run folder."""
 
 import logging
 from collections import Counter
@@ -15,6 +15,8 @@ from rg_local.readers.read import Reading
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.rows import BrokenRow
 from rg_local.readers.sources import PIPE, source_name
+from rg_local.stages.analysis import Analysis
+from rg_local.store.inputs import inputs_of
 from rg_local.store.records import CachedRead, Shard, TraceList, WorkList, in_shard
 from rg_local.store.store import Store
 from rg_local.traces.record import Trace
@@ -62,7 +64,7 @@ def ingest(
     for one, new in zip(opened, listed, strict=True):
         one.save(new.found, store, shard)
         index = store.index(new.found.traces)
-        keys += (key for key, trace in index if in_shard(trace.text_key, shard))
+        keys += (trace.key for trace in index if in_shard(trace.text_key, shard))
     broken_rows = sum(len(new.found.broken_rows) for new in listed)
     return WorkList(list(dict.fromkeys(keys)), known.save_changes(), broken_rows)
 
@@ -72,15 +74,26 @@ def fields_message(label: str, lines: Sequence[str]) -> str:
     return f"{label}: {'; '.join(lines)}"
 
 
-def with_carried_inputs(
-    selection: WorkList, carried: dict[str, TraceList], store: Store, shard: Shard
+def inherited_inputs(store: Store, analysis: Analysis, name: str | None) -> dict[str, TraceList]:
+    """The inputs of the analysis that a new one extends, by more stages or corrected grading."""
+    launches = [launch for launch in store.launches() if name in (None, launch.name)]
+    used = list(dict.fromkeys(launch.analysis for launch in launches))
+    if analysis.id not in used:
+        for earlier in reversed(used):
+            if analysis.extends(Analysis.read(store, earlier)[0]):
+                return inputs_of(store, earlier, name)
+    return {}
+
+
+def with_inputs(
+    work: WorkList, stored: dict[str, TraceList], store: Store, shard: Shard
 ) -> WorkList:
-    """Add the inputs that come from another analysis, where this call has not read them anew."""
-    kept = {source: one for source, one in carried.items() if source not in selection.inputs}
-    index = store.index(key for one in kept.values() for key in one.traces)
-    keys = [key for key, trace in index if in_shard(trace.text_key, shard)]
-    saved = {source: store.save_trace_list(one) for source, one in kept.items()}
-    return replace(selection, keys=selection.keys + keys, inputs={**saved, **selection.inputs})
+    """Add the stored inputs of another analysis, where this call has not read them anew."""
+    kept = {source: listed for source, listed in stored.items() if source not in work.inputs}
+    traces = store.index(key for listed in kept.values() for key in listed.traces)
+    keys = [trace.key for trace in traces if in_shard(trace.text_key, shard)]
+    saved = {source: store.save_trace_list(listed) for source, listed in kept.items()}
+    return replace(work, keys=work.keys + keys, inputs={**saved, **work.inputs})
 
 
 def _opened(

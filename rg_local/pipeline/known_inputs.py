@@ -201,7 +201,7 @@ class KnownInputs:
     def _is_edit(self, new: NewInput, before: list[str]) -> bool:
         """Whether an input replaces its earlier self. A path may be reused for another model."""
         now = Counter(one.text_key for one in new.attempts)
-        old = (index for _, index in self._store.index(before))
+        old = self._store.index(before)
         gone = Counter(one.text_key if one.has_units else None for one in old) - now
         if not gone:
             if changed := len({*before} - {*new.found.traces}):
@@ -211,7 +211,7 @@ class KnownInputs:
         if listed := self.lists.get(new.source):
             traces = list(self._store.index(before))
             # With no text left, even a first name for its model or condition may be another one.
-            is_all_new = not any(one.has_units and one.text_key in now for _, one in traces)
+            is_all_new = not any(trace.has_units and trace.text_key in now for trace in traces)
             is_named = listed.names_model or (is_all_new and new.has_model_flag)
             earlier = [
                 AttemptIdentity.of(trace, is_named) for trace in self._store.read_traces(before)
@@ -241,7 +241,7 @@ class KnownInputs:
         """Find the other inputs that have traces of this one, and do with them as the user said."""
         if self._overlap == "add":
             return {}
-        had = {index.text_key for _, index in self._store.index(before)}
+        had = {index.text_key for index in self._store.index(before)}
         by_text: dict[str, list[AttemptIdentity]] = {}
         for attempt in new.attempts:
             if attempt.text_key and attempt.text_key not in had:
@@ -251,7 +251,7 @@ class KnownInputs:
             listed = self.lists[source]
             is_named = listed.names_model or new.has_model_flag
             alike = [
-                key for key, one in self._store.index(listed.traces) if one.text_key in by_text
+                trace.key for trace in self._store.index(listed.traces) if trace.text_key in by_text
             ]
             shared = {
                 trace.key

@@ -1,95 +1,184 @@
-"""Takes many traces through the judge at once, and saves each stage as it finishes."""
+"""The runner: takes traces through a list of stages, and saves each result as it comes."""
 
+import asyncio
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Self
 
-from rg_local.judges.base import Judge, JudgingFailed
-from rg_local.pipeline.watch import JudgeWatch
-from rg_local.store.journal import Journal
+from rg_local.answers.math_checker import MathChecker
+from rg_local.engines.vllm_log import logging_to
+from rg_local.judges.base import JudgingFailed
+from rg_local.method.step_records import Clustering
+from rg_local.stages.records import StageRecords
+from rg_local.stages.stage import ModelRole, Stage, StageModels, StageTask
+from rg_local.stages.table import STEPS
 from rg_local.store.records import Failure
-from rg_local.store.store import Journals, Store
+from rg_local.store.store import Store
+from rg_local.store.trace_index import TraceIndex
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import TraceError, one_line
-from rg_local.util.progress import Progress, progress_bar
-from rg_local.util.records import Usage
+from rg_local.util.progress import progress_bar
+from rg_local.util.records import Keyed, Usage
+from rg_local.util.workers import Workers, available_cores
 
 log = logging.getLogger(__name__)
 
+SAVED_AT_ONCE = 100
+"""For stages with no model, whose results take about as long as a write to disk."""
+MOST_MATH_WORKERS = 4
 
-@dataclass
-class Backlog:
-    """What is left for the judge to do."""
+_PROGRESS_LABELS = {None: "Grading and labelling", "judge": "Judging", "grader": "Grading by LLM"}
 
-    keys: list[str] = field(default_factory=list)
-    """One trace for each text that still lacks the result of some stage."""
-    finished: int = 0
-    will_cluster: bool = False
+Backlog = list[tuple[TraceIndex, list[Stage[Any]]]]
+"""The traces that have work left, each with the stages that it lacks."""
 
 
-def find_backlog(store: Store, journals: Journals, keys: Sequence[str]) -> Backlog:
-    """Find the unfinished traces among `keys`, without reading any trace's text."""
-    backlog, texts = Backlog(), set()
-    for key, trace in store.index(keys):
-        steps_hash = journals.steps_hash(trace.text_key)
-        if all(steps_hash in stage.results for stage in journals.stages.values()):
-            backlog.finished += 1
-        elif trace.has_units and trace.text_key not in texts:
-            texts.add(trace.text_key)
-            backlog.keys.append(key)
-            if steps_hash is None and trace.needs_clustering:
-                backlog.will_cluster = True
+@dataclass(frozen=True)
+class Traces:
+    """The traces of one call. The text of a stored trace is read only when its turn comes."""
+
+    indexes: list[TraceIndex]
+    get: Callable[[str], Trace | None]
+
+    @classmethod
+    def stored(cls, store: Store, keys: Iterable[str]) -> Self:
+        return cls(list(store.index(keys)), store.traces.get)
+
+    @classmethod
+    def in_memory(cls, traces: Iterable[Trace]) -> Self:
+        keyed = [trace.keyed() for trace in traces]
+        return cls(list(map(TraceIndex.of, keyed)), {trace.key: trace for trace in keyed}.get)
+
+
+class Observer:
+    """Hears what the runner does. Callers override the events that they care about."""
+
+    async def model_loaded(self, versions: dict[str, str]) -> None:
+        """A model has started. `versions` are those of its server's software."""
+
+    async def trace_judged(self, trace: TraceIndex) -> None:
+        """A trace has been through all stages that need a model."""
+
+    def stage_failed(self, trace: Trace, error: TraceError) -> None:
+        log.warning("Trace %s failed: %s", one_line(trace.name), error)
+
+
+async def run_stages(
+    stages: Sequence[Stage[Any]],
+    traces: Traces,
+    records: StageRecords,
+    models: StageModels,
+    show_progress: bool,
+    observer: Observer | None = None,
+) -> int:
+    """Compute whatever the traces lack of these stages, and return how many failures there were.
+
+    Neighbouring stages that share a model run together for each trace, while the engine has that
+    trace in its prefix cache. A model is loaded only if it has work.
+    """
+    observer, failures = observer or Observer(), 0
+    for role, together in groupby(stages, key=lambda stage: stage.model):
+        if backlog := find_backlog(list(together), traces, records):
+            if role:
+                await observer.model_loaded(await _load(role, models, backlog))
+            failures += await _work_through(
+                backlog, role, traces, records, models, show_progress, observer
+            )
+    return failures
+
+
+def find_backlog(stages: Sequence[Stage[Any]], traces: Traces, records: StageRecords) -> Backlog:
+    """Find the work that is left, without reading any trace's text. Shared work counts once."""
+    backlog: Backlog = []
+    claimed: set[tuple[str, str]] = set()
+    for trace in traces.indexes:
+        lacking = []
+        for stage in stages:
+            key = stage.key(trace)
+            if key and not records.has(stage, trace) and (stage.name, key) not in claimed:
+                claimed.add((stage.name, key))
+                lacking.append(stage)
+        if lacking:
+            backlog.append((trace, lacking))
     return backlog
 
 
-async def make_graphs(
-    store: Store,
+async def _load(role: ModelRole, models: StageModels, backlog: Backlog) -> dict[str, str]:
+    with logging_to(models.log_folder):
+        if role == "grader":
+            assert models.grader is not None
+            return await models.grader.start()
+        assert models.judge is not None
+        will_cluster = any(
+            trace.needs_clustering and any(stage.record is Clustering for stage in stages)
+            for trace, stages in backlog
+        )
+        return await models.judge.start(will_cluster)
+
+
+async def _work_through(
     backlog: Backlog,
-    journals: Journals,
-    judge: Judge,
-    watch: JudgeWatch,
+    role: ModelRole | None,
+    traces: Traces,
+    records: StageRecords,
+    models: StageModels,
     show_progress: bool,
+    observer: Observer,
 ) -> int:
-    """Work through the backlog, and return how many traces failed."""
+    """Take many traces at once through the stages of one model."""
+    model = models.judge if role == "judge" else models.grader if role else None
+    workers = Workers(min(available_cores(), models.settings.in_flight))
+    checker = MathChecker(models.settings.grade_timeout, min(MOST_MATH_WORKERS, available_cores()))
+    unsaved: dict[Stage[Any], list[Keyed]] = {}
+    failures = 0
 
-    async def work(trace: Trace) -> bool:
-        async with judge.admitted(trace):
-            succeeded = await _run_stages(trace, journals, judge, progress)
-        progress.trace_finished()
-        await watch.add(trace)
-        return succeeded
+    def save() -> None:
+        while unsaved:
+            stage, finished = unsaved.popitem()
+            records.journal(stage).add(finished)
 
-    with progress_bar("Judging", len(backlog.keys), show_progress) as progress:
-        outcomes = await map_bounded(work, store.read_traces(backlog.keys), judge.in_flight)
-    watch.check()
-    return outcomes.count(False)
-
-
-async def _run_stages(trace: Trace, journals: Journals, judge: Judge, progress: Progress) -> bool:
-    """Find a trace's steps, then its edges and any further results, skipping what is stored."""
-    clustering = journals.steps.get(trace.text_key)
-    if clustering is None:
+    async def run_stage(stage: Stage[Any], index: TraceIndex, trace: Trace) -> None:
+        nonlocal failures
+        steps = records.get(STEPS, index) if stage.needs_steps else None
+        if (stage.needs_steps and steps is None) or records.has(stage, index):
+            return  # Its steps failed, or they came out as ones whose results are stored.
         try:
-            judge.check_size(trace)
-            clustering = await judge.steps(trace, progress)
+            record = await stage.compute(
+                StageTask(trace, steps, models, workers, checker, progress)
+            )
         except TraceError as error:
-            _record_failure(trace, error, journals.graph_failures)
-            return False
-        journals.steps.add([clustering])
+            failures += 1
+            observer.stage_failed(trace, error)
+            usage = error.usage if isinstance(error, JudgingFailed) else Usage()
+            failure = Failure(key=stage.key(index), reason=str(error), usage=usage)
+            return records.failures(stage).add([failure])
+        if record is not None:
+            unsaved.setdefault(stage, []).append(record)
+            if model or len(unsaved[stage]) >= SAVED_AT_ONCE:
+                save()
 
-    succeeded = True
-    for one in journals.stages.values():
-        if clustering.edges_key not in one.results:
-            try:
-                one.results.add([await one.stage.compute(judge, trace, clustering, progress)])
-            except TraceError as error:
-                _record_failure(trace, error, one.failures)
-                succeeded = False
-    return succeeded
+    async def run_trace(item: tuple[TraceIndex, list[Stage[Any]]]) -> None:
+        index, stages = item
+        trace = traces.get(index.key)
+        assert trace is not None
+        async with (
+            models.judge.admitted(trace) if role == "judge" and models.judge else nullcontext()
+        ):
+            for stage in stages:
+                await run_stage(stage, index, trace)
+        progress.trace_finished()
+        if model:
+            await observer.trace_judged(index)
+        await asyncio.sleep(0)  # Lets Ctrl-C through, where no stage had to wait.
 
-
-def _record_failure(trace: Trace, error: TraceError, failures: Journal[Failure]) -> None:
-    log.warning("Trace %s failed: %s", one_line(trace.name), error)
-    usage = error.usage if isinstance(error, JudgingFailed) else Usage()
-    failures.add([Failure(key=trace.text_key, reason=str(error), usage=usage)])
+    label, in_flight = _PROGRESS_LABELS[role], model.in_flight if model else 2 * workers.processes
+    with closing(workers), progress_bar(label, len(backlog), show_progress) as progress:
+        try:
+            await map_bounded(run_trace, backlog, in_flight)
+        finally:
+            save()
+    return failures

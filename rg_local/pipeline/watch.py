@@ -1,15 +1,28 @@
-"""Checks an LLM judge while it works, so that a useless one does not cost a whole run."""
+"""Follows an analysis as it runs: records the call, and checks an LLM judge's first graphs.
+
+The check comes early, so that a useless judge does not cost a whole run.
+"""
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from rg_local.calibration.check import LARGEST_SAMPLE, compared
-from rg_local.judges.informative import FEWEST_STEPS, Compared, assess
-from rg_local.results.graph import Graph
-from rg_local.store.analysis import Analysis
-from rg_local.store.store import Journals, Store
-from rg_local.traces.record import Trace
+from rg_local.judges.informative import (
+    FEWEST_STEPS,
+    LARGEST_SAMPLE,
+    Compared,
+    assess,
+    compare_with_encoder,
+)
+from rg_local.method.edges import weight_matrix
+from rg_local.pipeline.runner import Observer
+from rg_local.stages.analysis import Analysis
+from rg_local.stages.records import StageRecords
+from rg_local.stages.table import EDGES, STEPS
+from rg_local.store.inputs import counted_keys, inputs_of
+from rg_local.store.records import Launch
+from rg_local.store.store import Store
+from rg_local.store.trace_index import TraceIndex
 
 log = logging.getLogger(__name__)
 
@@ -17,13 +30,15 @@ SAMPLE_SIZES = (12, 30, LARGEST_SAMPLE)
 """The check is made on reaching each of these, and at the end. The largest sample counts."""
 
 
-class JudgeWatch:
-    """Gathers the first graphs of an analysis, and stores a check of them as they grow."""
+class AnalysisWatch(Observer):
+    """Call `begin` before the runner, and `finish` after it."""
 
-    def __init__(self, store: Store, analysis: Analysis, journals: Journals) -> None:
-        self._store, self._analysis, self._journals = store, analysis, journals
-        self._latest = store.check(analysis)
-        self.wants_more = analysis.llm_judge and self._checked < LARGEST_SAMPLE
+    def __init__(
+        self, store: Store, analysis: Analysis, records: StageRecords, launch: Launch
+    ) -> None:
+        self._store, self._analysis, self._records, self._launch = store, analysis, records, launch
+        self._latest = analysis.read_check(store)
+        self._wants_more = analysis.llm_judge and self._checked < LARGEST_SAMPLE
         self._taken: set[str] = set()
         self._sample: list[Compared] = []
 
@@ -31,44 +46,74 @@ class JudgeWatch:
     def _checked(self) -> int:
         return self._latest.sampled if self._latest else 0
 
-    def repeat_warning(self) -> None:
-        """Say again what an earlier call found, before more hours go into this judge."""
-        if self._latest and self._latest.warning:
+    async def begin(self, traces: Sequence[TraceIndex]) -> None:
+        """Say how this call relates to the earlier ones, and take in the graphs that they made."""
+        analysis, records = self._analysis, self._records
+        latest = Analysis.read(self._store)[0] if self._has_other_latest() else analysis
+        if not analysis.extends(latest):
+            log.warning(
+                "These settings differ from those of the run's latest analysis (%s), so the "
+                "results are kept apart. `--analysis %s` still reads the earlier ones.",
+                ", ".join(analysis.differences(latest)),
+                latest.id,
+            )
+        last = [stage for stage in records.stages if stage.needs_steps]
+        if done := sum(all(records.has(stage, trace) for stage in last) for trace in traces):
+            log.info("%d traces are already done.", done)
+        await self._take_all(traces)
+
+    def _has_other_latest(self) -> bool:
+        return any(call.analysis != self._analysis.id for call in self._store.launches()[-1:])
+
+    async def model_loaded(self, versions: dict[str, str]) -> None:
+        # Only now, so that a judge that cannot start does not become the run's latest analysis.
+        self._analysis.record_launch(self._store, self._launch, versions)
+        if self._latest and self._latest.warning:  # Again, before more hours go into this judge.
             log.warning("%s", self._latest.warning)
+        self._check()
 
-    async def add_finished(self, keys: Iterable[str]) -> None:
-        """Take in the graphs that earlier calls made."""
-        for key, index in self._store.index(keys):
-            if not self.wants_more:
-                break
-            if self._journals.steps_hash(index.text_key) in self._journals.edges:
-                await self._take(*self._store.read_traces([key]))
-        self.check()
-
-    async def add(self, trace: Trace) -> None:
-        """Take in a trace that has just been judged."""
+    async def trace_judged(self, trace: TraceIndex) -> None:
         if await self._take(trace) and len(self._sample) in SAMPLE_SIZES:
-            self.check()
+            self._check()
 
-    async def _take(self, trace: Trace) -> bool:
-        if not self.wants_more or trace.text_key in self._taken:
+    async def finish(self) -> None:
+        """Record the call, if no model's start has done so, and make the last check."""
+        self._analysis.record_launch(self._store, self._launch, {})
+        if (
+            self._launch.shard and self._wants_more
+        ):  # Small shards have enough graphs only together.
+            self._store = store = Store(self._store.folder)
+            self._records = StageRecords.of(store, self._analysis)
+            self._latest = self._analysis.read_check(store)
+            inputs = inputs_of(store, self._analysis.id, self._launch.name)
+            await self._take_all(store.index(counted_keys(list(inputs.values()))))
+        self._check()
+
+    async def _take_all(self, traces: Iterable[TraceIndex]) -> None:
+        for trace in traces:
+            await self._take(trace)
+
+    async def _take(self, index: TraceIndex) -> bool:
+        """Add a trace's graph to the sample, if it has one that can count."""
+        if not self._wants_more or index.text_key in self._taken:
             return False
-        clustering = self._journals.steps.get(trace.text_key)
-        estimate = clustering and self._journals.edges.get(clustering.edges_key)
-        if not clustering or not estimate or len(clustering.steps) < FEWEST_STEPS:
+        estimate = self._records.get(EDGES, index)
+        steps = estimate and self._records.get(STEPS, index)
+        if not (estimate and steps) or len(steps.steps) < FEWEST_STEPS:
             return False
-        self._taken.add(trace.text_key)
-        self.wants_more = len(self._taken) < LARGEST_SAMPLE
-        graph = Graph(trace.units, clustering, estimate, 1, 1)
-        self._sample.append(await asyncio.to_thread(compared, trace.question, trace.units, graph))
+        self._taken.add(index.text_key)
+        self._wants_more = len(self._taken) < LARGEST_SAMPLE
+        [trace] = self._store.read_traces([index.key])
+        graph = trace.question, trace.units, steps.starts, weight_matrix(estimate, len(steps.steps))
+        self._sample.append(await asyncio.to_thread(compare_with_encoder, *graph))
         return True
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Check the sample, if it is larger than the last one that was, and tell of any change."""
         if len(self._sample) <= self._checked:
             return
         before, self._latest = self._latest, assess(self._analysis.label, self._sample)
-        self._store.save_check(self._analysis, self._latest)
+        self._analysis.save_check(self._store, self._latest)
         if before and before.verdict == self._latest.verdict:
             return
         if warning := self._latest.warning:

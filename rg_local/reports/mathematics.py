@@ -1,4 +1,4 @@
-"""Finds the LaTeX in a text, and turns it into MathML that can hold nothing but mathematics."""
+"""Turns the formulas of a text into MathML that can hold nothing but mathematics."""
 
 import functools
 import re
@@ -7,21 +7,10 @@ from xml.etree.ElementTree import Element
 
 from pydantic import JsonValue
 
+from rg_local.traces.formulas import find_formulas
+
 LONGEST = 3000
 
-_FORMULA = re.compile(
-    rf"\\\[(?P<display>(?:(?!\\\[).){{1,{LONGEST}}}?)\\\]"
-    rf"|\$\$(?P<dollars>[^$]{{1,{LONGEST}}})\$\$"
-    rf"|\\\((?P<inline>(?:(?!\\\().){{1,{LONGEST}}}?)\\\)"
-    # Pandoc's rule, under which "$5 and $10" are prices.
-    r"|(?<![\\\w$])\$(?P<dollar>[^\s$](?:[^$\n]{0,400}[^\s$\\])?)\$(?!\d|<<)"
-    r"|(?P<boxed>\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){1,200}\})",
-    re.S,
-)
-# The text between two prices: "2 for each and 3", "20. It is 5", or "35+".
-_PRICE = re.compile(
-    r"\d[^\\]*(?:\s[a-z]{3}|\s(?:is|to|or|of|in)\s|[.?]\s+[A-Z])[^\\]*|[^\\]*[^\\^_][-=+*/(]"
-)
 # A macro can expand without end, and the others would hide text or make a link of it.
 _REFUSED = re.compile(r"\\(?:[gex]?def|let|\w*command|\w*environment|href|url|[hv]?phantom)\b")
 
@@ -84,16 +73,11 @@ def typeset(text: str, inline: bool = False) -> list[JsonValue]:
     """Split text into plain strings and a [source, is_display, tree] for each readable formula."""
     pieces: list[JsonValue] = []
     position = 0
-    for match in _FORMULA.finditer(text):
-        kind = match.lastgroup or ""
-        if kind == "dollar" and _PRICE.fullmatch(match[kind]):
-            continue
-        if tree := _convert(match[kind]):
-            pieces += [
-                text[position : match.start()],
-                [match[0], not inline and kind in ("display", "dollars"), tree],
-            ]
-            position = match.end()
+    for formula in find_formulas(text):
+        if tree := _convert(formula.latex):
+            is_displayed = formula.is_displayed and not inline
+            pieces += [text[position : formula.start], [formula.source, is_displayed, tree]]
+            position = formula.end
     return [piece for piece in (*pieces, text[position:]) if piece]
 
 
@@ -102,7 +86,7 @@ def typeset_answer(answer: str | None) -> list[JsonValue]:
     text = answer or ""
     is_bare = len(text) <= LONGEST and re.search(r"\\[A-Za-z]|[_^]\{|\w\^\w", text)
     has_words = re.search(r"(?<![\\{\w])[A-Za-z]{3,} +[A-Za-z]{2,}", text)
-    if is_bare and not has_words and not _FORMULA.search(text) and (tree := _convert(text)):
+    if is_bare and not has_words and not any(find_formulas(text)) and (tree := _convert(text)):
         return [[text, False, tree]]
     return typeset(text, inline=True)
 

@@ -66,10 +66,9 @@ def write_report(
 ) -> Path:
     """Write the report's files from statistics that are already computed. Returns the first."""
     path = path or run.folder / _name(text)
-    problems, ids, flagged, tokens = [], [], [], []
+    problems, flagged, tokens = [], [], []
     for row in run.rows():
         problems.append(row.problem_id)
-        ids.append(row.id)
         flagged.append(flags(row))
         tokens.append(row.tokens if found.tokenizer == ENGINE else row.estimated_tokens)
     if found.tokenizer not in (ENGINE, WORDS):
@@ -79,7 +78,7 @@ def write_report(
     for one in paths:
         run.check_output(one)
     shared = overview(run, found) | {
-        "total": len(ids),
+        "total": len(run),
         "problems": len(set(problems)),
         "hasText": text,
         "files": [
@@ -89,14 +88,14 @@ def write_report(
     }
     document = Document()
     with progress_bar(
-        "Writing the report", len(ids), show_progress and len(ids) > QUICK
+        "Writing the report", len(run), show_progress and len(run) > QUICK
     ) as progress:
         for number, part in enumerate(parts):
             with replacing(paths[number]) as file:
                 file.write(document.head().encode())
                 rows: list[dict[str, object]] = []
                 questions: dict[str, int] = {}
-                results = run.at_positions({place: ids[place] for place in part})
+                results = run.at_positions(part)
                 for place, result in zip(part, results, strict=True):
                     kept = result if text else without_text(result)
                     content = packed(kept, [len(unit) for unit in result.units])

@@ -13,7 +13,7 @@ class Stamp:
     def __init__(self, run: Run, include_truncated: bool) -> None:
         self.report = run.folder / "report.html"
         self._file = self.report.with_name(".report.stamp")
-        self._content = [run.fingerprint(), include_truncated]
+        self._content = [[r.fingerprint() for r in (run, *run.other_judges())], include_truncated]
 
     def _now(self) -> str:
         """Hash the run, the code and the report's files, which `rg-local report` may replace."""

@@ -15,7 +15,7 @@ def of_labels(
 ) -> Iterator[str]:
     """Count the traces whose input says right where we grade wrong, or the other way round."""
     counts: Counter[tuple[bool, bool]] = Counter()
-    for _, trace in store.index(keys):
+    for trace in store.index(keys):
         label = trace.harness_correct if trace.correct is None else trace.correct
         grade = grades.get(trace.grade_key) if trace.grade_key and label is not None else None
         if grade and grade.verdict in ("correct", "incorrect") and grade.correct != label:
@@ -52,7 +52,7 @@ def of_repeats(store: Store, inputs: Sequence[TraceList]) -> Iterator[str]:
         start = 0
         for size in listed.files.values() or [len(listed.traces)]:
             index = store.index(listed.traces[start : start + size])
-            texts = [trace.text_key for _, trace in index if trace.has_units]
+            texts = [trace.text_key for trace in index if trace.has_units]
             repeats += sum(text in seen for text in texts)
             seen.update(texts)
             start += size

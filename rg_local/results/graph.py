@@ -15,7 +15,8 @@ from rg_local.answers.history_record import AnswerHistory
 from rg_local.behaviours.records import Behaviours, Label
 from rg_local.method import votes
 from rg_local.method.edge_records import EdgeEstimate
-from rg_local.method.metrics import Metrics, forward_edges, measure
+from rg_local.method.edges import adjacency_matrix, weight_matrix
+from rg_local.method.metrics import Metrics, forward_edges, graph_metrics
 from rg_local.method.step_records import Clustering, Step
 from rg_local.results.drawing.backbone import Backbone, lay_out
 from rg_local.results.extra_metrics import ExtraMetrics, follow
@@ -118,23 +119,14 @@ class Graph:
         return [sum(map(len, self._units_of(step))) for step in self.clustering.steps]
 
     @cached_property
-    def _forward(self) -> NDArray[np.float64]:
-        forward = np.zeros((len(self.clustering.steps),) * 2)
-        for pair in self.estimate.pairs:
-            contradict, _, support = pair.probabilities
-            forward[pair.source, pair.target] = support - contradict
-        return forward.round(12)
-
-    @cached_property
     def weights(self) -> NDArray[np.float64]:
         """The paper's antisymmetric matrix W of p(support) - p(contradict)."""
-        return self._forward - self._forward.T
+        return weight_matrix(self.estimate, len(self.clustering.steps))
 
     @cached_property
     def adjacency(self) -> NDArray[np.int64]:
         """The paper's antisymmetric matrix A. Only the half above the diagonal holds edges."""
-        forward = votes.threshold(self._forward, *self._thresholds)
-        return forward - forward.T
+        return adjacency_matrix(self.weights, *self._thresholds)
 
     @cached_property
     def edges(self) -> list[Edge]:
@@ -143,7 +135,7 @@ class Graph:
 
     def edge_dicts(self) -> list[dict[str, Any]]:
         """The edges as plain dicts. Exports use this, since making a record of each is slow."""
-        weight = self._forward.item
+        weight = self.weights.item
         edges: list[dict[str, Any]] = [
             {
                 "source": source,
@@ -166,7 +158,7 @@ class Graph:
     @cached_property
     def metrics(self) -> Metrics:
         """The paper's four metrics, and the number of steps."""
-        return measure(self.adjacency)
+        return graph_metrics(self.adjacency)
 
     @cached_property
     def extra_metrics(self) -> ExtraMetrics:

@@ -18,7 +18,8 @@ import numpy as np
 from rg_local.behaviours.records import LABELS, MEANINGS, Label
 from rg_local.behaviours.repetition import wait_rate
 from rg_local.config.settings import OwnQuestion, slug
-from rg_local.results.result import Result, Values
+from rg_local.results.fields import Values
+from rg_local.results.result import Result
 from rg_local.util.errors import RgLocalError, one_line
 
 MeasureFunction = Callable[[Result], float | None]

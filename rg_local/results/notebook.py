@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rg_local.results.measures import Measure
 from rg_local.results.result import Result
 from rg_local.results.summary import OF_TEXT
-from rg_local.store.analysis import Analysis
+from rg_local.stages.analysis import Analysis
 from rg_local.util import notebook
 from rg_local.util.errors import one_line
 

@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 
 from rg_local.answers.extract import gold_answer
 from rg_local.answers.normalize import value_of
-from rg_local.traces.record import Trace
-from rg_local.util.records import Keyed, digest
+from rg_local.traces.record import Trace, UniqueNames
+from rg_local.util.records import Keyed, Record, digest
 
 LEAST_SHARED = 0.8
 """Two prompts ask one problem if the shorter has this share of its own words in the other."""
 
 
-class SplitProblems(Keyed):
+class SplitProblems(Record):
     """A new id for each problem that shares its id with another."""
 
     ids: dict[str, str]
@@ -27,6 +27,26 @@ class SplitProblems(Keyed):
     def id_of(self, trace: Trace) -> str:
         """The id of a trace's problem, which is the input's unless that is shared."""
         return self.ids.get(_prompt_key(trace), trace.problem_id) if self.ids else trace.problem_id
+
+
+class Names(Keyed):
+    """The ids that can be given only in view of all traces of a run."""
+
+    traces: list[str]
+    """Each trace's unique id, in order."""
+    problems: SplitProblems
+
+
+def find_names(traces: Iterable[Trace], key: str) -> Names:
+    """Give ids to the traces and their problems, in one pass."""
+    unique, names = UniqueNames(), list[str]()
+
+    def named(trace: Trace) -> Trace:
+        names.append(unique.claim(trace.name))
+        return trace
+
+    problems = split_problems(map(named, traces))
+    return Names(key=key, traces=names, problems=problems)
 
 
 @dataclass
@@ -61,7 +81,7 @@ def _gold(trace: Trace) -> str:
     return value.canonical if (value := value_of(gold)) else gold.lower()
 
 
-def split_problems(traces: Iterable[Trace], key: str) -> SplitProblems:
+def split_problems(traces: Iterable[Trace]) -> SplitProblems:
     """Find the ids that stand for several problems, and name each of those."""
     by_id: dict[str, dict[str, _Prompts]] = {}
     for trace in traces:
@@ -72,7 +92,7 @@ def split_problems(traces: Iterable[Trace], key: str) -> SplitProblems:
         prompts[own].conditions.add(trace.condition)
         prompts[own].golds.update([_gold(trace)] if trace.gold else [])
     if not (shared := {name: prompts for name, prompts in by_id.items() if len(prompts) > 1}):
-        return SplitProblems(key=key, ids={})
+        return SplitProblems(ids={})
 
     # Words that stand under most ids are those of a template or an instruction.
     counts = Counter(
@@ -86,7 +106,7 @@ def split_problems(traces: Iterable[Trace], key: str) -> SplitProblems:
         problems = _joined([prompts[own] for own in sorted(prompts)], common)
         if len(problems) > 1:
             ids |= {own: f"{name}#{min(one.keys)[:6]}" for one in problems for own in one.keys}
-    return SplitProblems(key=key, ids=ids)
+    return SplitProblems(ids=ids)
 
 
 def _joined(prompts: list[_Prompts], common: set[str]) -> list[_Prompts]:

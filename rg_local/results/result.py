@@ -3,27 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
-
-from pydantic import JsonValue
+from typing import Any, TypeVar
 
 from rg_local.answers.grade_record import Grade
 from rg_local.answers.history_record import AnswerHistory
 from rg_local.behaviours.records import LABELS, Behaviours, QuestionAnswers, Wording
-from rg_local.behaviours.repetition import count_tokens
+from rg_local.results.fields import FIELD_NAMES, TraceFields, Values
 from rg_local.results.graph import Graph
 from rg_local.results.private_ids import ID_FIELDS, hashed, is_text
+from rg_local.stages.analysis import QUESTION
 from rg_local.traces.units import offsets_in_reasoning
 from rg_local.util.records import Keyed
 
 R = TypeVar("R", bound=Keyed)
 
-Status = Literal["ok", "skipped", "failed", "pending"]
-Values = dict[str, int | float | None]
-"""With `int`, or pydantic would turn a count into a float."""
-
-QUESTION = "question:"
-"""Begins the name of each stage that answers one of the user's questions."""
 ENGINE, WORDS = "engine", "words"
 """The ways to count tokens that need no tokenizer."""
 FAILED_WITHOUT_TEXT = "the judge failed"
@@ -31,47 +24,28 @@ FAILED_WITHOUT_TEXT = "the judge failed"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(TraceFields):
     """One trace with its graph and its grade. Get one by iterating over a `Run`, or by id."""
 
-    id: str
-    """Unique in the run."""
-    source_id: str | None
-    """As the input gave it."""
-    status: Status
-    reason: str | None
-    """Why there is no graph."""
     graph: Graph | None
-    correct: bool | None
     grade: Grade | None
     """Our own grade, if the row has a gold answer and did not say whether it is correct."""
-    truncated: bool
+    awaits_grade: bool = field(repr=False)
+    """Whether we are to grade it, and have not yet."""
     split_by: str
-    problem_id: str
-    model: str
-    condition: str | None
     judge: str
     analysis: str
+    trace_key: str = field(repr=False)
     question: str = field(repr=False)
+    reasoning: str = field(repr=False)
     units: list[str] = field(repr=False)
+    unit_spans: Sequence[tuple[int, int]] = field(repr=False)
     answer: str | None = field(repr=False)
     gold: str | None = field(repr=False)
-    metadata: dict[str, JsonValue] = field(repr=False)
-    counted_correct: bool | None = None
-    """`correct` as accuracy counts it: a cut-off and a loop are wrong."""
-    looping: bool = False
-    """Whether the output ends by repeating one passage."""
-    generated_tokens: int | None = None
-    """The engine's count, for a study's traces."""
-    trace_key: str = field(default="", repr=False)
-    reasoning: str = field(default="", repr=False)
-    unit_spans: Sequence[tuple[int, int]] = field(default=(), repr=False)
-    extracted_answer: str | None = field(default=None, repr=False)
-    """The final answer that the response states, whether or not we graded it."""
-    awaits_grade: bool = field(default=False, repr=False)
-    """Whether we are to grade it, and have not yet."""
+    estimated_tokens: int = field(repr=False)
+    """The words and punctuation marks of the reasoning and the answer."""
     stages: Mapping[str, Keyed] = field(default_factory=dict, repr=False)
-    """The record of each finished stage beyond the edges, by the stage's name."""
+    """The record of each finished stage other than the grade and the graph, by the stage's name."""
     evaluate: "Callable[[Result], Values] | None" = field(default=None, repr=False, compare=False)
     """Computes `measures`. It comes from the run, which knows the user's own measures too."""
 
@@ -114,25 +88,10 @@ class Result:
         graded = self.grade.extracted if self.grade and self.grade.method else None
         return (self.history and self.history.final) or graded or self.extracted_answer
 
-    @cached_property
-    def estimated_tokens(self) -> int:
-        """The words and punctuation marks of the reasoning and the answer."""
-        return self.wording.tokens if self.wording else count_tokens(*self.units, self.answer or "")
-
-    @property
-    def tokens(self) -> int:
-        """Its length: the engine's count for a study's traces, and otherwise the estimate."""
-        return self.estimated_tokens if self.generated_tokens is None else self.generated_tokens
-
     @property
     def ids_with_text(self) -> list[str]:
         """The names of those of its ids that would give the question away."""
         return [name for name in ID_FIELDS if is_text(getattr(self, name), self.question)]
-
-    @property
-    def tokenizer(self) -> str:
-        """How `tokens` was counted."""
-        return WORDS if self.generated_tokens is None else ENGINE
 
     def to_dict(self, *, details: bool = False) -> dict[str, object]:
         """The record that `rg-local export` prints."""
@@ -151,30 +110,23 @@ class Result:
             "edges": graph.edge_dicts() if graph else [],
             "metrics": metrics,
             "extra_metrics": extra_metrics,
-            "reason": self.reason,
-            "source_id": self.source_id,
-            "problem_id": self.problem_id,
-            "model": self.model,
-            "condition": self.condition,
-            "truncated": self.truncated,
-            "counted_correct": self.counted_correct,
-            "looping": self.looping,
-            "tokens": self.tokens,
-            "tokenizer": self.tokenizer,
+            # The verdict is a part of `grade`.
+            **{name: getattr(self, name) for name in FIELD_NAMES if name != "verdict"},
             "split_by": self.split_by,
             "grade": self.grade and self.grade.model_dump(exclude={"key", "usage"}),
-            "extracted_answer": self.extracted_answer,
             "judge": self.judge,
             "analysis": self.analysis,
         }
         for name in ("tau_pos", "tau_neg", "samples", "max_error", "converged", "windowed"):
             record[name] = getattr(graph, name) if graph else None
-        record["metadata"] = self.metadata
         record["transitions"] = self.behaviours and {
             before: dict(zip(LABELS, counts, strict=True))
             for before, counts in zip(LABELS, self.behaviours.transitions, strict=True)
         }
         record["questions"] = {name: one.as_dicts() for name, one in self.own_answers.items()}
+        for name, stored in self.stages.items():
+            if not isinstance(stored, Behaviours | AnswerHistory | Wording | QuestionAnswers):
+                record[name] = stored.model_dump(mode="json", exclude={"key", "usage"})
         if details:
             record["details"] = graph.details() | self._text_details() if graph else None
         return record
@@ -208,7 +160,7 @@ def without_text(result: Result) -> Result:
     if history := result.history:
         candidates = [one.model_copy(update={"answer": ""}) for one in history.candidates]
         stages["answers"] = history.model_copy(update={"final": None, "candidates": candidates})
-    hidden = replace(
+    return replace(
         result,
         **{name: hashed(getattr(result, name)) for name in result.ids_with_text},  # type: ignore[arg-type]
         reason=FAILED_WITHOUT_TEXT if result.status == "failed" else result.reason,
@@ -225,5 +177,3 @@ def without_text(result: Result) -> Result:
         # A measure may need the text, so it is computed on the original.
         evaluate=lambda _: result.measures,
     )
-    vars(hidden)["estimated_tokens"] = result.estimated_tokens
-    return hidden

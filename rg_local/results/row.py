@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-from pydantic import JsonValue
 
 from rg_local.answers.normalize import value_of
+from rg_local.results.fields import TraceFields, Values
 from rg_local.results.measures import Measure, evaluate
 from rg_local.results.private_ids import hashed
-from rg_local.results.result import FAILED_WITHOUT_TEXT, Result, Status, Values
-from rg_local.util.records import Keyed, Usage, digest
+from rg_local.results.result import FAILED_WITHOUT_TEXT, Result
+from rg_local.util.records import Usage, digest
 
 THRESHOLD_SHIFTS = (-0.1, -0.05, 0.05, 0.1)
 """Findings are tested again with both thresholds moved by each of these."""
@@ -29,48 +29,31 @@ def shifted(thresholds: tuple[float, float]) -> list[tuple[float, float]]:
     return list(zip(tau_pos, tau_neg, strict=True))
 
 
-class Row(Keyed):
-    """The fields that it shares with `Result` mean the same. It has no text but the answer."""
+@dataclass(frozen=True, kw_only=True)
+class Row(TraceFields):
+    """Its fields mean the same as those of `Result`. It has no text but the answer."""
 
-    key: str = ""
-    """Its key in the run's cache."""
     trace_key: str
-    id: str
-    source_id: str | None
-    problem_id: str
-    ids_with_text: list[str] = []
-    content_hash: str = ""
-    """A hash of the input row's content, which neither its place nor its file's name changes."""
-    model: str
-    condition: str | None
-    status: Status
-    reason: str | None
-    correct: bool | None
-    counted_correct: bool | None
-    verdict: str | None
+    ids_with_text: list[str]
     awaits_grade: bool
-    truncated: bool
-    looping: bool
-    tokens: int
-    tokenizer: str
     estimated_tokens: int
+    measures: Values
+    content_hash: str
+    """A hash of the input row's content, which neither its place nor its file's name changes."""
     units: int
     edges: int | None = None
     samples: int | None = None
     max_error: float | None = None
     converged: bool | None = None
     windowed: bool | None = None
-    extracted_answer: str | None
     vote: str | None
     """The final answer in a form in which equal answers are equal strings."""
-    metadata: dict[str, JsonValue]
-    measures: Values
-    at_other_thresholds: list[Values] = []
+    at_other_thresholds: Sequence[Values] = ()
     """The measures that read the edges, at each pair of `shifted` thresholds."""
     timeline: str = ""
     """The initial of the behaviour at each of `TIMELINE_PLACES` even places in the reasoning."""
-    transitions: list[list[int]] = []
-    costs: dict[str, Usage] = {}
+    transitions: Sequence[list[int]] = ()
+    costs: dict[str, Usage]
     """By the key of what was paid for, since traces with one text share a result."""
 
     @classmethod
@@ -89,7 +72,7 @@ class Row(Keyed):
             found = {
                 n: getattr(graph, n) for n in ("samples", "max_error", "converged", "windowed")
             }
-            found["edges"] = np.count_nonzero(graph.adjacency) // 2
+            found["edges"] = int(np.count_nonzero(graph.adjacency)) // 2
             found["at_other_thresholds"] = [
                 evaluate(retested, replace(result, graph=graph.with_thresholds(*pair)))
                 for pair in (shifted((graph.tau_pos, graph.tau_neg)) if retested else [])
@@ -98,15 +81,14 @@ class Row(Keyed):
             found["timeline"] = behaviours.timeline(TIMELINE_PLACES)
             found["transitions"] = behaviours.transitions
         value = value_of(result.final_answer)
-        return cls(
-            **{name: getattr(result, name) for name in _SHARED},
-            verdict=grade and grade.verdict,
-            content_hash=digest([getattr(result, name) for name in _CONTENT]),
-            units=len(result.units),
-            vote=value.canonical if value else result.final_answer,
-            costs={key: usage for key, usage in costs.items() if usage.requests},
-            **found,
-        )
+        found |= {
+            "content_hash": digest([getattr(result, name) for name in _CONTENT]),
+            "units": len(result.units),
+            "vote": value.canonical if value else result.final_answer,
+            "costs": {key: usage for key, usage in costs.items() if usage.requests},
+        }
+        shared = (f.name for f in fields(cls) if f.name not in found and hasattr(result, f.name))
+        return cls(**{name: getattr(result, name) for name in shared}, **found)
 
     def flat(self, text: bool = True) -> dict[str, Any]:
         """Its cells in the table of traces. Without `text`, it has no answer and no metadata."""
@@ -119,8 +101,3 @@ class Row(Keyed):
 
 
 _CONTENT = ("source_id", "question", "reasoning", "answer", "correct", "metadata")
-_SHARED = (
-    *("trace_key", "id", "source_id", "problem_id", "model", "condition", "status", "reason"),
-    *("correct", "counted_correct", "awaits_grade", "truncated", "looping", "tokens", "tokenizer"),
-    *("estimated_tokens", "extracted_answer", "metadata", "measures", "ids_with_text"),
-)

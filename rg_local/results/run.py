@@ -2,29 +2,26 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
-from rg_local.answers.choices import choice_of
-from rg_local.answers.extract import short_reply, stated_answer
-from rg_local.answers.grade_record import answer_text
 from rg_local.results import cautions, row_cache
-from rg_local.results.graph import Graph
 from rg_local.results.measures import (
     MEASURES,
     MeasureFunction,
-    evaluate,
     own_measures,
     question_measures,
 )
 from rg_local.results.notebook import SHOWN_ROWS, run_html
-from rg_local.results.problems import SplitProblems, split_problems
-from rg_local.results.result import Result, Status
+from rg_local.results.problems import Names, find_names
+from rg_local.results.reading import ResultReader, StoredResult
+from rg_local.results.result import Result
 from rg_local.results.row import Row
+from rg_local.results.row_cache import CachedRow
 from rg_local.results.summary import Summary, summarize
 from rg_local.results.tables import (
     RESERVED_NAMES,
@@ -34,19 +31,28 @@ from rg_local.results.tables import (
     parts_of,
     text_columns,
 )
+from rg_local.stages.analysis import Analysis
+from rg_local.stages.grades import GRADE
+from rg_local.stages.records import StageRecords
 from rg_local.stages.table import EDGES
 from rg_local.store.inputs import counted_attempts, counted_keys, input_files, inputs_of
 from rg_local.store.store import Store
 from rg_local.store.study_state import StudyState
 from rg_local.traces.originals import Original
-from rg_local.traces.record import Trace, UniqueNames
+from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath, TemporaryFolder
 from rg_local.util.records import Usage, code_hash, digest
-from rg_local.util.secrets import without_secrets
+from rg_local.util.workers import available_cores, run_in_order
 
 if TYPE_CHECKING:
     import pandas
+
+T = TypeVar("T")
+
+FEWEST_FOR_A_PROCESS = 1000
+"""A worker process takes as long to start as this many results take to read."""
+RESULTS_A_BATCH = 250
 
 
 class UnknownId(RgLocalError, KeyError):
@@ -89,19 +95,20 @@ class Run:
         self, store: Store, analysis: str | None, tau_pos: float | None, tau_neg: float | None
     ) -> None:
         self._store = store
-        # Before anything is read, so that it is never newer than what this object holds.
-        self._store_fingerprint = store.fingerprint()
-        self.analysis, name = store.analysis(analysis)
+        self.analysis, name = Analysis.read(store, analysis)
         self.thresholds = tau_pos or self.analysis.tau_pos, tau_neg or self.analysis.tau_neg
         self.measures = [*MEASURES, *question_measures(self.analysis.questions)]
         self._temporary = TemporaryFolder.at(store.folder)
         self.label = name or self.analysis.id
         self._was_chosen = analysis is not None
-        self._journals = store.journals(self.analysis)
-        self.check = store.check(self.analysis)
+        self._records = StageRecords.of(store, self.analysis)
+        # All at once, so that this object does not change while other processes add results.
+        for stage in self._records.stages:
+            self._records.journal(stage)
+        self.check = self.analysis.read_check(store)
         self._reasons: dict[str, str] = {}
         self._failed_usage = Usage()
-        for failure in self._journals.graph_failures.history():
+        for failure in self._records.failures(EDGES).history():
             self._reasons[failure.key] = failure.reason
             self._failed_usage += failure.usage
         self._inputs = list(inputs_of(store, self.analysis.id, name).values())
@@ -119,31 +126,27 @@ class Run:
         return len(self._keys)
 
     def __iter__(self) -> Iterator[Result]:
-        names = UniqueNames()
-        for trace in self._store.read_traces(self._keys):
-            yield self._result(trace, names.claim(trace.name))
+        return self.at_positions(range(len(self)))
 
     def __getitem__(self, trace_id: str | int) -> Result:
         """The result with this id. A number is taken as an id too, and never as a position."""
-        key = self._keys_by_id.get(str(trace_id))
-        if key is None:
-            some = one_line(", ".join(map(repr, islice(self._keys_by_id, 3))))
+        position = self._positions.get(str(trace_id))
+        if position is None:
+            some = one_line(", ".join(map(repr, islice(self._positions, 3))))
             raise UnknownId(
                 f"No trace has the id {one_line(repr(trace_id))}. The first ids are {some}. "
                 "For a position or a slice, use list(run)."
             )
-        [trace] = self._store.read_traces([key])
-        return self._result(trace, str(trace_id))
+        return next(self.at_positions([position]))
 
     def __contains__(self, item: object) -> bool:
         if isinstance(item, Result):
             return any(result == item for result in self)
-        return str(item) in self._keys_by_id
+        return str(item) in self._positions
 
     @cached_property
-    def _keys_by_id(self) -> dict[str, str]:
-        names = UniqueNames()
-        return {names.claim(trace.name): trace.key for trace in self._store.read_traces(self._keys)}
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self._names.traces)}
 
     def __repr__(self) -> str:
         place = "a temporary folder" if self._temporary else self.folder
@@ -181,50 +184,61 @@ class Run:
         analysis = {"judge": self.analysis.label, "analysis": self.analysis.id}
         return analysis | {"tau_pos": tau_pos, "tau_neg": tau_neg}
 
+    def at_positions(self, positions: Iterable[int]) -> Iterator[Result]:
+        """The results at some positions."""
+        return map(self._reader().read, map(self._locate, positions))
+
+    def positions_of(self, ids: Iterable[str]) -> list[int]:
+        """The positions of some ids, in the run's order."""
+        return sorted(self._positions[name] for name in ids)
+
+    def map(self, function: Callable[[Result], T], positions: Sequence[int]) -> Iterator[T]:
+        """Apply a function to the results at some positions, on all cores if there are many."""
+        processes = min(available_cores(), len(positions) // FEWEST_FOR_A_PROCESS)
+        if processes < 2 or self._has_own_measures:  # A user's function may not work elsewhere.
+            return map(function, self.at_positions(positions))
+        reader, size = self._reader(), RESULTS_A_BATCH
+        batches = (positions[start : start + size] for start in range(0, len(positions), size))
+        jobs = (partial(reader.map, function, list(map(self._locate, b))) for b in batches)
+        return chain.from_iterable(run_in_order(jobs, processes))
+
     def rows(self, retested: bool = False) -> Iterator[Row]:
         """Each result's numbers, in order. With `retested`, at other thresholds too."""
-        has_own = any(measure.topic == "own" for measure in self.measures)
-        is_cached = len(self) >= row_cache.FEWEST_TRACES and not has_own
-        again = [one for one in self.measures if one.reads_edges and (retested or is_cached)]
+        is_cached = len(self) >= row_cache.FEWEST_TRACES and not self._has_own_measures
+        again = [m for m in self.measures if m.reads_edges and (retested or is_cached)]
+        make = partial(self.map, partial(Row.of, retested=again))
+        if not is_cached:
+            return make(range(len(self)))
+        measured = [measure.name for measure in self.measures]
+        made_with = [self.analysis.id, self.thresholds, measured, self._names.problems.ids]
+        cache = self._store.journal("cache", digest([*made_with, code_hash(".")]), CachedRow)
+        return row_cache.cached_rows(cache, self._fingerprints(), make)
 
-        def make(key: str) -> Row:
-            [trace] = self._store.read_traces([key])
-            return Row.of(self._result(trace, trace.name), again)
+    @property
+    def _has_own_measures(self) -> bool:
+        return any(measure.topic == "own" for measure in self.measures)
 
-        found: Iterator[Row] = map(make, self._keys)
-        if is_cached:
-            measured = [one.name for one in self.measures]
-            cache = self._store.row_cache(
-                digest(
-                    [
-                        self.analysis.id,
-                        self.thresholds,
-                        measured,
-                        self._problems.ids,
-                        code_hash("."),
-                    ]
-                )
-            )
-            found = row_cache.cached_rows(cache, self._cache_keys(), make)
-        names = UniqueNames()
-        for row in found:
-            name = names.claim(row.id)
-            yield row if name == row.id else row.model_copy(update={"id": name})
+    def _reader(self) -> ResultReader:
+        return ResultReader(self.analysis, self.thresholds, self.measures, self._names.problems)
 
-    def _cache_keys(self) -> Iterator[tuple[str, str]]:
-        """Yield each trace's key, with a hash of which records its result is made from."""
-        journals = self._journals
-        for key, index in self._store.index(self._keys):
-            steps_hash = journals.steps_hash(index.text_key)
-            parts = [
-                key,
-                journals.grades.location(index.wanted_grade(self.analysis.regrade)),
-                journals.steps.location(index.text_key),
-                *(one.results.location(steps_hash) for one in journals.stages.values()),
-                *(one.results.location(key) for one in journals.text_stages.values()),
-                self._reasons.get(index.text_key, ""),
-            ]
-            yield key, digest(parts)
+    def _locate(self, position: int) -> StoredResult:
+        [index], records = self._store.index([self._keys[position]]), self._records
+        trace = self._store.traces.locate(index.key)
+        assert trace is not None
+        return StoredResult(
+            id=self._names.traces[position],
+            trace=trace,
+            records={
+                name: location
+                for name, stage in records.by_name.items()
+                if (location := records.journal(stage).locate(records.key(stage, index)))
+            },
+            failure=self._reasons.get(index.text_key),
+            wants_grade=index.wanted_grade(self.analysis.regrade) is not None,
+        )
+
+    def _fingerprints(self) -> list[str]:
+        return [self._locate(position).fingerprint for position in range(len(self))]
 
     def originals(self, positions: Iterable[int]) -> Iterator[tuple[Trace, Original | None, int]]:
         """For some positions: the trace, its input row if the run has it, and its place there."""
@@ -245,7 +259,7 @@ class Run:
 
     def other_judges(self) -> Iterator["Run"]:
         """The latest analysis by each other judge of this run, unless it is uninformative."""
-        latest = {one.label: label for label, one in self._store.analyses().items()}
+        latest = {one.label: label for label, one in Analysis.read_all(self._store).items()}
         for judge, label in latest.items():
             if judge != self.analysis.label:
                 other = Run(self._store, label, None, None)
@@ -281,7 +295,7 @@ class Run:
                 "This analysis is from an earlier release, and has no behaviours, answer history "
                 "or repetition. `rg-local analyze RUN` adds them, and needs no judge."
             )
-        others = [label for label in self._store.analyses() if label != self.label]
+        others = [label for label in Analysis.read_all(self._store) if label != self.label]
         # Whoever named or chose the analysis knows which one it is.
         if others and not self._was_chosen and self.label == self.analysis.id:
             notes.append(
@@ -293,13 +307,13 @@ class Run:
     @cached_property
     def cautions_across_inputs(self) -> list[str]:
         """Those cautions that reading one input cannot show."""
-        grades, regrade = self._journals.grades, self.analysis.regrade
+        grades, regrade = self._records.journal(self._records.by_name[GRADE]), self.analysis.regrade
         notes = [
             *cautions.of_labels(self._store, self._keys, grades, regrade),
             *cautions.of_cut_offs(self._inputs),
             *cautions.of_repeats(self._store, self._inputs),
         ]
-        if shared := {name.rpartition("#")[0] for name in self._problems.ids.values()}:
+        if shared := {name.rpartition("#")[0] for name in self._names.problems.ids.values()}:
             notes.append(
                 f"{len(shared)} problem ids each stand for different questions, which count as "
                 "different problems. Their ids have a suffix after #."
@@ -307,11 +321,12 @@ class Run:
         return notes
 
     @cached_property
-    def _problems(self) -> SplitProblems:
+    def _names(self) -> Names:
         """Finding them takes a pass over all traces, so a large run keeps the outcome."""
-        key, cache = digest([self._keys, code_hash(".")]), self._store.problem_cache()
+        key = digest([self._keys, code_hash(".")])
+        cache = self._store.journal("cache", "names", Names)
         if (found := cache.get(key)) is None:
-            found = split_problems(self._store.read_traces(self._keys), key)
+            found = find_names(self._store.read_traces(self._keys), key)
             if len(self) >= row_cache.FEWEST_TRACES:
                 with suppress(RgLocalError):  # Such as a colleague's run, which can only be read.
                     cache.add([found])
@@ -348,9 +363,9 @@ class Run:
 
     def fingerprint(self) -> str:
         """A hash of what this object holds, which differs if results were added to the folder."""
-        inputs = [one.model_dump() for one in self._inputs]
-        parts = [self._store_fingerprint, self.analysis.id, self.label, inputs, self.cautions()]
-        return digest(parts)
+        inputs = [listed.model_dump() for listed in self._inputs]
+        about = [self.analysis.id, self.label, inputs, self.cautions(), str(self.check)]
+        return digest([*about, self._fingerprints()])
 
     def missing_attempts(self) -> dict[tuple[str, str | None], int]:
         """For each model and condition of a study, the number of attempts that have no trace."""
@@ -360,76 +375,3 @@ class Run:
             if cell.missing
             for trace in self._store.read_traces(cell.traces[:1])
         }
-
-    def at_positions(self, ids: Mapping[int, str]) -> Iterator[Result]:
-        """The results at some positions, given the ids that a full pass found for them."""
-        traces = self._store.read_traces(self._keys[position] for position in ids)
-        return map(self._result, traces, ids.values())
-
-    def _result(self, trace: Trace, name: str) -> Result:
-        [(_, index)] = self._store.index([trace.key])
-        steps_hash = self._journals.steps_hash(index.text_key)
-        records = {
-            stage_name: record
-            for stage_name, stage in self._journals.stages.items()
-            if steps_hash and (record := stage.results.get(steps_hash))
-        }
-        records |= {
-            stage_name: record
-            for stage_name, stage in self._journals.text_stages.items()
-            if (record := stage.results.get(trace.key))
-        }
-        estimate = records.pop(EDGES.name, None)
-        clustering = estimate and self._journals.steps.get(index.text_key)
-        graph = None
-        status: Status
-        if not trace.units:
-            status, reason = "skipped", "the reasoning is empty"
-        elif clustering and estimate:
-            status, reason = "ok", None
-            labels = records.get("behaviours") or records.get("judged_behaviours")
-            parts = trace.units, clustering, estimate, *self.thresholds, trace.truncated
-            graph = Graph(*parts, labels, records.get("answers"))
-        elif index.text_key in self._reasons:
-            status, reason = "failed", self._reasons[index.text_key]
-        else:
-            status, reason = "pending", "not analysed yet; run analyze again to resume"
-        grade, correct = None, trace.correct
-        if grade_key := index.wanted_grade(self.analysis.regrade):
-            grade = self._journals.grades.get(grade_key)
-            correct = grade.correct if grade else None
-        looping = trace.looping
-        text = answer_text(trace) or ""
-        # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
-        spoiled = (trace.truncated or looping) and (correct is not None or trace.gold is not None)
-        return Result(
-            id=name,
-            source_id=trace.id,
-            status=status,
-            reason=reason,
-            graph=graph,
-            correct=correct,
-            grade=grade,
-            split_by=trace.split_by,
-            truncated=trace.truncated,
-            problem_id=self._problems.id_of(trace),
-            model=trace.model,
-            condition=trace.condition,
-            judge=self.analysis.label,
-            analysis=self.analysis.id,
-            question=trace.question,
-            units=trace.units,
-            answer=trace.answer,
-            gold=trace.gold,
-            metadata=without_secrets(trace.metadata),
-            counted_correct=False if spoiled else correct,
-            looping=looping,
-            generated_tokens=trace.tokens,
-            trace_key=trace.key,
-            reasoning=trace.reasoning,
-            unit_spans=trace.unit_spans,
-            extracted_answer=choice_of(trace) or stated_answer(text) or short_reply(text),
-            awaits_grade=bool(grade_key) and grade is None,
-            stages=records,
-            evaluate=partial(evaluate, self.measures),
-        )

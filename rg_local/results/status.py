@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rg_local.stages.table import EDGES
-from rg_local.store.analysis import Analysis
+from rg_local.stages.analysis import Analysis
+from rg_local.stages.grades import GRADE
+from rg_local.stages.records import StageRecords
+from rg_local.stages.table import EDGES, STEPS
 from rg_local.store.inputs import counted_keys, inputs_of
 from rg_local.store.records import TraceList
 from rg_local.store.store import Store, latest_reasons
@@ -98,7 +100,7 @@ def status(folder: Path, wanted: str | None) -> Status:
         has_analysis = bool(labels)
     else:
         has_analysis = wanted in labels or plan is None or wanted != plan.name
-    analysis, name = store.analysis(wanted) if has_analysis else (None, None)
+    analysis, name = Analysis.read(store, wanted) if has_analysis else (None, None)
 
     inputs = study.upcoming(wanted)
     if inputs is None:
@@ -158,36 +160,23 @@ def _judging(
     `total` also counts the traces that the run does not hold yet.
     """
     if analysis is None:
-        waiting = [_Tally(name) for name in ("grade", "steps", EDGES.name)]
+        waiting = [_Tally(name) for name in (GRADE, STEPS.name, EDGES.name)]
         for tally in waiting:
             tally.remaining = total
         return waiting, 0
-    journals = store.journals(analysis)
-    grade, steps = _Tally("grade", journals.grades.times), _Tally("steps", journals.steps.times)
-    later = {name: _Tally(name, one.results.times) for name, one in journals.stages.items()}
-    reasons = {name: latest_reasons(one.failures) for name, one in journals.stages.items()}
-    text = {name: _Tally(name, one.results.times) for name, one in journals.text_stages.items()}
-    grade_reasons = latest_reasons(store.failures(analysis.grades_key))
-    skipped = 0
-    for trace_key, trace in store.index(keys):
-        total -= 1
-        if key := trace.wanted_grade(analysis.regrade):
-            grade.count(key in journals.grades, grade_reasons.get(key))
-        if not trace.has_units:
-            skipped += 1
-            continue
-        for name, one in journals.text_stages.items():
-            text[name].count(trace_key in one.results)
-        steps_hash = journals.steps_hash(trace.text_key)
-        graph_failure = reasons[EDGES.name].get(trace.text_key)
-        steps.count(steps_hash is not None, graph_failure)
-        if steps_hash is None and graph_failure is not None:
-            continue  # A trace that failed at its steps counts there alone.
-        for name, stage in journals.stages.items():
-            later[name].count(steps_hash in stage.results, reasons[name].get(trace.text_key))
-    for tally in (steps, *later.values(), *text.values()):
-        tally.remaining += total
-    # Whether the traces to come will need a grade is a guess from the others.
-    if grade.done or grade.remaining:
-        grade.remaining += total
-    return [grade, steps, *later.values(), *text.values()], skipped
+    records, traces = StageRecords.of(store, analysis), list(store.index(keys))
+    steps_reasons, tallies = latest_reasons(records.failures(STEPS)), []
+    # The graph's stages are listed before those that read only the text.
+    for stage in sorted(records.by_name.values(), key=lambda s: s.name in analysis.text_stages):
+        tally = _Tally(stage.name, records.journal(stage).times)
+        reasons = latest_reasons(records.failures(stage))
+        for trace in traces:
+            # A trace that failed at its steps counts there alone.
+            has_no_steps = trace.text_key in steps_reasons and not records.has(STEPS, trace)
+            if (key := stage.key(trace)) and not (stage.needs_steps and has_no_steps):
+                tally.count(records.has(stage, trace), reasons.get(key))
+        # Whether the traces to come will need a grade is a guess from the others.
+        if stage.name != GRADE or tally.done or tally.remaining:
+            tally.remaining += total - len(traces)
+        tallies.append(tally)
+    return tallies, sum(not trace.has_units for trace in traces)

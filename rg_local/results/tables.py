@@ -1,8 +1,10 @@
 """Results as flat tables, with a row for each trace, each step or each edge."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from rg_local.results.fields import TraceFields
 from rg_local.results.measures import Measure
 from rg_local.results.result import Result
 from rg_local.util.errors import RgLocalError
@@ -18,32 +20,16 @@ TABLES = ("traces", "steps", "edges")
 Columns = dict[str, type]
 
 _PROVENANCE: Columns = {"judge": str, "analysis": str, "tau_pos": float, "tau_neg": float}
-_BEFORE_MEASURES: Columns = {
-    "id": str,
-    "source_id": str,
-    "problem_id": str,
-    "model": str,
-    "condition": str,
-    "status": str,
-    "reason": str,
-    "correct": bool,
-    "counted_correct": bool,
-    "verdict": str,
-    "truncated": bool,
-    "looping": bool,
-    "tokens": int,
-    "units": int,
-    "steps": int,
-    "edges": int,
+_OF_TRACE: Columns = {
+    field.name: next((kind for kind in (bool, int) if field.type in (kind, kind | None)), str)
+    for field in fields(TraceFields)
 }
-_AFTER_MEASURES: Columns = {
-    "samples": int,
-    "max_error": float,
-    "converged": bool,
-    "windowed": bool,
-    **_PROVENANCE,
-    "metadata": str,
+# Programs may read columns by position, so these three stay after the graph's columns.
+_LATE: Columns = {
+    name: _OF_TRACE.pop(name) for name in ("metadata", "tokenizer", "extracted_answer")
 }
+_SIZES: Columns = {"units": int, "steps": int, "edges": int}
+_SAMPLING: Columns = {"samples": int, "max_error": float, "converged": bool, "windowed": bool}
 _STEPS: Columns = {
     "id": str,
     "step": int,
@@ -64,7 +50,6 @@ _EDGES: Columns = {
     "sign_probability": float,
 }
 
-_LAST: Columns = {"tokenizer": str, "extracted_answer": str}
 _TEXTS: dict[str, Columns] = {
     "traces": {"question": str, "reasoning": str, "answer": str, "gold": str},
     "steps": {"text": str},
@@ -72,9 +57,7 @@ _TEXTS: dict[str, Columns] = {
 }
 
 RESERVED_NAMES = {
-    *_BEFORE_MEASURES,
-    *_AFTER_MEASURES,
-    *_LAST,
+    *(_OF_TRACE | _SIZES | _SAMPLING | _PROVENANCE | _LATE),
     # Keys of the JSONL export and of the statistics, which hold measures by name too.
     *("dead_end_steps", "contradicted_steps", "accuracy", "score"),
 }
@@ -82,7 +65,7 @@ RESERVED_NAMES = {
 
 
 def columns_of(table: str, measures: Sequence[Measure], questions: Iterable[str] = ()) -> Columns:
-    """The names and types of a table's columns. Those of the first release keep their places."""
+    """The names and types of a table's columns."""
     if table not in TABLES:
         raise RgLocalError(f"The table must be traces, steps or edges, not {table!r}.")
     if table == "edges":
@@ -91,7 +74,7 @@ def columns_of(table: str, measures: Sequence[Measure], questions: Iterable[str]
         return _STEPS | {"kind": str} | {f"question.{name}": str for name in questions}
     kinds: Columns = {one.name: int if one.shown_as == "count" else float for one in measures}
     of_graph = {one.name: kinds[one.name] for one in measures if one.topic == "structure"}
-    return _BEFORE_MEASURES | of_graph | _AFTER_MEASURES | _LAST | kinds
+    return _OF_TRACE | _SIZES | of_graph | _SAMPLING | _PROVENANCE | _LATE | kinds
 
 
 def text_columns(table: str) -> Columns:
@@ -143,11 +126,11 @@ def data_frame(rows: Iterable[dict[str, Any]], columns: Columns) -> "pandas.Data
         name: pandas.Series(column, dtype=_dtype(columns[name], column))
         for name, column in values.items()
     }
-    for field in dict.fromkeys(field for fields in metadata for field in fields):
+    for field in dict.fromkeys(field for row in metadata for field in row):
         name = field
         while name in series:
             name = f"metadata.{name}"
-        cells = [fields.get(field) for fields in metadata]
+        cells = [row.get(field) for row in metadata]
         # Beside a missing value, pandas would round a long integer to a float.
         is_long = any(isinstance(cell, int) and abs(cell) > LARGEST_EXACT for cell in cells)
         series[name] = pandas.Series(cells, dtype=object if is_long else None)

@@ -1,140 +1,139 @@
-"""The tables of the stages that compute a result for each trace.
+"""The list of stages.
 
-The store, resuming, `status` and `Run` all go through these tables. A new entry gets a folder of
+The runner, `status`, `Run` and the exports all go through this list. A new entry gets a folder of
 its own, keyed by its own settings, so adding or changing it redoes no graph.
 """
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import JsonValue
-
-from rg_local.answers import history
+from rg_local.answers import grader, history
 from rg_local.answers.history_record import AnswerHistory
 from rg_local.behaviours import asking, model, repetition
 from rg_local.behaviours.records import Behaviours, QuestionAnswers, Wording
 from rg_local.config.settings import Settings
-from rg_local.judges.base import Judge
+from rg_local.engines.prompting.prompts import Prompts
 from rg_local.method.edge_records import EdgeEstimate
 from rg_local.method.step_records import Clustering
-from rg_local.results.result import QUESTION
+from rg_local.stages.analysis import QUESTION, Analysis
+from rg_local.stages.grades import grade_stages
+from rg_local.stages.stage import ModelRole, Stage, StageSettings, StageTask, by_text, by_trace
 from rg_local.traces.record import Trace
-from rg_local.util.progress import Progress
-from rg_local.util.records import Keyed
 
-R = TypeVar("R", bound=Keyed)
 T = TypeVar("T")
 
-StageSettings = dict[str, JsonValue]
+
+def _on_any_core(function: Callable[[Trace], T], task: StageTask) -> Awaitable[T]:
+    return task.workers.run(partial(function, task.trace), len(task.trace.reasoning))
 
 
-@dataclass(frozen=True)
-class Stage(Generic[R]):
-    """One kind of result that the judge makes from a trace's steps."""
+async def _answer_history(task: StageTask) -> AnswerHistory:
+    async def same_answer(one: str, other: str) -> bool | None:
+        verdict, _ = await grader.compare(one, other, task.checker, task.models.settings.tolerance)
+        return {"correct": True, "incorrect": False}.get(verdict)
 
-    name: str
-    """Its row in `status`, and up to any colon its folder in the run."""
-    record: type[R]
-    """What it stores. A record's key must be the clustering's `edges_key`, a hash of the steps."""
-    settings: Callable[[Judge], StageSettings | None]
-    """All that decides its results, beside the steps. None turns it off."""
-    compute: Callable[[Judge, Trace, Clustering, Progress], Awaitable[R]]
-    """Raises TraceError to fail one trace, which the next call then retries."""
+    mentions = await _on_any_core(history.find_mentions, task)
+    return await history.answer_history(task.trace, mentions, same_answer)
 
 
-class Helpers(Protocol):
-    """What a stage that needs no judge can use."""
-
-    async def on_any_core(self, function: Callable[[Trace], T], trace: Trace) -> T:
-        """Call a module's function, perhaps in another process."""
-
-    async def same_answer(self, one: str, other: str) -> bool | None:
-        """Compare two answers as the grader would. None means that it cannot tell."""
+async def _steps(task: StageTask) -> Clustering:
+    task.judge.check_size(task.trace)
+    return await task.judge.steps(task.trace, task.progress)
 
 
-@dataclass(frozen=True)
-class TextStage(Generic[R]):
-    """One kind of result that needs only the trace. Analyses with any judge share it."""
-
-    name: str
-    record: type[R]
-    """What it stores. A record's key must be the trace's."""
-    settings: Callable[[Settings], StageSettings | None]
-    compute: Callable[[Trace, Helpers], Awaitable[R]]
+def _asking_settings(prompts: Prompts, name: str) -> StageSettings:
+    return {"method": asking.METHOD, "prompt": prompts.hash(name)}
 
 
-def _asking_settings(judge: Judge, prompt: str) -> StageSettings:
-    return {"method": asking.METHOD, "prompt": judge.prompts.hash(prompt)}
-
-
+BEHAVIOURS = Stage(
+    name="behaviours",
+    record=Behaviours,
+    compute=partial(_on_any_core, model.label_behaviours),
+    key=by_trace,
+    settings=lambda settings, prompts: (
+        {"method": model.METHOD, "weights": model.weights_hash()}
+        if settings.behaviours == "fitted"
+        else None
+    ),
+)
+ANSWER_HISTORY = Stage(
+    name="answers",
+    record=AnswerHistory,
+    compute=_answer_history,
+    key=by_trace,
+    settings=lambda settings, prompts: {"method": history.METHOD, "tolerance": settings.tolerance},
+)
+REPETITION = Stage(
+    name="wording",
+    record=Wording,
+    compute=partial(_on_any_core, repetition.measure_wording),
+    key=by_trace,
+    settings=lambda settings, prompts: {"method": repetition.METHOD},
+)
+# With an LLM judge, these two are Algorithms 1 and 2, in `method/steps.py` and `method/edges.py`.
+STEPS = Stage(name="steps", record=Clustering, compute=_steps, key=by_text, model="judge")
 EDGES = Stage(
     name="edges",
     record=EdgeEstimate,
-    settings=lambda judge: judge.stage_settings().edges,
-    compute=lambda judge, trace, clustering, progress: judge.edges(trace, clustering, progress),
+    compute=lambda task: task.judge.edges(task.trace, task.steps, task.progress),
+    key=by_text,
+    needs_steps=True,
+    model="judge",
 )
-
 JUDGED_BEHAVIOURS = Stage(
     name="judged_behaviours",
     record=Behaviours,
-    settings=lambda judge: (
-        _asking_settings(judge, "behaviours") if judge.settings.behaviours == "judge" else None
+    compute=lambda task: task.judge.ask(
+        partial(asking.judge_behaviours, task.trace, task.steps), task.trace, task.progress
     ),
-    compute=lambda judge, trace, clustering, progress: judge.ask(
-        partial(asking.judge_behaviours, trace, clustering), trace, progress
+    key=by_text,
+    needs_steps=True,
+    model="judge",
+    settings=lambda settings, prompts: (
+        _asking_settings(prompts, "behaviours") if settings.behaviours == "judge" else None
     ),
 )
 
-STAGES: list[Stage[Any]] = [EDGES, JUDGED_BEHAVIOURS]
-"""In the order in which they run. The user's questions follow them."""
+STAGES: list[Stage[Any]] = [BEHAVIOURS, ANSWER_HISTORY, REPETITION, STEPS, EDGES, JUDGED_BEHAVIOURS]
+"""In the order in which they run. `stages_of` adds the grades and the user's questions."""
 
 
 def question_stage(name: str) -> Stage[QuestionAnswers]:
     """The stage that answers the user's question of this name."""
 
-    def settings(judge: Judge) -> StageSettings:
-        own = judge.settings
-        votes = {"votes": own.min_samples} if own.thinking_tokens else {}
-        asked = own.questions[name].model_dump(mode="json")
-        return _asking_settings(judge, "question") | asked | votes
+    def own_settings(settings: Settings, prompts: Prompts) -> StageSettings:
+        votes = {"votes": settings.min_samples} if settings.thinking_tokens else {}
+        asked = settings.questions[name].model_dump(mode="json")
+        return _asking_settings(prompts, "question") | asked | votes
 
-    def compute(
-        judge: Judge, trace: Trace, clustering: Clustering, progress: Progress
-    ) -> Awaitable[QuestionAnswers]:
-        work = partial(asking.answer_question, judge.settings.questions[name], trace, clustering)
-        return judge.ask(work, trace, progress)
+    def compute(task: StageTask) -> Awaitable[QuestionAnswers]:
+        question = task.models.settings.questions[name]
+        work = partial(asking.answer_question, question, task.trace, task.steps)
+        return task.judge.ask(work, task.trace, task.progress)
 
-    return Stage(QUESTION + name, QuestionAnswers, settings, compute)
+    return Stage(
+        name=QUESTION + name,
+        folder="question",
+        record=QuestionAnswers,
+        compute=compute,
+        key=by_text,
+        needs_steps=True,
+        model="judge",
+        settings=own_settings,
+    )
 
 
-async def _answer_history(trace: Trace, helpers: Helpers) -> AnswerHistory:
-    mentions = await helpers.on_any_core(history.find_mentions, trace)
-    return await history.answer_history(trace, mentions, helpers.same_answer)
+def with_questions(names: Iterable[str]) -> list[Stage[Any]]:
+    """`STAGES`, and a stage for each of the user's questions."""
+    return [*STAGES, *map(question_stage, names)]
 
 
-TEXT_STAGES: list[TextStage[Any]] = [
-    TextStage(
-        name="behaviours",
-        record=Behaviours,
-        settings=lambda settings: (
-            {"method": model.METHOD, "weights": model.weights_hash()}
-            if settings.behaviours == "fitted"
-            else None
-        ),
-        compute=lambda trace, helpers: helpers.on_any_core(model.label_behaviours, trace),
-    ),
-    TextStage(
-        name="answers",
-        record=AnswerHistory,
-        settings=lambda settings: {"method": history.METHOD, "tolerance": settings.tolerance},
-        compute=_answer_history,
-    ),
-    TextStage(
-        name="wording",
-        record=Wording,
-        settings=lambda settings: {"method": repetition.METHOD},
-        compute=lambda trace, helpers: helpers.on_any_core(repetition.measure_wording, trace),
-    ),
-]
+def stages_of(analysis: Analysis) -> list[Stage[Any]]:
+    """The stages of an analysis, in the order in which they run."""
+    llm: ModelRole | None = "judge" if analysis.llm_judge else None
+    grades = grade_stages(analysis.regrade, "grader" if analysis.has_own_grader else llm)
+    keys = analysis.stage_keys
+    others = [stage for stage in with_questions(analysis.questions) if stage.name in keys]
+    by_rule = [stage for stage in grades if not stage.model]
+    return [*by_rule, *others, *(stage for stage in grades if stage.model)]

@@ -43,6 +43,31 @@ class _Entry(NamedTuple):
     fields: IndexFields
 
 
+class Location(NamedTuple, Generic[R]):
+    """Where one record is on disk. Another process can read it from there, with no journal."""
+
+    path: str
+    offset: int
+    size: int
+    kind: type[R]
+
+    def read(self) -> R:
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            return self.kind.model_validate_json(os.pread(descriptor, self.size, self.offset))
+        except ValidationError as error:
+            raise RgLocalError(
+                f"The record at byte {self.offset} of {self.path} is damaged "
+                f"({describe_invalid(error)}). Delete that line and run analyze again."
+            ) from None
+        finally:
+            os.close(descriptor)
+
+    def __str__(self) -> str:
+        """A name for this very record, which still holds if the run folder is moved."""
+        return f"{self.path.rpartition(os.sep)[2]}:{self.offset}"
+
+
 class Journal(Generic[R]):
     """The records in one folder, by key. Only their positions are held in memory."""
 
@@ -75,25 +100,25 @@ class Journal(Generic[R]):
 
     def get(self, key: str) -> R | None:
         """Read the record with this key from disk."""
-        entry = self._entries.get(key)
-        return entry and self._read(entry)
+        location = self.locate(key)
+        return location and location.read()
 
     def index_fields(self, key: str) -> IndexFields | None:
         """The index fields of the record with this key, without reading the record."""
         entry = self._entries.get(key)
         return entry and entry.fields
 
-    def location(self, key: str | None) -> str:
-        """A name for the very record that `get` would read, or "" if there is none."""
-        entry = self._entries.get(key or "")
-        return f"{entry.path.rpartition(os.sep)[2]}:{entry.offset}" if entry else ""
+    def locate(self, key: str) -> Location[R] | None:
+        """Where the record is that `get` would read."""
+        entry = self._entries.get(key)
+        return entry and Location(*entry[:3], self._kind)
 
     def history(self) -> Iterator[R]:
         """Every record, repeated keys included, oldest writer first."""
-        return (self._read(entry) for _, _, entry in self._scan())
+        return (Location(*entry[:3], self._kind).read() for _, _, entry in self._scan())
 
-    def agreed(self, key: str) -> R | None:
-        """The record that all processes will use for this key, for work that builds on it.
+    def get_agreed(self, key: str) -> R | None:
+        """The record that all processes agree to use for this key, for work that builds on it.
 
         What `get` gives can still change, when an older process finishes the same work later.
         """
@@ -151,17 +176,21 @@ class Journal(Generic[R]):
             log.warning("Line %d of %s is damaged, and is left out.", number, path)
         return None
 
-    def _read(self, entry: _Entry) -> R:
-        descriptor = os.open(entry.path, os.O_RDONLY)
-        try:
-            return self._kind.model_validate_json(os.pread(descriptor, entry.size, entry.offset))
-        except ValidationError as error:
-            raise RgLocalError(
-                f"The record at byte {entry.offset} of {entry.path} is damaged "
-                f"({describe_invalid(error)}). Delete that line and run analyze again."
-            ) from None
-        finally:
-            os.close(descriptor)
+
+class MemoryJournal(Journal[R]):
+    """Takes the place of a `Journal` in a call that has no run folder."""
+
+    def __init__(self, index_of: Callable[[R], IndexFields] = lambda record: ()) -> None:
+        self._index_of, self._entries = index_of, {}
+        self._records: dict[str, R] = {}
+
+    def get(self, key: str) -> R | None:
+        return self._records.get(key)
+
+    def add(self, records: Iterable[R]) -> None:
+        for record in records:
+            self._records[record.key] = record
+            self._entries[record.key] = _Entry("", 0, 0, self._index_of(record))
 
 
 def _stored_index(line: bytes) -> list[Any] | None:

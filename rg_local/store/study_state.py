@@ -97,7 +97,7 @@ class StudyState:
         """One shard's part of a finished grid, for judging."""
         lists = map(self._store.trace_list, grid.cells.values())
         index = self._store.index(key for cell in lists for key in cell.traces)
-        keys = [key for key, trace in index if in_shard(trace.text_key, shard)]
+        keys = [trace.key for trace in index if in_shard(trace.text_key, shard)]
         return _of_grid(grid, keys)
 
     def select_generated(self, keys: list[str], plan: Plan, grid: Study | None) -> WorkList:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from rg_local.answers.grade_record import grade_key
 from rg_local.engines.prompting.prompts import Prompts
-from rg_local.store.analysis import grading_settings
+from rg_local.pipeline.keys import grading_settings
 from rg_local.store.store import Store
 from rg_local.store.study_records import Exemplar
 from rg_local.studies import helper_models
@@ -173,7 +172,7 @@ class Chooser:
         return [
             (problem, target.trace(problem, "exemplar", 0, one))
             for problem, attempt in zip(problems, attempts, strict=True)
-            if (one := written.agreed(attempt.key))
+            if (one := written.get_agreed(attempt.key))
         ]
 
     def _borrowed(self, problems: Sequence[Problem]) -> list[tuple[Problem, Trace]]:
@@ -194,9 +193,10 @@ class Chooser:
             store, [trace.key for _, trace in tried], key, grader, self.show_progress
         ):
             raise _undecided("grading one failed")
-        grades, right = store.grades(key), dict[str, Exemplar]()
+        records, right = helper_models.grade_records(store, key, grader), dict[str, Exemplar]()
+        grades = records.journal(records.stages[0])
         for problem, trace in tried:
-            grade = grades.agreed(grade_key(trace))
+            grade = grades.get_agreed(trace.grade_key)
             if grade.correct if grade else trace.correct:
                 one = Exemplar(problem=problem, reasoning=trace.reasoning, reasoning_by=trace.model)
                 right.setdefault(problem.id, one)

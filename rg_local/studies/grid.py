@@ -188,7 +188,8 @@ class Grid:
             template_date=TEMPLATE_DATE,
         )
         # A new Store is a new writer, so the grid is dated now and not when this shard began.
-        Store(store.folder).save_study(study, self.prompts)
+        store.save_prompts(self.prompts)
+        Store(store.folder).save_study(study)
         return study
 
     def _cell(

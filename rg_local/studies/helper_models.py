@@ -16,8 +16,11 @@ from rg_local.engines.prompting.prompts import Prompts
 from rg_local.engines.prompting.session import LlmClient, Session
 from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.auto import resolve_auto
-from rg_local.pipeline.grades import OpenAnswers, grade_by_llm, grade_by_rule
-from rg_local.store.analysis import Grader
+from rg_local.pipeline.keys import Grader
+from rg_local.pipeline.runner import Traces, find_backlog, run_stages
+from rg_local.stages.grades import GRADE, grade_stages
+from rg_local.stages.records import StageRecords
+from rg_local.stages.stage import StageModels
 from rg_local.store.store import Store
 from rg_local.studies.config import Helper, StudyConfig
 from rg_local.studies.problems import open_ended
@@ -91,42 +94,43 @@ async def identify(settings: EngineSettings) -> ModelIdentity:
 
 
 @asynccontextmanager
-async def _started(helper: HelperModel, role: str, folder: Path) -> AsyncIterator[LlmClient]:
+async def _opened(helper: HelperModel, role: str) -> AsyncIterator[LlmClient]:
     engine = await open_engine(helper.engine)
     try:
         log.info("Starting %s as the %s.", engine.identity.model, role)
-        llm = LlmClient(engine, helper.engine, Prompts(helper.settings.prompts), helper.settings)
-        with logging_to(folder):
-            await llm.start()
-        yield llm
+        yield LlmClient(engine, helper.engine, Prompts(helper.settings.prompts), helper.settings)
     finally:
         await engine.close()
 
 
+def grade_records(store: Store, key: str, grader: HelperModel) -> StageRecords:
+    """The grades that the grader makes under a cache key."""
+    stages = grade_stages(grader.settings.regrade, "grader" if grader.has_llm else None)
+    return StageRecords(store, stages, {GRADE: key})
+
+
 async def grade(
-    store: Store, traces: Sequence[str], key: str, grader: HelperModel, show_progress: bool
+    store: Store, keys: Sequence[str], key: str, grader: HelperModel, show_progress: bool
 ) -> int:
     """Save the traces' grades under `key`, and return how many could not be made."""
-    waiting = await grade_by_rule(
-        store,
-        traces,
-        store.grades(key),
-        grader.settings,
-        has_llm=grader.has_llm,
-        show_progress=show_progress,
-    )
-    if not waiting:
+    records, traces = grade_records(store, key, grader), Traces.stored(store, keys)
+    by_rule = [stage for stage in records.stages if not stage.model]
+    await run_stages(by_rule, traces, records, StageModels(grader.settings), show_progress)
+    backlog = find_backlog([stage for stage in records.stages if stage.model], traces, records)
+    if not backlog:
         return 0
-    spec = grader.engine.spec
-    return await in_model_process(spec, _grade, store.folder, waiting, key, grader, show_progress)
+    job = store.folder, [trace.key for trace, _ in backlog], key, grader, show_progress
+    return await in_model_process(grader.engine.spec, _grade_by_llm, *job)
 
 
-async def _grade(
-    folder: Path, waiting: OpenAnswers, key: str, grader: HelperModel, show_progress: bool
+async def _grade_by_llm(
+    folder: Path, keys: Sequence[str], key: str, grader: HelperModel, show_progress: bool
 ) -> int:
     store = Store(folder)
-    async with _started(grader, "grader", folder) as llm:
-        return await grade_by_llm(store, waiting, store.grades(key), llm, show_progress)
+    records, traces = grade_records(store, key, grader), Traces.stored(store, keys)
+    async with _opened(grader, "grader") as llm:
+        models = StageModels(grader.settings, grader=llm, log_folder=folder)
+        return await run_stages(records.stages[-1:], traces, records, models, show_progress)
 
 
 async def rewrite(
@@ -138,18 +142,18 @@ async def rewrite(
         return {}
     prompts = Prompts(rewriter.settings.prompts)
     key = await rewriter.key(prompts.hash("screen"), prompts.hash("rewrite"))
-    saved = store.rewrites(key)
+    saved = store.journal("rewrites", key, Rewrite)
     if rewriter.has_llm and (waiting := [p for k, p in wanted.items() if k not in saved]):
         spec = rewriter.engine.spec
         await in_model_process(spec, _rewrite, store.folder, waiting, key, rewriter, show_progress)
-        saved = store.rewrites(key)
-    return {k: saved.agreed(k) or open_ended.by_rule(problem) for k, problem in wanted.items()}
+        saved = store.journal("rewrites", key, Rewrite)
+    return {k: saved.get_agreed(k) or open_ended.by_rule(problem) for k, problem in wanted.items()}
 
 
 async def _rewrite(
     folder: Path, problems: Sequence[Problem], key: str, rewriter: HelperModel, show_progress: bool
 ) -> None:
-    saved = Store(folder).rewrites(key)
+    saved = Store(folder).journal("rewrites", key, Rewrite)
 
     async def ask(problem: Problem) -> None:
         session = Session(llm, open_ended.rewrite_key(problem), progress)
@@ -163,6 +167,8 @@ async def _rewrite(
             ) from None
         progress.trace_finished()
 
-    async with _started(rewriter, "rewriter", folder) as llm:
+    async with _opened(rewriter, "rewriter") as llm:
+        with logging_to(folder):
+            await llm.start()
         with progress_bar("Rewriting", len(problems), show_progress, "questions") as progress:
             await map_bounded(ask, problems, llm.in_flight)

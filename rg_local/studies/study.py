@@ -12,10 +12,10 @@ from rg_local.engines.model_process import in_model_process
 from rg_local.judges.choose import opened_judge
 from rg_local.judges.custom import custom_spec
 from rg_local.judges.loaded import LoadedJudge
-from rg_local.pipeline.analyze import Job, grade_and_judge
-from rg_local.pipeline.continuing import judge_for
+from rg_local.pipeline.analyze import Job, run_analysis
+from rg_local.pipeline.keys import Grader, analysis_of
 from rg_local.results.run import Run, open_run
-from rg_local.store.analysis import Analysis, Grader
+from rg_local.stages.analysis import Analysis
 from rg_local.store.records import WorkList, check_shard
 from rg_local.store.store import Store
 from rg_local.store.study_records import Plan, Study
@@ -118,22 +118,22 @@ async def _run_study(
 
     if scope.stage == "all":
         keys, plan, grid, missing = await _generate(config, out, settings, scope, show_progress)
-        selection = StudyState(Store(out)).select_generated(keys, plan, grid)
+        work = StudyState(Store(out)).select_generated(keys, plan, grid)
     else:
         state = StudyState(Store(out))
         grid = _latest_grid(state, config, out)
-        selection, missing = state.select_grid(grid, scope.shard), grid.missing
+        work, missing = state.select_grid(grid, scope.shard), grid.missing
     store = Store(out)
     if grid and not any(store.trace_list(cell).traces for cell in grid.cells.values()):
         raise RgLocalError("No trace was generated, for the reasons above, so none is judged.")
 
-    job = Job(out, config.name, shard=scope.shard, progress=show_progress)
+    job = Job(config.name, shard=scope.shard, progress=show_progress)
     analysis, failed = await in_model_process(
-        settings.judge, _judge, job, selection, settings, own_judge, own_grader
+        settings.judge, _judge, out, job, work, settings, own_judge, own_grader
     )
     if own_grader:
         key = analysis.grades_key
-        failed += await helper_models.grade(store, selection.keys, key, grader, show_progress)
+        failed += await helper_models.grade(store, work.keys, key, grader, show_progress)
     run = open_run(out, analysis=config.name or analysis.id)
     return StudyOutcome(run, not failed and not missing)
 
@@ -181,10 +181,14 @@ def _latest_grid(state: StudyState, config: StudyConfig, out: Path) -> Study:
 
 
 async def _judge(
-    job: Job, selection: WorkList, settings: Settings, own_judge: object, grader: Grader | None
+    out: Path,
+    job: Job,
+    work: WorkList,
+    settings: Settings,
+    own_judge: object,
+    grader: Grader | None,
 ) -> tuple[Analysis, int]:
     """Grade and judge the traces, in the judge's own process if it is a local LLM."""
-    async with opened_judge(settings, own_judge) as opened:
-        judge = await judge_for(store := Store(job.out), opened)
-        analysis = Analysis.of(judge, grader)
-        return analysis, await grade_and_judge(store, selection, analysis, judge, job)
+    async with opened_judge(settings, own_judge) as judge:
+        analysis = analysis_of(judge, grader)
+        return analysis, await run_analysis(Store(out), work, analysis, judge, job)

@@ -74,6 +74,19 @@ class Trace(Keyed):
         return digest([self.question, self.units, self.step_starts])
 
     @property
+    def answer_text(self) -> str | None:
+        """The text in which to look for the answer. Cut-off reasoning is never searched."""
+        if self.parts == "separate":
+            return self.answer
+        return None if self.truncated else self.reasoning
+
+    @property
+    def grade_key(self) -> str:
+        """A hash of all that grading reads. It keys the grade."""
+        read = [self.question, self.gold, self.answer_text, self.parts, self.truncated]
+        return digest([*read, self.options] if self.options else read)
+
+    @property
     def original_key(self) -> str:
         """Its row's key and its place in that row, as KEY/N."""
         return f"{self.original[0].key}/{self.original[1]}" if self.original else f"{self.key}/0"

@@ -4,18 +4,13 @@ import functools
 import re
 from collections.abc import Sequence
 
-Span = tuple[int, int]
+from rg_local.traces.formulas import DELIMITED
+from rg_local.traces.units import Span
 
-# No formula may hold its own opening mark, so one that is never closed costs linear time.
 _KEPT_WHOLE = (
-    r"```(?s:.){0,8000}?```"
-    r"|`[^`\n]{1,200}`"
-    r"|\\\[(?:[^\\]|\\[^\[\]]){0,3000}+\\\]"
-    r"|\\\((?:[^\\]|\\[^()]){0,1000}+\\\)"
+    r"```(?s:.){0,8000}?```|`[^`\n]{1,200}`"
     r"|\\begin\{(?P<environment>\w+\*?)\}(?s:.){0,3000}?\\end\{(?P=environment)\}"
-    r"|\$\$[^$]{1,3000}+\$\$"
-    # Prices are no formula: in "$5. He has $3", a space precedes the second sign.
-    r"|\$(?=\S)[^$\n]{1,300}+(?<=\S)\$(?!\d)"
+    rf"|{DELIMITED}"
 )
 _STOP = r"[.!?]++[\"')*\u201d\u2019]*+(?=\s)|[\u3002\uff01\uff1f\u061f\u0964]++"
 _MARK = re.compile(

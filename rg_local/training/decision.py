@@ -11,7 +11,7 @@ from rg_local.judges.learned.edges import Links, step_pairs
 from rg_local.judges.learned.network import Network
 from rg_local.judges.learned.predict import Edges, decide
 from rg_local.judges.learned.weights import KNEE, Decision
-from rg_local.method.metrics import measure
+from rg_local.method.metrics import graph_metrics
 from rg_local.method.votes import threshold
 from rg_local.training.examples import Example
 
@@ -111,5 +111,5 @@ def _decision(edges_per_expected: float, cut: float) -> Decision:
 
 
 def _density_and_linearity(relations: Integers) -> tuple[float, float]:
-    metrics = measure(relations)
+    metrics = graph_metrics(relations)
     return metrics.exploration_density or 0.0, metrics.linearity

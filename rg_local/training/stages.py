@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rg_local.judges.learned.arrays import carry_on, logit
+from rg_local.judges.learned.arrays import logit
 from rg_local.judges.learned.boundaries import boundary_columns, segment
 from rg_local.judges.learned.edges import Links, step_pairs
 from rg_local.judges.learned.links import candidates
@@ -124,7 +124,7 @@ def fit_boundaries(
 
     def starts_at(cost: float) -> list[list[int]]:
         both = zip(log_odds, targets, strict=True)
-        return [segment(odds, target, cost, carry_on) for odds, target in both]
+        return [segment(odds, target, cost) for odds, target in both]
 
     costs = np.arange(-1, 3, 0.25).tolist()
     cost = min(costs, key=lambda cost: abs(sum(map(len, starts_at(cost))) - sum(targets)))
@@ -138,7 +138,7 @@ def link_rows(example: Example, components: Layer | None) -> Rows:
     # Without this, a few long traces that loop would supply most of the rows.
     weight = _weight(example) * min(1, np.sqrt(LONG_TRACE / example.evidence.units))
     parts = []
-    for block in candidates(example.evidence, components, carry_on):
+    for block in candidates(example.evidence, components):
         sign = signs[block.sources, block.targets]
         is_linked = sign != 0
         chance = np.where(is_linked | (block.targets - block.sources <= 6), 1, UNLINKED_KEPT)

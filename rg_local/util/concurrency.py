@@ -3,7 +3,8 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -61,66 +62,51 @@ def run_blocking(job: Coroutine[Any, Any, T]) -> T:
     except RuntimeError:
         pass
     else:
-        return _run_in_thread(job)
+        with closing(BackgroundLoop()) as loop:
+            return loop.run(job)
     return asyncio.run(job)
-
-
-def _run_in_thread(job: Coroutine[Any, Any, T]) -> T:
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(job)
-    try:
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                return thread.submit(loop.run_until_complete, task).result()
-            except KeyboardInterrupt:
-                loop.call_soon_threadsafe(task.cancel)
-                raise
-    finally:
-        loop.close()
 
 
 class BackgroundLoop:
     """An event loop on a thread of its own, for objects that must outlive one blocking call."""
 
     def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._jobs: set[asyncio.Task[Any]] = set()
-        # A daemon thread, so that a script that never closes the loop can still exit.
-        self._thread = threading.Thread(target=self._serve, name="rg-local", daemon=True)
-        self._thread.start()
+        from anyio.from_thread import start_blocking_portal
 
-    def _serve(self) -> None:
-        # The runner cancels the remaining tasks and closes the loop once it has stopped.
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.get_loop().run_forever()
+        self._name, self._running = f"rg-local-{id(self)}", ExitStack()
+        self._portal = self._running.enter_context(start_blocking_portal(name=self._name))
+        self._jobs: set[Future[Any]] = set()
 
     def run(self, job: Coroutine[Any, Any, T]) -> T:
         """Wait for the job's result. Ctrl-C cancels the job and leaves the loop usable."""
-        future = asyncio.run_coroutine_threadsafe(self._tracked(job), self._loop)
+        future: Future[T] = self._portal.start_task_soon(_with_cleanup, job)
+        self._jobs.add(future)
         try:
             return future.result()
         finally:
             future.cancel()
-
-    async def _tracked(self, job: Coroutine[Any, Any, T]) -> T:
-        task = asyncio.create_task(job)
-        self._jobs.add(task)
-        task.add_done_callback(self._jobs.discard)
-        return await task
+            self._jobs.discard(future)
 
     def close(self, last: Coroutine[Any, Any, None] | None = None) -> None:
         """Cancel the jobs that are under way, run `last`, and stop the loop."""
-
-        async def finish() -> None:
-            for task in self._jobs:
-                task.cancel()
-            await asyncio.gather(*self._jobs, return_exceptions=True)
-            if last:
-                await last
-
-        future = asyncio.run_coroutine_threadsafe(finish(), self._loop)
-        future.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._loop.stop))
         # The garbage collector can call this on the loop's own thread, which cannot wait.
-        if threading.current_thread() is not self._thread:
-            self._thread.join()
-            future.result()
+        if threading.current_thread().name == self._name:
+            return threading.Thread(target=self.close, args=[last]).start()
+        with self._running:
+            for job in list(self._jobs):
+                job.cancel()
+            if last:
+                self.run(last)
+
+
+async def _with_cleanup(job: Coroutine[Any, Any, T]) -> T:
+    """Cancel a job only once. anyio would also cancel its clean-up, such as freeing the GPU."""
+    import anyio
+
+    task = asyncio.create_task(job)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        task.cancel()
+        with anyio.CancelScope(shield=True):
+            await asyncio.wait([task])

@@ -1,26 +1,38 @@
-"""Runs CPU-bound jobs beside the event loop, on several cores, and so that Ctrl-C stops them."""
+"""Runs CPU-bound jobs in other processes, on all cores, and so that Ctrl-C stops them."""
 
 import asyncio
-import functools
+import multiprocessing
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from functools import partial
+from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
 from rg_local.util.errors import RgLocalError
 
 T = TypeVar("T")
 
-Job = Callable[[Callable[[], None]], T]
-"""A job takes a function that it must call often, and that raises once the job is cancelled."""
-
 SECONDS_BEFORE_PROCESSES = 2.0
 """Starting processes costs about a second, so less work than this stays on one thread."""
+LONG_TEXT = 200_000
+"""A job on more characters takes seconds, and Ctrl-C could not interrupt it on a thread."""
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class WorkerDied(RgLocalError):
+    """A worker process ended in the middle of a job."""
+
+    def __str__(self) -> str:
+        return (
+            "A worker process was killed, perhaps for lack of memory. Finished work is saved. "
+            "Run the same command again. If this recurs, LOKY_MAX_CPU_COUNT=1 limits the workers."
+        )
 
 
 def available_cores() -> int:
@@ -30,77 +42,101 @@ def available_cores() -> int:
     return int(loky.cpu_count())
 
 
+class Processes:
+    """A pool of worker processes, which end when this process does, or after `idle_seconds`."""
+
+    def __init__(self, count: int, idle_seconds: float | None = None) -> None:
+        # Not multiprocessing's pool, which would run a user's script again in each worker.
+        import loky
+
+        prepare = partial(_prepare_worker, os.getpid())
+        self._pool = loky.ProcessPoolExecutor(
+            count, timeout=idle_seconds, initializer=prepare, env=_ONE_THREAD
+        )
+        # Not atexit, which a child of multiprocessing skips, and then waits for our workers.
+        self._end = Finalize(
+            None, partial(self._pool.shutdown, kill_workers=True), exitpriority=100
+        )
+
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        """Queue a job. It and its result must pickle."""
+        # A data loader's worker is a daemon, which may have no children lest they be orphaned.
+        # Ours follow their parent.
+        own = multiprocessing.current_process()
+        was_daemon, own.daemon = own.daemon, False
+        try:
+            future: Future[T] = self._pool.submit(job)
+        finally:
+            own.daemon = was_daemon
+        return future
+
+    async def run(self, job: Callable[[], T]) -> T:
+        """Await a job's result. If the wait is cancelled, the job goes on until `close`."""
+        try:
+            future = asyncio.wrap_future(self.submit(job))
+            future.add_done_callback(lambda done: done.cancelled() or done.exception())
+            # Shielded, because loky's own thread fails on a future that someone else cancelled.
+            return await asyncio.shield(future)
+        except BrokenExecutor:
+            raise WorkerDied from None
+
+    def close(self) -> None:
+        """Kill the processes, with any job that they still have."""
+        self._end()
+
+
 class Workers:
-    """One thread, which gives way to a pool of processes once jobs queue up for long enough."""
+    """One thread, which gives way to processes once there is enough work to pay for their start."""
 
     def __init__(self, processes: int) -> None:
         self.processes = processes
         self._thread = ThreadPoolExecutor(1)
-        self._pool: Any = None
+        self._pool: Processes | None = None
         self._running = 0
         self._seconds = 0.0
 
-    async def run(self, job: Job[T]) -> T:
-        """Await a job's result. With more than one process, the job and its result must pickle."""
-        is_worth_it = self._running and self._seconds >= SECONDS_BEFORE_PROCESSES
-        if self._pool is None and self.processes > 1 and is_worth_it:
-            self._pool = _start_pool(self.processes)
+    async def run(self, job: Callable[[], T], characters: int) -> T:
+        """Await the result of a job on a text of this length."""
+        is_busy = self.processes > 1 and self._running and self._seconds >= SECONDS_BEFORE_PROCESSES
+        if self._pool is None and (is_busy or characters > LONG_TEXT):
+            self._pool = Processes(self.processes)
         self._running += 1
         try:
-            return await (self._on_thread(job) if self._pool is None else self._in_pool(job))
+            if self._pool:
+                return await self._pool.run(job)
+            return await asyncio.wrap_future(self._thread.submit(self._timed, job))
+        except WorkerDied:
+            self._pool = None
+            raise
         finally:
             self._running -= 1
 
-    async def _on_thread(self, job: Job[T]) -> T:
-        cancelled = threading.Event()
-
-        def check() -> None:
-            if cancelled.is_set():
-                raise asyncio.CancelledError
-
-        def timed() -> T:
-            start = time.monotonic()
-            try:
-                return job(check)
-            finally:
-                self._seconds += time.monotonic() - start
-
-        try:
-            return await asyncio.wrap_future(self._thread.submit(timed))
-        finally:
-            cancelled.set()
-
-    async def _in_pool(self, job: Job[T]) -> T:
-        try:
-            # Shielded, because loky's own thread fails on a future that someone else cancelled.
-            future = asyncio.wrap_future(self._pool.submit(job, _never_cancelled))
-            future.add_done_callback(lambda done: done.cancelled() or done.exception())
-            result: T = await asyncio.shield(future)
-        except BrokenExecutor:
-            self._pool = None
-            raise RgLocalError(
-                "A worker process was killed, perhaps for lack of memory. Finished work is saved. "
-                "Run the same command again, with --in-flight 1 if this recurs."
-            ) from None
+    def _timed(self, job: Callable[[], T]) -> T:
+        start = time.monotonic()
+        result = job()
+        self._seconds += time.monotonic() - start
         return result
 
     def close(self) -> None:
-        """End the thread, and kill the processes with any job that they still have."""
+        """End the thread and the processes."""
         self._thread.shutdown(cancel_futures=True)
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
+        if self._pool:
+            self._pool.close()
 
 
-def _start_pool(processes: int) -> Any:
-    # Not multiprocessing, which would run a user's script again in each worker.
-    import loky
-
-    prepare = functools.partial(_prepare_worker, os.getpid())
-    return loky.ProcessPoolExecutor(processes, initializer=prepare, env=_ONE_THREAD)
-
-
-def _never_cancelled() -> None:
-    """A worker process is killed instead."""
+def run_in_order(jobs: Iterable[Callable[[], T]], processes: int) -> Iterator[T]:
+    """Yield each job's result. The processes work only a few jobs ahead, which bounds memory."""
+    pool, ahead = Processes(processes), deque[Future[Any]]()
+    try:
+        for job in jobs:
+            ahead.append(pool.submit(job))
+            if len(ahead) > 2 * processes:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+    except BrokenExecutor:
+        raise WorkerDied from None
+    finally:
+        pool.close()
 
 
 def _prepare_worker(parent: int) -> None:

@@ -13,7 +13,6 @@ def grade():
     checker = MathChecker(timeout=60)
     with asyncio.Runner() as runner:
         yield lambda trace: runner.run(grader.grade(trace, checker, tolerance=0.01))
-        runner.run(checker.close())
 
 
 def answering(gold, answer):
@@ -220,7 +219,6 @@ def test_an_endless_comparison_is_killed_and_the_next_goes_on():
     async def compare():
         checker = MathChecker(timeout=2)
         verdicts = [await checker.check("1", answer) for answer in ("9^{9^{9^{9}}}", "2 - 1")]
-        await checker.close()
         return verdicts
 
     assert asyncio.run(compare()) == ["timed_out", "correct"]

@@ -13,15 +13,15 @@ import pytest
 
 import rg_local
 from rg_local import RgLocalError
-from tests.support.scripted import EDGES, SIZES, WordEncoder, edges_of, planted, starts_of
+from tests.support.paths import ROOT, read_rows
+from tests.support.scripted import EDGES, SCRIPTED, SIZES, edges_of, planted, starts_of
 
 TEXT = planted()["reasoning"]
 
 
 @pytest.fixture
-def judge(engine, encoder_folder, monkeypatch):
-    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
-    with rg_local.load_judge(encoder=encoder_folder, candidates=2) as loaded:
+def judge(engine, encoder_folder):
+    with rg_local.load_judge(SCRIPTED, encoder=encoder_folder, candidates=2) as loaded:
         yield loaded
 
 
@@ -36,10 +36,36 @@ def test_a_string_gives_its_graph_and_no_file(judge, tmp_path, monkeypatch):
     assert not list(empty.iterdir())
 
 
-def test_it_is_the_graph_that_analyze_makes(judge, engine):
+def all_about(graph):
+    """Every public attribute, and what every public method that needs no argument gives."""
+    names = [name for name in dir(graph) if not name.startswith("_")]
+    found = {name: getattr(graph, name) for name in names if not callable(getattr(graph, name))}
+    found |= {name: value.tolist() for name, value in found.items() if hasattr(value, "tolist")}
+    found |= {name: getattr(graph, name)() for name in ("details", "backbone", "edge_dicts")}
+    network = graph.to_networkx()
+    return found | {"nodes": list(network.nodes.data()), "picture": graph.draw("png")}
+
+
+@pytest.mark.parametrize("behaviours", ["fitted", "judge"])
+def test_it_is_the_graph_that_analyze_makes(judge, engine, behaviours):
     engine.noise = 0.1
-    [result] = rg_local.analyze([planted()], judge=judge, progress=False)
-    assert rg_local.graph(TEXT, question="What?", judge=judge).details() == result.graph.details()
+    text = f"<think>{TEXT} So 7 + 5 = 12.\n\n(s4) Yes.</think>The answer is 12."
+    settings = {"judge": judge, "behaviours": behaviours, "tau_pos": 0.6, "progress": False}
+    [result] = rg_local.analyze([{"question": "What?", "response": text}], **settings)
+    graph = rg_local.graph(text, question="What?", **settings)
+    assert all_about(graph) == all_about(result.graph)
+    assert graph.first_answer_step == len(graph.steps) - 1 and all(
+        step.kind for step in graph.steps
+    )
+
+
+def test_our_examples_have_the_same_map_from_graph_and_from_analyze():
+    rows = read_rows(ROOT / "examples/smollm3.jsonl")
+    run = rg_local.analyze(rows, judge="encoder", progress=False)
+    questions, texts = zip(*((row["question"], row["response"]) for row in rows), strict=True)
+    graphs = rg_local.graph(texts, question=questions, judge="encoder")
+    assert list(map(all_about, graphs)) == [all_about(result.graph) for result in run]
+    assert [graph.first_answer_step for graph in graphs] == [3, 9, 5, 2]
 
 
 def test_many_calls_start_the_engine_once(judge, engine):
@@ -160,3 +186,21 @@ def test_a_text_that_was_cut_off_says_so(judge):
     cut, whole = rg_local.graph([f"<think>{TEXT}", f"<think>{TEXT}</think>4"], judge=judge)
     assert (cut.truncated, whole.truncated) == (True, False)
     assert (cut.extra_metrics.dead_end_share, whole.extra_metrics.dead_end_steps) == (None, [1])
+
+
+def test_a_daemon_process_can_compare_expressions_and_then_ends_at_once(tmp_path):
+    """A data loader's workers are daemons, which multiprocessing allows no children."""
+    (script := tmp_path / "script.py").write_text(r"""if True:
+        import multiprocessing, rg_local
+        from rg_local.answers import math_checker
+        math_checker.IDLE_SECONDS = 3600
+        def work():
+            text = r"<think>The answer is $x + 1$.\n\nThe answer is $1 + x$.</think>\boxed{1 + x}"
+            print(rg_local.graph(text.replace(r"\n", "\n"), judge="encoder").first_answer_step)
+        child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+        child.start()
+        child.join()
+        work()
+    """)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=300)
+    assert (done.stdout, done.stderr) == ("0\n0\n", "")

@@ -8,7 +8,7 @@ from rg_local.calibration.labels import read_labels
 from rg_local.cli.main import main
 from rg_local.util.errors import TraceError
 from tests.support.paths import write_rows
-from tests.support.scripted import EDGES, WordEncoder, planted
+from tests.support.scripted import EDGES, SCRIPTED, planted
 
 RELATION = {1: "support", -1: "contradict"}
 
@@ -22,11 +22,10 @@ def labelled(name, edges=EDGES):
 
 
 @pytest.fixture
-def calibrate(engine, tmp_path, monkeypatch, encoder_folder):
-    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
-
+def calibrate(engine, tmp_path, encoder_folder):
     def run(rows, **settings):
         path = write_rows(tmp_path / "labels.jsonl", rows)
+        settings.setdefault("judge", SCRIPTED)
         return rg_local.calibrate(path, encoder=encoder_folder, progress=False, **settings)
 
     return run

@@ -212,8 +212,9 @@ def test_a_stop_amid_huge_traces_ends_every_process(tmp_path, stop, judging):
     script = (
         "import sys; from rg_local.cli.main import main; from rg_local.util import workers\n"
         "from rg_local.judges.learned import judge; judge.available_cores = lambda: 2\n"
-        "from rg_local.analysis import text_stages; text_stages.available_cores = lambda: 2\n"
-        f"from rg_local.runs import stages; {judging} and stages.TEXT_STAGES.clear()\n"
+        "from rg_local.pipeline import runner; runner.available_cores = lambda: 2\n"
+        "from rg_local.stages.table import STAGES\n"
+        f"STAGES[:] = [stage for stage in STAGES if stage.model or not {judging}]\n"
         "workers.SECONDS_BEFORE_PROCESSES = 1e-9; sys.exit(main())"
     )
     command = ["analyze", write_rows(tmp_path / "in.jsonl", rows), "--judge", "encoder"]

@@ -7,12 +7,14 @@ import pytest
 
 import rg_local
 from rg_local.results.measures import MEASURES, Measure
-from rg_local.stages.table import STAGES, Stage
+from rg_local.stages.stage import Stage, by_text
+from rg_local.stages.table import STAGES
 from rg_local.util.errors import TraceError
 from rg_local.util.records import Keyed
 from tests.results.test_status import counts
 from tests.support.folders import stored
-from tests.support.scripted import SIZES, planted
+from tests.support.paths import read_rows
+from tests.support.scripted import SIZES, kind_of, planted
 
 ROWS = [planted("a"), planted("b")]
 
@@ -29,34 +31,58 @@ def tables():
     STAGES[:], MEASURES[:] = stages, measures
 
 
-def test_a_new_stage_is_stored_counted_and_resumed_and_redoes_no_graph(
-    engine, analyze, tables, tmp_path, capsys
+@pytest.mark.parametrize("model", ["judge", None])
+def test_a_new_stage_is_stored_counted_resumed_and_exported_and_redoes_no_graph(
+    engine, analyze, tables, tmp_path, capsys, model
 ):
     computed, broken = [], {"b"}
 
-    async def compute(judge, trace, clustering, progress):
-        if trace.id in broken:
+    async def compute(task):
+        if task.trace.id in broken:
             raise TraceError("no luck")
-        computed.append(trace.id)
-        return Sizes(key=clustering.edges_key, units=[len(s.units) for s in clustering.steps])
+        computed.append(task.trace.id)
+        return Sizes(key=task.steps.edges_key, units=[len(s.units) for s in task.steps.steps])
 
     before, folder = analyze(ROWS), tmp_path / "run"
     graphs = stored(folder, "steps"), stored(folder, "edges")
-    STAGES.append(Stage("sizes", Sizes, lambda judge: {"method": 1}, compute))
+    STAGES.append(
+        Stage(
+            name="sizes",
+            record=Sizes,
+            compute=compute,
+            key=by_text,
+            needs_steps=True,
+            model=model,
+            settings=lambda settings, prompts: {"method": 1},
+        )
+    )
 
     run = analyze(ROWS)
-    assert run["a"].stages["sizes"].units == SIZES
-    assert run["b"].status == "ok" and "sizes" not in run["b"].stages
+    assert engine.starts == 1 + bool(model)
+    first, second = read_rows(rg_local.export(run))
+    assert first["sizes"] == {"units": SIZES}
+    assert second["status"] == "ok" and "sizes" not in second
     assert counts(folder, capsys)["sizes"] == (1, 1, 0)
     broken.clear()
     assert analyze(ROWS).fingerprint() != run.fingerprint()
     assert computed == ["a", "b"] and counts(folder, capsys)["sizes"] == (2, 0, 0)
 
-    STAGES[-1] = replace(STAGES[-1], settings=lambda judge: {"method": 2})
+    STAGES[-1] = replace(STAGES[-1], settings=lambda settings, prompts: {"method": 2})
     analyze(ROWS)
     assert computed == ["a", "b"] * 2 and len(list((folder / "sizes").iterdir())) == 2
     assert (stored(folder, "steps"), stored(folder, "edges")) == graphs
     assert "sizes" not in rg_local.open_run(folder, analysis=before.analysis.id)["a"].stages
+
+
+def test_the_judges_stages_run_together_for_each_trace(engine, analyze):
+    """Otherwise the engine would have dropped a trace from its prefix cache in between."""
+    analyze(ROWS, in_flight=1, questions={"doubt": "Does it contradict?"})
+    asked = [
+        (kind_of(batch[0].regex), " a " in batch[0].prompt.partition("(s0)")[2][:3])
+        for batch in engine.batches[1:]
+    ]
+    kinds = ("starts", "title", "edges", "question")
+    assert asked == [(kind, is_first) for is_first in (True, False) for kind in kinds]
 
 
 def test_a_new_measure_reaches_every_output(engine, analyze, tables, tmp_path):

@@ -96,7 +96,7 @@ def test_a_large_runs_cache_changes_no_number_and_sees_new_results(
     monkeypatch.setattr("rg_local.results.row_cache.FEWEST_TRACES", 1)
     assert rg_local.stats(checkpoints.folder, by="checkpoint") == plain
     with monkeypatch.context() as patched:
-        patched.setattr("rg_local.results.run.Run._result", None)
+        patched.setattr("rg_local.results.reading.ResultReader.read", None)
         assert rg_local.stats(checkpoints.folder, by="checkpoint") == plain
     strict = rg_local.open_run(checkpoints.folder, tau_pos=0.9)
     assert rg_local.stats(strict).tau_pos == 0.9

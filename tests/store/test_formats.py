@@ -1,23 +1,19 @@
 """Run folders of every released format. The fixtures were written with a scripted judge."""
 
-import re
 import shutil
 
 import pytest
 
 import rg_local
-from rg_local.config.settings import Settings
-from rg_local.engines.models import ModelSource
-from rg_local.judges.llm import LlmJudge
-from rg_local.store.analysis import Analysis
+from rg_local.pipeline import keys
 from rg_local.store.store import FORMAT, Store
 from rg_local.store.trace_index import TraceIndex
+from rg_local.traces.problem import Rewrite
 from tests.results.test_status import counts
 from tests.support.paths import EXAMPLES, ROOT, read_rows
-from tests.support.scripted import ScriptedEngine, planted
+from tests.support.scripted import SCRIPTED, planted
 
 FIXTURES = ROOT / "tests/fixtures"
-NEAR_STEP_FIRST = '{"2":"","3":"2+ 1+","4":"","5":""}'
 
 
 def holds(actual, expected):
@@ -61,7 +57,10 @@ def test_a_released_study_opens_whole(tmp_path):
     assert changed.rewrite.question == "What is 3 plus 10?"
     assert len(list(store.generations(target.generations).history())) == 3
     [rewrites] = (folder / "rewrites").iterdir()
-    assert store.rewrites(rewrites.name).get(changed.rewrite.key) == changed.rewrite
+    assert (
+        store.journal("rewrites", rewrites.name, Rewrite).get(changed.rewrite.key)
+        == changed.rewrite
+    )
 
 
 def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
@@ -74,25 +73,24 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     store = Store(folder)
     # A resume trusts the stored index fields, so they must still say what the records do.
     for trace in store.traces.history():
-        assert list(store.index([trace.key])) == [(trace.key, TraceIndex.of(trace))]
+        assert list(store.index([trace.key])) == [TraceIndex.of(trace)]
     generations = store.generations(store.studies()[-1].targets[0].generations)
     settled = [path.stem for path in folder.glob("generations/*/settled/*.json")]
-    assert settled and all(generations.agreed(key) == generations.get(key) for key in settled)
+    assert settled and all(generations.get_agreed(key) == generations.get(key) for key in settled)
 
 
-def test_the_same_settings_still_give_the_same_keys(monkeypatch):
+def test_the_last_releases_command_makes_no_graph_again(tmp_path, engine, encoder_folder):
     """Otherwise an upgrade would have every user judge their traces again."""
-    stored, _ = Store(FIXTURES / "format-1/run").analysis("first")
-    hashes = {"title": stored.steps["title_prompt"], "grade": stored.grades["prompt"]}
-    hashes |= {"steps": stored.steps["prompt"], "edges": stored.edges["prompt"]}
-    engine = ScriptedEngine()
-    engine.set_context(2048)
-    encoder = ModelSource("", None, "encoder", stored.steps["encoder_revision"], ROOT)
-    monkeypatch.setattr("rg_local.judges.llm.find_model", lambda name: encoder)
-    judge = LlmJudge(Settings(candidates=2), engine).as_first_released(FIXTURES)
-    monkeypatch.setattr(judge.prompts, "hash", hashes.get)
-    monkeypatch.setattr("rg_local.store.analysis.GRADING_METHOD", 1)
-    assert Analysis.of(judge) == stored.with_text_stages(judge.settings)
+    folder = shutil.copytree(FIXTURES / "format-1-stages/run", tmp_path / "run")
+    before = rg_local.open_run(folder, analysis="llm")
+    rows = [{"question": result.question, "reasoning": result.reasoning} for result in before]
+    settings = {"candidates": 2, "max_samples": 4, "behaviours": "judge", "encoder": encoder_folder}
+    questions = {"doubt": "Does it contradict?"}
+    run = rg_local.analyze(
+        rows[:2], folder, judge=SCRIPTED, questions=questions, name="again", **settings
+    )
+    assert [result.graph.details() for result in run] == [before[i].graph.details() for i in "ab"]
+    assert not engine.starts
 
 
 @pytest.fixture
@@ -101,37 +99,21 @@ def first_release(tmp_path):
     return shutil.copytree(FIXTURES / "format-1-server/run", tmp_path / "run")
 
 
-def test_a_run_of_the_first_release_goes_on_with_its_own_prompts(first_release, server, analyze):
+def test_a_command_of_the_first_release_judges_anew_and_apart(first_release, server, analyze):
     [before] = rg_local.open_run(first_release)
-    [again] = analyze([planted("a")], judge=server.url, max_samples=4, model="stdin")
-    assert not server.chats and again.behaviours and not before.behaviours
-    assert (again.graph.details(), again.graph.edges) == (
-        before.graph.details(),
-        before.graph.edges,
+    [anew] = analyze([planted("a")], judge=server.url, max_samples=4)
+    assert anew.status == "ok" and anew.analysis != before.analysis and server.chats
+    assert (
+        rg_local.open_run(first_release, analysis=before.analysis)["a"].to_dict()
+        == before.to_dict()
     )
 
-    _, added = analyze([planted("a"), planted("b")], judge=server.url, max_samples=4)
-    assert (added.status, added.analysis) == ("ok", again.analysis)
-    matrix = server.chats[-1]
-    assert "in ascending order, each followed" in matrix["messages"][0]["content"]
-    assert not re.fullmatch(matrix["structured_outputs"]["regex"], NEAR_STEP_FIRST)
 
-    [anew] = analyze([planted("a")], out="new", judge=server.url, max_samples=4)
-    assert anew.analysis != again.analysis
-    assert re.fullmatch(server.chats[-1]["structured_outputs"]["regex"], NEAR_STEP_FIRST)
-
-
-def test_replies_forced_inside_open_thinking_are_not_kept(first_release, server, analyze):
-    [before] = rg_local.open_run(first_release)
-    server.template = lambda prompt: f"^user: {prompt} assistant:<think>\n"
-    [anew] = analyze([planted("a")], judge=server.url, max_samples=4)
-    assert anew.status == "ok" and anew.analysis != before.analysis
-    assert len(list(first_release.glob("steps/*"))) == 2
-
-
-def test_new_grading_rules_keep_all_the_inputs_of_a_run(first_release, server, analyze):
-    run = analyze([planted("b")], file="more.jsonl", judge=server.url, max_samples=4)
-    assert [(result.id, result.status) for result in run] == [("a", "ok"), ("b", "ok")]
+def test_new_grading_rules_keep_all_the_inputs_of_a_run(engine, analyze, monkeypatch):
+    analyze([planted("a", gold="1", response="1")])
+    monkeypatch.setattr(keys, "GRADING_METHOD", keys.GRADING_METHOD + 1)
+    run = analyze([planted("b")], file="more.jsonl")
+    assert [(r.id, r.status, r.correct) for r in run] == [("a", "ok", True), ("b", "ok", None)]
 
 
 def test_an_analysis_by_the_first_encoder_stays_readable_and_apart(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from rg_local import RgLocalError
 from rg_local.store.journal import Journal
-from rg_local.store.store import Failure
+from rg_local.store.records import Failure
 from tests.support.scripted import planted
 
 
@@ -63,11 +63,11 @@ def test_an_agreed_record_outlasts_an_older_writers(tmp_path, monkeypatch, hard_
         monkeypatch.setattr("os.link", refuse)
     older, newer = journal(tmp_path, "1"), journal(tmp_path, "2")
     newer.add([note("a", "quick")])
-    assert newer.agreed("a").reason == "quick"
+    assert newer.get_agreed("a").reason == "quick"
     older.add([note("a", "slow")])
     assert journal(tmp_path).get("a").reason == "slow"
-    assert older.agreed("a").reason == journal(tmp_path).agreed("a").reason == "quick"
-    assert older.agreed("b") is None
+    assert older.get_agreed("a").reason == journal(tmp_path).get_agreed("a").reason == "quick"
+    assert older.get_agreed("b") is None
 
 
 def test_a_finished_graph_outranks_an_older_writers_unfinished_steps(engine, analyze, tmp_path):
@@ -113,7 +113,7 @@ def test_a_first_call_that_stopped_before_judging_does_not_read_its_input_again(
     monkeypatch.setattr(ingest, "Reading", lambda *given: reads.append(1) or read(*given))
     rows = [planted("a"), planted("b")]
     with monkeypatch.context() as patch, pytest.raises(RgLocalError, match="out of memory"):
-        patch.setattr("rg_local.pipeline.analyze.grade_and_judge", fail)
+        patch.setattr("rg_local.pipeline.analyze.run_analysis", fail)
         analyze(rows)
     assert len(reads) == 1
     assert [result.id for result in analyze(rows)] == ["a", "b"]

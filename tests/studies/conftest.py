@@ -5,7 +5,6 @@ import rg_local
 from tests.support.mock_server import MockServer
 from tests.support.paths import write_rows
 from tests.support.problems import sums
-from tests.support.scripted import WordEncoder
 
 
 @pytest.fixture
@@ -19,7 +18,6 @@ def target():
 @pytest.fixture
 def config(tmp_path, target, server, encoder_folder, monkeypatch):
     """Four sums, of which the target gets one wrong, in seven cells."""
-    monkeypatch.setattr("rg_local.judges.llm.Encoder", WordEncoder)
     write_rows(tmp_path / "test.jsonl", sums(range(1, 5)))
     write_rows(tmp_path / "train.jsonl", sums(range(100, 140)))
     values = {

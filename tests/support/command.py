@@ -11,11 +11,12 @@ from tests.support.paths import ROOT
 _MAIN = f"""
 import sys
 sys.path.append({str(ROOT)!r})
-from rg_local.judges import llm
+from rg_local.judges.choose import JUDGES
 from rg_local.cli.main import main
 from rg_local.engines import http
-from tests.support.scripted import WordEncoder
-llm.Encoder, http.FIRST_PAUSE = WordEncoder, 0.01
+from tests.support.scripted import word_judge
+JUDGES.update(dict.fromkeys(("server", "vllm", "hf"), word_judge()))
+http.FIRST_PAUSE = 0.01
 sys.exit(main())
 """
 COMMAND = [sys.executable, "-c", _MAIN]

@@ -13,8 +13,12 @@ import zlib
 import numpy as np
 
 from rg_local.engines.base import ModelIdentity, Rendered, Reply
+from rg_local.engines.choose import open_engine
+from rg_local.engines.models import find_model
+from rg_local.judges.llm import LlmJudge
 from rg_local.method.scoring import Embeddings
 
+SCRIPTED = "hf:scripted"
 SIZES = [4, 5, 3, 4, 5]
 EDGES = {(0, 1): 1, (0, 2): 1, (1, 3): -1, (2, 3): 1, (0, 4): 1, (3, 4): 1}
 
@@ -183,8 +187,8 @@ class ScriptedEngine:
 class WordEncoder:
     """Embeds a unit as its bag of words."""
 
-    def __init__(self, source=None, device=None):
-        pass
+    def __init__(self, source=None):
+        self.source = source
 
     def load(self):
         pass
@@ -199,3 +203,15 @@ class WordEncoder:
                 vectors[row, zlib.crc32(word.encode()) % 512] += 1
         sizes = vectors.sum(axis=1)
         return Embeddings(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), sizes)
+
+
+def word_judge(engine=None):
+    """A class of LLM judge with the bag-of-words encoder, on this engine or the settings' own."""
+
+    class WordJudge(LlmJudge):
+        @classmethod
+        async def open(cls, settings):
+            encoder = WordEncoder(find_model(settings.encoder))
+            return cls(settings, engine or await open_engine(settings.engine_settings()), encoder)
+
+    return WordJudge

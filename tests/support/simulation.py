@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from rg_local.behaviours.records import LABELS
-from rg_local.method.metrics import measure
+from rg_local.method.metrics import graph_metrics
 from rg_local.results.extra_metrics import follow
 from rg_local.results.measures import MEASURES, Measure
 from rg_local.statistics import families, inference
@@ -107,7 +107,7 @@ def _graph(size, liking, far_edges, random):
     edges = random.random((size, size)) < np.where(distance == 1, 0.9, far * far_edges)
     signed = edges * np.where(random.random((size, size)) < 0.05, -1, 1)
     extra = follow(signed, [1] * size).model_dump(exclude={"dead_end_steps", "contradicted_steps"})
-    return measure(signed).model_dump() | extra
+    return graph_metrics(signed).model_dump() | extra
 
 
 def _behaviours(length, random):

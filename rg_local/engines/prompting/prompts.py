@@ -2,11 +2,9 @@
 
 import functools
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
-import jinja2.meta
 
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.records import digest
@@ -49,10 +47,7 @@ def _built_in_folder() -> Path:
 class Prompts:
     """The Jinja templates: the built-in ones, with any of the user's in their place."""
 
-    def __init__(
-        self, overrides: Path | None = None, defaults: Mapping[str, Path] | None = None
-    ) -> None:
-        """`defaults` replace some built-in templates, and the folder `overrides` outranks both."""
+    def __init__(self, overrides: Path | None = None) -> None:
         files = {name: _built_in_folder() / f"{name}.jinja" for name in NAMES}
         found = {path.stem: path for path in overrides.glob("[!.]*.jinja")} if overrides else {}
         if overrides and not (found and found.keys() <= files.keys()):
@@ -60,7 +55,7 @@ class Prompts:
                 f"The prompts folder {overrides} must hold one or more of "
                 f"{', '.join(path.name for path in files.values())}, and no other template."
             )
-        files |= {**(defaults or {}), **found}
+        files |= found
         verbatim = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
         guarded = verbatim.overlay(
             finalize=lambda value: defuse(value) if isinstance(value, str) else value
@@ -74,12 +69,6 @@ class Prompts:
                 self._templates[name] = environment.from_string(self.sources[name])
             except (OSError, UnicodeError, jinja2.TemplateError) as error:
                 raise RgLocalError(f"Cannot read the prompt {path}: {one_line(error)}") from None
-
-    @functools.cached_property
-    def titles_in_context(self) -> bool:
-        """Whether the title prompt can show all steps. A user's own may know only `text`."""
-        tree = jinja2.Environment().parse(self.sources["title"])
-        return "steps" in jinja2.meta.find_undeclared_variables(tree)
 
     def hash(self, name: str) -> str:
         """Hash a template's source, for cache keys."""

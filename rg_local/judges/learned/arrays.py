@@ -1,7 +1,5 @@
 """The array types and the few array operations that the judge's modules share."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,13 +7,6 @@ Floats = NDArray[np.floating]
 Integers = NDArray[np.int64]
 Columns = dict[str, Floats]
 """Named features, each with one value a row."""
-
-Check = Callable[[], None]
-"""A function that long computations call often. It may raise to stop them."""
-
-
-def carry_on() -> None:
-    """Does nothing, and so never stops the work."""
 
 
 def sum_by(groups: Integers, values: Floats, size: int) -> Floats:

@@ -23,7 +23,7 @@ _WINDOWS_AT_ONCE_ON_GPU = 64
 _MOST_CHARACTERS_A_TOKEN = 16
 
 
-def _carry_on() -> None:
+def _never_stop() -> None:
     """Never stops the work."""
 
 
@@ -88,7 +88,7 @@ class AttentionReader:
         self._model = model.to(device).eval()
 
     def read(
-        self, traces: Sequence[tuple[str, Sequence[str]]], check: Callable[[], None] = _carry_on
+        self, traces: Sequence[tuple[str, Sequence[str]]], check: Callable[[], None] = _never_stop
     ) -> list[UnitAttention]:
         """Returns the attention for each pair of a question and at least one unit.
 
@@ -106,7 +106,7 @@ class AttentionReader:
         return [_join(of_trace) for of_trace in pieces]
 
     def parts(
-        self, traces: Sequence[tuple[str, Sequence[str]]], check: Callable[[], None] = _carry_on
+        self, traces: Sequence[tuple[str, Sequence[str]]], check: Callable[[], None] = _never_stop
     ) -> Iterator[Part]:
         """Yields the tokens and windows that `read` would run the model on."""
         self.load()

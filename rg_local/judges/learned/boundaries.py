@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rg_local.judges.learned import attention_features
-from rg_local.judges.learned.arrays import Check, Columns, Floats
+from rg_local.judges.learned.arrays import Columns, Floats
 from rg_local.judges.learned.evidence import Evidence
 from rg_local.judges.learned.links import unit_columns
 from rg_local.judges.learned.network import Layer
@@ -48,7 +48,7 @@ def boundary_columns(evidence: Evidence, components: Layer | None) -> Columns:
     return columns
 
 
-def segment(log_odds: Floats, target: int, step_cost: float, check: Check) -> list[int]:
+def segment(log_odds: Floats, target: int, step_cost: float) -> list[int]:
     """Returns the starts of the steps, whose number is free within about a quarter of the target.
 
     `log_odds[i]` is for a boundary before unit i + 1.
@@ -57,7 +57,7 @@ def segment(log_odds: Floats, target: int, step_cost: float, check: Check) -> li
     change = 1.0
     too_many = None
     for _ in range(_MOST_TRIES):
-        starts = _best_starts(log_odds, target, step_cost, check)
+        starts = _best_starts(log_odds, target, step_cost)
         if abs(len(starts) - target) <= _TOLERANCE * target:
             break
         if too_many is not None and too_many != (len(starts) > target):
@@ -67,7 +67,7 @@ def segment(log_odds: Floats, target: int, step_cost: float, check: Check) -> li
     return starts
 
 
-def _best_starts(log_odds: Floats, target: int, step_cost: float, check: Check) -> list[int]:
+def _best_starts(log_odds: Floats, target: int, step_cost: float) -> list[int]:
     """Finds the starts with the best total of log-odds less costs, by dynamic programming."""
     units = len(log_odds) + 1
     usual = units / target
@@ -76,7 +76,6 @@ def _best_starts(log_odds: Floats, target: int, step_cost: float, check: Check) 
     gains = np.append(0, log_odds)
     best, start_of = np.zeros(units + 1), [0] * (units + 1)
     for end in range(1, units + 1):
-        check()
         first = max(0, end - longest)
         totals = best[first:end] + gains[first:end] - costs[first - end :]
         choice = int(totals.argmax())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rg_local.judges.learned.arrays import Check, Columns
+from rg_local.judges.learned.arrays import Columns
 
 _OPENINGS = {
     "formula": r"\\\[|\$\$|\\begin|[^a-z\n]{0,3}\S{0,12}\s*[=≈]",
@@ -86,11 +86,10 @@ _BEFORE_WORD = re.compile(r"[\n*\\(\"]")
 _LETTERS = re.compile(r"(?<!\\)\b[^\W\d_]{3,}")
 
 
-def unit_cues(units: Sequence[str], check: Check) -> Columns:
+def unit_cues(units: Sequence[str]) -> Columns:
     """Returns the value of each cue for each unit."""
     rows = []
     for unit in units:
-        check()
         rows.append(_cues(unit))
     values = np.array([list(row.values()) for row in rows], dtype=np.float32)
     return dict(zip(rows[0], values.T, strict=True))

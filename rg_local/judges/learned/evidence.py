@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rg_local.judges.learned.arrays import Check, Columns, Integers, carry_on
+from rg_local.judges.learned.arrays import Columns, Integers
 from rg_local.judges.learned.cues import unit_cues
 from rg_local.judges.learned.terms import KINDS, TermIndex
 from rg_local.judges.learned.unit_attention import UnitAttention
@@ -23,7 +23,6 @@ class Evidence:
         question: str,
         units: Sequence[str],
         attention: UnitAttention | None = None,
-        check: Check = carry_on,
     ) -> None:
         """There must be at least one unit. `check` is called often, and may raise."""
         if not units:
@@ -36,12 +35,12 @@ class Evidence:
         self.units = len(units)
         self.attention = attention
         self.characters = np.array([len(text) for text in texts], dtype=np.float64)
-        self.cues = unit_cues(texts, check)
+        self.cues = unit_cues(texts)
         self.next_copy = _next_copies(texts)
         """For each unit, the next one with the same text, or else the number of units."""
         self.cues["repeats"] = np.isin(np.arange(self.units), self.next_copy) * 1.0
         self.cues["is_repeated"] = (self.next_copy < self.units) * 1.0
-        self.terms = {kind: TermIndex(kind, asked, lowered, check) for kind in KINDS}
+        self.terms = {kind: TermIndex(kind, asked, lowered) for kind in KINDS}
 
     def of_trace(self) -> dict[str, float]:
         """Returns features of the whole trace, which tell its style."""

@@ -4,6 +4,8 @@ import asyncio
 import functools
 import hashlib
 import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,7 +16,6 @@ from rg_local.config.settings import Settings
 from rg_local.engines.base import ModelIdentity
 from rg_local.engines.models import find_model
 from rg_local.judges.base import Judge, JudgeSettings, SupportModel
-from rg_local.judges.learned.arrays import Check
 from rg_local.judges.learned.attention import AttentionReader
 from rg_local.judges.learned.predict import Edges, Evidence, step_edges, step_starts
 from rg_local.judges.learned.titles import title
@@ -60,19 +61,16 @@ def predict(
     starts: list[int] | None,
     target: int,
     attention: UnitAttention | None,
-    check: Check,
 ) -> PredictedGraph:
     """Predict a trace's steps, unless `starts` gives them, and their titles and edges."""
     weights = load_weights(name)
     # The matrices are small, so BLAS's threads would only wait for each other.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        evidence = Evidence(question, units, attention, check)
-        starts = starts or step_starts(evidence, weights, target, check)
-        edges = step_edges(evidence, starts, weights, check)
-    titles = []
-    for step in step_ranges(starts, len(units)):
-        check()
-        titles.append(title("\n\n".join(units[step.start : step.stop])))
+        evidence = Evidence(question, units, attention)
+        starts = starts or step_starts(evidence, weights, target)
+        edges = step_edges(evidence, starts, weights)
+    ranges = step_ranges(starts, len(units))
+    titles = [title("\n\n".join(units[step.start : step.stop])) for step in ranges]
     return PredictedGraph(starts, titles, edges)
 
 
@@ -153,7 +151,7 @@ class EncoderJudge(Judge):
         return clustering
 
     async def edges(self, trace: Trace, clustering: Clustering, progress: Progress) -> EdgeEstimate:
-        starts = [step.first_unit for step in clustering.steps]
+        starts = clustering.starts
         edges = self._edges.pop(clustering.edges_key, None)
         if edges is None:
             edges = (await self._predict(trace, starts)).edges
@@ -164,9 +162,10 @@ class EncoderJudge(Judge):
         units, settings = trace.units, self.settings
         target = target_steps(len(units), settings.min_target_steps, settings.max_target_steps)
         attention = await self._attention(trace)
-        return await self._workers.run(
-            functools.partial(predict, self.name, trace.question, units, starts, target, attention)
+        job = functools.partial(
+            predict, self.name, trace.question, units, starts, target, attention
         )
+        return await self._workers.run(job, len(trace.reasoning))
 
     async def _attention(self, trace: Trace) -> UnitAttention | None:
         return None
@@ -193,7 +192,7 @@ class AttentionJudge(EncoderJudge):
         options = {"model": _pinned_model().name, "revision": _pinned_model().revision}
         self.identity = self.identity.model_copy(update={"options": options})
         self._reader: AttentionReader | None = None
-        self._model_thread = Workers(processes=1)
+        self._model_thread = ThreadPoolExecutor(1)
         self._waiting: list[_Waiting] = []
         self._lock = asyncio.Lock()
 
@@ -243,7 +242,7 @@ class AttentionJudge(EncoderJudge):
 
     async def close(self) -> None:
         await super().close()
-        self._model_thread.close()
+        self._model_thread.shutdown(cancel_futures=True)
         if self._reader is not None:
             import torch
 
@@ -266,13 +265,22 @@ class AttentionJudge(EncoderJudge):
 
         assert self._reader is not None
         texts = [(one.trace.question, one.trace.units) for one in batch]
+        cancelled = threading.Event()
+
+        def check() -> None:
+            if cancelled.is_set():
+                raise asyncio.CancelledError
+
         try:
-            found = await self._model_thread.run(functools.partial(self._reader.read, texts))
+            reading = self._model_thread.submit(self._reader.read, texts, check)
+            found = await asyncio.wrap_future(reading)
         except torch.OutOfMemoryError:
             raise RgLocalError(
                 "The GPU has no room for the attention judge. Free it, or add --encoder-device "
                 "cpu. The same command then resumes."
             ) from None
+        finally:
+            cancelled.set()
         for one, attention in zip(batch, found, strict=True):
             one.attention = attention
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rg_local.judges.learned import attention_features
-from rg_local.judges.learned.arrays import Check, Columns, Floats, Integers, max_by, rank_by, sum_by
+from rg_local.judges.learned.arrays import Columns, Floats, Integers, max_by, rank_by, sum_by
 from rg_local.judges.learned.evidence import Evidence
 from rg_local.judges.learned.network import Layer
 from rg_local.judges.learned.terms import Shared
@@ -48,9 +48,7 @@ def unit_columns(evidence: Evidence, components: Layer | None) -> Columns:
     return columns
 
 
-def candidates(
-    evidence: Evidence, components: Layer | None, check: Check
-) -> Iterator[CandidateLinks]:
+def candidates(evidence: Evidence, components: Layer | None) -> Iterator[CandidateLinks]:
     """Yields the candidate links, a block of targets at a time, so that memory stays bounded."""
     of_units = unit_columns(evidence, components)
     for name in _OF_NEIGHBOURS:
@@ -65,7 +63,6 @@ def candidates(
     directions = None if output is None else attention_features.directions(output)
 
     for start in range(1, evidence.units, _TARGETS_AT_ONCE):
-        check()
         block = range(start, min(start + _TARGETS_AT_ONCE, evidence.units))
         shared = {kind: index.shared(block) for kind, index in evidence.terms.items()}
         shares = None if output is None else attention_features.Shares(output, block)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rg_local.judges.learned.arrays import Check, Floats, Integers, carry_on, logit, sigmoid
+from rg_local.judges.learned.arrays import Floats, Integers, logit, sigmoid
 from rg_local.judges.learned.boundaries import boundary_columns, segment
 from rg_local.judges.learned.edges import POOLED, Links, step_pairs
 from rg_local.judges.learned.evidence import Evidence
@@ -34,20 +34,16 @@ class Edges:
     rare, and too few are found if they must be the likelier sign, so this can be below 0.5."""
 
 
-def step_starts(
-    evidence: Evidence, weights: Weights, target: int, check: Check = carry_on
-) -> list[int]:
+def step_starts(evidence: Evidence, weights: Weights, target: int) -> list[int]:
     """Returns the first unit of each step. The number of steps is near the target."""
     if evidence.units == 1:
         return [0]
     columns = boundary_columns(evidence, weights.state_components)
     log_odds = logit(weights.boundary.probabilities(columns)[:, 0])
-    return segment(log_odds, target, weights.step_cost, check)
+    return segment(log_odds, target, weights.step_cost)
 
 
-def step_edges(
-    evidence: Evidence, starts: Sequence[int], weights: Weights, check: Check = carry_on
-) -> Edges:
+def step_edges(evidence: Evidence, starts: Sequence[int], weights: Weights) -> Edges:
     """Judges every pair of the steps that begin at `starts`, in the order of `np.triu_indices`.
 
     A pair with no candidate link between its units has a score of 0 and a sign probability of 0.5.
@@ -59,9 +55,8 @@ def step_edges(
     edges = Edges(np.zeros(count), np.ones(count, dtype=np.int64), np.full(count, 0.5))
     if not count:
         return edges
-    links = unit_links(evidence, weights.link, weights.state_components, check)
+    links = unit_links(evidence, weights.link, weights.state_components)
     pairs = step_pairs(evidence, links, starts)
-    check()
     distance = pairs.targets - pairs.sources
     judged = decide(
         weights.edge.probabilities(pairs.columns)[:, 0],
@@ -75,12 +70,10 @@ def step_edges(
     return edges
 
 
-def unit_links(
-    evidence: Evidence, network: Network, components: Layer | None, check: Check = carry_on
-) -> Links:
+def unit_links(evidence: Evidence, network: Network, components: Layer | None) -> Links:
     """Returns the probabilities of the candidate links of a trace with at least two units."""
     sources, targets, outputs, pooled = [], [], [], []
-    for block in candidates(evidence, components, check):
+    for block in candidates(evidence, components):
         sources.append(block.sources)
         targets.append(block.targets)
         outputs.append(network.probabilities(block.columns))

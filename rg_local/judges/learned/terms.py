@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rg_local.judges.learned.arrays import Check, Columns, Floats, Integers, find, sum_by
+from rg_local.judges.learned.arrays import Columns, Floats, Integers, find, sum_by
 
 LATEST_MENTIONS = 16
 """A term joins a unit to its first mention and this many latest ones, so work is linear."""
@@ -93,13 +93,12 @@ class Shared:
 class TermIndex:
     """The mentions of one kind of term in a trace. A mention is a term in a unit."""
 
-    def __init__(self, kind: str, question: str, units: Sequence[str], check: Check) -> None:
+    def __init__(self, kind: str, question: str, units: Sequence[str]) -> None:
         """The question and the units are in lower case."""
         ids: dict[str, int] = {}
         terms: list[int] = []
         counts = []
         for unit in units:
-            check()
             # Ordered by last occurrence, because a unit's result tends to come at its end.
             distinct = dict.fromkeys(reversed(KINDS[kind](unit)))
             terms += [ids.setdefault(term, len(ids)) for term in distinct]

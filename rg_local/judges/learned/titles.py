@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rg_local.traces.formulas import replace_formulas
+from rg_local.traces.sentences import split_sentences
+
 USUAL_LENGTH = 60
 LONGEST = 90
 
@@ -12,19 +15,11 @@ _SENTENCES_READ = 14
 _BEST_SENTENCE_SCORE = 3.9
 """Only a heading can score more than this in `_candidate`."""
 
-_FORMULA = re.compile(
-    r"\\\[.*?\\\]|\\\(.*?\\\)|\$\$.*?\$\$|\\begin\{(\w+\*?)\}.*?\\end\{\1\}"
-    r"|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)|\$ [^$\n]* \$",
-    re.S,
-)
 _UNCLOSED_FORMULA = re.compile(r"\\\[|\\\(|\$\$|\\begin\{")
 _MASK = "\ue000"
 """Stands for each character of a formula, so that nothing splits or cuts it."""
 
-_SENTENCE_END = re.compile(
-    r"(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\d[.!](?= [-+*/=]))(?<!\.\.\.)(?<=[.!?])\s+"
-    r"|\s*\n\s*|(?<=[\u3002\uff01\uff1f])"
-)
+_LINE = re.compile(r"\S(?:.*\S)?")
 _MARKUP = re.compile(
     r"\A(?:#+|\\?[-*•>]\s|\*(?=\w)|\d+[.)]\s|\s)+"
     r"|(?<=:) -(?= )|(?<![\w)])\*\*|\*\*(?![\w(])|</?think>"
@@ -147,26 +142,25 @@ def title(text: str) -> str:
 
 def _sentences(text: str) -> Iterator[_MaskedText]:
     shown = text[:_CHARACTERS_READ].replace(_MASK, " ").replace("\u2019", "'")
-    shown = _FORMULA.sub(lambda match: _inline(match[0]), shown)
+    shown = replace_formulas(shown, lambda formula: _inline(formula.source))
     shown = re.sub(r"[^\S\n]+", " ", shown)
     # A formula on a line of its own completes the sentence that leads to it.
     shown = re.sub(
         r"(?<=[:a-z,]) ?\n\s*(?=\\\(|\$)|(?<=:) ?\n\s*(?!\d+\. )(?=[^\n]{0,25}=)", " ", shown
     )
-    masked = _FORMULA.sub(lambda match: _MASK * len(match[0]), shown)
+    masked = replace_formulas(shown, lambda formula: _MASK * len(formula.source))
     if unclosed := _UNCLOSED_FORMULA.search(masked):
         masked = masked[: unclosed.start()]
-    whole, start = _MaskedText(shown[: len(masked)], masked), 0
-    for end in _SENTENCE_END.finditer(masked):
-        sentence = whole[start : end.start()]
-        if re.fullmatch(r"[#* ]*\d+\.", sentence.masked):
-            continue
-        if _WORD.search(sentence.shown) or _SYMBOLS.search(sentence.masked):
-            yield sentence
-        start = end.end()
+    whole = _MaskedText(shown[: len(masked)], masked)
+    sentences = [
+        whole[line.start() : line.end()]
+        for span in split_sentences(masked)
+        for line in _LINE.finditer(masked, *span)
+    ]
     # If only the start of the text was read, the last sentence may have lost half a formula.
-    if start < len(whole) and (len(text) <= _CHARACTERS_READ or start == 0):
-        yield whole[start:]
+    if len(text) > _CHARACTERS_READ and len(sentences) > 1:
+        sentences.pop()
+    return (s for s in sentences if _WORD.search(s.shown) or _SYMBOLS.search(s.masked))
 
 
 def _inline(formula: str) -> str:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from rg_local.engines.prompting.session import Question, Session
 from rg_local.engines.prompting.shortening import shorten
 from rg_local.method.asking import step_windows
+from rg_local.method.asking.matrix_grammar import Relations, all_pairs, relations_grammar
 from rg_local.method.edge_records import StepWindow
 from rg_local.method.step_records import Step
 from rg_local.traces.record import Trace
@@ -77,3 +78,24 @@ async def plan(
     if len(steps) <= step_windows.MOST_STEPS_AT_ONCE:
         whole = question(trace.question, step_windows.whole_window(texts, titles))
     return await session.fit(whole, split, size)
+
+
+async def plan_matrices(
+    trace: Trace, steps: Sequence[Step], session: Session
+) -> list[Question[Relations, PromptContent]]:
+    """Build the prompts for the matrix, or for its blocks if the trace does not fit the context."""
+
+    def ask(content: PromptContent) -> Question[Relations, PromptContent]:
+        pairs = content.window.pairs
+        prompt = session.prompts.render(
+            "edges",
+            **content.template_values(),
+            all_pairs=pairs == all_pairs(content.total_steps),
+            rows=[
+                {"target": target + 1, "first": sources[0] + 1, "last": sources[-1] + 1}
+                for target, sources in pairs.items()
+            ],
+        )
+        return Question(prompt, relations_grammar(pairs), content)
+
+    return await plan(trace, steps, session, ask)

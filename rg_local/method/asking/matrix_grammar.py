@@ -17,24 +17,18 @@ def all_pairs(steps: int) -> Pairs:
     return {target: range(target) for target in range(1, steps)}
 
 
-def relations_grammar(pairs: Pairs, ascending: bool = False) -> Grammar[Relations]:
+def relations_grammar(pairs: Pairs) -> Grammar[Relations]:
     """Build the grammar of `{"2":"1+","3":"","4":"3- 1+"}`, with steps counted from 1.
 
     Each row is named and each entry names its source, so the judge never has to count its way
     through a run of zeros. The grammar writes every row, with no more entries than it has sources.
     To forbid a repeat in any order would take 2^n states, so a row is read as a set.
-
-    `ascending` admits the sources in that order alone, for runs that were begun under that rule.
     """
     rows, longest = [], len("{}")
     for target, sources in pairs.items():
-        if ascending:
-            entries = "".join(f"( ?{source + 1}[+-])?" for source in sources)
-            longest += sum(len(f" {source + 1}+") for source in sources)
-        else:
-            entry = f"({integers(sources[0] + 1, sources[-1] + 1)})[+-]"
-            entries = f"({entry}( {entry}){{0,{len(sources) - 1}}})?"
-            longest += len(sources) * len(f" {sources[-1] + 1}+")
+        entry = f"({integers(sources[0] + 1, sources[-1] + 1)})[+-]"
+        entries = f"({entry}( {entry}){{0,{len(sources) - 1}}})?"
+        longest += len(sources) * len(f" {sources[-1] + 1}+")
         rows.append(f'"{target + 1}":"{entries}"')
         longest += len(f'"{target + 1}":"",')
     return Grammar(regex=r"\{" + ",".join(rows) + r"\}", longest=longest, read=_read)

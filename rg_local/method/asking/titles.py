@@ -39,7 +39,7 @@ async def plan_titles(
         [question] = await session.fit(ask(step, [], size), lambda cap: [ask(step, [], cap)], size)
         return question
 
-    if len(steps) > 1 and session.prompts.titles_in_context:
+    if len(steps) > 1:
         in_context = [ask(step, steps, len(step.text)) for step in steps]
         if await session.fits(max(in_context, key=lambda question: len(question.prompt))):
             return in_context

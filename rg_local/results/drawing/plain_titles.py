@@ -2,11 +2,9 @@
 
 import re
 
+from rg_local.traces.formulas import Formula, replace_formulas
 from rg_local.util.errors import one_line
 
-_FORMULA = re.compile(
-    r"\\\((.+?)\\\)|(?<![\w$])\$(?=\S)(?!\d[^$\\]*\s[a-z]{2})([^$]*[^\s$])\$(?!\d)"
-)
 _FRACTION = re.compile(r"\\[dt]?frac\{([^{}]+)\}\{([^{}]+)\}")
 _ONE_TOKEN = re.compile(r"\d+|[A-Za-z]|\\[A-Za-z]+|√\w")
 _REWRITES = (
@@ -25,16 +23,16 @@ _TOO_INVOLVED = re.compile(
 
 def plain_title(title: str) -> str:
     """Rewrite a title's formulas, as in 1/2 for a fraction. One that is too involved stays."""
-    return one_line(_FORMULA.sub(_spelled, title))
+    return one_line(replace_formulas(title, _spelled))
 
 
-def _spelled(formula: re.Match[str]) -> str:
-    text = formula[1] or formula[2]
+def _spelled(formula: Formula) -> str:
+    text = formula.latex
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     text = _FRACTION.sub(_with_slash, text)
     if _TOO_INVOLVED.search(text):
-        return formula[0]
+        return formula.source
     text = re.sub(r"(?<!\\)[{}]", "", re.sub(r"\\[A-Za-z]+", _symbol, text))
     return re.sub(r"\\([{}%$])", r"\1", text).strip()
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rg_local.judges.learned.arrays import carry_on, rank_by
+from rg_local.judges.learned.arrays import rank_by
 from rg_local.judges.learned.cues import unit_cues
 from rg_local.judges.learned.edges import Links, step_pairs
 from rg_local.judges.learned.evidence import Evidence
@@ -23,7 +23,7 @@ from rg_local.judges.learned.terms import TermIndex
     ],
 )
 def test_verdicts_respect_negation_and_questions(text, verdict):
-    cues = unit_cues([text], carry_on)
+    cues = unit_cues([text])
     found = [name for name in ("faults", "agrees", "wonders", "corrects") if cues[name][0]]
     assert found == ([verdict] if verdict else [])
 
@@ -36,15 +36,13 @@ def test_shared_terms_agree_with_a_dense_computation():
     cosine = (has * weight) @ has.T / np.sqrt(np.outer(totals, totals))
     is_first = has & (has.cumsum(axis=0) == 1)
     targets, sources = np.tril_indices(12, -1)
-    found = (
-        TermIndex("numbers", "", units, carry_on).shared(range(12)).totals(targets * 12 + sources)
-    )
+    found = TermIndex("numbers", "", units).shared(range(12)).totals(targets * 12 + sources)
     np.testing.assert_allclose(found["cosine"], cosine[sources, targets])
     np.testing.assert_allclose(found["first"], ((is_first * weight) @ has.T)[sources, targets])
 
 
 def test_a_common_term_reaches_its_first_and_its_latest_mentions():
-    shared = TermIndex("numbers", "", ["7"] * 10, carry_on).shared(range(9, 10), latest=2)
+    shared = TermIndex("numbers", "", ["7"] * 10).shared(range(9, 10), latest=2)
     assert sorted(shared.keys % 10) == [0, 7, 8]
 
 

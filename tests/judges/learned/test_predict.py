@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from rg_local.judges.learned import links
-from rg_local.judges.learned.arrays import carry_on
 from rg_local.judges.learned.boundaries import segment
 from rg_local.judges.learned.predict import Evidence, decide, step_edges, step_starts
 from rg_local.judges.learned.weights import Decision, load_weights, weights_file
@@ -123,14 +122,14 @@ def test_the_expected_number_of_edges_passes_the_threshold(low, high, expected):
 def test_steps_start_at_the_likely_boundaries():
     log_odds = np.full(19, -3.0)
     log_odds[[3, 10, 14]] = 3
-    assert segment(log_odds, 4, 0, carry_on) == [0, 4, 11, 15]
+    assert segment(log_odds, 4, 0) == [0, 4, 11, 15]
 
 
 @pytest.mark.parametrize("level", [-6, 0, 4])
 @pytest.mark.parametrize("target", [1, 3, 10, 100])
 def test_the_step_count_stays_near_the_target(level, target):
     log_odds = np.random.default_rng(0).normal(level, 1, 99)
-    assert abs(len(segment(log_odds, target, 0, carry_on)) - target) <= target / 4
+    assert abs(len(segment(log_odds, target, 0)) - target) <= target / 4
 
 
 def long_trace(count):
@@ -139,7 +138,7 @@ def long_trace(count):
 
 
 def test_candidates_are_bounded_and_reach_a_distant_source():
-    blocks = list(links.candidates(Evidence("", long_trace(1500)), None, carry_on))
+    blocks = list(links.candidates(Evidence("", long_trace(1500)), None))
     sources = np.concatenate([block.sources for block in blocks])
     targets = np.concatenate([block.targets for block in blocks])
     assert (sources < targets).all()
