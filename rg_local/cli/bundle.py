@@ -79,11 +79,11 @@ def run(arguments: argparse.Namespace) -> int:
     sources = Sources(arguments.find_links, arguments.constraint)
     with tempfile.TemporaryDirectory() as scratch:
         log.info("Finding the models, the data and the wheels.")
-        packing = plan(out, manifest, contents, sources, Path(scratch))
-        print(packing, flush=True)
+        planned = plan(out, manifest, contents, sources, Path(scratch))
+        print(planned, flush=True)
         if arguments.dry_run:
             return 0
-        packing.fetch()
+        planned.fetch()
     for source, path in contents.files.items():
         log.info("%s is %s in the bundle.", source, path)
     if contents.config is not None:

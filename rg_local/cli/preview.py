@@ -11,8 +11,8 @@ from rg_local.cli.flags import add_settings, read_settings
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import ReadSettings
 from rg_local.pipeline.ingest import SHOWN_BROKEN_ROWS, fields_message
-from rg_local.readers.naming import telling_prefix
-from rg_local.readers.read import Reading, settle_together
+from rg_local.readers.naming import distinguishing_prefix
+from rg_local.readers.read import Reading, infer_cutoffs
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.rows import BrokenRow
 from rg_local.readers.sources import check_input, source_name
@@ -36,27 +36,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Print an overview of how each file is read, or every trace. Returns 1 if a row is broken."""
     disable_telemetry()
-    settings, shown = read_settings(arguments), _Preview(arguments.json)
+    settings, preview = read_settings(arguments), _Preview(arguments.json)
     sources = [source_name(given, settings) for given in arguments.inputs]
     for given in arguments.inputs:
         check_input(given)
     readings = [
-        Reading(given, settings, telling_prefix(source, filter(None, sources)) if source else "")
+        Reading(
+            given, settings, distinguishing_prefix(source, filter(None, sources)) if source else ""
+        )
         for given, source in zip(arguments.inputs, sources, strict=True)
     ]
-    settle_together(readings)
+    infer_cutoffs(readings)
     for given, reading in zip(arguments.inputs, readings, strict=True):
         has_several = len(readings) > 1 or len(reading.logs) > 1
         for read_log, items in groupby(reading, key=lambda pair: pair[0]):
-            shown.add_file(read_log, (item for _, item in items), has_several)
+            preview.add_file(read_log, (item for _, item in items), has_several)
         (merged := ReadLog()).merge(reading.logs)
         for warning in merged.warnings():
             log.warning("%s", one_line(warning, 1000))
         if not reading.traces:
             raise RgLocalError(f"{given} holds no trace that can be read.")
-    if shown.broken_rows > SHOWN_BROKEN_ROWS:
-        log.warning("%d rows in all could not be read.", shown.broken_rows)
-    return 1 if shown.broken_rows else 0
+    if preview.broken_rows > SHOWN_BROKEN_ROWS:
+        log.warning("%d rows in all could not be read.", preview.broken_rows)
+    return 1 if preview.broken_rows else 0
 
 
 class _Preview:

@@ -81,13 +81,13 @@ class Bundle:
         """Find a model by name and revision or commit. A sole copy needs no revision."""
         named = [model for model in self.manifest.models if model.name == name]
         only = named[0] if len(named) == 1 and revision is None else None
-        return next((one for one in named if revision in (one.revision, one.commit)), only)
+        return next((model for model in named if revision in (model.revision, model.commit)), only)
 
     def dataset(self, name: str, config: str | None, split: str | None) -> Path | None:
         """Return the folder of a bundled dataset that has this split, or None."""
-        for one in self.manifest.datasets:
-            if (one.name, one.config) == (name, config) and one.split in (split, None):
-                return self.folder / one.folder
+        for dataset in self.manifest.datasets:
+            if (dataset.name, dataset.config) == (name, config) and dataset.split in (split, None):
+                return self.folder / dataset.folder
         return None
 
 

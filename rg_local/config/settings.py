@@ -154,7 +154,9 @@ class OwnQuestion(BaseModel):
     def _from_text(cls, given: object) -> object:
         if isinstance(given, dict) and isinstance(choices := given.get("choices"), list):
             # YAML reads a bare yes or no as a boolean.
-            words = [("no", "yes")[one] if isinstance(one, bool) else one for one in choices]
+            words = [
+                ("no", "yes")[choice] if isinstance(choice, bool) else choice for choice in choices
+            ]
             return given | {"choices": words}
         return {"ask": given} if isinstance(given, str) else given
 

@@ -57,7 +57,7 @@ class Compiler:
         for token in set(anything.get_allowed_tokens(anything.get_initial_state())) - {end}:
             # outlines can look a token up but cannot list them. Some decoders drop a leading space.
             text = self._tokenizer.decode([token], clean_up_tokenization_spaces=False)
-            spelled = [one for one in (text, f" {text}") if token in (whole.get(one) or ())]
+            spelled = [form for form in (text, f" {text}") if token in (whole.get(form) or ())]
             if not spelled:
                 return whole
             spellings.setdefault(spelled[0], []).append(token)

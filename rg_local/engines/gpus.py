@@ -81,8 +81,12 @@ def find_cards() -> list[Card]:
         raise RgLocalError(f"{_why_unusable(driver, torch.version.cuda)} {_OTHER_WAYS}")
     found = map(torch.cuda.get_device_properties, range(count))
     return [
-        Card(one.name, one.total_memory, (one.major, one.minor) if torch.version.cuda else None)
-        for one in found
+        Card(
+            device.name,
+            device.total_memory,
+            (device.major, device.minor) if torch.version.cuda else None,
+        )
+        for device in found
     ]
 
 

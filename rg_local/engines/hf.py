@@ -14,7 +14,7 @@ from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, ModelIdentity, Rendered, Reply, Request
 from rg_local.engines.chat import Chat
 from rg_local.engines.fast_grammars import Compiler
-from rg_local.engines.hf_free import write_freely
+from rg_local.engines.hf_free import generate_unconstrained
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
@@ -108,7 +108,7 @@ class TransformersEngine:
 
     async def generate(self, request: Completion) -> Reply:
         return await self._in_thread(
-            lambda: write_freely(self._model, self._chat, request, self._closing)
+            lambda: generate_unconstrained(self._model, self._chat, request, self._closing)
         )
 
     async def _in_thread(self, work: Callable[[], T]) -> T:

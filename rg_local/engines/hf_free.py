@@ -7,7 +7,9 @@ from rg_local.engines.base import Completion, Reply
 from rg_local.engines.chat import Chat
 
 
-def write_freely(model: Any, chat: Chat, request: Completion, stop: threading.Event) -> Reply:
+def generate_unconstrained(
+    model: Any, chat: Chat, request: Completion, stop: threading.Event
+) -> Reply:
     """Generate one completion with no grammar. Setting `stop` ends it early."""
     import torch
     from transformers import GenerationConfig

@@ -44,14 +44,14 @@ class ServerPool:
         for url in urls:
             check_url(url)
         found = await gather(map(reach, urls))
-        servers = [one for one in found if isinstance(one, ServerEngine)]
-        errors = dict.fromkeys(str(one) for one in found if isinstance(one, RgLocalError))
+        servers = [result for result in found if isinstance(result, ServerEngine)]
+        errors = dict.fromkeys(str(result) for result in found if isinstance(result, RgLocalError))
         if not servers:
             raise RgLocalError("\n".join(errors))
         for error in errors:
             log.warning("%s\nThe other servers go on without it.", error)
         pool = cls(servers)
-        if other := next((one for one in servers if one.identity != pool.identity), None):
+        if other := next((server for server in servers if server.identity != pool.identity), None):
             await pool.close()
             raise RgLocalError(
                 f"The servers differ, so their results cannot be mixed: {_describe(servers[0])}, "
@@ -71,7 +71,7 @@ class ServerPool:
                 return await call(server)
             except Unavailable:
                 # A server that only fails is the quickest of all, and would get every trace.
-                others = [one for one in self._alive if one is not server]
+                others = [other for other in self._alive if other is not server]
                 if second_try or not others:
                     raise
                 number, second_try = self._servers.index(others[number % len(others)]), True

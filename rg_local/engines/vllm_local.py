@@ -238,7 +238,7 @@ class VllmEngine:
         return dataclasses.replace(
             _reply(result),
             text=self._decode(self._after_thinking(completion)),
-            logprobs=[(self._decode([token]), one.logprob) for token, one in first_token.items()],
+            logprobs=[(self._decode([token]), top.logprob) for token, top in first_token.items()],
         )
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:

@@ -21,7 +21,7 @@ _folder: ContextVar[Path | None] = ContextVar("log_folder", default=None)
 _ERROR = re.compile(r"(?:^|[\])] )((?:\w+\.)*\w*(?:Error|Exception)(?:: .+|$))")
 _NOT_AN_ERROR = re.compile(r"\b(?:DEBUG|INFO|WARNING) \d\d-\d\d ")
 # These only say that another process has failed.
-_SECOND_HAND = re.compile(
+_FOLLOW_ON_ERROR = re.compile(
     r"[Ee]ngine ?[Cc]ore initialization failed|WorkerProc initialization failed|EngineDeadError"
     r"|Executor failed|RuntimeError: cancelled"
 )
@@ -93,7 +93,9 @@ class VllmLog:
         self._is_kept = True
         own = f"{type(error).__name__}: {error}"
         cause = (
-            cause_in(self.path.read_text("utf-8", "replace")) if _SECOND_HAND.search(own) else own
+            cause_in(self.path.read_text("utf-8", "replace"))
+            if _FOLLOW_ON_ERROR.search(own)
+            else own
         )
         shown = (
             one_line(cause, 1000) if cause else "It gave no reason, as when a process is killed."
@@ -111,12 +113,12 @@ class VllmLog:
 
 
 def cause_in(log: str) -> str | None:
-    """The last exception in a log that is a fault of its own, and not the news of another."""
+    """Return the last exception in a log that does not just report another process's failure."""
     for line in reversed(log.splitlines()):
         if _HAS_STARTED in line:  # What it got over while starting did not kill it later.
             break
         found = _ERROR.search(line)
-        if found and not _NOT_AN_ERROR.search(line) and not _SECOND_HAND.search(line):
+        if found and not _NOT_AN_ERROR.search(line) and not _FOLLOW_ON_ERROR.search(line):
             return found[1]
     return None
 

@@ -1,7 +1,7 @@
 """Fits a newly read input among those that an analysis has, so that each attempt counts once.
 
-An input that is given again replaces its earlier self, and any other input adds its traces. If a
-new input has traces that the run already has, the user must say which of the two is meant.
+An input that is given again replaces its earlier version, and any other input adds its traces. If
+a new input has traces that the run already has, the user must say which of the two is meant.
 """
 
 import logging
@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, Self
 
 from rg_local.config.settings import ReadSettings
 from rg_local.readers.in_memory import Input
-from rg_local.readers.naming import telling_prefix
+from rg_local.readers.naming import distinguishing_prefix
 from rg_local.readers.read import read_traces
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.roles.words import words_of
@@ -59,7 +59,7 @@ class AttemptIdentity(NamedTuple):
     def may_be(self, earlier: "AttemptIdentity") -> bool:
         """Whether no label tells it from an earlier attempt. A first condition is another one."""
         has_new_condition = "condition" in self.origin and "condition" not in earlier.origin
-        return not (has_new_condition or _telling_field([self], [earlier]))
+        return not (has_new_condition or _distinguishing_field([self], [earlier]))
 
 
 @dataclass(frozen=True)
@@ -93,21 +93,21 @@ class KnownInputs:
         for folder, listed in self.lists.items():
             if listed.files and path.parent.is_relative_to(folder):  # It keeps its name there.
                 within = (path if path.is_dir() else path.parent).relative_to(folder)
-                above = telling_prefix(folder, self.lists)
+                above = distinguishing_prefix(folder, self.lists)
                 return above + "".join(f"{part}/" for part in within.parts)
-        if namesakes := [old for old in self._earlier() if telling_prefix(source, [old])]:
+        if same_named := [old for old in self._earlier() if distinguishing_prefix(source, [old])]:
             items = read_traces(given, settings, ReadLog(), COMPARED_TRACES)
             first = [item.original_key for item in items if isinstance(item, Trace)]
             # A copy of an earlier input is the same model.
             rivals.update(
-                old for old in namesakes if self.lists[old].originals[:COMPARED_TRACES] != first
+                old for old in same_named if self.lists[old].originals[:COMPARED_TRACES] != first
             )
-        return telling_prefix(source, rivals)
+        return distinguishing_prefix(source, rivals)
 
     def add(self, new: NewInput) -> None:
         """Take in an input. Raises RgLocalError if it may or may not be an earlier one."""
-        selves = self._earlier_selves(new)
-        before = [key for source, files in selves.items() for key in self._keys(source, files)]
+        versions = self._earlier_versions(new)
+        before = [key for source, files in versions.items() for key in self._keys(source, files)]
         if new.found.is_partial and len(new.found.traces) < len(before):
             if not Counter(new.found.traces) - Counter(before):
                 return  # A lower limit takes nothing out of the run.
@@ -121,18 +121,20 @@ class KnownInputs:
             if not self._is_edit(new, before):
                 self._set(f"{PIPE}{digest(before)}", self.lists[new.source])
                 before = []
-            selves |= self._replaced(new, before, selves)
-        if self._earlier() and not selves:
+            versions |= self._replaced(new, before, versions)
+        if self._earlier() and not versions:
             log.info("%s adds %d traces to the run.", new.given, len(new.found.traces))
         earlier = self.lists.get(new.source)
-        for source, files in selves.items():
+        for source, files in versions.items():
             if source != new.source:
                 rest = _without_files(self.lists[source], files) if files else None
                 self._set(source, rest if rest and rest.traces else None)
         # A run folder may hold a copy of an input whose rows were recorded to count only once.
-        others = (one.traces for source, one in self.lists.items() if source != new.source)
+        others = (listed.traces for source, listed in self.lists.items() if source != new.source)
         is_copy = (
-            earlier and not earlier.distinct and any({*earlier.traces} <= {*o} for o in others)
+            earlier
+            and not earlier.distinct
+            and any({*earlier.traces} <= {*keys} for keys in others)
         )
         self._set(new.source, new.found.model_copy(update={"distinct": not is_copy}))
 
@@ -158,33 +160,35 @@ class KnownInputs:
     def _keys(self, source: str, files: list[str]) -> list[str]:
         """The traces of some files of a folder, or with no files those of the whole input."""
         listed = self.lists[source]
-        return list(compress(listed.traces, _marks(listed, files))) if files else listed.traces
+        return (
+            list(compress(listed.traces, _is_from_files(listed, files))) if files else listed.traces
+        )
 
-    def _earlier_selves(self, new: NewInput) -> dict[str, list[str]]:
+    def _earlier_versions(self, new: NewInput) -> dict[str, list[str]]:
         """Find the inputs that are sure to be this one. Of a folder, it may be only some files."""
         path = Path(new.source)
         own = {path / file for file in new.found.files} or {path}
-        selves: dict[str, list[str]] = {}
+        versions: dict[str, list[str]] = {}
         for source, listed in self.lists.items():
             other = Path(source)
             if source == new.source or other in own:
-                selves[source] = []
+                versions[source] = []
             elif files := [file for file in listed.files if other / file in own]:
-                selves[source] = files
+                versions[source] = files
             elif other.is_relative_to(path) and other.is_dir() and not new.found.is_partial:
-                selves[source] = []
-        if new.source not in selves and (twin := self._twin(new)):
-            selves[twin] = []
-        return selves
+                versions[source] = []
+        if new.source not in versions and (identical := self._identical_input(new)):
+            versions[identical] = []
+        return versions
 
-    def _twin(self, new: NewInput) -> str | None:
+    def _identical_input(self, new: NewInput) -> str | None:
         """Find an input with the very same rows: one that was moved, copied, or read in part."""
         found = new.found
         for source in self._earlier():
             old, is_pathless = self.lists[source], source.startswith(PIPE)
             if self._overlap == "add" and not is_gone(source):
                 continue
-            shorter, longer = sorted([old, found], key=lambda one: len(one.traces))
+            shorter, longer = sorted([old, found], key=lambda listed: len(listed.traces))
             is_start = shorter.is_partial and longer.traces[: len(shorter.traces)] == shorter.traces
             # A file that was renamed gives its traces another model's name, and nothing else.
             is_renamed = (
@@ -199,10 +203,10 @@ class KnownInputs:
         return None
 
     def _is_edit(self, new: NewInput, before: list[str]) -> bool:
-        """Whether an input replaces its earlier self. A path may be reused for another model."""
-        now = Counter(one.text_key for one in new.attempts)
+        """Whether an input replaces its earlier version. A path may be reused for another model."""
+        now = Counter(attempt.text_key for attempt in new.attempts)
         old = self._store.index(before)
-        gone = Counter(one.text_key if one.has_units else None for one in old) - now
+        gone = Counter(index.text_key if index.has_units else None for index in old) - now
         if not gone:
             if changed := len({*before} - {*new.found.traces}):
                 log.info("%d traces of %s now have other labels or fields.", changed, new.given)
@@ -211,12 +215,12 @@ class KnownInputs:
         if listed := self.lists.get(new.source):
             traces = list(self._store.index(before))
             # With no text left, even a first name for its model or condition may be another one.
-            is_all_new = not any(trace.has_units and trace.text_key in now for trace in traces)
+            is_all_new = not any(index.has_units and index.text_key in now for index in traces)
             is_named = listed.names_model or (is_all_new and new.has_model_flag)
             earlier = [
                 AttemptIdentity.of(trace, is_named) for trace in self._store.read_traces(before)
             ]
-            label = _telling_field(new.attempts, earlier)
+            label = _distinguishing_field(new.attempts, earlier)
             if is_all_new and "condition" in _values(new.attempts).keys() - _values(earlier).keys():
                 label = "condition"
         if label and self._overlap == "stop":
@@ -236,7 +240,7 @@ class KnownInputs:
         return True
 
     def _replaced(
-        self, new: NewInput, before: list[str], selves: Mapping[str, list[str]]
+        self, new: NewInput, before: list[str], versions: Mapping[str, list[str]]
     ) -> dict[str, list[str]]:
         """Find the other inputs that have traces of this one, and do with them as the user said."""
         if self._overlap == "add":
@@ -251,14 +255,14 @@ class KnownInputs:
             listed = self.lists[source]
             is_named = listed.names_model or new.has_model_flag
             alike = [
-                trace.key for trace in self._store.index(listed.traces) if trace.text_key in by_text
+                index.key for index in self._store.index(listed.traces) if index.text_key in by_text
             ]
             shared = {
                 trace.key
                 for trace in self._store.read_traces(alike)
                 if any(
-                    one.may_be(AttemptIdentity.of(trace, is_named))
-                    for one in by_text[trace.text_key]
+                    attempt.may_be(AttemptIdentity.of(trace, is_named))
+                    for attempt in by_text[trace.text_key]
                 )
             }
             if not shared:
@@ -276,11 +280,11 @@ class KnownInputs:
                     "traces, name it with --model or --condition."
                 )
             log.warning("%s takes the place of %d traces of %s.", new.given, count, name)
-            replaced[source] = [*selves.get(source, []), *files]
+            replaced[source] = [*versions.get(source, []), *files]
         return replaced
 
 
-def _telling_field(
+def _distinguishing_field(
     some: Iterable[AttemptIdentity], others: Iterable[AttemptIdentity]
 ) -> str | None:
     """Return a field, such as the model, in which two sets of attempts have no value in common."""
@@ -296,7 +300,7 @@ def _values(attempts: Iterable[AttemptIdentity]) -> dict[str, set[str]]:
     return found
 
 
-def _marks(listed: TraceList, files: list[str]) -> list[bool]:
+def _is_from_files(listed: TraceList, files: list[str]) -> list[bool]:
     """For each trace of a folder, whether it is from one of these files."""
     wanted = set(files)
     return [file in wanted for file in _file_of_each(listed)]
@@ -307,8 +311,8 @@ def _file_of_each(listed: TraceList) -> list[str]:
 
 
 def _without_files(listed: TraceList, gone: list[str]) -> TraceList:
-    kept = [not mark for mark in _marks(listed, gone)]
-    traces, originals = (list(compress(one, kept)) for one in (listed.traces, listed.originals))
+    kept = [not mark for mark in _is_from_files(listed, gone)]
+    traces, originals = (list(compress(keys, kept)) for keys in (listed.traces, listed.originals))
     files = {file: count for file, count in listed.files.items() if file not in gone}
     broken = [
         row

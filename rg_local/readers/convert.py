@@ -69,7 +69,9 @@ class Converter:
         choice = self.chooser.choice(row, layout)
         found = self._find(row, layout, choice)
         outputs = read_outputs(listed(found.get("response")), self.log)
-        has_output = found.get("reasoning") or any(one.text or one.reasoning for one in outputs)
+        has_output = found.get("reasoning") or any(
+            output.text or output.reasoning for output in outputs
+        )
         if not (has_output or check_attempt(row, found, choice.paths, self.log)):
             return []
         if not found.keys() & {"response", "reasoning"}:
@@ -186,7 +188,7 @@ class Converter:
         ):
             value = None
         each = value if isinstance(value, list) and len(value) == responses else [value] * responses
-        return [(as_text(one, "model") or "").strip() or self.settings.model for one in each]
+        return [(as_text(name, "model") or "").strip() or self.settings.model for name in each]
 
     def _metadata(self, row: Data, layout: Layout, choice: FieldChoice) -> dict[str, Any]:
         if layout.kept is not None:
@@ -197,12 +199,12 @@ class Converter:
         used: set[str | None] = set()
         for role, path in choice.paths.items():
             if role in ("response", "reasoning"):
-                used.update(root_key(row, one) for one in (path, *path.split(",")))
+                used.update(root_key(row, part) for part in (path, *path.split(",")))
             elif role != "options" and (
                 role == "question" or role in self.settings.fields or normal(path) in KNOWN_NAMES
             ):
                 used.add(key_for(row, path))
-        used |= {one.path for one in choice.cut_off_signs if normal(one.path) in KNOWN_NAMES}
+        used |= {sign.path for sign in choice.cut_off_signs if normal(sign.path) in KNOWN_NAMES}
         used |= set(layout.dropped)
         return {key: value for key, value in row.items() if key not in used and value is not None}
 
@@ -238,10 +240,11 @@ def _no_output(row: Data) -> str:
 def _original(data: Data, choice: FieldChoice, found: Found, outputs: list[Output]) -> Original:
     """Keep the row as it came, with each output that holds its own reasoning."""
     whole = [
-        one.text
-        if one.text and (has_markers(one.text) or not (one.reasoning or found.get("reasoning")))
+        output.text
+        if output.text
+        and (has_markers(output.text) or not (output.reasoning or found.get("reasoning")))
         else None
-        for one in outputs
+        for output in outputs
     ]
     field = key_for(data, choice.paths["response"]) if "response" in found else None
     is_field = field and whole[0] and whole == [values.clean(data[field])]

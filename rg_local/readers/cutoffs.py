@@ -25,7 +25,7 @@ Count = tuple[str, str, str, int]
 
 @dataclass(frozen=True)
 class Draft:
-    """A trace as its own row shows it, before the other rows have had their say."""
+    """A trace as its own row shows it, before cut-offs are inferred from the other rows."""
 
     trace: Trace
     marking: Marking
@@ -36,11 +36,11 @@ class Draft:
 
     @property
     def group(self) -> tuple[str, str]:
-        """Its writer and its condition."""
+        """The trace's writer and condition."""
         return self.writer, self.trace.condition or ""
 
     def facts(self) -> list[str]:
-        """What it shows about the way in which its model's traces end."""
+        """List the facts about how this trace ends, which `Endings` counts for each model."""
         trace, facts = self.trace, [str(self.marking)]
         if self.marking == "none":
             facts += ["none, clean"] * ends_cleanly(trace.reasoning)
@@ -73,7 +73,7 @@ class Endings:
 
     @property
     def counts(self) -> list[Count]:
-        """All that it knows, in a form that can be stored and joined with others."""
+        """All the counts, in a form that can be stored and merged with others."""
         return [(*key, count) for key, count in sorted(self._by_group.items())]
 
     def _cuts_unmarked(self, writer: str, condition: str) -> bool:
@@ -91,14 +91,14 @@ class Endings:
         return is_usual or bool(self._by_writer[writer, "open, vouched"])
 
     def changes(self, counts: Iterable[Count]) -> tuple[int, int]:
-        """Of some counted traces, how many it finds cut off, and how many stopped at the answer."""
+        """Return how many counted traces are inferred to be cut off, and to stop at the answer."""
         cut = stopped = 0
         for writer, condition, fact, count in counts:
             cut += count * (fact == "none, in doubt" and self._cuts_unmarked(writer, condition))
             stopped += count * (fact == "open, at answer" and self._stops_at_answer(writer))
         return cut, stopped
 
-    def settled(self, draft: Draft) -> Trace:
+    def with_inferred_cutoff(self, draft: Draft) -> Trace:
         """Return the trace, with the conclusion on whether it was cut off."""
         if draft.is_decided or draft.marking not in ("none", "open"):
             return draft.trace

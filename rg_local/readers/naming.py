@@ -31,8 +31,8 @@ def from_pattern(path: Path, pattern: str | None) -> Names | None:
     return clean(match.groupdict()) if match else None
 
 
-def telling_prefix(source: str, others: Iterable[str]) -> str:
-    """Return the folders that tell an input's files from equally named ones of the other inputs.
+def distinguishing_prefix(source: str, others: Iterable[str]) -> str:
+    """Return the folders that distinguish an input's files from same-named files of other inputs.
 
     For qwq/traces.jsonl beside r1/traces.jsonl, that is "qwq/". With no such files, it is "".
     """

@@ -24,7 +24,7 @@ from rg_local.readers.layouts.harnesses import without_repeated_filters
 from rg_local.readers.layouts.layout import Data
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.roles.choose import SAMPLED_ROWS, FieldChooser
-from rg_local.readers.roles.columns import TossUp
+from rg_local.readers.roles.columns import AmbiguousField
 from rg_local.readers.roles.golds import FEWEST_TO_SUSPECT
 from rg_local.readers.rows import BrokenRow, InputRow
 from rg_local.readers.sources import InputFile, files_of
@@ -52,7 +52,7 @@ class _Spool(Generic[T]):
 
 
 class Reading:
-    """One input, read up to a limit. Call `settle` before taking its traces."""
+    """One input, read up to a limit. Call `infer_cutoffs` or `settle` before taking its traces."""
 
     def __init__(
         self, given: Input, settings: ReadSettings, prefix: str = "", limit: int | None = None
@@ -108,7 +108,10 @@ class Reading:
     def __iter__(self) -> Iterator[tuple[ReadLog, Trace | BrokenRow]]:
         """Yield each trace, or each row that gives none, with the log of its file."""
         for place, item in self._spool:
-            yield self.logs[place], self._endings.settled(item) if isinstance(item, Draft) else item
+            yield (
+                self.logs[place],
+                self._endings.with_inferred_cutoff(item) if isinstance(item, Draft) else item,
+            )
 
     def _read(self, file: InputFile, limit: int | None) -> None:
         log, endings, place = file.log, Endings(), len(self.logs) - 1
@@ -123,7 +126,7 @@ class Reading:
                     self.traces += 1
                     if self.traces == limit:
                         break
-        except TossUp as error:
+        except AmbiguousField as error:
             raise RgLocalError(f"{log.label}: {error}") from None
         log.place = log.label
         if "response" not in self._settings.fields:
@@ -187,8 +190,8 @@ def _cleaned(rows: Iterable[InputRow | BrokenRow]) -> list[Data]:
     return found
 
 
-def settle_together(readings: Sequence[Reading]) -> None:
-    """Settle the inputs of one call, each by the evidence of all."""
+def infer_cutoffs(readings: Sequence[Reading]) -> None:
+    """Decide which traces were cut off, from how the traces of all the inputs end."""
     endings = Endings(count for reading in readings for count in reading.counts)
     for reading in readings:
         reading.settle(endings)
@@ -199,7 +202,7 @@ def read_traces(
 ) -> Iterator[Trace | BrokenRow]:
     """Return the traces of one input in order, and a `BrokenRow` for each row that gives none."""
     reading = Reading(given, settings, limit=limit)
-    settle_together([reading])
+    infer_cutoffs([reading])
     read_log.merge(reading.logs)
     return (item for _, item in reading)
 

@@ -84,7 +84,7 @@ def value_at(row: Mapping[str, object], path: str) -> object:
     Several paths that are joined by commas give a list of their values.
     """
     if "," in path and not key_for(row, path):
-        found = [value_at(row, one) for one in path.split(",")]
+        found = [value_at(row, part) for part in path.split(",")]
         is_missing = all(value is MISSING for value in found)
         return MISSING if is_missing else [None if value is MISSING else value for value in found]
     if (value := select(row, path)) is MISSING and (key := key_for(row, path.split(".")[0])):

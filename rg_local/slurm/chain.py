@@ -94,7 +94,7 @@ class Chain:
         if any(problem.wrong_options for problem in [*materials.problems, *materials.pool]):
             roles.append("rewriter")
         for place, target in enumerate(study.targets):
-            if any(one.style == "explanatory" for one in study.conditions_of(target)):
+            if any(condition.style == "explanatory" for condition in study.conditions_of(target)):
                 roles += ["grader"] if materials.borrowed else ["grader", f"target {place}"]
         return [self.workload.use(role) for role in roles]
 

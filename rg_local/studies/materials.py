@@ -35,7 +35,9 @@ class Materials:
 
     def fingerprint(self) -> str:
         """Hash the problems and the pool, to detect a change in the data."""
-        return digest([[one.model_dump() for one in part] for part in (self.problems, self.pool)])
+        return digest(
+            [[problem.model_dump() for problem in part] for part in (self.problems, self.pool)]
+        )
 
     def open_ended(self, rewrites: Mapping[str, Rewrite]) -> "Materials":
         """Return a copy with multiple-choice questions rewritten or left out, as decided."""

@@ -35,8 +35,8 @@ async def prepared(
     async with AsyncExitStack() as stack:
         # All are checked first, so that a wrong name does not show only after hours.
         targets = []
-        for one in config.targets:
-            target = await TargetModel.open(one, config)
+        for target_config in config.targets:
+            target = await TargetModel.open(target_config, config)
             targets.append(target)
             stack.push_async_callback(target.close)
             ExemplarRequirements(target.conditions, materials).without_reasoning()

@@ -52,7 +52,7 @@ def start_manifest(
 
 
 @dataclass(frozen=True)
-class Packing:
+class BundlePlan:
     """A planned bundle. Printing it shows the sizes, and `fetch` fills its folder."""
 
     out: Path
@@ -98,7 +98,7 @@ class Packing:
         with show_bytes("Fetching", sum(item.size or 0 for item in self.items)) as bar:
             for item in self.items:
                 end = bar.n + (item.size or 0)
-                checked[item.path] = self._bring(item, bar.update)
+                checked[item.path] = self._fetch_item(item, bar.update)
                 bar.update(max(0, end - bar.n))
         files = {path.relative_to(self.out).as_posix(): path for path in self._files()}
         sums = (f"{checked.get(name) or sha256_of(path)}  {name}\n" for name, path in files.items())
@@ -107,21 +107,21 @@ class Packing:
         done = self.manifest.model_copy(update={"complete": True, "sizes": sizes})
         _save(self.out / MANIFEST, done.model_dump_json(indent=2))
 
-    def _bring(self, item: Item, advance: Advance) -> str | None:
+    def _fetch_item(self, item: Item, advance: Advance) -> str | None:
         """Fetch an item unless it is there and intact.
 
         Returns its checksum, if that was checked.
         """
         path = self.out / item.path
 
-        def is_sound() -> bool:
+        def is_intact() -> bool:
             return self._is_there(item) and (not item.sha256 or item.sha256 == sha256_of(path))
 
-        if not is_sound():
+        if not is_intact():
             with writing(path):
                 path.unlink(missing_ok=True)
                 item.fetch(path, advance)
-            if not is_sound():
+            if not is_intact():
                 path.unlink(missing_ok=True)
                 raise RgLocalError(
                     f"{path.name} arrived damaged: its size or checksum is not the one that its "
@@ -146,7 +146,7 @@ class Packing:
 
 def plan(
     out: Path, manifest: Manifest, contents: Contents, sources: Sources, scratch: Path
-) -> Packing:
+) -> BundlePlan:
     """Pin and list all that the bundle is to hold, writing only in `scratch`.
 
     A model or dataset that the bundle already has keeps its commit.
@@ -156,11 +156,16 @@ def plan(
             raise RgLocalError(f"The bundle would hold itself. Choose an --out outside {source}.")
         if source.resolve().is_relative_to(out.resolve()):
             raise RgLocalError(f"{source} is in the bundle itself. Give the original in its place.")
-    have = [(one.name, one.revision) for one in manifest.models]
-    models = manifest.models + [hub.pin_model(*one) for one in contents.models if one not in have]
-    held = [(one.name, one.config, one.split) for one in manifest.datasets]
-    new = [hub.pin_dataset(*one) for one in contents.datasets if one not in held]
-    datasets = manifest.datasets + new
+    pinned_models = [(model.name, model.revision) for model in manifest.models]
+    new_models = [hub.pin_model(*model) for model in contents.models if model not in pinned_models]
+    models = manifest.models + new_models
+    pinned_datasets = [
+        (dataset.name, dataset.config, dataset.split) for dataset in manifest.datasets
+    ]
+    new_datasets = [
+        hub.pin_dataset(*dataset) for dataset in contents.datasets if dataset not in pinned_datasets
+    ]
+    datasets = manifest.datasets + new_datasets
 
     # First, so that even an unfinished bundle has the script that says so.
     items = _scripts(contents, scratch)
@@ -172,7 +177,7 @@ def plan(
     items += wheels
     pins = {"models": models, "datasets": datasets, "versions": versions}
     replaced = ["wheels", *contents.files.values()]
-    return Packing(out, manifest.model_copy(update=pins), items, replaced)
+    return BundlePlan(out, manifest.model_copy(update=pins), items, replaced)
 
 
 def _scripts(contents: Contents, scratch: Path) -> list[Item]:

@@ -44,8 +44,10 @@ class Contents:
                 raise RgLocalError("Standard input cannot be bundled. Save it as a file.")
             if not given.startswith(DATASET):
                 self._file(given)
-            elif (one := (given.removeprefix(DATASET), config, split)) not in self.datasets:
-                self.datasets.append(one)
+                continue
+            dataset = given.removeprefix(DATASET), config, split
+            if dataset not in self.datasets:
+                self.datasets.append(dataset)
 
     def add_workload(self, workload: Workload) -> None:
         """Add all that a workload uses, and rewrite its config with the bundle's paths."""

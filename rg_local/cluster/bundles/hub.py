@@ -38,7 +38,7 @@ _PICKLES = ("*.bin", "*.pt", "*.pth")
 
 def needed_files(names: Sequence[str]) -> list[str]:
     """Select a repository's files, keeping only one format of the weights where it has several."""
-    kept = [name for name in names if not any(fnmatch(name, one) for one in _OTHER_FORMATS)]
+    kept = [name for name in names if not any(fnmatch(name, pattern) for pattern in _OTHER_FORMATS)]
     if any(fnmatch(name, "model*.safetensors") for name in kept):
         kept = [name for name in kept if not fnmatch(name, "consolidated*")]
     # A sentence encoder's last layer may be a pickle in a folder of its own.
@@ -46,7 +46,7 @@ def needed_files(names: Sequence[str]) -> list[str]:
     return [
         name
         for name in kept
-        if Path(name).parent not in safe or not any(fnmatch(name, one) for one in _PICKLES)
+        if Path(name).parent not in safe or not any(fnmatch(name, pattern) for pattern in _PICKLES)
     ]
 
 

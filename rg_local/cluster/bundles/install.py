@@ -81,13 +81,13 @@ def install(bundle: Path, venv: Path, wheels: "list[Path]") -> None:
     scratch.mkdir(parents=True, exist_ok=True)
     try:
         uv = scratch / "uv"
-        with zipfile.ZipFile(next(one for one in wheels if one.name.startswith("uv-"))) as wheel:
+        with zipfile.ZipFile(next(path for path in wheels if path.name.startswith("uv-"))) as wheel:
             uv.write_bytes(
                 wheel.read(next(n for n in wheel.namelist() if n.endswith("scripts/uv")))
             )
         uv.chmod(0o755)
         listed = scratch / "wheels.txt"
-        listed.write_text("\n".join(one.as_uri() for one in wheels))
+        listed.write_text("\n".join(path.as_uri() for path in wheels))
         common = ["--offline", "--no-config", "--quiet", "--cache-dir", str(scratch / "cache")]
         for command in (
             ["venv", "--allow-existing", "--no-project", "--python", sys.executable, str(venv)],

@@ -66,9 +66,9 @@ def copy_items(group: str, path: str, source: Path) -> list[Item]:
     if source.is_file():
         return [copy_item(group, path, source)]
     inside = sorted(
-        one for one in source.iterdir() if not one.name.startswith((".", "__pycache__"))
+        child for child in source.iterdir() if not child.name.startswith((".", "__pycache__"))
     )
-    return [item for one in inside for item in copy_items(group, f"{path}/{one.name}", one)]
+    return [item for child in inside for item in copy_items(group, f"{path}/{child.name}", child)]
 
 
 def _copy(source: Path, path: Path, advance: Advance) -> None:

@@ -59,8 +59,8 @@ def resolve(
     (asked := scratch / "asked.in").write_text("\n".join(wanted), "utf-8")
     preferred = manifest.versions or {
         name: version.partition("+")[0]
-        for one in importlib.metadata.distributions()
-        if (name := one.name) and (version := one.version)
+        for installed in importlib.metadata.distributions()
+        if (name := installed.name) and (version := installed.version)
     }
     # uv keeps the versions that its output already has, wherever it can.
     (pins := scratch / "pins.txt").write_text("".join(f"{n}=={v}\n" for n, v in preferred.items()))
@@ -86,14 +86,14 @@ def resolve(
     run_uv("pip", "compile", pins, "-o", lock, "--no-deps", *common, failure=failure)
     packages = tomllib.loads(lock.read_text("utf-8"))["packages"]
     items = in_threads(functools.partial(_item, base=scratch), packages)
-    versions = {one["name"]: one["version"] for one in packages if "version" in one}
+    versions = {package["name"]: package["version"] for package in packages if "version" in package}
     return [copy_item("Wheels", f"wheels/{project.name}", project), *items], versions
 
 
 def _item(package: Mapping[str, Any], base: Path) -> Item:
     wheels = package.get("wheels") or [package.get("archive", {})]
     # All of them suit the platform, and a compiled one is faster than its pure twin.
-    wheel = min(wheels, key=lambda one: _place(one).endswith("-any.whl"))
+    wheel = min(wheels, key=lambda candidate: _place(candidate).endswith("-any.whl"))
     if not (place := _place(wheel)).endswith(".whl"):
         raise RgLocalError(f"{package['name']} is not a wheel. Build one, and use --find-links.")
     path = f"wheels/{PurePosixPath(place.replace(os.sep, '/')).name}"

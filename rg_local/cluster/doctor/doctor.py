@@ -36,7 +36,7 @@ QUESTION_TOKENS = 2048
 """The tokens allowed for the questions and short solutions of a prompt."""
 BYTES_A_TOKEN, BYTES_A_GRAPH = 10, 50_000
 """Estimates of disk use. A text is stored twice, as a generation and as a trace."""
-PATIENCE: dict[str, Any] = {"retries": 1, "timeout": 120}
+FAIL_FAST: dict[str, Any] = {"retries": 1, "timeout": 120}
 
 
 def examine(
@@ -132,15 +132,19 @@ def _check_use(use: ModelUse, workload: Workload, cards: Sequence[Card]) -> Iter
 def _longest(target: Target, study: StudyConfig) -> int:
     """Estimate the longest context that a target can need, in tokens."""
     limit = study.sampling_of(target).max_tokens
-    shots = [one.shots for one in study.conditions_of(target) if one.style == "explanatory"]
+    shots = [
+        condition.shots
+        for condition in study.conditions_of(target)
+        if condition.style == "explanatory"
+    ]
     return QUESTION_TOKENS + limit + max(shots, default=0) * (study.exemplar_max_tokens or limit)
 
 
 def _check_server(use: ModelUse, url: str, study: StudyConfig | None) -> Iterator[Check]:
     name, spec = use.role.capitalize(), ModelSpec.parse(url)
     if use.target and study:
-        run_blocking(_try_target(use.target.model_copy(update={"model": spec, **PATIENCE}), study))
-    found = run_blocking(_try_server(replace(use.settings, spec=spec, **PATIENCE), use))
+        run_blocking(_try_target(use.target.model_copy(update={"model": spec, **FAIL_FAST}), study))
+    found = run_blocking(_try_server(replace(use.settings, spec=spec, **FAIL_FAST), use))
     yield ok(name, f"{url} {found}")
 
 

@@ -32,7 +32,7 @@ def workbook_rows(
             ]
             counts = [tables.count_known(cells, known_names) for cells in top]
             sheets += [(sheet, counts.index(max(counts)), max(counts))] if top else []
-        chosen = [one for one in sheets if one[2]] or sheets[:1]
+        chosen = [(sheet, header, known) for sheet, header, known in sheets if known] or sheets[:1]
         if len(chosen) < len(sheets):
             read_log.warn("A sheet with no known column names is passed over")
         if len(chosen) > 1 and "sheet" not in known_names:

@@ -82,11 +82,11 @@ def _is_output(name: str, value: object) -> bool:
 def _has_conversation(data: dict[str, Any]) -> bool:
     """Whether it is one conversation, such as an agent's run, and so has no rows in its lists."""
     lists = [value for value in data.values() if isinstance(value, list) and value]
-    chats = [one for one in lists if all(map(role_of, one))]
+    chats = [items for items in lists if all(map(role_of, items))]
     has_turns = any(
-        {*USER} & {*map(role_of, one)} and {*ASSISTANT} & {*map(role_of, one)} for one in chats
+        {*USER} & {*map(role_of, chat)} and {*ASSISTANT} & {*map(role_of, chat)} for chat in chats
     )
-    return has_turns and not any(_is_whole(one[0]) for one in lists)
+    return has_turns and not any(_is_whole(items[0]) for items in lists)
 
 
 def _rows_of_columns(data: dict[str, Any]) -> list[Any]:
@@ -107,7 +107,7 @@ def _rows_of_columns(data: dict[str, Any]) -> list[Any]:
     columns = {name: column for name, column in columns.items() if len(column) == size > 0}
     if not any(set(words_of(name)) & (OUTPUT | THINKING) for name in columns):
         return []
-    return [data | {name: one[at] for name, one in columns.items()} for at in range(size)]
+    return [data | {name: column[at] for name, column in columns.items()} for at in range(size)]
 
 
 def _is_whole(value: object) -> bool:

@@ -161,7 +161,9 @@ def skythought(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     """SkyThought's results. Older ones key each problem's responses by their temperature."""
     given = values.unpacked(row.get("responses"))
     groups = list(given.values()) if isinstance(given, dict) else [given]
-    entries = [one for group in groups for one in (group if isinstance(group, list) else [group])]
+    entries = [
+        entry for group in groups for entry in (group if isinstance(group, list) else [group])
+    ]
     if chosen.keys() & {"response", "reasoning"} or not (
         entries
         and all(isinstance(e, dict) and {"content", "correctness"} <= e.keys() for e in entries)

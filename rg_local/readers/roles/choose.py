@@ -50,7 +50,7 @@ class FieldChooser:
         self._choices: dict[object, FieldChoice] = {}
 
     def choice(self, row: Data, layout: Layout) -> FieldChoice:
-        """Return the choice for a row. Raises TossUp if the sample leaves a role undecided."""
+        """Return the choice for a row. Raises AmbiguousField if the sample leaves a role undecided."""
         kind = layout.name, *layout.paths.items()
         sample = self._samples.setdefault(layout.name, [row])
         if kind not in self._choices:
@@ -69,14 +69,16 @@ class FieldChooser:
         """
         held = {role: path for role, path in choice.paths.items() if root_key(row, path)}
         lacking = [path for role, path in choice.paths.items() if role not in held]
-        beside = [{k for one in sample if root_key(one, path) for k in one} for path in lacking]
-        beside.append({key for one in sample for key in one})
+        beside = [
+            {k for other in sample if root_key(other, path) for k in other} for path in lacking
+        ]
+        beside.append({key for other in sample for key in other})
         new = {key for key in row if any(keys and key not in keys for keys in beside)}
         if not new or layout.is_complete:
             return choice
         kept = new | {root_key(row, path) for path in held.values()}
-        alike = [one for one in sample if one.keys() == row.keys()] or [row]
-        rows = [{key: value for key, value in one.items() if key in kept} for one in alike]
+        alike = [other for other in sample if other.keys() == row.keys()] or [row]
+        rows = [{key: value for key, value in other.items() if key in kept} for other in alike]
         own = _choose(rows, replace(layout, paths=layout.paths | held), self._named)
         return FieldChoice(
             paths=choice.paths | own.paths,
@@ -107,7 +109,7 @@ def _choose(sample: Sample, layout: Layout, named: Paths) -> FieldChoice:
             roles.paths[role] = path
     if "model" not in roles.paths and (reply := roles["response"]):
         own = (Column.at(f"{reply.path}.{name}", sample) for name in ("model", "modelVersion"))
-        roles.paths["model"] = next((one.path for one in own if one.filled), "")
+        roles.paths["model"] = next((column.path for column in own if column.filled), "")
     paths: Paths = {role: path for role, path in roles.paths.items() if path}
 
     if "finish_reason" in given:
@@ -144,13 +146,13 @@ class _Roles:
     def __getitem__(self, role: FieldName) -> Column | None:
         if not (path := self.paths.get(role)):
             return None
-        known = (one for one in self._columns if normal(one.path) == normal(path))
+        known = (column for column in self._columns if normal(column.path) == normal(path))
         return next(known, None) or Column.at(path, self._sample)
 
     @property
     def free(self) -> list[Column]:
         """The columns that have no role, and that neither hold nor are a part of one that has."""
-        taken = {normal(one) for path in self.paths.values() for one in path.split(",") if one}
+        taken = {normal(part) for path in self.paths.values() for part in path.split(",") if part}
         return [
             column
             for column in self._columns
@@ -166,7 +168,7 @@ class _Roles:
         """The free columns, without the fields of any list but that of the responses."""
         output = self["response"] or self["reasoning"]
         parent = output.parent if output else ""
-        return [one for one in self.free if not one.is_in_list or one.parent == parent]
+        return [column for column in self.free if not column.is_in_list or column.parent == parent]
 
     def _set(self, role: FieldName, column: Column | None) -> None:
         if column:
@@ -185,29 +187,31 @@ class _Roles:
             named = [*filter(golds.names_a_gold, self.free), *filter(None, [self["gold"]])]
             # An `answer` that only repeats the gold is no reply.
             free = [
-                one
-                for one in self.free
+                column
+                for column in self.free
                 if self["reasoning"]
-                or normal(one.path) != "answer"
-                or not any(one.texts == gold.texts for gold in named)
+                or normal(column.path) != "answer"
+                or not any(column.texts == gold.texts for gold in named)
             ]
             reply, caution = texts.choose_reply(free, self["reasoning"], bool(named))
             self._set("response", reply)
             self.cautions += filter(None, [caution])
         if "question" not in self.paths:
-            chats = [one for one in [self["response"], *self.free] if one and one.is_chat]
-            self._set("question", next((one for one in chats if _has_user(one)), None))
+            chats = [
+                column for column in [self["response"], *self.free] if column and column.is_chat
+            ]
+            self._set("question", next((chat for chat in chats if _has_user(chat)), None))
         self._name_longer_text()
 
     def _name_longer_text(self) -> None:
-        used = [one for one in (self["response"], self["reasoning"]) if one]
-        size = sum(one.size for one in used)
+        used = [column for column in (self["response"], self["reasoning"]) if column]
+        size = sum(output.size for output in used)
         others = words.MATERIAL | words.ANSWER | words.QUESTION | words.GOLD | words.GRADER
         others |= words.MAYBE_GOLD | {"cot", "label"}
         for column in self.free if used else []:
             is_rival = (column.words & words.OUTPUT and not column.is_bare) or column.has_thinking
             is_long = column.size >= max(200, 2 * size)
-            is_other = all(column.differs_from(one) for one in used if one.size)
+            is_other = all(column.differs_from(output) for output in used if output.size)
             is_named = (column.words | column.parent_words) & (others | words.ABOUT)
             if (is_rival or is_long) and is_other and not is_named:
                 self.cautions.append(
@@ -221,17 +225,19 @@ class _Roles:
             verdict, self.is_verdict_sure = labels.choose_verdict(self.of_each_response(), output)
             self._set("correct", verdict)
         if "gold" in self.paths:
-            self.unused_golds = [one.path for one in self.free if golds.names_a_gold(one)]
+            self.unused_golds = [column.path for column in self.free if golds.names_a_gold(column)]
             return
         # A field of thinking that has markers holds the reply too.
         reply = self["response"] or (output if output and output.has_thinking else None)
         has_options = "options" in self.paths
         found = golds.choose_gold(self.free, reply, self["correct"], has_options)
         self._set("gold", found.column)
-        self.unused_golds = [one.path for one in found.unused]
+        self.unused_golds = [column.path for column in found.unused]
         self.cautions += found.cautions
         if has_options and not (found.column or found.unused):
-            self.unused_golds = [one.path for one in self.free if golds.points_to_options(one)]
+            self.unused_golds = [
+                column.path for column in self.free if golds.points_to_options(column)
+            ]
             self.cautions += [
                 f"`{path}` may say which option is right. If it does, give --field gold={path}"
                 for path in self.unused_golds[:3]

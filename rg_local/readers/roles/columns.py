@@ -105,7 +105,9 @@ class Column:
     def texts(self) -> list[str]:
         """For each row, the thinking and the text of its first response."""
         firsts = (row[0] if row else Output(None) for row in self.outputs)
-        return ["\n\n".join(filter(None, [one.reasoning, one.text])).strip() for one in firsts]
+        return [
+            "\n\n".join(filter(None, [first.reasoning, first.text])).strip() for first in firsts
+        ]
 
     @cached_property
     def size(self) -> float:
@@ -115,9 +117,9 @@ class Column:
     @cached_property
     def has_thinking(self) -> bool:
         """Whether any response sets its thinking apart, with markers or as a part of a message."""
-        outputs = [one for row in self.outputs for one in row[:CHECKED_RESPONSES]]
-        texts = {one.text: None for one in outputs if one.text}
-        return any(one.reasoning for one in outputs) or any(map(has_markers, texts))
+        outputs = [output for row in self.outputs for output in row[:CHECKED_RESPONSES]]
+        texts = {output.text: None for output in outputs if output.text}
+        return any(output.reasoning for output in outputs) or any(map(has_markers, texts))
 
     @cached_property
     def is_bare(self) -> bool:
@@ -144,7 +146,7 @@ def columns_of(sample: Sample) -> list[Column]:
     """List the sample's fields, and those of its objects and lists of objects, by their paths."""
     names = {name for row in sample for name in row}
     top = (Column(name, [row.get(name) for row in sample]) for name in sorted(names))
-    return [column for one in top for column in _with_inner(one, sample, 1)]
+    return [column for outer in top for column in _with_inner(outer, sample, 1)]
 
 
 def _with_inner(column: Column, sample: Sample, depth: int) -> Iterator[Column]:
@@ -166,8 +168,8 @@ def _with_inner(column: Column, sample: Sample, depth: int) -> Iterator[Column]:
 def _of_turns(chat: Column, sample: Sample) -> Iterator[Column]:
     """Some data sets keep the gold in a field of the conversation's first or last message."""
     for turn in (f"{chat.path}.0", f"{chat.path}.-1"):
-        messages = [one for one in _values(turn, sample) if isinstance(one, dict)]
-        for name in sorted({name for one in messages for name in one} - MESSAGE_KEYS):
+        messages = [message for message in _values(turn, sample) if isinstance(message, dict)]
+        for name in sorted({name for message in messages for name in message} - MESSAGE_KEYS):
             path = f"{turn}.{name}"
             own = Column(path, _values(path, sample), turn, is_of_a_turn=True)
             yield from (c for c in _with_inner(own, sample, 2) if c.filled and c.words & GOLD)
@@ -204,7 +206,7 @@ def _outputs(value: object) -> list[Output]:
         return []
 
 
-class TossUp(RgLocalError):
+class AmbiguousField(RgLocalError):
     """Several fields fit a role equally well, so the user has to say which one is meant."""
 
     def __init__(self, role: FieldName, candidates: Sequence[Column]) -> None:

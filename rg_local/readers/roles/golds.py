@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rg_local.readers.fields import normal
 from rg_local.readers.roles import words
-from rg_local.readers.roles.columns import Column, TossUp
+from rg_local.readers.roles.columns import AmbiguousField, Column
 from rg_local.readers.values import is_no, read_options
 from rg_local.traces.endings import conclusion
 from rg_local.traces.options import LETTERS
@@ -82,30 +82,30 @@ def choose_gold(
     doubtful = sorted((c for c in columns if c not in named and _may_be_gold(c)), key=_order)
     if named and (named[0].filled or not doubtful):
         best = named[0]
-        rivals = [one for one in named[1:] if _conflict(best, one)]
+        rivals = [other for other in named[1:] if _conflict(best, other)]
         if rivals and normal(best.path) != "gold":
-            raise TossUp("gold", [best, *rivals])
+            raise AmbiguousField("gold", [best, *rivals])
         # An `answer` that differs from the gold is no surprise if it is the model's own.
         rivals += [
-            one
-            for one in doubtful
-            if one.words & words.ANSWER
-            and _conflict(best, one)
-            and not (reply and all(_is_models(one, reply).values()))
+            other
+            for other in doubtful
+            if other.words & words.ANSWER
+            and _conflict(best, other)
+            and not (reply and all(_matches_reply(other, reply).values()))
         ]
-        return GoldChoice(best, [*named[1:], *doubtful], [_rival(best, one) for one in rivals])
+        return GoldChoice(best, [*named[1:], *doubtful], [_rival(best, rival) for rival in rivals])
 
     has_own_answer = any(
-        one.words & (words.OWN | {"pred", "predicted", "prediction"})
-        and one.words <= words.OWN | words.OUTPUT | words.ANSWER | words.PART_OF_AN_ANSWER
-        and one.words & (words.ANSWER | words.OUTPUT | words.PART_OF_AN_ANSWER)
-        and one.is_bare
-        and one.filled
-        for one in columns
+        column.words & (words.OWN | {"pred", "predicted", "prediction"})
+        and column.words <= words.OWN | words.OUTPUT | words.ANSWER | words.PART_OF_AN_ANSWER
+        and column.words & (words.ANSWER | words.OUTPUT | words.PART_OF_AN_ANSWER)
+        and column.is_bare
+        and column.filled
+        for column in columns
     )
     reasons: list[str] = []
     for column in doubtful:
-        others = [one for one in doubtful if one is not column]
+        others = [other for other in doubtful if other is not column]
         if doubt := _doubt(column, others, reply, verdict, has_own_answer, has_options):
             reasons.append(
                 f"`{column.path}` is not used as the gold answer, because {doubt}. If it is the "
@@ -113,10 +113,10 @@ def choose_gold(
             )
             continue
         later = doubtful[doubtful.index(column) + 1 :]
-        rivals = [one for one in later if one.words & (words.ANSWER | {"label"})]
-        reasons += [_rival(column, one) for one in rivals if _conflict(column, one)]
-        is_shown = has_own_answer or any(_agree(column, one) for one in others)
-        if reply and not is_shown and all(_is_models(column, reply).values()):
+        rivals = [other for other in later if other.words & (words.ANSWER | {"label"})]
+        reasons += [_rival(column, rival) for rival in rivals if _conflict(column, rival)]
+        is_shown = has_own_answer or any(_agree(column, other) for other in others)
+        if reply and not is_shown and all(_matches_reply(column, reply).values()):
             reasons.append(
                 f"`{column.path}` is read as the gold answer, but there are too few rows to tell "
                 "it from the model's own. If it is the model's, give --field gold="
@@ -140,7 +140,7 @@ def _doubt(
             if has_own_answer
             else f"it may be the model's reply (--field response={column.path})"
         )
-    same = _is_models(column, reply)
+    same = _matches_reply(column, reply)
     if _is_weakly_named(column) and not (has_options and column.words == {"label"}):
         if column.is_flag:
             return f"it may be a verdict (--field correct={column.path})"
@@ -150,25 +150,25 @@ def _doubt(
     of_wrong = [same[row] for row in same if verdict and is_no(verdict.values[row])]
     if 2 * sum(of_wrong) > len(of_wrong):
         return "it equals the answer of responses that are marked wrong"
-    if not same or sum(not one for one in same.values()) >= LEAST_DISAGREEMENT * len(same):
+    if not same or sum(not is_same for is_same in same.values()) >= LEAST_DISAGREEMENT * len(same):
         return None
     if not column.is_bare and reply.contains(column):
         return "it is a part of the model's own output"
-    if rival := next((one for one in others if _conflict(column, one)), None):
+    if rival := next((other for other in others if _conflict(column, other)), None):
         return f"it equals the model's own answer in every row, and `{rival.path}` does not"
     is_confirmed = has_own_answer or any(
-        _agree(column, one) and not (one.is_bare or reply.contains(one)) for one in others
+        _agree(column, other) and not (other.is_bare or reply.contains(other)) for other in others
     )
     if len(same) >= FEWEST_TO_SUSPECT and not is_confirmed:
         return "it equals the model's own answer in nearly every row"
     return None
 
 
-def _is_models(column: Column, reply: Column) -> dict[int, bool]:
+def _matches_reply(column: Column, reply: Column) -> dict[int, bool]:
     """For each row with a value and a response, whether every response ends with that value."""
     found = {}
     for row, (value, outputs) in enumerate(zip(column.texts, reply.outputs, strict=True)):
-        texts = [one.text or one.reasoning or "" for one in outputs]
+        texts = [output.text or output.reasoning or "" for output in outputs]
         if _plain(value) not in _NO_ANSWER and any(texts):
             found[row] = all(_ends_with(text, value) for text in texts if text)
     return found

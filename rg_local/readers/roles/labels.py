@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rg_local.config.settings import FieldName
 from rg_local.readers.fields import normal
 from rg_local.readers.roles import words
-from rg_local.readers.roles.columns import Column, TossUp
+from rg_local.readers.roles.columns import AmbiguousField, Column
 from rg_local.readers.roles.words import words_of
 from rg_local.readers.values import is_flag, is_no, is_yes, unpacked
 
@@ -30,21 +30,37 @@ _END_REASONS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", "stop_s
 
 def choose_label(role: FieldName, columns: Sequence[Column], question: Column | None) -> str | None:
     """Choose the field of the id, the problem's id, the model, the condition or the step starts."""
-    outer = [one for one in columns if role == "model" or not one.is_in_list]
-    usual = [one for one in outer if one.is_usual(role) and (not one.parent or role == "model")]
+    outer = [column for column in columns if role == "model" or not column.is_in_list]
+    usual = [
+        column
+        for column in outer
+        if column.is_usual(role) and (not column.parent or role == "model")
+    ]
     if role == "model":  # A `generator` can also be an object of sampling settings.
-        usual = [one for one in usual if not one.parent_words & words.GRADER and _are_names(one)]
-    usual.sort(key=lambda one: (not one.filled, bool(one.parent), one.rank(role)))
-    top = [one for one in outer if one.filled and one.is_scalar and not one.parent]
+        usual = [
+            column
+            for column in usual
+            if not column.parent_words & words.GRADER and _are_names(column)
+        ]
+    usual.sort(key=lambda column: (not column.filled, bool(column.parent), column.rank(role)))
+    top = [column for column in outer if column.filled and column.is_scalar and not column.parent]
     if role == "model":
         usual += (
-            one for one in outer if not one.parent_words & words.GRADER and _names_a_model(one)
+            column
+            for column in outer
+            if not column.parent_words & words.GRADER and _names_a_model(column)
         )
     if role == "id":
-        usual += (one for one in top if one.words & _OF_A_PROBLEM and one.words & {"id", "idx"})
-        usual = [one for one in usual if not one.is_usual("problem_id")]
+        usual += (
+            column
+            for column in top
+            if column.words & _OF_A_PROBLEM and column.words & {"id", "idx"}
+        )
+        usual = [column for column in usual if not column.is_usual("problem_id")]
         # A `sample_id` may only count the samples of each problem.
-        usual.sort(key=lambda one: normal(one.path) != "id" and _repeats_across(one, question))
+        usual.sort(
+            key=lambda column: normal(column.path) != "id" and _repeats_across(column, question)
+        )
     return usual[0].path if usual else None
 
 
@@ -83,31 +99,35 @@ def choose_verdict(columns: Sequence[Column], reply: Column | None) -> tuple[Col
         return all((len(v) if isinstance(v, list) else 1) == count for v, count in counts)
 
     fitting = [
-        one
-        for one in columns
-        if one.is_flag
-        and has_one_each(one)
-        and not (one.words & (words.ABOUT - {"score", "status"} | _OF_SEVERAL) or "@" in one.name)
-        and not one.words & (words.GOLD - words.VERDICT | {"index", "idx", "option", "choice"})
+        column
+        for column in columns
+        if column.is_flag
+        and has_one_each(column)
+        and not (
+            column.words & (words.ABOUT - {"score", "status"} | _OF_SEVERAL) or "@" in column.name
+        )
+        and not column.words & (words.GOLD - words.VERDICT | {"index", "idx", "option", "choice"})
     ]
     # `baseline_correct` may be about another model.
-    named = [one for one in fitting if one.words & words.VERDICT]
-    sure = [one for one in named if one.is_usual("correct") or one.words <= _OF_A_VERDICT]
-    sure.sort(key=lambda one: (bool(one.parent), one.rank("correct")))
-    rivals = [one for one in sure[1:] if _flags_differ(sure[0], one)]
+    named = [column for column in fitting if column.words & words.VERDICT]
+    sure = [
+        column for column in named if column.is_usual("correct") or column.words <= _OF_A_VERDICT
+    ]
+    sure.sort(key=lambda column: (bool(column.parent), column.rank("correct")))
+    rivals = [other for other in sure[1:] if _flags_differ(sure[0], other)]
     if rivals and not sure[0].is_usual("correct"):
-        raise TossUp("correct", [sure[0], *rivals])
+        raise AmbiguousField("correct", [sure[0], *rivals])
     # One with a usual name and other values is chosen too, so that its rows say what is wrong.
     usual = (
-        one
-        for one in columns
-        if one.is_usual("correct")
-        and not one.parent
-        and (not one.items or any(is_flag(i) or not isinstance(i, str) for i in one.items))
+        column
+        for column in columns
+        if column.is_usual("correct")
+        and not column.parent
+        and (not column.items or any(is_flag(i) or not isinstance(i, str) for i in column.items))
     )
     if best := next(iter(sure), None) or next(usual, None):
         return best, True
-    scores = (one for one in fitting if one.words & words.MAYBE_VERDICT)
+    scores = (column for column in fitting if column.words & words.MAYBE_VERDICT)
     return next(iter(named), None) or next(scores, None), False
 
 
@@ -126,7 +146,7 @@ class CutOffSign:
     def says(self, value: object, limit: object = None) -> bool | None:
         """Whether this value means a cut-off. None means that it does not say."""
         if self.limit_path:
-            numbers = [int(one) for one in map(str, (value, limit)) if one.isdigit()]
+            numbers = [int(text) for text in map(str, (value, limit)) if text.isdigit()]
             return True if len(numbers) == 2 and numbers[0] == numbers[1] > 0 else None
         named = set(words_of(self.path.rpartition(".")[2]))
         # As a `stop_reason`, 1 is the id of a token.
@@ -144,18 +164,22 @@ def reason_says(reason: object) -> bool | None:
 def choose_cut_off_signs(columns: Sequence[Column]) -> list[CutOffSign]:
     """List every field that says whether a response was cut off."""
     own = [c for c in columns if not (c.words | c.parent_words) & (words.QUESTION | words.GRADER)]
-    signs = [CutOffSign(one.path) for one in own if _tells_of_cut_off(one)]
+    signs = [CutOffSign(column.path) for column in own if _indicates_cut_off(column)]
     numbers = [c for c in own if c.items and all(str(item).isdigit() for item in c.items)]
     # A budget for the thinking alone leaves the model room to answer.
     counting = [c for c in numbers if "token" in c.words and not c.words & words.THINKING]
-    limits = [one for one in counting if one.words & {"max", "limit"} and one.is_scalar]
-    counts = [one for one in counting if not one.words & {"max", "limit", "budget", "total", "id"}]
+    limits = [column for column in counting if column.words & {"max", "limit"} and column.is_scalar]
+    counts = [
+        column
+        for column in counting
+        if not column.words & {"max", "limit", "budget", "total", "id"}
+    ]
     if len(limits) == 1:
-        signs += [CutOffSign(one.path, limits[0].path) for one in counts]
+        signs += [CutOffSign(count.path, limits[0].path) for count in counts]
     return signs
 
 
-def _tells_of_cut_off(column: Column) -> bool:
+def _indicates_cut_off(column: Column) -> bool:
     own = column.words
     if column.parent_words & _SETTINGS:
         return False

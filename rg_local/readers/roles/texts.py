@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rg_local.config.settings import FieldName
 from rg_local.readers.fields import normal
 from rg_local.readers.roles import words
-from rg_local.readers.roles.columns import Column, TossUp
+from rg_local.readers.roles.columns import AmbiguousField, Column
 from rg_local.readers.roles.words import words_of
 from rg_local.traces.reasoning import split_reasoning
 
@@ -55,28 +55,32 @@ def choose_thinking(columns: Sequence[Column], reply: Column | None) -> Column |
     """Choose the field that holds the thinking alone. `reply` is the user's choice, if any."""
     found = sorted(
         filter(_could_be_thinking, columns),
-        key=lambda one: (
-            not one.size,
-            not _is_paired(one, reply),
-            one.rank("reasoning"),
-            -one.size,
+        key=lambda column: (
+            not column.size,
+            not _is_paired(column, reply),
+            column.rank("reasoning"),
+            -column.size,
         ),
     )
     if not found or not found[0].size:
         # A model's `explanation` is its thinking only if it wrote nothing longer.
-        longest = max((one.size for one in columns if _is_output(one)), default=0)
+        longest = max((column.size for column in columns if _is_output(column)), default=0)
         found = [
-            one
-            for one in columns
-            if one.words & words.MAYBE_THINKING
-            and _is_own(one)
-            and not (one.is_bare or one.words & words.ABOUT or _is_foreign(one))
-            and one.size >= longest
+            column
+            for column in columns
+            if column.words & words.MAYBE_THINKING
+            and _is_own(column)
+            and not (
+                column.is_bare or column.words & words.ABOUT or _is_reference_or_grader(column)
+            )
+            and column.size >= longest
             and any(_is_own(other) and other.words & words.ANSWER for other in columns)
         ] or found
     # Where a whole output has the thinking, other fields can only be copies or references.
-    if any(one.has_thinking and one not in found for one in [*filter(_is_output, columns)]):
-        return next((one for one in found if one.is_usual("reasoning")), None)
+    if any(
+        column.has_thinking and column not in found for column in [*filter(_is_output, columns)]
+    ):
+        return next((column for column in found if column.is_usual("reasoning")), None)
     if found and _is_paired(found[0], reply):
         return found[0]
     return _best("reasoning", found)
@@ -84,7 +88,7 @@ def choose_thinking(columns: Sequence[Column], reply: Column | None) -> Column |
 
 def _could_be_thinking(column: Column) -> bool:
     # MMLU-Pro's `cot_content` is the data set's own worked solution.
-    if _is_foreign(column) or normal(column.name) == "cot_content":
+    if _is_reference_or_grader(column) or normal(column.name) == "cot_content":
         return False
     is_setting = column.is_flag or any(str(item).lower() in _SWITCHES for item in column.items)
     if is_setting or (column.filled and not column.size):
@@ -103,25 +107,29 @@ def numbered_outputs(columns: Sequence[Column]) -> str | None:
     for column in columns:
         stem = re.fullmatch(r"(.+?)\d+", column.path)
         is_whole = column.has_thinking or (_is_output(column) and not column.is_bare)
-        if stem and column.is_scalar and is_whole and not _is_foreign(column):
+        if stem and column.is_scalar and is_whole and not _is_reference_or_grader(column):
             series.setdefault(stem[1], []).append(column)
-    if len(found := [one for one in series.values() if len(one) >= 3]) != 1:
+    if len(found := [group for group in series.values() if len(group) >= 3]) != 1:
         return None
-    return ",".join(sorted((one.path for one in found[0]), key=lambda path: (len(path), path)))
+    return ",".join(
+        sorted((column.path for column in found[0]), key=lambda path: (len(path), path))
+    )
 
 
 def choose_reply(
     columns: Sequence[Column], thinking: Column | None, has_gold: bool
 ) -> tuple[Column | None, str | None]:
     """Choose the field of the model's output. Also returns a caution, if its name says nothing."""
-    allowed = [one for one in columns if not (_is_foreign(one) or _is_prompt(one))]
-    named = sorted(filter(_is_output, allowed), key=lambda one: _order(one, thinking))
+    allowed = [
+        column for column in columns if not (_is_reference_or_grader(column) or _is_prompt(column))
+    ]
+    named = sorted(filter(_is_output, allowed), key=lambda column: _order(column, thinking))
     if whole := _whole_output(allowed, named, thinking):
         return whole, None
     if thinking and thinking.size:
         return _beside_thinking(allowed, named, thinking, has_gold)
-    if long := [one for one in named if not one.is_bare]:
-        surest = [one for one in long if _is_surely_output(one)] or long
+    if long := [column for column in named if not column.is_bare]:
+        surest = [column for column in long if _is_surely_output(column)] or long
         return _best("response", _without_prompt_copies(surest)), None
     if unnamed := _by_content(columns, allowed, has_output=bool(named)):
         return unnamed, (
@@ -137,22 +145,22 @@ def _whole_output(
     allowed: Sequence[Column], named: Sequence[Column], thinking: Column | None
 ) -> Column | None:
     """Choose among the fields in which markers or messages set the thinking apart."""
-    marked = [one for one in allowed if one.has_thinking]
+    marked = [column for column in allowed if column.has_thinking]
     if thinking and thinking.size:
-        marked = [one for one in marked if one in named or one.contains(thinking)]
-    marked = _without_prompt_copies(sorted(marked, key=lambda one: _order(one, thinking)))
-    if surely := [one for one in marked if _is_output(one)]:
+        marked = [column for column in marked if column in named or column.contains(thinking)]
+    marked = _without_prompt_copies(sorted(marked, key=lambda column: _order(column, thinking)))
+    if surely := [column for column in marked if _is_output(column)]:
         return _best("response", surely)
     if not marked:
         return None
     # A `solution` with thinking may be a teacher's, beside a student's output that has none.
     rivals = [
-        one
-        for one in filter(_is_surely_output, named)
-        if not one.filled or (not one.is_bare and one.differs_from(marked[0]))
+        column
+        for column in filter(_is_surely_output, named)
+        if not column.filled or (not column.is_bare and column.differs_from(marked[0]))
     ]
     if rivals:
-        raise TossUp("response", [*marked, *rivals])
+        raise AmbiguousField("response", [*marked, *rivals])
     return _best("response", marked)
 
 
@@ -160,20 +168,26 @@ def _beside_thinking(
     allowed: Sequence[Column], named: Sequence[Column], thinking: Column, has_gold: bool
 ) -> tuple[Column | None, str | None]:
     """Choose the field of the reply, where another field has the thinking."""
-    answers = [one for one in allowed if one.words & words.ANSWER and not one.words & words.ABOUT]
-    paired = [one for one in [*named, *answers] if _is_paired(one, thinking)]
-    found = [one for one in paired or named if not _is_whole_copy(one, thinking)]
+    answers = [
+        column
+        for column in allowed
+        if column.words & words.ANSWER and not column.words & words.ABOUT
+    ]
+    paired = [column for column in [*named, *answers] if _is_paired(column, thinking)]
+    found = [column for column in paired or named if not _is_whole_copy(column, thinking)]
     if thinking.has_thinking and any(split_reasoning(text).answer for text in thinking.texts):
-        found = [one for one in found if not one.is_bare]  # It holds the reply too.
+        found = [column for column in found if not column.is_bare]  # It holds the reply too.
     elif not (paired and found):
         # `answer` is the reply if it is prose that is no worked solution of GSM8K's kind, and any
         # short output was only extracted from it.
         prose = [
-            one
-            for one in answers
-            if _is_prose(one) and "solution" not in one.words and "####" not in "".join(one.texts)
+            column
+            for column in answers
+            if _is_prose(column)
+            and "solution" not in column.words
+            and "####" not in "".join(column.texts)
         ]
-        is_reply = (_is_prose(one) or normal(one.path) == "response" for one in found)
+        is_reply = (_is_prose(column) or normal(column.path) == "response" for column in found)
         if prose and not any(is_reply) and all(map(prose[0].contains, found)):
             caution = (
                 f"`{prose[0].path}` is read as the model's reply. If it is a reference solution, "
@@ -187,48 +201,52 @@ def _beside_thinking(
 
 def _surest(ranked: Sequence[Column]) -> Sequence[Column]:
     """Keep the outputs that are prose, by the surest names. Of bare answers, keep the first."""
-    prose = [one for one in ranked if _is_prose(one) or normal(one.path) == "response"]
-    return [one for one in prose if _is_surely_output(one)] or prose or ranked[:1]
+    prose = [column for column in ranked if _is_prose(column) or normal(column.path) == "response"]
+    return [column for column in prose if _is_surely_output(column)] or prose or ranked[:1]
 
 
 def _by_content(
     columns: Sequence[Column], allowed: Sequence[Column], has_output: bool
 ) -> Column | None:
     """Find the output in a field whose name does not say so."""
-    texts = sorted((one for one in allowed if not one.is_bare), key=lambda one: -one.size)
+    texts = sorted(
+        (column for column in allowed if not column.is_bare), key=lambda column: -column.size
+    )
     given = words.MATERIAL | words.ANSWER | words.OPTIONS | words.ABOUT | {"cot"}
-    free = _without_prompt_copies([one for one in texts if not one.words & given])
+    free = _without_prompt_copies([column for column in texts if not column.words & given])
     if free:
-        close = [one for one in free if FAR_LONGER * one.size > free[0].size]
+        close = [column for column in free if FAR_LONGER * column.size > free[0].size]
         return _best("response", close)
     if has_output:
         return None
     # A data set for distilling may call the model's output its `solution`.
     aloud = (
-        one
-        for one in texts
-        if one.words & words.ANSWER
-        and 2 * sum(bool(_THINKS_ALOUD.search(text)) for text in one.texts) > len(one.filled)
+        column
+        for column in texts
+        if column.words & words.ANSWER
+        and 2 * sum(bool(_THINKS_ALOUD.search(text)) for text in column.texts) > len(column.filled)
     )
     misnamed = (
-        one
-        for one in columns
-        if one.has_thinking and not one.words & (words.ABOUT | words.GRADER | {"prompt"})
+        column
+        for column in columns
+        if column.has_thinking and not column.words & (words.ABOUT | words.GRADER | {"prompt"})
     )
     return next(aloud, None) or next(misnamed, None)
 
 
 def _named_answer(allowed: Sequence[Column]) -> Column | None:
-    return next((one for one in allowed if normal(one.path) in ("answer", "final_answer")), None)
+    return next(
+        (column for column in allowed if normal(column.path) in ("answer", "final_answer")), None
+    )
 
 
 def _best(role: FieldName, ranked: Sequence[Column]) -> Column | None:
-    """Take the first, unless another holds other text. The role's own name settles a tie."""
+    """Take the first, unless another holds other text. The role's own name breaks a tie."""
     if not ranked:
         return None
-    rivals = [one for one in ranked[1:] if one.differs_from(ranked[0])]
+    rivals = [other for other in ranked[1:] if other.differs_from(ranked[0])]
     if rivals and normal(ranked[0].path) != role:
-        raise TossUp(role, [ranked[0], *rivals])
+        raise AmbiguousField(role, [ranked[0], *rivals])
     return ranked[0]
 
 
@@ -247,7 +265,7 @@ def _without_prompt_copies(columns: Sequence[Column]) -> list[Column]:
         # Without markers, the shorter one may as well be only the end of the output.
         return is_longer and (other.has_thinking or 2 * other.size > one.size)
 
-    return [one for one in columns if not any(is_copy(one, other) for other in columns)]
+    return [column for column in columns if not any(is_copy(column, other) for other in columns)]
 
 
 def _is_whole_copy(column: Column, thinking: Column) -> bool:
@@ -269,7 +287,7 @@ def _is_surely_output(column: Column) -> bool:
 
 def _is_output(column: Column) -> bool:
     """Whether its name, or its being a conversation, says that the model wrote it."""
-    if _is_foreign(column) or _is_prompt(column) or (column.filled and not column.size):
+    if _is_reference_or_grader(column) or _is_prompt(column) or (column.filled and not column.size):
         return column.is_usual("response") and not column.parent and not column.size
     if column.is_usual("response") or column.is_chat:
         return True
@@ -282,7 +300,7 @@ def _is_output(column: Column) -> bool:
     return _is_surely_output(column) or bool(is_weak and not column.words & words.OPTIONS)
 
 
-def _is_foreign(column: Column) -> bool:
+def _is_reference_or_grader(column: Column) -> bool:
     """Whether it is named like a reference, or like the text of a grader."""
     foreign = words.GOLD | words.MAYBE_GOLD - {"actual"} | words.GRADER | {"label"}
     return bool((column.words | column.parent_words) & foreign)
