@@ -10,7 +10,7 @@ from rg_local.config.settings import SLURM, EngineSettings, Settings, load_setti
 from rg_local.judges.base import SupportModel
 from rg_local.judges.choose import JUDGES
 from rg_local.studies.config import StudyConfig, Target
-from rg_local.studies.loading import PRESETS, load_config, read_values
+from rg_local.studies.loading import load_config, read_values
 from rg_local.util.errors import RgLocalError
 
 
@@ -76,8 +76,6 @@ class Workload:
         """Read a config of either kind, telling a study's from an analysis's by its keys."""
         path = Path(given).expanduser() if given else None
         is_file = path is not None and path.is_file()
-        if given and not is_file and given not in PRESETS:
-            raise RgLocalError(f"There is no file {given}. The presets are {', '.join(PRESETS)}.")
         keys = read_config(path).keys() if path and is_file else set()
         if given and (not is_file or keys & {"dataset", "targets", "extends"}):
             return cls.of_study(given, overrides)

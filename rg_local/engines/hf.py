@@ -97,8 +97,7 @@ class TransformersEngine:
         return {}
 
     async def count_tokens(self, prompt: str) -> int:
-        job = self._thread.submit(self._chat.judge_tokens, prompt)
-        return len(await asyncio.wrap_future(job))
+        return len(await self._in_thread(lambda: self._chat.judge_tokens(prompt)))
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:
         return await self._in_thread(lambda: self._chat.render(prompt, thinking))
@@ -198,7 +197,7 @@ class TransformersEngine:
 
     def _reply(self, request: Request, tokens: list[int], prefix: _Prefix, cached: int) -> Reply:
         return Reply(
-            text=self._text(tokens),
+            text=self._chat.decode(tokens, skip_special_tokens=True),
             stop_reason="stop" if tokens[-1:] == [self._tokenizer.eos_token_id] else "length",
             prompt_tokens=len(prefix.tokens),
             cached_tokens=cached,
@@ -212,11 +211,10 @@ class TransformersEngine:
         allowed = sorted(Guide(self._compile(request.regex)).get_tokens())
         logprobs = prefix.logits[0, allowed].float().log_softmax(dim=0).tolist()
         likeliest = sorted(zip(logprobs, allowed, strict=True), reverse=True)[: request.logprobs]
-        return [(self._text([token]), logprob) for logprob, token in likeliest]
-
-    def _text(self, tokens: list[int]) -> str:
-        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
-        return str(self._tokenizer.decode(tokens, **options))
+        return [
+            (self._chat.decode([token], skip_special_tokens=True), logprob)
+            for logprob, token in likeliest
+        ]
 
     async def close(self) -> None:
         self._closing.set()

@@ -235,7 +235,8 @@ class ServerEngine:
 
     async def _ask(self, request: Request) -> Reply:
         if text := await self._corrected(request.prompt):
-            return await self._ask_as_text(request, text)
+            body = self._text(text) | self._sampling(request)
+            return await self._complete(body | {"logprobs": request.logprobs or None})
         body = self._chat(request.prompt) | self._sampling(request)
         if request.logprobs:
             body |= {"logprobs": True, "top_logprobs": request.logprobs}
@@ -252,10 +253,6 @@ class ServerEngine:
             server=self.url,
         )
 
-    async def _ask_as_text(self, request: Request, text: str) -> Reply:
-        body = self._text(text) | self._sampling(request)
-        return await self._complete(body | {"logprobs": request.logprobs or None})
-
     def _text(self, text: str) -> dict[str, Any]:
         """A request for text that is already in the template, and so has its BOS."""
         return {"model": self._model.id, "prompt": text, "add_special_tokens": False}
@@ -263,29 +260,27 @@ class ServerEngine:
     async def _frame(self, thinking: bool) -> Frame | None:
         """The template's text with the date fixed, or None if the server's rendering is right."""
         async with self._framing:
-            return await self._find_frame(thinking)
+            if self._counts_tokens and thinking not in self._frames:
+                self._frames[thinking] = await self._find_frame(thinking)
+            return self._frames.get(thinking)
 
     async def _find_frame(self, thinking: bool) -> Frame | None:
-        if self._counts_tokens and thinking not in self._frames:
-            tokens = (
-                await self._post("/tokenize", self._chat(PLACEHOLDER, thinking), Tokens)
-            ).tokens
-            # A gateway may hide this route alone, and judging can do without it.
-            body = {"model": self._model.id, "tokens": tokens}
-            reply = await self._connection.optional_text("/detokenize", body)
-            try:
-                text = Text.model_validate_json(reply).prompt
-            except ValidationError:
-                log.warning(
-                    "The server's /detokenize route does not answer, so its chat template cannot "
-                    "be checked for an open thinking block or today's date."
-                )
-                text = ""
-            fixed = without_today(text, self._settings.system or "")
-            before, found, after = fixed.partition(PLACEHOLDER)
-            is_wrong = fixed != text or (not thinking and closing_of(text))
-            self._frames[thinking] = Frame(before, after) if found and is_wrong else None
-        return self._frames.get(thinking)
+        tokens = (await self._post("/tokenize", self._chat(PLACEHOLDER, thinking), Tokens)).tokens
+        # A gateway may hide this route alone, and judging can do without it.
+        body = {"model": self._model.id, "tokens": tokens}
+        reply = await self._connection.optional_text("/detokenize", body)
+        try:
+            text = Text.model_validate_json(reply).prompt
+        except ValidationError:
+            log.warning(
+                "The server's /detokenize route does not answer, so its chat template cannot "
+                "be checked for an open thinking block or today's date."
+            )
+            text = ""
+        fixed = without_today(text, self._settings.system or "")
+        before, found, after = fixed.partition(PLACEHOLDER)
+        is_wrong = fixed != text or (not thinking and closing_of(text))
+        return Frame(before, after) if found and is_wrong else None
 
     async def _rendered(self, body: dict[str, Any]) -> Rendered:
         tokens = (await self._post("/tokenize", body, Tokens)).tokens

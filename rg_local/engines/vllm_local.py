@@ -235,11 +235,8 @@ class VllmEngine:
         )
         [completion] = result.outputs
         first_token = completion.logprobs[0] if completion.logprobs else {}
-        return dataclasses.replace(
-            _reply(result),
-            text=self._decode(self._after_thinking(completion)),
-            logprobs=[(self._decode([token]), top.logprob) for token, top in first_token.items()],
-        )
+        logprobs = [(self._decode([token]), top.logprob) for token, top in first_token.items()]
+        return _reply(result, self._decode(self._after_thinking(completion)), logprobs)
 
     async def render(self, prompt: str, thinking: bool) -> Rendered:
         return self._chat.render(prompt, thinking)
@@ -254,11 +251,10 @@ class VllmEngine:
             **request.sampling,
         )
         result = await self._run(request.tokens, parameters, request.on_tokens)
-        reply, tokens = _reply(result), result.outputs[0].token_ids
+        [completion] = result.outputs
         # Decode with the tokenizer that made the prompt, since `Chat` may have corrected it and
         # vLLM's is uncorrected.
-        text = self._chat.decode(tokens[:-1] if reply.stop_reason == "stop" else tokens)
-        return dataclasses.replace(reply, text=text)
+        return _reply(result, self._chat.decode(_without_end_token(completion)))
 
     async def _run(
         self,
@@ -291,7 +287,7 @@ class VllmEngine:
 
     def _after_thinking(self, completion: Any) -> list[int]:
         """The tokens of the reply itself, without the thinking and the end token."""
-        tokens = list(completion.token_ids)[: -1 if completion.finish_reason == "stop" else None]
+        tokens = _without_end_token(completion)
         if self._thinking_tokens:
             marker = self._llm.vllm_config.reasoning_config.natural_reasoning_end_token_ids
             for end in range(len(marker), len(tokens) + 1):
@@ -310,12 +306,17 @@ class VllmEngine:
             self._log.close()
 
 
-def _reply(result: Any) -> Reply:
+def _without_end_token(completion: Any) -> list[int]:
+    return list(completion.token_ids)[: -1 if completion.finish_reason == "stop" else None]
+
+
+def _reply(result: Any, text: str, logprobs: Sequence[tuple[str, float]] = ()) -> Reply:
     [completion] = result.outputs
     return Reply(
-        text=completion.text,
+        text=text,
         stop_reason=stop_reason(completion.finish_reason),
         prompt_tokens=len(result.prompt_token_ids),
         cached_tokens=result.num_cached_tokens,
         generated_tokens=len(completion.token_ids),
+        logprobs=logprobs,
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from rg_local.config.settings import ReadSettings
 from rg_local.readers.files import columnar
-from rg_local.readers.rows import MAX_DEPTH, TOO_DEEP, BrokenRow, InputRow
+from rg_local.readers.rows import MAX_DEPTH, TOO_DEEP, BrokenRow, InputRow, Rows
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 MODEL = "data"
@@ -25,7 +25,7 @@ class InMemory:
     """An input that is a Python object. It can be read once."""
 
     kind: str
-    rows: Iterator[InputRow | BrokenRow]
+    rows: Rows
 
     def __str__(self) -> str:
         return f"The {self.kind}"
@@ -85,7 +85,7 @@ def _as_input(value: Any, settings: ReadSettings) -> Input:
     raise RgLocalError(f"Paths and rows cannot be mixed in one list. {_FORMS}")
 
 
-def _dataset_rows(dataset: Any, encoding: str | None) -> Iterator[InputRow | BrokenRow]:
+def _dataset_rows(dataset: Any, encoding: str | None) -> Rows:
     """The rows that iterating over the dataset shows its user, but with no tensors in them."""
     shown = getattr(dataset, "format", {})  # A streamed dataset has none.
     if shown.get("type") == "custom":  # From with_transform, which Arrow's view would bypass.
@@ -128,7 +128,7 @@ def _column_values(column: Any) -> Any:
     return column.array
 
 
-def _rows(items: Iterable[object], encoding: str | None) -> Iterator[InputRow | BrokenRow]:
+def _rows(items: Iterable[object], encoding: str | None) -> Rows:
     for number, item in enumerate(items):
         place = f"position {number}"
         try:

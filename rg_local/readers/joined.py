@@ -5,7 +5,7 @@ from typing import Any
 
 from rg_local.config.settings import FieldName, ReadSettings
 from rg_local.readers import values
-from rg_local.readers.fields import Paths, describe, key_for, lookup, normal, usual_fields
+from rg_local.readers.fields import Paths, describe, lookup, normal, usual_fields
 from rg_local.readers.files.detect import file_rows
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.rows import BrokenRow
@@ -67,13 +67,14 @@ def _problem(row: object) -> tuple[str, dict[str, Any]]:
     if not isinstance(row, dict):
         raise TraceError("a problem must be an object with named fields")
 
-    def first(*keys: str | None) -> object:
-        return next((v for key in keys if key and (v := lookup(row, key)) is not None), None)
+    def first(*keys: str) -> object:
+        found = (lookup(row, key) for key in keys)
+        return next((value for value in found if value is not None), None)
 
     name = first(*usual_fields(row, "problem_id"), "question_id", *usual_fields(row, "id"))
     # The last two are those of a batch's input file.
     question = first(*usual_fields(row, "question"), "messages", "body.messages", "params.messages")
-    gold = first(*usual_fields(row, "gold"), key_for(row, "answer"), key_for(row, "solution"))
+    gold = first(*usual_fields(row, "gold"), "answer", "solution")
     if name is None or (question is None and gold is None):
         raise TraceError(
             f"a problem needs an `id`, and a `question` or an `answer`. {describe(row)}"

@@ -15,7 +15,7 @@ from rg_local.readers.files.detect import SUFFIXES, file_rows, suffix_of
 from rg_local.readers.in_memory import MODEL, InMemory, Input
 from rg_local.readers.naming import Names, bare, from_pattern
 from rg_local.readers.read_log import ReadLog
-from rg_local.readers.rows import BrokenRow, InputRow
+from rg_local.readers.rows import Rows
 from rg_local.readers.values import clean
 from rg_local.util.errors import RgLocalError, one_line
 
@@ -35,7 +35,7 @@ class InputFile:
     model: str
     """The model name for traces that give none. It is empty for a folder's own text files."""
     log: ReadLog
-    rows: Iterator[InputRow | BrokenRow]
+    rows: Rows
     text_id: str | None = None
     """The id of its trace, if it is a text file."""
     within: str = ""

@@ -151,12 +151,9 @@ def read_options(value: object) -> list[str] | None:
     ]
     while items and items[-1] is None:  # A table has as many columns as its longest list.
         items.pop()
-    if not (2 <= len(items) <= len(LETTERS) and all(_is_scalar(item) for item in items)):
+    are_scalars = all(isinstance(item, str | int | float) for item in items)
+    if not (2 <= len(items) <= len(LETTERS) and are_scalars):
         return None
     texts = [str(item).strip() for item in items]
     unlettered = options_in("\n".join(texts))
     return unlettered if len(unlettered) == len(texts) else texts
-
-
-def _is_scalar(value: object) -> bool:
-    return isinstance(value, str | int | float)

@@ -26,10 +26,6 @@ class Contents:
     files: dict[Path, str] = field(default_factory=dict)
     config: dict[str, Any] | None = None
 
-    @property
-    def folder(self) -> str:
-        return f"{self.name}-files"
-
     def add_model(self, name: str, revision: str | None) -> None:
         """Add a hub model, or a local model folder as files."""
         if Path(name).expanduser().is_dir():
@@ -86,7 +82,7 @@ class Contents:
         if path not in self.files:
             clash = any(other.name.lower() == path.name.lower() for other in self.files)
             subfolder = f"{len(self.files)}/" if clash else ""
-            self.files[path] = f"{self.folder}/{subfolder}{path.name}"
+            self.files[path] = f"{self.name}-files/{subfolder}{path.name}"
         return f"./{self.files[path]}"
 
 

@@ -3,7 +3,8 @@
 import functools
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -72,12 +73,10 @@ def model_items(model: BundledModel) -> list[Item]:
         group = f"{model.name} at {model.commit[:12]}"
         return Item(group, f"{model.folder}/{name}", size, fetch, sha256)
 
-    try:
+    with _fetching(model.name):
         info = HfApi().model_info(model.name, revision=model.commit, files_metadata=True)
         files = {file.rfilename: file for file in info.siblings or ()}
         return in_threads(item, needed_files(list(files)))
-    except Exception as error:
-        raise _unreachable(model.name, error) from None
 
 
 def _fetch_file(model: BundledModel, name: str, path: Path, advance: Advance) -> None:
@@ -85,9 +84,8 @@ def _fetch_file(model: BundledModel, name: str, path: Path, advance: Advance) ->
 
     folder = path.parents[name.count("/")]
     try:
-        hf_hub_download(model.name, name, revision=model.commit, local_dir=folder)
-    except Exception as error:
-        raise _unreachable(model.name, error) from None
+        with _fetching(model.name):
+            hf_hub_download(model.name, name, revision=model.commit, local_dir=folder)
     finally:
         # Remove the hub client's cache, and what a killed download left. It cannot resume a file.
         shutil.rmtree(folder / ".cache", ignore_errors=True)
@@ -97,10 +95,8 @@ def pin_dataset(name: str, config: str | None, split: str | None) -> BundledData
     """Pin a dataset to its current commit on the hub, and choose its folder in the bundle."""
     from huggingface_hub import HfApi
 
-    try:
+    with _fetching(name):
         commit = None if Path(name).is_dir() else HfApi().dataset_info(name).sha
-    except Exception as error:
-        raise _unreachable(name, error) from None
     label = re.sub(r"[^\w-]", "_", Path(name).name)
     folder = f"datasets/{label}-{digest([name, config, split])[:8]}"
     return BundledDataset(name=name, config=config, split=split, commit=commit, folder=folder)
@@ -113,28 +109,28 @@ def dataset_item(dataset: BundledDataset) -> Item:
     def fetch(path: Path, advance: Advance) -> None:
         unfinished = path.with_name(f".{path.name}")
         shutil.rmtree(unfinished, ignore_errors=True)
-        try:
+        with _fetching(dataset.name):
             builder.download_and_prepare()
             builder.as_dataset(dataset.split).save_to_disk(str(unfinished))
-        except Exception as error:
-            raise _unreachable(dataset.name, error) from None
         unfinished.rename(path)
 
-    try:
+    with _fetching(dataset.name):
         builder = datasets.load_dataset_builder(
             dataset.name, dataset.config, revision=dataset.commit
         )
-    except Exception as error:
-        raise _unreachable(dataset.name, error) from None
     splits = builder.info.splits or {}
     size = splits[dataset.split].num_bytes if dataset.split in splits else builder.info.dataset_size
     group = ", ".join(filter(None, [dataset.name, dataset.config, dataset.split]))
     return Item(group, dataset.folder, size, fetch)
 
 
-def _unreachable(name: str, error: Exception) -> RgLocalError:
+@contextmanager
+def _fetching(name: str) -> Iterator[None]:
     hint = "Check the name and the network. A gated one needs `hf auth login`."
-    return RgLocalError(
-        f"Cannot fetch {name}: {one_line(error, 300)}\n{GPQA_ACCESS if name == GPQA else hint} "
-        "The same command resumes."
-    )
+    try:
+        yield
+    except Exception as error:
+        raise RgLocalError(
+            f"Cannot fetch {name}: {one_line(error, 300)}\n"
+            f"{GPQA_ACCESS if name == GPQA else hint} The same command resumes."
+        ) from None

@@ -1,8 +1,7 @@
 """`doctor`: every check that applies to a workload. It loads no weights."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,18 +70,18 @@ def examine(
 
     sizes: list[int] = []
     if workload.study:
-        yield from _guarded("Problems", partial(_check_problems, workload.study, sizes))
+        yield from _guarded("Problems", _check_problems(workload.study, sizes))
     for use in workload.uses():
-        yield from _guarded(use.role.capitalize(), partial(_check_use, use, workload, cards))
+        yield from _guarded(use.role.capitalize(), _check_use(use, workload, cards))
     for model in workload.support_models():
-        yield from _guarded(model.role.capitalize(), partial(_check_support_model, model))
+        yield from _guarded(model.role.capitalize(), _check_support_model(model))
     yield machine.check_disk(out, sum(sizes) or None)
 
 
-def _guarded(name: str, checks: Callable[[], Iterable[Check]]) -> Iterator[Check]:
+def _guarded(name: str, checks: Iterator[Check]) -> Iterator[Check]:
     """Run checks, and report an error as a failed check. Our errors already name their fix."""
     try:
-        yield from checks()
+        yield from checks
     except (RgLocalError, TraceError, OSError) as error:
         yield failed(name, error)
 
@@ -115,9 +114,7 @@ def _check_use(use: ModelUse, workload: Workload, cards: Sequence[Card]) -> Iter
             helper_models.check_judge(study, spec)
         yield ok(name, f"{spec}, which prompts no LLM and is not the paper's method.")
     elif urls := spec.urls:
-        checks = [
-            c for url in urls for c in _guarded(name, partial(_check_server, use, url, study))
-        ]
+        checks = [check for url in urls for check in _guarded(name, _check_server(use, url, study))]
         yield from checks
         if len(urls) > 1 and all(check.outcome == "ok" for check in checks):
             run_blocking(helper_models.identify(use.settings))  # Raises if the servers differ.
@@ -125,8 +122,12 @@ def _check_use(use: ModelUse, workload: Workload, cards: Sequence[Card]) -> Iter
         longest = _longest(use.target, study) if use.target and study else None
         yield from check_model(use, cards, longest)
         # Without vLLM, the check of the versions has said all that there is to say.
-        if not use.on_vllm or vllm_installed():
-            run_blocking(_try_target(use.target, study) if use.target and study else _open(use))
+        if use.on_vllm and not vllm_installed():
+            return
+        if use.target and study:
+            run_blocking(_try_target(use.target, study))
+        else:
+            run_blocking(helper_models.identify(use.settings))
 
 
 def _longest(target: Target, study: StudyConfig) -> int:
@@ -146,10 +147,6 @@ def _check_server(use: ModelUse, url: str, study: StudyConfig | None) -> Iterato
         run_blocking(_try_target(use.target.model_copy(update={"model": spec, **FAIL_FAST}), study))
     found = run_blocking(_try_server(replace(use.settings, spec=spec, **FAIL_FAST), use))
     yield ok(name, f"{url} {found}")
-
-
-async def _open(use: ModelUse) -> None:
-    await helper_models.identify(use.settings)
 
 
 async def _try_target(target: Target, study: StudyConfig) -> None:

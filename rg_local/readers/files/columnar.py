@@ -1,14 +1,14 @@
 """Streams the rows of a Parquet file or of a Hugging Face dataset."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from rg_local.config.bundle_manifest import active_bundle
 from rg_local.config.settings import ReadSettings
 from rg_local.readers.files.text import MARK
-from rg_local.readers.rows import MAX_ROW, TOO_LARGE, BrokenRow, InputRow
+from rg_local.readers.rows import MAX_ROW, TOO_LARGE, BrokenRow, InputRow, Rows
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 BATCH = 64
@@ -18,7 +18,7 @@ HINT = (
 )
 
 
-def parquet_rows(file: BinaryIO, encoding: str | None) -> Iterator[InputRow | BrokenRow]:
+def parquet_rows(file: BinaryIO, encoding: str | None) -> Rows:
     """Stream the rows of a Parquet file in small batches."""
     import pyarrow
     import pyarrow.parquet
@@ -37,9 +37,7 @@ def is_saved_dataset(folder: Path) -> bool:
     return (folder / "dataset_dict.json").exists() or all((folder / m).exists() for m in marks)
 
 
-def dataset_rows(
-    source: str | Path, settings: ReadSettings, hint: str = HINT
-) -> Iterator[InputRow | BrokenRow]:
+def dataset_rows(source: str | Path, settings: ReadSettings, hint: str = HINT) -> Rows:
     """Stream a dataset's rows, from a `save_to_disk` folder or a name for `load_dataset`.
 
     If a bundle is active, a name is looked up there first. `hint` ends the error message.
@@ -75,7 +73,7 @@ def chosen_split(dataset: Any, name: str, split: str | None) -> Any:
     return dataset[split]
 
 
-def loaded_dataset_rows(dataset: Any, encoding: str | None) -> Iterator[InputRow | BrokenRow]:
+def loaded_dataset_rows(dataset: Any, encoding: str | None) -> Rows:
     """Stream the rows of a `Dataset` or an `IterableDataset`."""
     return _rows(dataset.with_format("arrow").iter(BATCH), encoding)
 
@@ -89,7 +87,7 @@ def _as_written(batch: Any) -> Any:
     return batch
 
 
-def _rows(batches: Iterable[Any], encoding: str | None) -> Iterator[InputRow | BrokenRow]:
+def _rows(batches: Iterable[Any], encoding: str | None) -> Rows:
     def as_text(value: object) -> str:
         # Bytes can be an image that nobody needs, so bad ones do not break the row.
         return value.decode(encoding or "utf-8", MARK) if isinstance(value, bytes) else str(value)

@@ -38,7 +38,6 @@ def file_rows(
     """Stream the rows of a file in any supported format. Read errors become `BrokenRow`s."""
     from backports.zstd import ZstdError, zipfile
 
-    read_log.semicolons = False
     try:
         with ExitStack() as stack:
             file: Any = stack.enter_context(path.open("rb"))

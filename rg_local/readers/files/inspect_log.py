@@ -1,19 +1,18 @@
 """Streams the samples of an Inspect log, as `.json` or as an `.eval` archive."""
 
 import re
-from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from rg_local.readers.fields import lookup
 from rg_local.readers.files.json_rows import JsonStream
 from rg_local.readers.files.text import open_text
-from rg_local.readers.rows import MAX_ROW, TOO_LARGE, BrokenRow, InputRow
+from rg_local.readers.rows import MAX_ROW, TOO_LARGE, BrokenRow, InputRow, Rows
 from rg_local.util.errors import TraceError
 
 BEGINNING = re.compile(r'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":\s*\{')
 
 
-def json_samples(stream: JsonStream) -> Iterator[InputRow | BrokenRow]:
+def json_samples(stream: JsonStream) -> Rows:
     """Yield the samples of a `.json` log, each with the model's name added."""
     model = None
     stream.take("{")
@@ -28,7 +27,7 @@ def json_samples(stream: JsonStream) -> Iterator[InputRow | BrokenRow]:
             model = lookup(value, "model")
 
 
-def archive_samples(file: BinaryIO, encoding: str | None) -> Iterator[InputRow | BrokenRow]:
+def archive_samples(file: BinaryIO, encoding: str | None) -> Rows:
     """Yield the samples of an `.eval` archive, each with the model's name added."""
     from backports.zstd import zipfile
 

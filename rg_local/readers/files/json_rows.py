@@ -6,11 +6,10 @@ write. This one leaves the parsing to `json`, and goes on after a broken row.
 
 import json
 import re
-from collections.abc import Iterator
 from typing import TextIO
 
 from rg_local.readers.files.text import UNDECODABLE, WRONG_ENCODING
-from rg_local.readers.rows import MAX_ROW, TOO_DEEP, TOO_LARGE, BrokenRow, InputRow
+from rg_local.readers.rows import MAX_ROW, TOO_DEEP, TOO_LARGE, BrokenRow, InputRow, Rows
 from rg_local.util.errors import TraceError
 
 CHUNK = 2**16
@@ -75,7 +74,7 @@ class JsonStream:
         self._move_to(end)
         return value
 
-    def rows(self, inside_array: bool = False) -> Iterator[InputRow | BrokenRow]:
+    def rows(self, inside_array: bool = False) -> Rows:
         """Yield rows up to the end of the file, or of the array that is already open."""
         is_open = inside_array
         while character := self.peek():

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from rg_local.readers.files import tables
 from rg_local.readers.read_log import ReadLog
-from rg_local.readers.rows import BrokenRow, InputRow
+from rg_local.readers.rows import InputRow, Rows
 from rg_local.util.errors import TraceError, one_line
 
 WORKBOOK = "xl/workbook.xml"
@@ -15,9 +15,7 @@ WORKBOOK = "xl/workbook.xml"
 LONGEST_CELL = 32767
 
 
-def workbook_rows(
-    file: BinaryIO, known_names: set[str], read_log: ReadLog
-) -> Iterator[InputRow | BrokenRow]:
+def workbook_rows(file: BinaryIO, known_names: set[str], read_log: ReadLog) -> Rows:
     """Yield the rows of each sheet that has a header with known column names."""
     import openpyxl
 

@@ -10,7 +10,7 @@ from typing import TextIO
 from rg_local.readers.fields import normal
 from rg_local.readers.files.text import UNDECODABLE, WRONG_ENCODING
 from rg_local.readers.roles.words import is_role_name
-from rg_local.readers.rows import MAX_ROW, TOO_LARGE, BrokenRow, InputRow
+from rg_local.readers.rows import MAX_ROW, TOO_LARGE, BrokenRow, InputRow, Rows
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
@@ -26,7 +26,7 @@ class Header:
     """How many of the header's cells are column names that we recognise."""
 
 
-def find_header(beginning: str, known_names: set[str], is_table: bool = True) -> Header:
+def find_header(beginning: str, known_names: set[str], is_table: bool) -> Header:
     """Find the delimiter and the row that give the most known column names."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     best = Header(",", 0, 0)
@@ -51,14 +51,12 @@ def count_known(cells: list[str], known_names: set[str], is_table: bool = True) 
     return len(names) if names - {"model", "condition"} else 0
 
 
-def table_rows(file: TextIO, header: Header) -> Iterator[InputRow | BrokenRow]:
+def table_rows(file: TextIO, header: Header) -> Rows:
     """Yield the rows of a delimited text file."""
     return rows_below_header(islice(_records(file, header.delimiter), header.row, None))
 
 
-def rows_below_header(
-    records: Iterator[tuple[str, list[str] | str]],
-) -> Iterator[InputRow | BrokenRow]:
+def rows_below_header(records: Iterator[tuple[str, list[str] | str]]) -> Rows:
     """Take the first record as the header, and skip blank rows and repeats of it."""
     place, names = next(records, ("line 1", []))
     if isinstance(names, str):

@@ -10,7 +10,7 @@ from rg_local.readers.messages import ASSISTANT, USER, role_of
 from rg_local.readers.outputs import is_reply
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.roles.words import ABOUT, OUTPUT, QUESTION, THINKING, words_of
-from rg_local.readers.rows import BrokenRow, InputRow
+from rg_local.readers.rows import InputRow, Rows
 from rg_local.traces.reasoning import has_markers
 
 _LISTS = {"data", "rows", "traces", "results", "samples", "items", "records", "examples", "details"}
@@ -23,9 +23,7 @@ _DEEPEST = 3
 _LONGEST_ID = 100
 
 
-def unwrapped(
-    rows: Iterator[InputRow | BrokenRow], named: set[str], read_log: ReadLog
-) -> Iterator[InputRow | BrokenRow]:
+def unwrapped(rows: Rows, named: set[str], read_log: ReadLog) -> Rows:
     """Expand each wrapper into its rows, which inherit its model and its condition.
 
     `named` has the first parts of the user's own paths. An object with one of them is a row.

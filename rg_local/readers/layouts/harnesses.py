@@ -24,7 +24,8 @@ def lm_eval(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     if isinstance(lookup(row, "resps.0.0"), list):
         raise TraceError(_NO_TEXT)
     paths: Paths = {"id": "doc_id", "response": "resps.0", "gold": "target"}
-    asked = usual_fields(row["doc"], "question") if isinstance(row["doc"], dict) else []
+    doc = row["doc"] if isinstance(row["doc"], dict) else {}
+    asked = usual_fields(doc, "question")
     paths["question"] = f"doc.{asked[0]}" if asked else "arguments.gen_args_0.arg_0"
     if not any(map(has_markers, texts_in(row["resps"]))):
         read_log.caution(
@@ -35,7 +36,7 @@ def lm_eval(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
     # With repeats, the one score belongs to a vote over them, not to any one response.
     if metric and lookup(row, "resps.0.1") is None:
         paths["correct"] = metric
-    if listing := usual_fields(row["doc"], "options") if isinstance(row["doc"], dict) else []:
+    if listing := usual_fields(doc, "options"):
         paths["options"] = f"doc.{listing[0]}"
     return Layout("lm-evaluation-harness", paths, ("filter", "doc_hash"), is_harness=True)
 

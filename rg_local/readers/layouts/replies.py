@@ -24,8 +24,7 @@ def batch(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:
         return None
     if failure:
         raise TraceError(f"the request failed: {one_line(failure, 200)}")
-    own: Paths = {"id": "custom_id", "response": reply}
-    return Layout("batch output", own)
+    return Layout("batch output", {"id": "custom_id", "response": reply})
 
 
 def saved_reply(row: Data, chosen: Paths, read_log: ReadLog) -> Layout | None:

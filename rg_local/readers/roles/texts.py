@@ -77,9 +77,7 @@ def choose_thinking(columns: Sequence[Column], reply: Column | None) -> Column |
             and any(_is_own(other) and other.words & words.ANSWER for other in columns)
         ] or found
     # Where a whole output has the thinking, other fields can only be copies or references.
-    if any(
-        column.has_thinking and column not in found for column in [*filter(_is_output, columns)]
-    ):
+    if any(column.has_thinking and column not in found for column in filter(_is_output, columns)):
         return next((column for column in found if column.is_usual("reasoning")), None)
     if found and _is_paired(found[0], reply):
         return found[0]
@@ -97,8 +95,7 @@ def _could_be_thinking(column: Column) -> bool:
         return True
     is_whole = words_of(column.name)[-1:] in [(word,) for word in words.OUTPUT | words.ANSWER]
     is_about = column.words & (words.ABOUT | words.QUESTION)
-    is_prose = any(len(text.split()) > 3 for text in column.texts) or not column.is_bare
-    return bool(column.words & words.THINKING) and is_prose and not (is_whole or is_about)
+    return bool(column.words & words.THINKING) and _is_prose(column) and not (is_whole or is_about)
 
 
 def numbered_outputs(columns: Sequence[Column]) -> str | None:

@@ -68,8 +68,8 @@ def _verdicts(*allowed: str) -> Grammar[str]:
 async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
     """Have an LLM keep, rewrite or drop a question. `name` is recorded as the deciding model."""
 
-    def left_out(reason: str) -> Rewrite:
-        return Rewrite(key=rewrite_key(problem), verdict="left_out", reason=reason, by=name)
+    def left_out(reason: str, by: str = name) -> Rewrite:
+        return Rewrite(key=rewrite_key(problem), verdict="left_out", reason=reason, by=by)
 
     def cannot_split(budget: int) -> list[Question[str, None]]:
         raise ContextTooSmall(
@@ -88,7 +88,7 @@ async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
         return await session.most_likely(question)
 
     if _NAMES_OPTIONS.search(problem.answer):
-        return left_out("its answer only refers to other options").model_copy(update={"by": "rule"})
+        return left_out("its answer only refers to other options", by="rule")
     may_keep = not _POINTS_TO_OPTIONS.search(problem.question)
     allowed = ["keep", "rewrite", "drop"] if may_keep else ["rewrite", "drop"]
     async with session.slot():

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from rg_local.readers.fields import MISSING, NAMES, key_for, lookup
 from rg_local.readers.files import columnar
 from rg_local.readers.files.detect import file_rows
 from rg_local.readers.read_log import ReadLog
-from rg_local.readers.rows import BrokenRow, InputRow
+from rg_local.readers.rows import BrokenRow, Rows
 from rg_local.readers.sources import DATASET
 from rg_local.studies.problems.sources import GPQA, GPQA_ACCESS, KNOWN, FieldRole, Source, resolve
 from rg_local.traces.problem import Problem, plain
@@ -81,7 +81,7 @@ def _read_settings(source: Source) -> ReadSettings:
     return load_settings(None, source.model_dump(exclude={"source"}) | {"fields": fields})
 
 
-def _rows(source: Source, read_log: ReadLog) -> Iterator[InputRow | BrokenRow]:
+def _rows(source: Source, read_log: ReadLog) -> Rows:
     path, settings = Path(source.source), _read_settings(source)
     if source.source.startswith(DATASET):
         name = source.source.removeprefix(DATASET)
