@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
         has_several = len(readings) > 1 or len(reading.logs) > 1
         for read_log, items in groupby(reading, key=lambda pair: pair[0]):
             preview.add_file(read_log, (item for _, item in items), has_several)
-        (merged := ReadLog()).merge(reading.logs)
+        merged = ReadLog()
+        merged.merge(reading.logs)
         for warning in merged.warnings():
             log.warning("%s", one_line(warning, 1000))
         if not reading.traces:

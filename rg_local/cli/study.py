@@ -88,7 +88,8 @@ def run(arguments: argparse.Namespace) -> int:
         log.info("The traces are saved. To judge them, run this again with --stage judge.")
     else:
         folder = arguments.out.expanduser() / "stats"
-        print(found := stats(outcome.run, out=folder), end="\n\n", flush=True)
+        found = stats(outcome.run, out=folder)
+        print(found, end="\n\n", flush=True)
         log.info("The tables and figures are in %s", folder)
         if not arguments.no_report:
             closing_report(outcome.run, found)

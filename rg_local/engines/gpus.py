@@ -145,7 +145,8 @@ def _compiler_problems() -> Iterator[str]:
             "install gcc`, or `module load gcc` on a cluster), or set CC."
         )
     # Debian's default scheme points at /usr/local, and Triton too takes this one in its place.
-    if not Path(folder := sysconfig.get_path("include", "posix_prefix"), "Python.h").is_file():
+    folder = sysconfig.get_path("include", "posix_prefix")
+    if not Path(folder, "Python.h").is_file():
         yield (
             f"vLLM needs Python's headers on a GPU, and {folder} has no Python.h. Install them "
             "(`apt install python3-dev`), or use a Python from conda or uv."

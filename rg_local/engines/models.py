@@ -84,7 +84,8 @@ def find_model(name: str, revision: str | None = None) -> ModelSource:
         raise RgLocalError(f"There is no model folder at {name}.")
 
     if (bundle := active_bundle()) and (model := bundle.model(name, revision)):
-        if not (config_file := bundle.folder / model.folder / "config.json").is_file():
+        config_file = bundle.folder / model.folder / "config.json"
+        if not config_file.is_file():
             raise RgLocalError(f"{config_file} is missing. Copy the bundle again.")
         # Known by its hub name and commit, so that a run can move between the hub and a bundle.
         return ModelSource(str(config_file.parent), None, name, model.commit, config_file)

@@ -43,6 +43,7 @@ def without_today(rendered: str, own_text: str = "") -> str:
     """
     for days in (-1, 0, 1):  # The server may be in another time zone.
         for form in _DATE_FORMATS:
-            if (today := (date.today() + timedelta(days)).strftime(form)) not in own_text:
+            today = (date.today() + timedelta(days)).strftime(form)
+            if today not in own_text:
                 rendered = rendered.replace(today, TEMPLATE_DATE.strftime(form))
     return rendered

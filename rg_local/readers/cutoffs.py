@@ -43,10 +43,10 @@ class Draft:
         """List the facts about how this trace ends, which `Endings` counts for each model."""
         trace, facts = self.trace, [str(self.marking)]
         if self.marking == "none":
-            facts += ["none, clean"] * ends_cleanly(trace.reasoning)
-            facts += ["none, in doubt"] * (
-                not (self.is_decided or states_answer_last(trace.reasoning))
-            )
+            if ends_cleanly(trace.reasoning):
+                facts.append("none, clean")
+            if not (self.is_decided or states_answer_last(trace.reasoning)):
+                facts.append("none, in doubt")
         elif self.marking == "open" and ends_with_answer(trace.reasoning):
             is_vouched = not trace.truncated if self.is_decided else trace.label is True
             facts += ["open, vouched"] * is_vouched + ["open, at answer"] * (not self.is_decided)

@@ -17,7 +17,8 @@ Problems = dict[str, dict[str, Any]]
 
 def read_problem_file(path: Path, settings: ReadSettings) -> Problems:
     """Read the file that `--problems` names. Any fault in it is an error."""
-    if not (path := path.expanduser()).is_file():
+    path = path.expanduser()
+    if not path.is_file():
         raise RgLocalError(f"There is no file of problems {path}.")
     problems: Problems = {}
     for row in file_rows(path, settings.model_copy(update={"fields": {}}), ReadLog()):

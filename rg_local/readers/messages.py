@@ -62,7 +62,8 @@ def pieces(message: object, read_log: ReadLog) -> list[Piece]:
     if (recipient := message.get("recipient")) not in (None, "assistant", "all", "user"):
         return [_tool("Call", f"{recipient} {_block_text(content)}")]
 
-    found = [] if (thought := first(_THOUGHT)) is None else [Piece("thought", _block_text(thought))]
+    thought = first(_THOUGHT)
+    found = [] if thought is None else [Piece("thought", _block_text(thought))]
     # An agent's `thought` may only repeat the start of its content.
     if not thought and (own := _block_text(message.get("thought"))) not in str(content):
         found = [Piece("thought", own)]
@@ -92,7 +93,8 @@ def _block(block: object, read_log: ReadLog) -> Iterator[Piece]:
         yield Piece("thought", "")
     elif kind.partition(".")[0] in ("reasoning", "thinking") or lookup(block, "thought") is True:
         # Servers of open models put the whole thinking there, and closed APIs only a summary.
-        if not (text := _block_text(block)) and (text := _block_text(lookup(block, "summary"))):
+        text = _block_text(block)
+        if not text and (text := _block_text(lookup(block, "summary"))):
             read_log.caution(
                 "Some reasoning is stored as a `summary`. If the API really summarised it, the "
                 "graphs are of the summary, and not of the model's thinking"
@@ -123,7 +125,8 @@ def _block_text(block: object) -> str:
 
 
 def _call(call: object) -> Piece:
-    inner = function if isinstance(function := lookup(call, "function"), dict) else call
+    function = lookup(call, "function")
+    inner = function if isinstance(function, dict) else call
     name = lookup(inner, "name") or function or lookup(call, "type")
     arguments = next(filter(None, (lookup(inner, n) for n in ("arguments", "input", "args"))), "")
     return _tool("Call", f"{name} {_shown(arguments)}")

@@ -87,7 +87,8 @@ def value_at(row: Mapping[str, object], path: str) -> object:
         found = [value_at(row, part) for part in path.split(",")]
         is_missing = all(value is MISSING for value in found)
         return MISSING if is_missing else [None if value is MISSING else value for value in found]
-    if (value := select(row, path)) is MISSING and (key := key_for(row, path.split(".")[0])):
+    value = select(row, path)
+    if value is MISSING and (key := key_for(row, path.split(".")[0])):
         return select({key: unpacked(row[key])}, path)
     return value
 

@@ -81,7 +81,8 @@ class SlurmSettings(BaseModel):
 
 def load_slurm(section: object, flags: Mapping[str, Any]) -> SlurmSettings:
     """Validate a config's `slurm` section, with the command line's flags overriding it."""
-    if not isinstance(section := section or {}, dict):
+    section = section or {}
+    if not isinstance(section, dict):
         raise RgLocalError("The config's `slurm` must hold settings by name, such as `shards: 8`.")
     values = {str(name).replace("-", "_"): value for name, value in section.items()}
     # A list whose lines are all commented out is read as null.

@@ -36,7 +36,8 @@ PARAGRAPH = " ".join(["and"] * (PARAGRAPH_TOKENS - 1))
 
 async def describe(config: StudyConfig, speed: Speed) -> str:
     """Return a Markdown preview of a study: its grid, token estimates and sample prompts."""
-    if not (judge := config.judge_settings().judge).is_auto:
+    judge = config.judge_settings().judge
+    if not judge.is_auto:
         check_judge(config, judge)
     materials = gather_materials(config)
     lines = [f"Problems: {len(materials.problems)}. Repeats: {config.repeats}."]

@@ -50,7 +50,8 @@ def _read(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
         if name not in PRESETS:
             raise RgLocalError(f"There is no file {name}. The presets are {', '.join(PRESETS)}.")
         path = PRESETS[name]
-    if (path := path.resolve()) in seen:
+    path = path.resolve()
+    if path in seen:
         raise RgLocalError(f"{path} extends itself.")
     values = _anchored(read_config(path), path.parent)
     if (base := values.pop("extends", None)) is None:

@@ -31,7 +31,8 @@ def start_manifest(
             f"Write the platform like x86_64-manylinux_2_34, not {platform!r}. On the cluster, "
             "`uname -m` gives the first part, and `ldd --version` the numbers."
         )
-    if (python := python and ".".join(python.split(".")[:2])) not in (None, *PYTHONS):
+    python = python and ".".join(python.split(".")[:2])
+    if python not in (None, *PYTHONS):
         raise RgLocalError(f"The cluster's Python must be one of {', '.join(PYTHONS)}.")
     earlier = Bundle.open(out).manifest if (out / MANIFEST).exists() else None
     if not earlier and out.exists() and any(not p.name.startswith(".") for p in out.iterdir()):
@@ -184,7 +185,8 @@ def _scripts(contents: Contents, scratch: Path) -> list[Item]:
     group = "Scripts and configs"
     items = [copy_item(group, "install.py", Path(install.__file__))]
     if contents.config is not None:
-        (config := scratch / "config.yaml").write_text(yaml_text(contents.config), "utf-8")
+        config = scratch / "config.yaml"
+        config.write_text(yaml_text(contents.config), "utf-8")
         items.append(copy_item(group, f"{contents.name}.yaml", config))
     return items + copy_items(group, "serving", SERVING)
 

@@ -56,15 +56,15 @@ def resolve(
     extras = "slurm,vllm" if manifest.vllm else "slurm"
     # uv goes along because install.py needs it: a cluster's Python often has no pip.
     wanted = [f"rg-local[{extras}] @ {project.as_uri()}", "uv", *manifest.requirements]
-    (asked := scratch / "asked.in").write_text("\n".join(wanted), "utf-8")
+    asked, pins, lock = scratch / "asked.in", scratch / "pins.txt", scratch / "pylock.toml"
+    asked.write_text("\n".join(wanted), "utf-8")
     preferred = manifest.versions or {
         name: version.partition("+")[0]
         for installed in importlib.metadata.distributions()
         if (name := installed.name) and (version := installed.version)
     }
     # uv keeps the versions that its output already has, wherever it can.
-    (pins := scratch / "pins.txt").write_text("".join(f"{n}=={v}\n" for n, v in preferred.items()))
-    lock = scratch / "pylock.toml"
+    pins.write_text("".join(f"{n}=={v}\n" for n, v in preferred.items()))
     common = [
         "--python-platform",
         manifest.platform,
@@ -94,7 +94,8 @@ def _item(package: Mapping[str, Any], base: Path) -> Item:
     wheels = package.get("wheels") or [package.get("archive", {})]
     # All of them suit the platform, and a compiled one is faster than its pure twin.
     wheel = min(wheels, key=lambda candidate: _place(candidate).endswith("-any.whl"))
-    if not (place := _place(wheel)).endswith(".whl"):
+    place = _place(wheel)
+    if not place.endswith(".whl"):
         raise RgLocalError(f"{package['name']} is not a wheel. Build one, and use --find-links.")
     path = f"wheels/{PurePosixPath(place.replace(os.sep, '/')).name}"
     if not wheel.get("url", "").startswith(("http://", "https://")):

@@ -101,7 +101,8 @@ def check_bundle(bundle: Bundle, checksums: bool) -> Check:
     if checksums:
         damaged = install.damaged_files(folder)
     else:
-        found = {n: p.stat().st_size for n in manifest.sizes if (p := folder / n).is_file()}
+        paths = {name: folder / name for name in manifest.sizes}
+        found = {name: path.stat().st_size for name, path in paths.items() if path.is_file()}
         damaged = [name for name, size in manifest.sizes.items() if found.get(name) != size]
     if damaged:
         return failed("Bundle", install.describe_damage(damaged))

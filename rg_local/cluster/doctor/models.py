@@ -67,7 +67,8 @@ def check_model(use: ModelUse, cards: Sequence[Card], longest: int | None) -> It
     config = json.loads(source.config.read_bytes()) | arguments.get("hf_overrides", {})
     text = config.get("text_config", config)
     stretched = text.get("rope_scaling") or "factor" in (text.get("rope_parameters") or {})
-    if context > (limit := text.get("max_position_embeddings", context)) and not stretched:
+    limit = text.get("max_position_embeddings", context)
+    if context > limit and not stretched:
         yield failed(name, f"Its context is at most {limit:,} tokens. Lower `context`.")
     elif text.get("num_attention_heads", 0) % use.parallel("tensor"):
         heads = text["num_attention_heads"]
@@ -114,8 +115,9 @@ def _fit(name: str, use: ModelUse, needed: Footprint, context: int, cards: Seque
         shorter = "`max_tokens` and `exemplar_max_tokens`" if use.target else "`context`"
         lower = f"Lower {shorter} to fit {fitting:,} tokens, raise" if fitting > 4096 else "Raise"
         return failed(name, f"{found} {lower} tensor_parallel_size, or take a quantized model.")
+    free = min(card.free for card in cards)
     # vLLM allocates its whole memory budget at the start.
-    if (free := min(card.free for card in cards)) < (usable_bytes if use.on_vllm else needed.total):
+    if free < (usable_bytes if use.on_vllm else needed.total):
         return failed(
             name,
             f"{found} Only {free / GIB:.1f} GiB are free. End the other processes that "

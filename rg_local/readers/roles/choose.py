@@ -55,7 +55,8 @@ class FieldChooser:
         sample = self._samples.setdefault(layout.name, [row])
         if kind not in self._choices:
             self._choices[kind] = _choose(sample, layout, self._named)
-        if (shape := (kind, frozenset(row))) not in self._choices:
+        shape = kind, frozenset(row)
+        if shape not in self._choices:
             self._choices[shape] = self._completed(self._choices[kind], row, layout, sample)
         return self._choices[shape]
 

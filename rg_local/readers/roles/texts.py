@@ -106,7 +106,8 @@ def numbered_outputs(columns: Sequence[Column]) -> str | None:
         is_whole = column.has_thinking or (_is_output(column) and not column.is_bare)
         if stem and column.is_scalar and is_whole and not _is_reference_or_grader(column):
             series.setdefault(stem[1], []).append(column)
-    if len(found := [group for group in series.values() if len(group) >= 3]) != 1:
+    found = [group for group in series.values() if len(group) >= 3]
+    if len(found) != 1:
         return None
     return ",".join(
         sorted((column.path for column in found[0]), key=lambda path: (len(path), path))
