@@ -160,9 +160,9 @@ class KnownInputs:
     def _keys(self, source: str, files: list[str]) -> list[str]:
         """The traces of some files of a folder, or with no files those of the whole input."""
         listed = self.lists[source]
-        return (
-            list(compress(listed.traces, _is_from_files(listed, files))) if files else listed.traces
-        )
+        if not files:
+            return listed.traces
+        return list(compress(listed.traces, _is_from_files(listed, files)))
 
     def _earlier_versions(self, new: NewInput) -> dict[str, list[str]]:
         """Find the inputs that are sure to be this one. Of a folder, it may be only some files."""
@@ -311,7 +311,7 @@ def _file_of_each(listed: TraceList) -> list[str]:
 
 
 def _without_files(listed: TraceList, gone: list[str]) -> TraceList:
-    kept = [not mark for mark in _is_from_files(listed, gone)]
+    kept = [not is_dropped for is_dropped in _is_from_files(listed, gone)]
     traces, originals = (list(compress(keys, kept)) for keys in (listed.traces, listed.originals))
     files = {file: count for file, count in listed.files.items() if file not in gone}
     broken = [

@@ -108,10 +108,10 @@ class Reading:
     def __iter__(self) -> Iterator[tuple[ReadLog, Trace | BrokenRow]]:
         """Yield each trace, or each row that gives none, with the log of its file."""
         for place, item in self._spool:
-            yield (
-                self.logs[place],
-                self._endings.with_inferred_cutoff(item) if isinstance(item, Draft) else item,
-            )
+            if isinstance(item, Draft):
+                yield self.logs[place], self._endings.with_inferred_cutoff(item)
+            else:
+                yield self.logs[place], item
 
     def _read(self, file: InputFile, limit: int | None) -> None:
         log, endings, place = file.log, Endings(), len(self.logs) - 1

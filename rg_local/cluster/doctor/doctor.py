@@ -133,11 +133,8 @@ def _check_use(use: ModelUse, workload: Workload, cards: Sequence[Card]) -> Iter
 def _longest(target: Target, study: StudyConfig) -> int:
     """Estimate the longest context that a target can need, in tokens."""
     limit = study.sampling_of(target).max_tokens
-    shots = [
-        condition.shots
-        for condition in study.conditions_of(target)
-        if condition.style == "explanatory"
-    ]
+    conditions = study.conditions_of(target)
+    shots = [condition.shots for condition in conditions if condition.style == "explanatory"]
     return QUESTION_TOKENS + limit + max(shots, default=0) * (study.exemplar_max_tokens or limit)
 
 

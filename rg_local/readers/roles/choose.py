@@ -50,7 +50,7 @@ class FieldChooser:
         self._choices: dict[object, FieldChoice] = {}
 
     def choice(self, row: Data, layout: Layout) -> FieldChoice:
-        """Return the choice for a row. Raises AmbiguousField if the sample leaves a role undecided."""
+        """Return the choice for a row. Raises AmbiguousField if several fields fit a role."""
         kind = layout.name, *layout.paths.items()
         sample = self._samples.setdefault(layout.name, [row])
         if kind not in self._choices:

@@ -30,32 +30,21 @@ _END_REASONS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", "stop_s
 
 def choose_label(role: FieldName, columns: Sequence[Column], question: Column | None) -> str | None:
     """Choose the field of the id, the problem's id, the model, the condition or the step starts."""
-    outer = [column for column in columns if role == "model" or not column.is_in_list]
-    usual = [
-        column
-        for column in outer
-        if column.is_usual(role) and (not column.parent or role == "model")
-    ]
+
+    def order(column: Column) -> tuple[object, ...]:
+        return not column.filled, bool(column.parent), column.rank(role)
+
+    usual = sorted((column for column in columns if column.is_usual(role)), key=order)
     if role == "model":  # A `generator` can also be an object of sampling settings.
-        usual = [
-            column
-            for column in usual
-            if not column.parent_words & words.GRADER and _are_names(column)
-        ]
-    usual.sort(key=lambda column: (not column.filled, bool(column.parent), column.rank(role)))
-    top = [column for column in outer if column.filled and column.is_scalar and not column.parent]
-    if role == "model":
-        usual += (
-            column
-            for column in outer
-            if not column.parent_words & words.GRADER and _names_a_model(column)
-        )
+        names = [*filter(_are_names, usual), *filter(_names_a_model, columns)]
+        return next((name.path for name in names if not name.parent_words & words.GRADER), None)
+    top = [column for column in columns if not (column.is_in_list or column.parent)]
+    usual = [column for column in usual if column in top]
     if role == "id":
-        usual += (
-            column
-            for column in top
-            if column.words & _OF_A_PROBLEM and column.words & {"id", "idx"}
-        )
+        for column in top:
+            is_problem_id = column.words & _OF_A_PROBLEM and column.words & {"id", "idx"}
+            if is_problem_id and column.filled and column.is_scalar:
+                usual.append(column)
         usual = [column for column in usual if not column.is_usual("problem_id")]
         # A `sample_id` may only count the samples of each problem.
         usual.sort(
