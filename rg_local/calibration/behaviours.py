@@ -8,6 +8,7 @@ import numpy as np
 from rg_local.behaviours.records import LABELS, Behaviours, Label
 from rg_local.calibration.labels import Labelled
 from rg_local.calibration.measures import Pooled
+from rg_local.statistics.wording import interval
 from rg_local.traces.units import offsets_in_reasoning
 from rg_local.util.records import Estimate, Printed
 
@@ -34,18 +35,21 @@ class BehaviourScore(Printed):
     """For each true label, how often each label was given."""
 
     def __str__(self) -> str:
-        found = self.accuracy
-        bounds = "" if found.low is None else f" [{found.low:.3f}, {found.high:.3f}]"
-        baselines = ", ".join(f"{name} {one.value:.3f}" for name, one in self.baselines.items())
-        lines = [
-            f"Behaviours ({self.labeller}), on {self.sentences} sentences of {self.traces} traces: "
-            f"accuracy {found.value:.3f}{bounds}. Baselines: {baselines}.",
-            "Labelled as  " + "".join(f"{label:>10}" for label in (*LABELS, "Recall")),
-        ]
+        from tabulate import tabulate
+
+        rows = [["Labelled as", *LABELS, "Recall"]]
         for true, given in self.confusion.items():
-            recall = f"{given[true] / total:.2f}" if (total := sum(given.values())) else "-"
-            lines.append(f"{true:<13}" + "".join(f"{n:>10}" for n in (*given.values(), recall)))
-        return "\n".join(lines)
+            total = sum(given.values())
+            recall = f"{given[true] / total:.2f}" if total else "-"
+            rows.append([true, *map(str, given.values()), recall])
+        table = tabulate(
+            rows, tablefmt="plain", stralign="right", colalign=["left"], disable_numparse=True
+        )
+        baselines = ", ".join(f"{name} {score.value:.3f}" for name, score in self.baselines.items())
+        return (
+            f"Behaviours ({self.labeller}), on {self.sentences} sentences of {self.traces} traces: "
+            f"accuracy {interval(self.accuracy)}. Baselines: {baselines}.\n{table}"
+        )
 
 
 def by_keywords(sentence: str) -> Label:

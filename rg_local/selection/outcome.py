@@ -39,6 +39,8 @@ class Selected(Printed):
     cautions: list[str] = []
 
     def __str__(self) -> str:
+        from tabulate import tabulate
+
         lines = [f"Kept {len(self.ids)} of {self.candidates} traces: {self.rule}."]
         if self.by_lot:
             lines.append(f"{self.by_lot} of them tie with others, and were chosen by lot (--seed).")
@@ -47,5 +49,5 @@ class Selected(Printed):
             for name, found in self.accuracy.items():
                 gain = interval(self.gain[name], "accuracy", True) if name in self.gain else ""
                 rows.append((TITLES[name], interval(found, "accuracy"), gain))
-            lines += ["", *(f"{a:<28}{b:<30}{c}".rstrip() for a, b, c in rows), ""]
+            lines += ["", tabulate(rows, tablefmt="plain", disable_numparse=True), ""]
         return "\n".join([*lines, *self.findings, *(f"Caution: {c}" for c in self.cautions)])

@@ -25,7 +25,7 @@ DRAWN_POINTS = 1000
 TRACES_A_BIN, MOST_BINS = 10, 8
 
 
-def tabulate(
+def table_cells(
     collected: Collected, bootstrap: Bootstrap, missing: Mapping[tuple[str, str | None], int]
 ) -> list[Cell]:
     """One row of Table 1 for each group, with the mean of every measure."""

@@ -61,19 +61,11 @@ def _markdown(text: str) -> str:
 
 def markdown_table(table: Table) -> str:
     """Format one table as Markdown, with its columns aligned for a terminal."""
-    rows = [[_markdown(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rule = [
-        "-" * (width - 1) + ("-" if i < table.labels else ":") for i, width in enumerate(widths)
-    ]
-    lines = [
-        " | ".join(
-            cell.ljust(width) if i < table.labels else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        for row in (rows[0], rule, *rows[1:])
-    ]
-    body = "\n".join(f"| {line} |" for line in lines)
+    from tabulate import tabulate
+
+    header, *rows = ([_markdown(cell) for cell in row] for row in (table.header, *table.rows))
+    alignment = ["left"] * table.labels + ["right"] * (len(header) - table.labels)
+    body = tabulate(rows, header, "pipe", colalign=alignment, disable_numparse=True)
     return f"## {table.title}\n\n{body}\n\n{_markdown(table.note)}"
 
 

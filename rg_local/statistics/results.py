@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rg_local.util.records import Record
+from rg_local.util.records import Estimate, Record
 
 LEVEL = 0.05
 FEWEST_FOR_CLAIM = 20
@@ -17,12 +17,10 @@ Named = dict[str, str | None]
 """A group's value in each of the columns that the run is grouped by."""
 
 
-class Interval(Record):
-    """An estimate with its 95% interval. Each part is null where it is undefined."""
+class Interval(Estimate):
+    """An estimate with its 95% interval and its sample size. An undefined part is null."""
 
     value: float | None = None
-    low: float | None = None
-    high: float | None = None
     n: int = 0
     """The number of traces that the estimate is based on."""
 

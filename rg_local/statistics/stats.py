@@ -88,7 +88,7 @@ def _describe(
 
     from rg_local.statistics import inference
     from rg_local.statistics.bootstrap import Bootstrap
-    from rg_local.statistics.cells import correlate, tabulate
+    from rg_local.statistics.cells import correlate, table_cells
     from rg_local.statistics.controls import Controls
     from rg_local.statistics.families import Tester
     from rg_local.statistics.prediction import predict
@@ -103,7 +103,10 @@ def _describe(
     within = [p for p in pairs if p.column is not None and grouping.columns[p.column] != "model"]
     # The matrices are small, and on a busy machine threads would mostly wait for each other.
     with threadpool_limits(1):
-        table, associations = tabulate(collected, bootstrap, missing), inference.associate(tester)
+        table, associations = (
+            table_cells(collected, bootstrap, missing),
+            inference.associate(tester),
+        )
         prediction, trends = predict(data, bootstrap, measures), inference.trends(tester, grouping)
         contrasts = inference.contrast(tester, grouping, within)
         between = inference.contrast(tester, grouping, [p for p in pairs if p not in within])

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from rg_local.results.columns import as_number
 from rg_local.results.measures import MEASURES, WAIT_RATE
-from rg_local.statistics.results import Contrast, Interval, Named, Stats, Test, Trend
+from rg_local.statistics.results import Contrast, Named, Stats, Test, Trend
 from rg_local.util.errors import one_line
+from rg_local.util.records import Estimate
 
 MISSING = "\N{EN DASH}"
 _OUTCOMES = {("correct", "true"): "right traces", ("correct", "false"): "wrong traces"}
@@ -53,7 +54,7 @@ def number(value: float | None, measure: str = "", signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''}z.{digits}f}"
 
 
-def interval(estimate: Interval | None, measure: str = "", signed: bool = False) -> str:
+def interval(estimate: Estimate | None, measure: str = "", signed: bool = False) -> str:
     """Format an estimate as "value [low, high]", or as the value alone if it has no interval."""
     if estimate is None:
         return MISSING

@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
+from tabulate import tabulate
 
 from rg_local.calibration.measures import METRICS, boundary_precision, chain, edge_measures
 from rg_local.judges.learned.weights import Decision
@@ -21,12 +22,20 @@ def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
     yield "A metric's cell is its mean absolute error, the rule's, and then the judge's bias."
     header = ["traces", "edge F1", "far F1", "contra."]
     header += [metric.removeprefix("exploration_").removesuffix("_ratio") for metric in METRICS]
-    yield _line("", header)
+    rows = [["", *header]]
     for name, group in _groups(predicted).items():
-        yield _line(name, _cells([one.even for one in group], decision))
-    for source in dict.fromkeys(one.example.source for one in predicted):
-        group = [one for one in predicted if one.example.source == source]
-        yield _line(f"{source}, own steps", _cells([one.own for one in group], decision))
+        rows.append([name, *_cells([trace.even for trace in group], decision)])
+    for source in dict.fromkeys(trace.example.source for trace in predicted):
+        own_steps = [trace.own for trace in predicted if trace.example.source == source]
+        rows.append([f"{source}, own steps", *_cells(own_steps, decision)])
+    yield from tabulate(
+        rows,
+        tablefmt="plain",
+        stralign="right",
+        colalign=["left"],
+        disable_numparse=True,
+        preserve_whitespace=True,
+    ).splitlines()
     yield from _contradictions(predicted, decision)
     yield from _boundaries(predicted)
     yield from _calibration([one.even for one in predicted], decision)
@@ -40,11 +49,6 @@ def _groups(predicted: Sequence[Predicted]) -> dict[str, list[Predicted]]:
         groups[example.source, 1, f"  domain {example.domain}"].append(one)
         groups[example.source, 2, f"  model {example.model}"].append(one)
     return {key[2]: groups[key] for key in sorted(groups)}
-
-
-def _line(name: str, cells: Sequence[str]) -> str:
-    widths = (6, 13, 13, 7, 20, 20, 20, 20)
-    return f"{name[-30:]:<30}" + "".join(f" {c:>{w}}" for c, w in zip(cells, widths, strict=True))
 
 
 def _cells(graphs: Sequence[ScoredGraph], decision: Decision) -> list[str]:
