@@ -5,10 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rg_local.calibration.measures import METRICS, Edges, Pooled, interval, metric_pairs
+from rg_local.calibration.measures import (
+    METRICS,
+    Edges,
+    Floats,
+    Pooled,
+    interval,
+    metric_pairs,
+    resample,
+)
 from rg_local.util.records import Estimate
-
-CORRELATION_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,8 @@ def _correlation(values: Sequence[tuple[float, float]]) -> Estimate:
     points = np.array(values)
     if len(points) < 4 or not np.ptp(points, axis=0).all():
         return Estimate(value=None)
-    rng = np.random.default_rng(0)
-    samples = (rng.choice(points, len(points)) for _ in range(CORRELATION_RESAMPLES))
-    draws = [np.corrcoef(sample.T)[0, 1] for sample in samples if np.ptp(sample, axis=0).all()]
-    return interval(float(np.corrcoef(points.T)[0, 1]), np.array(draws))
+    return interval(_pearson(*points.T), resample(_pearson, *points.T))
+
+
+def _pearson(x: Floats, y: Floats) -> float:
+    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else np.nan

@@ -1,6 +1,7 @@
 """Measures that pool counts over traces, with bootstrap intervals. Pure functions over arrays."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,23 +42,45 @@ class Pooled:
         return int(np.count_nonzero(self.parts[:, 1]))
 
     def resampled(self) -> Floats:
-        """Bootstrap the ratio. All measures get the same draws, so differences are paired."""
-        traces = len(self.parts)
-        draws = np.random.default_rng(0).multinomial(traces, [1 / traces] * traces, RESAMPLES)
-        numerator, denominator = (draws @ self.parts).T
-        return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
+        return resample(_ratio, *self.parts.T)
 
     def estimate(self) -> Estimate:
-        return self.minus(None)
+        if self.value is None or self.traces < 2:
+            return Estimate(value=self.value)
+        return interval(self.value, self.resampled())
 
-    def minus(self, other: "Pooled | None") -> Estimate:
-        value, offset = self.value, other.value if other else 0.0
-        if value is None or offset is None:
+    def minus(self, other: "Pooled") -> Estimate:
+        if self.value is None or other.value is None:
             return Estimate(value=None)
         if self.traces < 2:
-            return Estimate(value=value - offset)
-        draws = self.resampled() - (other.resampled() if other else 0)
-        return interval(value - offset, draws)
+            return Estimate(value=self.value - other.value)
+        return interval(self.value - other.value, self.resampled() - other.resampled())
+
+
+def _ratio(numerators: Floats, denominators: Floats, axis: int) -> Floats:
+    total = denominators.sum(axis)
+    return np.asarray(numerators.sum(axis) / np.where(total > 0, total, np.nan))
+
+
+def resample(statistic: Callable[..., Floats | float], *columns: Floats) -> Floats:
+    """Bootstrap a statistic of columns that have an entry for each trace. NaN is undefined.
+
+    All statistics get the same draws, so their differences are paired.
+    """
+    from scipy import stats
+
+    # SciPy warns that its own interval is NaN if any draw is. `interval` leaves those draws out.
+    with warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
+        result = stats.bootstrap(
+            columns,
+            statistic,
+            paired=True,
+            method="percentile",
+            n_resamples=RESAMPLES,
+            batch=100,
+            random_state=np.random.default_rng(0),
+        )
+    return np.asarray(result.bootstrap_distribution)
 
 
 def interval(value: float, draws: Floats) -> Estimate:
@@ -114,20 +137,19 @@ def correlations_given_steps(found: Sequence[Edges], true: Sequence[Edges]) -> d
 def _partial_correlation(rows: Floats) -> Estimate:
     """Each row has the judge's value, the labels' value and the step count."""
 
-    def correlation(sample: Floats) -> float | None:
-        values, steps = sample[:, :2], sample[:, 2]
+    def correlation(found: Floats, true: Floats, steps: Floats) -> float:
+        values = np.column_stack([found, true])
         # A chain's ratios are linear in 1/K, and its density in 1/K and 1/(K - 1).
         controls = np.column_stack([np.ones(len(steps)), 1 / steps, 1 / (steps - 1), np.log(steps)])
         residuals = values - controls @ np.linalg.lstsq(controls, values, rcond=None)[0]
         if (residuals.var(axis=0) <= 1e-6 * values.var(axis=0) + 1e-18).any():
-            return None
+            return np.nan
         return float(np.corrcoef(residuals.T)[0, 1])
 
-    if len(rows) < FEWEST_FOR_CORRELATION or (value := correlation(rows)) is None:
+    value = correlation(*rows.T) if len(rows) >= FEWEST_FOR_CORRELATION else np.nan
+    if np.isnan(value):
         return Estimate(value=None)
-    random = np.random.default_rng(0)
-    draws = (correlation(random.choice(rows, len(rows))) for _ in range(RESAMPLES))
-    return interval(value, np.array([draw for draw in draws if draw is not None]))
+    return interval(value, resample(correlation, *rows.T))
 
 
 def boundary_precision(starts: Sequence[Sequence[int]], true: Sequence[set[int] | None]) -> Pooled:

@@ -49,6 +49,16 @@ def test_intervals_agree_with_the_normal_approximation():
     assert estimate.high - estimate.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.1)
 
 
+@pytest.mark.filterwarnings("error")
+def test_differences_are_paired_and_undefined_resamples_are_left_out():
+    # Some resamples have neither of the two traces that count.
+    parts = [(1, 4), (3, 4), *[(0, 0)] * 2]
+    pooled = measures.Pooled.of(parts)
+    assert dict(pooled.estimate()) == {"value": 0.5, "low": 0.25, "high": 0.75}
+    better = measures.Pooled.of([(hits + total / 4, total) for hits, total in parts])
+    assert dict(better.minus(pooled)) == {"value": 0.25, "low": 0.25, "high": 0.25}
+
+
 def test_verdicts():
     true = TRUE * 6
     assert score_edges(true, true)["edge_f1"].verdict == "better"
