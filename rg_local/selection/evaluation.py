@@ -8,7 +8,7 @@ import numpy as np
 from rg_local.selection.candidates import Candidates, Size
 from rg_local.selection.outcome import Selected
 from rg_local.selection.ways import Tally, Ways
-from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, holm, t_test
+from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, error_of_sum, holm, t_test
 from rg_local.statistics.observations import Floats
 from rg_local.statistics.results import FEWEST_FOR_CLAIM, Interval, Test
 from rg_local.statistics.wording import interval, listed
@@ -63,13 +63,13 @@ def evaluated(
     fitting = _errors_of_fitting(ways, permuted) if permuted else _Errors()
     of_fit = fitting._asdict() | {"score": fitting.auroc}
     gains = {
-        name: _gain(tallies["selected"], tallies[name], fitting.selected, bootstrap)
+        name: _gain(tallies["selected"], tallies[name], fitting.selected)
         for name in _BASELINES
         if name in tallies
     }
     if ways.can_vote:
         votes = tallies["weighted_vote"], tallies["majority_vote"]
-        gains["vote"] = _gain(*votes, fitting.weighted_vote, bootstrap)
+        gains["vote"] = _gain(*votes, fitting.weighted_vote)
     corrected = zip(gains.items(), holm([test.p for test in gains.values()]), strict=True)
     gains = {name: test.model_copy(update={"p_holm": p}) for (name, test), p in corrected}
     found = {
@@ -143,7 +143,7 @@ def _mean(shares: Floats, error_of_fit: float) -> Interval:
     )
 
 
-def _gain(one: Tally, other: Tally, error_of_fit: float, bootstrap: Bootstrap) -> Test:
+def _gain(one: Tally, other: Tally, error_of_fit: float) -> Test:
     """The difference of two accuracies, with a t-test over problems."""
     # A share of a run may hold only a few problems, and those limit what is known.
     if not (count := min(int(np.count_nonzero(chosen)) for _, chosen in (one, other))):
@@ -157,7 +157,7 @@ def _gain(one: Tally, other: Tally, error_of_fit: float, bootstrap: Bootstrap) -
     if count < FEWEST_FOR_INTERVAL or not np.ptp((own - theirs).round(12)):
         p = 2.0 ** (1 - count) if value else 1
         return Test(value=value, n=count, problems=count, p=p)
-    error = float(np.hypot(bootstrap.error_of_sum(own - theirs), error_of_fit))
+    error = float(np.hypot(error_of_sum(own - theirs), error_of_fit))
     return t_test(value, error, count - 1, count, count)
 
 

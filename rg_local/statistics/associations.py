@@ -43,7 +43,6 @@ def association(
         right,
         projection,
         data.numbered("problem"),
-        controls.bootstrap,
         # The rarer outcome limits what is known, so its count caps the degrees of freedom.
         max_df=min(_problems_by_outcome(data)) - 1,
     )

@@ -48,18 +48,10 @@ class Bootstrap:
         if count > MOST_RESAMPLED:
             ratio = numerators.sum() / denominators.sum()
             scores = np.bincount(problems, numerators - ratio * denominators)
-            return self.error_of_sum(scores) / float(denominators.sum())
+            return error_of_sum(scores) / float(denominators.sum())
         return float(
             self.ratios(numerators, denominators, problems).std() * np.sqrt(count / (count - 1))
         )
-
-    def error_of_sum(self, scores: NDArray[Any]) -> float:
-        """Return the bootstrap standard error of a sum that has one term for each problem."""
-        count = len(scores)
-        if count > MOST_RESAMPLED:
-            return float(np.sqrt(count) * scores.std(ddof=1))
-        draws = np.concatenate([counts @ scores for counts in self.counts(count)])
-        return float(draws.std() * np.sqrt(count / (count - 1)))
 
     def share(self, right: Floats, chosen: Floats, problems: Codes) -> Interval:
         """Estimate an accuracy, with a Wilson interval on the effective sample size.
@@ -105,6 +97,14 @@ def _counts(problems: int, draws: int, seed: int) -> NDArray[np.uint8]:
     return counts
 
 
+def error_of_sum(scores: NDArray[Any]) -> float:
+    """Return the standard error of a sum that has one term for each problem.
+
+    A bootstrap over problems tends to this value as its draws increase.
+    """
+    return float(np.sqrt(len(scores)) * scores.std(ddof=1))
+
+
 def percentiles(value: float, draws: Floats, n: int) -> Interval:
     """Attach a 95% percentile interval from bootstrap draws to an estimate."""
     low, high = np.nanquantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
@@ -114,7 +114,7 @@ def percentiles(value: float, draws: Floats, n: int) -> Interval:
 def t_test(value: float, error: float, df: float, n: int, problems: int) -> Test:
     """Run a two-sided t-test of an estimate against 0.
 
-    It takes a bootstrap's standard error, so that p is not limited by the number of draws.
+    It takes a standard error, so that p is not limited by a bootstrap's number of draws.
     """
     margin = special.stdtrit(df, 1 - LEVEL / 2) * error
     p = 2 * special.stdtr(df, -abs(value) / error)

@@ -101,7 +101,6 @@ class GroupComparison:
             data[name],
             projection,
             data.numbered("problem"),
-            controls.bootstrap,
             max_df=self._count(data) - 1,
             if_explained=(_TOO_ALIKE, "length and the problem leave nothing of it to explain"),
         )

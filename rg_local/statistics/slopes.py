@@ -6,7 +6,7 @@ model, this has an answer where a group is all right or all wrong.
 
 import numpy as np
 
-from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, Bootstrap, t_test
+from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, error_of_sum, t_test
 from rg_local.statistics.controls import Projection, centred
 from rg_local.statistics.observations import Codes, Floats
 from rg_local.statistics.results import Test
@@ -23,7 +23,6 @@ def slope(
     y: Floats,
     controls: Projection,
     problems: Codes,
-    bootstrap: Bootstrap,
     max_df: int,
     if_explained: tuple[str, str] = (
         "length explains nearly all of the measure",
@@ -32,8 +31,8 @@ def slope(
 ) -> Test:
     """Regress y on x after residualising both on the controls, and test the slope.
 
-    The standard error comes from a bootstrap over problems. `max_df` caps the t-test's degrees of
-    freedom. `if_explained` has the reasons for no test, if the controls explain x or explain y.
+    The standard error is clustered by problem. `max_df` caps the t-test's degrees of freedom.
+    `if_explained` has the reasons for no test, if the controls explain x or explain y.
     """
     n, count = len(x), int(problems.max()) + 1
     if controls.residual_df < FEWEST_FOR_TEST:
@@ -51,7 +50,7 @@ def slope(
     # outlying traces can fit their own noise away, and a skewed metric looks too certain.
     noise = y_residuals / np.sqrt(1 - controls.leverage)
     scores = np.bincount(problems, x_residuals * noise)
-    error = bootstrap.error_of_sum(scores) / float(x_residuals @ x_residuals)
+    error = error_of_sum(scores) / float(x_residuals @ x_residuals)
     if error < 1e-12:
         return Test(value=value, n=n, problems=count, reason="it is the same on every problem")
     return t_test(value, error, min(count - 1, controls.residual_df, max_df), n, count)
