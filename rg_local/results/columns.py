@@ -4,7 +4,7 @@ import difflib
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import filterfalse
@@ -143,18 +143,33 @@ def _exact(value: object) -> Decimal | None:
 
 
 def filtered(
-    rows: Iterable[Row], where: Sequence[str], columns: Columns
+    rows: Iterable[Row],
+    where: Sequence[str],
+    columns: Columns,
+    any_of: Mapping[str, Sequence[str]] = {},
 ) -> Iterator[tuple[int, Row]]:
-    """Yield the position and the row of each trace that passes all conditions."""
+    """Yield the position and the row of each trace that passes all conditions.
+
+    `any_of` lists the values that a column may have. A value that no trace has is an error.
+    """
     filters = [Filter.parse(text) for text in where]
     has_effect = set()
+    seen: dict[str, list[Any]] = {name: [] for name, wanted in any_of.items() if wanted}
     for position, row in enumerate(rows):
         columns.see(row)
-        failed = [one for one in filters if not one.holds(columns.value(row, one.name))]
+        failed = [rule for rule in filters if not rule.holds(columns.value(row, rule.name))]
         has_effect.update(failed)
-        if not failed:
+        if failed:
+            continue
+        for name, values in seen.items():
+            values.append(columns.value(row, name))
+        if all(columns.value(row, name) in any_of[name] for name in seen):
             yield position, row
     columns.check([one.name for one in filters])
+    for name, values in seen.items():
+        if unknown := [wanted for wanted in any_of[name] if wanted not in values]:
+            known = one_line(", ".join(filter(None, dict.fromkeys(values)))) or "none"
+            raise RgLocalError(f"No trace has the {name} {unknown[0]!r}. There are: {known}.")
     columns.cautions += [
         f"Every trace passes the condition {one_line(text, 80)}."
         for text, one in zip(where, filters, strict=True)

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,8 +29,7 @@ class StatsOptions:
     picked: Sequence[str] = ()
     """The measures and the metadata columns that the user named."""
     where: Sequence[str] = ()
-    models: Sequence[str] = ()
-    conditions: Sequence[str] = ()
+    any_of: Mapping[str, Sequence[str]] = field(default_factory=dict)
     tokenizer: str | None = None
     include_truncated: bool = False
 
@@ -74,16 +73,10 @@ def collect(run: Run, request: StatsOptions) -> Collected:
     """Read the rows that the request chooses."""
     columns = Columns(run.measures)
     reader = _Reader(run.measures, request, columns)
-    origins: dict[tuple[str, str | None], None] = {}
     positions = []
-    for position, row in filtered(run.rows(retested=True), request.where, columns):
-        origins[row.model, row.condition] = None
-        has_model = not request.models or row.model in request.models
-        if has_model and (not request.conditions or row.condition in request.conditions):
-            positions.append(position)
-            reader.add(row)
-    _check_known("model", request.models, [model for model, _ in origins])
-    _check_known("condition", request.conditions, [condition for _, condition in origins])
+    for position, row in filtered(run.rows(retested=True), request.where, columns, request.any_of):
+        positions.append(position)
+        reader.add(row)
     if not positions:
         raise RgLocalError(" ".join(["There are no traces to describe.", *run.cautions()]))
     columns.check([*request.by, *request.picked])
@@ -215,10 +208,3 @@ class _Reader:
             f"{len(others)} values of {name}, such as {others[0]!r}, are no numbers and left out."
             for name, others in self._others.items()
         ]
-
-
-def _check_known(column: str, wanted: Sequence[str], known: Sequence[str | None]) -> None:
-    for name in wanted:
-        if name not in known:
-            names = one_line(", ".join(filter(None, dict.fromkeys(known)))) or "none"
-            raise RgLocalError(f"No trace has the {column} {name!r}. There are: {names}.")

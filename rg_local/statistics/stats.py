@@ -69,8 +69,7 @@ def stats(
         by=as_names(by) or DEFAULT_COLUMNS,
         picked=as_names(measures or ()),
         where=as_names(where),
-        models=as_names(models),
-        conditions=as_names(conditions),
+        any_of={"model": as_names(models), "condition": as_names(conditions)},
         tokenizer=tokenizer,
         include_truncated=include_truncated,
     )

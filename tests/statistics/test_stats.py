@@ -108,6 +108,15 @@ def test_rows_can_be_chosen_and_a_wrong_name_is_an_error(engine, analyze):
         rg_local.stats(run, models=["three"])
 
 
+def test_several_names_mean_any_of_them(engine, analyze):
+    rows = [planted(m + c, model=m, condition=c) for m in "abc" for c in "xy"]
+    run = analyze(rows)
+    found = rg_local.stats(run, models=["a", "c"], conditions=["y"], where="model!=b")
+    assert [(cell.model, cell.condition) for cell in found.table] == [("a", "y"), ("c", "y")]
+    with pytest.raises(rg_local.RgLocalError, match="the condition 'z'"):
+        rg_local.stats(run, conditions=["x", "z"])
+
+
 def test_a_folder_of_the_first_format_has_statistics(tmp_path):
     run = shutil.copytree(ROOT / "tests/fixtures/format-1/run", tmp_path / "run")
     found = rg_local.stats(run)
