@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rg_local.behaviours.records import LABELS
 from rg_local.results.measures import Measure
 from rg_local.results.run import Run
-from rg_local.statistics.results import Contrast, Stats, Test, Trend
+from rg_local.statistics.results import Stats, Test
 from rg_local.statistics.wording import (
     amount,
     comparison_name,
@@ -81,12 +81,9 @@ def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str,
             label, is_good = _GRADES[test.firmness]
             text += f" ({test.problems} problems)"
             found.append({"label": label, "isGood": is_good, "text": text, "note": firmness(test)})
-    nothing: dict[str, object] = {
-        "label": "none",
-        "isGood": None,
-        "text": "No test is significant.",
-    }
-    return found[:MOST_FINDINGS] or [nothing]
+    if not found:
+        return [{"label": "none", "isGood": None, "text": "No test is significant."}]
+    return found[:MOST_FINDINGS]
 
 
 def _tests(stats: Stats) -> Iterator[tuple[str, str, Test | None]]:
@@ -96,8 +93,7 @@ def _tests(stats: Stats) -> Iterator[tuple[str, str, Test | None]]:
         for way, test in (ways if one.adjusted else {"": one.unadjusted}).items():
             size = test and amount(test, "accuracy")
             yield name, f"One SD more {in_text(name)}{way}: {size} of accuracy", test
-    compared: list[Contrast | Trend] = [*stats.trends, *stats.contrasts, *stats.model_contrasts]
-    for pair in compared:
+    for pair in stats.comparisons:
         for name, plain in pair.differences.items():
             test = pair.adjusted.get(name, plain)
             way = " at the same length" if name in pair.adjusted else ""

@@ -1,7 +1,6 @@
 """Measures a selection against the ways to choose that need no graph."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,14 +20,6 @@ _BASELINES = {
     "longest": "the longest trace",
     "majority_vote": "majority vote",
 }
-
-
-class _Errors(NamedTuple):
-    """The standard error of each estimate with a score that was refitted to shuffled features."""
-
-    selected: float = 0
-    weighted_vote: float = 0
-    auroc: float = 0
 
 
 def evaluated(
@@ -60,16 +51,15 @@ def evaluated(
         tallies["best_possible"] = ways.of_best(ways.finished(best))
     tallies = {name: (right[scored], graded[scored]) for name, (right, graded) in tallies.items()}
 
-    fitting = _errors_of_fitting(ways, permuted) if permuted else _Errors()
-    of_fit = fitting._asdict() | {"score": fitting.auroc}
+    of_fit = _errors_of_fitting(ways, permuted) if permuted else {}
     gains = {
-        name: _gain(tallies["selected"], tallies[name], fitting.selected)
+        name: _gain(tallies["selected"], tallies[name], of_fit.get("selected", 0))
         for name in _BASELINES
         if name in tallies
     }
     if ways.can_vote:
         votes = tallies["weighted_vote"], tallies["majority_vote"]
-        gains["vote"] = _gain(*votes, fitting.weighted_vote)
+        gains["vote"] = _gain(*votes, of_fit.get("weighted_vote", 0))
     corrected = zip(gains.items(), holm([test.p for test in gains.values()]), strict=True)
     gains = {name: test.model_copy(update={"p_holm": p}) for (name, test), p in corrected}
     found = {
@@ -95,10 +85,11 @@ def evaluated(
     return selected.model_copy(update={"findings": findings})
 
 
-def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) -> _Errors:
+def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) -> dict[str, float]:
     """Measure the variation that fitting adds, and that resampling the problems cannot see.
 
     Each problem helps to fit the score of the others, so their outcomes are not independent.
+    Returns the standard errors of two accuracies, and under `score` that of the AUROC.
     """
 
     def estimates(scores: Floats) -> list[float]:
@@ -111,7 +102,8 @@ def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) ->
     refitted, shuffled = draws.var(axis=0)
     # Both variances are estimates, so take the upper end of their difference's 95% interval.
     margin = 2 * np.sqrt(2 / len(draws)) * np.hypot(refitted, shuffled)
-    return _Errors(*np.sqrt(np.maximum(refitted - shuffled + margin, 0)))
+    errors = np.sqrt(np.maximum(refitted - shuffled + margin, 0))
+    return dict(zip(("selected", "weighted_vote", "score"), errors, strict=True))
 
 
 def _accuracy(way: Tally, bootstrap: Bootstrap) -> Interval:

@@ -42,9 +42,9 @@ def select(
     With `out`, they are written there as JSONL: as "original" rows, "messages" or "pairs".
     """
     run, by, where = as_run(run, measures), as_names(by), as_names(where)
-    _check(by, where, lowest, per_problem, share, format, seed)
+    is_fitted = len(by) > 1 or SCORE in by
+    _check(by, is_fitted, where, lowest, per_problem, share, format, seed)
     size = Size(per_problem or (1 if by and not share else None), share)
-    is_fitted = len(by) > 1 or by == [SCORE]
     if out is not None:
         run.check_output(Path(out).expanduser())
     candidates, notes = read_candidates(run, by, where, include_truncated, seed)
@@ -90,6 +90,7 @@ def select(
 
 def _check(
     by: Sequence[str],
+    is_fitted: bool,
     where: Sequence[str],
     lowest: bool,
     per_problem: int | None,
@@ -98,7 +99,6 @@ def _check(
     seed: int,
 ) -> None:
     has_size = per_problem is not None or share is not None
-    is_fitted = len(by) > 1 or SCORE in by
     faults = {
         f"The format must be one of {', '.join(FORMATS)}.": format not in FORMATS,
         "Name a measure to rank by, as in --by verify_share, or filter with --where.": not by

@@ -38,8 +38,8 @@ class StatsOptions:
 class Totals:
     """What is summed for one group as the rows go by."""
 
-    origins: Counter[tuple[str, str | None]] = field(default_factory=Counter)
-    """The attempts of each model and condition."""
+    origins: set[tuple[str, str | None]] = field(default_factory=set)
+    """The models and conditions of its attempts."""
     statuses: Counter[str] = field(default_factory=Counter)
     timelines: list[str] = field(default_factory=list)
     transitions: Floats = field(default_factory=lambda: np.zeros((len(LABELS), len(LABELS))))
@@ -180,7 +180,7 @@ class _Reader:
         self.labels["model"].append(row.model)
         self.labels["stratum"].append((row.model, row.condition, *controlled))
         totals = self.totals[group]
-        totals.origins[row.model, row.condition] += 1
+        totals.origins.add((row.model, row.condition))
         totals.statuses.update(
             [row.status, *(n for n in ("truncated", "looping") if getattr(row, n))]
         )

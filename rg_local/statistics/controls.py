@@ -117,10 +117,6 @@ class Controls:
         self._wait_rate = wait_rate
         self._kept: dict[object, Projection] = {}
 
-    def fresh(self) -> "Controls":
-        """Controls for data whose lengths differ, as another judge's step counts do."""
-        return Controls(self.bootstrap)
-
     @cached_property
     def with_wait_rate(self) -> "Controls":
         """Controls that add the rate of words such as "wait" to length."""

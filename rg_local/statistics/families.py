@@ -76,7 +76,9 @@ class Tester:
                 # this judge's finding holds on those.
                 common = self.data.where(~np.isnan(values["steps"][self.data.kept]))
                 other = common.with_values(values)
-                retests[label] = holds(other, self.controls.fresh()) if holds(common) else None
+                # Its step counts differ, so the cached projections do not apply.
+                controls = Controls(self.controls.bootstrap)
+                retests[label] = holds(other, controls) if holds(common) else None
         firmness: Firmness = "firm"
         if test.problems < planned.fewest_problems:
             firmness = "too_few_problems"

@@ -6,7 +6,7 @@ from typing import Any
 
 from rg_local.statistics.groups import DEFAULT_COLUMNS
 from rg_local.statistics.observations import CORE
-from rg_local.statistics.results import Contrast, Interval, Stats, Test, Trend
+from rg_local.statistics.results import Interval, Stats, Test
 from rg_local.statistics.tables import Table, all_tables, provenance, rates, table_one
 from rg_local.statistics.wording import comparison_name
 from rg_local.util import notebook
@@ -98,8 +98,7 @@ def tests_as_csv(stats: Stats) -> str:
         for name, one in stats.associations.items()
         for kind in ("unadjusted", "adjusted", "within_problem")
     ]
-    comparisons: list[Contrast | Trend] = [*stats.trends, *stats.contrasts, *stats.model_contrasts]
-    for compared in comparisons:
+    for compared in stats.comparisons:
         for kind, tests in (("unadjusted", compared.differences), ("adjusted", compared.adjusted)):
             found += [(comparison_name(compared), name, kind, test) for name, test in tests.items()]
     return _csv(

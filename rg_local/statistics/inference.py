@@ -1,8 +1,8 @@
 """Says which tests are made, and which of them are corrected together."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from rg_local.results.measures import Measure
 from rg_local.statistics.associations import Kind, association, spread, usable
@@ -52,16 +52,11 @@ def associate(tester: Tester) -> dict[str, Association]:
     }
 
 
-@dataclass(frozen=True)
-class _Compared:
-    paired: bool
-    token_limit: float | None
-    differences: dict[str, Test]
-    adjusted: dict[str, Test]
+def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[dict[str, Any]]:
+    """Compare the groups of each set, and return the fields of its `Differences`.
 
-
-def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[_Compared]:
-    """Compare the groups of each set. A family of measures is corrected over all of the sets."""
+    A family of measures is corrected over all of the sets.
+    """
     comparisons = [GroupComparison.of(tester.data, groups) for groups in sets]
     extra = extra_names(tester.measures)
     plain, adjusted = ["accuracy", *CORE, *extra], [*STRUCTURE, *extra]
@@ -83,12 +78,12 @@ def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[_Compared]:
         }
     tests = tester.run(plan)
     return [
-        _Compared(
-            one.paired,
-            one.limit,
-            differences={name: tests[index, name, False] for name in plain},
-            adjusted={name: tests[index, name, True] for name in adjusted},
-        )
+        {
+            "paired": one.paired,
+            "token_limit": one.limit,
+            "differences": {name: tests[index, name, False] for name in plain},
+            "adjusted": {name: tests[index, name, True] for name in adjusted},
+        }
         for index, one in enumerate(comparisons)
     ]
 
@@ -111,7 +106,7 @@ def contrast(tester: Tester, grouping: Grouping, pairs: Sequence[GroupPair]) -> 
                 column=column,
                 group=group,
                 baseline_group=baseline,
-                **vars(tests),
+                **tests,
             )
         )
     return found
@@ -135,7 +130,7 @@ def trends(tester: Tester, grouping: Grouping) -> list[Trend]:
                 for name, value in zip(grouping.columns, groups[places[0]], strict=True)
                 if name != grouping.columns[column]
             },
-            **vars(tests),
+            **tests,
         )
         for places, tests in zip(sets, _compare(tester, sets), strict=True)
     ]

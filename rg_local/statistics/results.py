@@ -179,3 +179,8 @@ class Stats(Record):
     verdict: Verdict
     findings: list[str]
     cautions: list[str]
+
+    @property
+    def comparisons(self) -> list[Contrast | Trend]:
+        """All trends and contrasts."""
+        return [*self.trends, *self.contrasts, *self.model_contrasts]

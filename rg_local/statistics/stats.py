@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from rg_local.config.offline import disable_telemetry
 from rg_local.results.columns import as_label, as_names
@@ -18,13 +17,14 @@ from rg_local.statistics.observations import Floats
 from rg_local.statistics.results import Stats
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import StrPath, replacing, writing
+from rg_local.util.records import Printed
 
 FEWEST_DRAWS = 100
 
 Measures = Mapping[str, MeasureFunction] | Iterable[str] | None
 
 
-class ShownStats(Stats):
+class ShownStats(Stats, Printed):
     """The statistics, which print as Markdown and show as tables in Jupyter."""
 
     def __str__(self) -> str:
@@ -32,9 +32,6 @@ class ShownStats(Stats):
 
     def _repr_html_(self) -> str:
         return as_html(self)
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
 
 
 def stats(

@@ -25,7 +25,6 @@ class LabelledSentences:
 
     described: Described
     codes: Sequence[int]
-    weight: float = 1
 
 
 def fit(
@@ -68,9 +67,8 @@ def _logistic(
 ) -> Floats:
     """Return a row of weights for each feature, and last the intercepts."""
     codes = np.concatenate([one.codes for one in examples])
-    weights = np.concatenate([[one.weight] * len(one.codes) for one in examples])
     kept = np.flatnonzero(codes >= 0)
     assert len(set(codes[kept])) == len(LABELS), "every label needs an example"
     model = LogisticRegression(C=inverse_penalty, max_iter=1000, tol=3e-4)
-    model.fit(features[kept], codes[kept], weights[kept])
+    model.fit(features[kept], codes[kept])
     return np.vstack([model.coef_.T, model.intercept_])

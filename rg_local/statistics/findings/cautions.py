@@ -35,8 +35,7 @@ def of_tables(stats: Stats, totals: Sequence[Totals]) -> Iterator[str]:
             f"Cut-off traces ({count}) count in accuracy, length and the input's columns, and are "
             "left out of the other measures and their tests. --include-truncated counts them."
         )
-    compared = (*stats.contrasts, *stats.model_contrasts, *stats.trends)
-    if count := sum(one.token_limit is not None for one in compared):
+    if count := sum(one.token_limit is not None for one in stats.comparisons):
         yield (
             f"In {count} comparisons, one group was cut off at a length that another ran past. "
             "Their tests hold all traces to the lower limit, and the groups' own means do not."
