@@ -28,6 +28,7 @@ _GRADES = {
     "fragile": ("fragile", False),
     "wait_rate": ("no better than the wait rate", False),
     "too_few_problems": ("too few problems", False),
+    "token_limit": ("only under a token limit", False),
 }
 _VERDICTS = {
     "structure_matters": ("firm", True),

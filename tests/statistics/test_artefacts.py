@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rg_local
+from rg_local.reports.lead import graded_findings
 from rg_local.statistics.bootstrap import Bootstrap
 from rg_local.statistics.observations import STRUCTURE
 from rg_local.statistics.prediction import predict
@@ -45,6 +46,8 @@ def test_a_lower_token_limit_is_no_finding(factor):
     assert contrast.token_limit == 200 and "token limits differ" in found.findings[0]
     for name in ("tokens", "accuracy"):
         assert contrast.differences[name].firmness == ("token_limit" if factor > 1 else None)
+    labels = [finding["label"] for finding in graded_findings(found, [])]
+    assert ("only under a token limit" in labels) == (factor > 1)
 
 
 def test_small_groups_do_not_push_the_auroc_below_chance():
