@@ -119,7 +119,8 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
     """Yield each row of labels with its place, for messages."""
     if not path.exists():
         raise RgLocalError(f"There is no file {path}.")
-    if (documents := reasoningflow.documents_in(path)) or path.is_dir():
+    documents = reasoningflow.documents_in(path)
+    if documents or path.is_dir():
         yield from ((str(file), row) for file, row in reasoningflow.label_rows(documents))
         return
     for row in file_rows(path, ReadSettings(), ReadLog()):
@@ -141,7 +142,8 @@ def _labelled(row: _Row, position: int) -> Labelled:
         raise TraceError("the reasoning has fewer than two paragraphs")
     if any(not one.start < one.end <= len(row.reasoning) for one in row.behaviours):
         raise TraceError("a behaviour's start and end must lie within the reasoning, in order")
-    if (starts := row.step_starts) and (starts[0] or starts != sorted(set(starts))):
+    starts = row.step_starts
+    if starts and (starts[0] or starts != sorted(set(starts))):
         raise TraceError("step_starts must rise from 0")
 
     def unit(index: int) -> int:

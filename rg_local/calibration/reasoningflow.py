@@ -77,7 +77,8 @@ def _row(document: _Document) -> dict[str, Any]:
     ends = list(accumulate(len(paragraph) + 2 for paragraph in paragraphs))
     paragraph_of = {}
     for node in document.nodes:
-        if node.source == "response" and (text := response[node.start :].lstrip()):
+        text = response[node.start :].lstrip()
+        if node.source == "response" and text:
             paragraph_of[node.id] = bisect_right(ends, len(response) - len(text))
     relations: dict[tuple[int, int], str] = {}
     for edge in document.edges:

@@ -50,7 +50,8 @@ def report(
     path = run.default_output(_name(text)) if out is None else Path(out).expanduser()
     if path.is_dir():
         path /= _name(text)
-    if not text and (fields := list(filter(Columns(run.measures).is_metadata, as_names(by)))):
+    fields = list(filter(Columns(run.measures).is_metadata, as_names(by)))
+    if not text and fields:
         log.warning("The values of %s are in the report, as the groups' names.", ", ".join(fields))
     found = stats(run, tokenizer=tokenizer, include_truncated=include_truncated, by=by)
     return write_report(run, found, path, text, traces_per_file, progress)

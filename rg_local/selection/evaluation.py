@@ -138,7 +138,8 @@ def _mean(shares: Floats, error_of_fit: float) -> Interval:
 def _gain(one: Tally, other: Tally, error_of_fit: float) -> Test:
     """The difference of two accuracies, with a t-test over problems."""
     # A share of a run may hold only a few problems, and those limit what is known.
-    if not (count := min(int(np.count_nonzero(chosen)) for _, chosen in (one, other))):
+    count = min(int(np.count_nonzero(chosen)) for _, chosen in (one, other))
+    if not count:
         return Test(reason="no chosen trace has a grade")
     ratios = [right.sum() / chosen.sum() for right, chosen in (one, other)]
     own, theirs = (
@@ -174,7 +175,8 @@ def _findings(selected: Selected) -> Iterator[str]:
                 f"A vote weighted by the score is {_compared(vote)} majority vote: "
                 f"{interval(vote, 'accuracy', True)} points."
             )
-    if (auroc := selected.auroc.get("score")) and auroc.n:
+    auroc = selected.auroc.get("score")
+    if auroc and auroc.n:
         length = max(("shortest", "longest"), key=lambda name: selected.auroc[name].value or 0)
         yield (
             f"Within a problem, it ranks a right trace above a wrong one with an AUROC of "

@@ -47,7 +47,8 @@ class Scorer:
         if within_problem:
             columns = [centred(one, problems) for one in columns]
             has_right = has_wrong = has_right & has_wrong
-        if (count := min(has_right.sum(), has_wrong.sum())) < FEWEST_FOR_TEST:
+        count = min(has_right.sum(), has_wrong.sum())
+        if count < FEWEST_FOR_TEST:
             which = "both a right and a wrong trace" if within_problem else "each outcome"
             raise RgLocalError(
                 f"A score over several measures is fitted on grades. It needs {FEWEST_FOR_TEST} "

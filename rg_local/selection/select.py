@@ -136,16 +136,16 @@ def _cautions(
         notes.append("No trace is graded, so the choice cannot be evaluated.")
     elif count := is_ungraded[kept].sum():
         notes.append(f"{count} of the kept traces have no grade, and are in no accuracy.")
-    if per_problem and (count := len(sizes) - len(np.unique(candidates.problem[kept]))):
-        notes.append(f"{count} problems have no trace that can be kept, and count as wrong.")
+    none_kept = len(sizes) - len(np.unique(candidates.problem[kept]))
+    if per_problem and none_kept:
+        notes.append(f"{none_kept} problems have no trace that can be kept, and count as wrong.")
+    mixes_origins = len({*zip(candidates.problem, candidates.origin, strict=True)}) > len(sizes)
     if per_problem and sizes.max() <= per_problem:
         notes.append(
             "No problem has more traces than are kept. Try --share, or if rows do share problems, "
             "name those with --field problem_id=NAME when you analyse."
         )
-    elif per_problem and len({*zip(candidates.problem, candidates.origin, strict=True)}) > len(
-        sizes
-    ):
+    elif per_problem and mixes_origins:
         notes.append(
             "A problem's traces come from several models or conditions, so a measure may only be "
             "picking the better one. --where model=NAME takes one."

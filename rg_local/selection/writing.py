@@ -75,7 +75,8 @@ class Writer:
         self._notes[
             "{} traces have no question, so their user turn is empty."
         ] += not trace.question
-        if (output := original.output(place) if original else None) is None:
+        output = original.output(place) if original else None
+        if output is None:
             rebuilt = "{} outputs are put together in <think> tags, and are not exact: "
             if original:
                 self._notes[rebuilt + "their rows hold the reasoning apart from the answer."] += 1

@@ -92,9 +92,8 @@ def _cell(
 def _scatter(data: Observations, name: str, points: int) -> Scatter:
     order = np.argsort(data["tokens"], kind="stable")
     pairs = np.column_stack([data["tokens"], data[name]])[order]
-    bins = (
-        np.array_split(pairs, count) if (count := min(len(data) // TRACES_A_BIN, MOST_BINS)) else []
-    )
+    count = min(len(data) // TRACES_A_BIN, MOST_BINS)
+    bins = np.array_split(pairs, count) if count else []
     return Scatter(
         points=pairs[:: len(pairs) // points + 1].tolist(),
         curve=[(np.median(one[:, 0]), one[:, 1].mean()) for one in bins],

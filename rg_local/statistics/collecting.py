@@ -190,7 +190,8 @@ class _Reader:
 
     def _number(self, row: Row, name: str) -> float | None:
         value = self._columns.value(row, name)
-        if (number := as_number(value)) is not None:
+        number = as_number(value)
+        if number is not None:
             self._numbers[name] += 1
         elif value not in (None, ""):
             self._others[name].append(one_line(value, 40))

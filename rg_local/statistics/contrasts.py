@@ -57,7 +57,8 @@ class GroupComparison:
                 sign * (means - means.mean()) / np.sqrt(len(means) * (len(means) - 1))
             )
         fewest = min(len(first), len(second))
-        if (error := float(np.sqrt(influence @ influence))) < 1e-12:
+        error = float(np.sqrt(influence @ influence))
+        if error < 1e-12:
             p = 2.0 ** (1 - fewest) if abs(value) > 1e-12 else 1
             return Test(value=value, n=n, problems=data.problems, p=p)
         return t_test(value, error, fewest - 1, n, data.problems)

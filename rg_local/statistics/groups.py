@@ -130,9 +130,9 @@ class Grouping:
 
 def numbers_of(values: Iterable[str | None]) -> dict[str, float]:
     """Each value as a number, as of "200" or "step-200". It is empty unless all are numbers."""
-    named = [value for value in values if value is not None]
-    numbers = {v: n for v in named if (n := as_number(_NUMBERED.sub("", v, count=1))) is not None}
-    return numbers if len(set(numbers.values())) == len(set(named)) else {}
+    parsed = {v: as_number(_NUMBERED.sub("", v, count=1)) for v in values if v is not None}
+    numbers = {value: number for value, number in parsed.items() if number is not None}
+    return numbers if len(set(numbers.values())) == len(parsed) else {}
 
 
 def style_and_shots(condition: str | None) -> tuple[str | None, int | None]:

@@ -65,10 +65,8 @@ def with_attention(
     heads = [CANDIDATE.heads.index(head) for head in model.heads]
     extended = []
     for example, output in zip(examples, outputs, strict=True):
-        trace, kept = (
-            example.labelled.trace,
-            replace(output, attention=output.attention[:, heads]),
-        )
+        trace = example.labelled.trace
+        kept = replace(output, attention=output.attention[:, heads])
         extended.append(replace(example, evidence=Evidence(trace.question, trace.units, kept)))
     return extended
 

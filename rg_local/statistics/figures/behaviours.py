@@ -14,7 +14,8 @@ from rg_local.util.plotting import BEHAVIOUR_COLOURS
 
 def along(cells: Sequence[Cell]) -> Figure | None:
     """Stack the behaviours' shares from the start of the reasoning to its end, for each group."""
-    if not (cells := [cell for cell in cells if cell.timeline]):
+    cells = [cell for cell in cells if cell.timeline]
+    if not cells:
         return None
     figure, grid = panels(len(cells), (2.4, 1.8), most_across=3, sharey=True)
     for axes, cell in zip(grid, cells, strict=True):
@@ -40,7 +41,8 @@ def along(cells: Sequence[Cell]) -> Figure | None:
 
 def transitions(cells: Sequence[Cell]) -> Figure | None:
     """Show for each behaviour what the next sentence does, for each group."""
-    if not (cells := [cell for cell in cells if cell.transitions]):
+    cells = [cell for cell in cells if cell.transitions]
+    if not cells:
         return None
     figure, grid = panels(len(cells), (2.5, 2.4), most_across=3)
     for axes, cell in zip(grid, cells, strict=True):
@@ -48,10 +50,8 @@ def transitions(cells: Sequence[Cell]) -> Figure | None:
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100)
         for (row, column), share in np.ndenumerate(shares):
-            text, ink = (
-                f"{share:.0f}" if counts[row].any() else "",
-                "white" if share > 55 else "black",
-            )
+            text = f"{share:.0f}" if counts[row].any() else ""
+            ink = "white" if share > 55 else "black"
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=6, color=ink)
         places = np.arange(len(LABELS)) + 0.5
         axes.set_xticks(places, LABELS, rotation=45, ha="right", rotation_mode="anchor")

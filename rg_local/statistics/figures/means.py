@@ -18,7 +18,8 @@ from rg_local.statistics.wording import group_name, heading, label
 def draw(stats: Stats, names: Sequence[str]) -> Figure | None:
     """Draw the means of those measures that have any, in the form that suits the groups."""
     cells = stats.table
-    if not (names := [n for n in names if any(_estimate(cell, n).n for cell in cells)]):
+    names = [n for n in names if any(_estimate(cell, n).n for cell in cells)]
+    if not names:
         return None
     if stats.trends:
         return _curves(cells, names, stats.trends[0].column)

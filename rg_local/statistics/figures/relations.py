@@ -24,7 +24,8 @@ def step_counts(stats: Stats) -> Figure | None:
     for cell in stats.table:
         if cell.step_counts and cell.shots in (None, 0, fewest):
             models.setdefault(cell.group.get("model"), []).append(cell)
-    if not (shown := [cell for own in models.values() for cell in own]):
+    shown = [cell for own in models.values() for cell in own]
+    if not shown:
         return None
     keys = list(dict.fromkeys(group_name(cell.group | {"model": None}) for cell in shown))
     counts = [count for cell in shown for count in cell.step_counts]
@@ -41,10 +42,8 @@ def step_counts(stats: Stats) -> Figure | None:
             sizes, _ = np.histogram(
                 list(cell.step_counts), edges, weights=list(cell.step_counts.values())
             )
-            shares, style = (
-                100 * sizes / sizes.sum(),
-                looks[group_name(cell.group | {"model": None})],
-            )
+            shares = 100 * sizes / sizes.sum()
+            style = looks[group_name(cell.group | {"model": None})]
             axes.stairs(shares, edges, fill=True, alpha=0.08, color=style["color"])
             axes.stairs(shares, edges, lw=1.1, color=style["color"], linestyle=style["linestyle"])
         axes.set_title(wrapped(label(model)) if model else "", loc="left")
@@ -93,7 +92,8 @@ def associations(stats: Stats) -> Figure | None:
     wanted = [*CORE, *stats.picked] if stats.picked else stats.associations
     tested = (name for name in wanted if stats.associations[name].unadjusted.p is not None)
     names = list(dict.fromkeys(tested))
-    if not (found := [stats.associations[name] for name in names]):
+    found = [stats.associations[name] for name in names]
+    if not found:
         return None
     ways: dict[str, Sequence[Test | None]] = {
         "Length ignored": [one.unadjusted for one in found],

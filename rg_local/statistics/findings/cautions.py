@@ -40,7 +40,8 @@ def of_tables(stats: Stats, totals: Sequence[Totals]) -> Iterator[str]:
             f"In {count} comparisons, one group was cut off at a length that another ran past. "
             "Their tests hold all traces to the lower limit, and the groups' own means do not."
         )
-    if 0 < (count := sum(cell.ungraded for cell in cells)) < sum(cell.n for cell in cells):
+    count = sum(cell.ungraded for cell in cells)
+    if 0 < count < sum(cell.n for cell in cells):
         yield f"Answers with no grade ({count}) are left out of the accuracy. See its bounds."
     if len({cell.problems for cell in cells}) > 1:
         yield "The groups differ in their number of problems, so compare rows with care."

@@ -73,14 +73,16 @@ def findings(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
     yield from _structure(stats)
     yield from _further(stats, measures)
     for name in LENGTH:
-        if (test := stats.associations[name].unadjusted).firmness == "firm":
+        test = stats.associations[name].unadjusted
+        if test.firmness == "firm":
             yield (
                 f"Traces with more {name} are right {'more' if (test.value or 0) > 0 else 'less'} "
                 f"often: {interval(test, 'accuracy', True)} points for one SD "
                 f"({test.problems} problems)."
             )
     yield from _prediction(stats)
-    if 1 < (groups := stats.correlations["tokens"].n) < FEWEST_GROUPS:
+    groups = stats.correlations["tokens"].n
+    if 1 < groups < FEWEST_GROUPS:
         yield (
             f"The paper's correlations over groups are not reported. They need {FEWEST_GROUPS} "
             f"graded groups, and there are {groups}."
@@ -115,12 +117,13 @@ def _structure(stats: Stats) -> Iterator[str]:
             "accuracy for one SD of one of the paper's metrics still fit the data."
         )
     yield from (str(one) for one in tests if one.test.firmness not in (None, "too_few_problems"))
-    if lost := [
+    lost = [
         in_text(name)
         for name in STRUCTURE
         if stats.associations[name].unadjusted.firmness == "firm"
         and not any(one.test.significant for one in tests if one.name == name)
-    ]:
+    ]
+    if lost:
         yield (
             f"Significant with length ignored, but not with it controlled: {listed(lost)}. "
             "Length may explain that, or the controls may have cost too much precision."
@@ -152,9 +155,9 @@ def _prediction(stats: Stats) -> Iterator[str]:
         return
     added = {"structure": "structure", WAIT_RATE: "the wait rate", "behaviour": "behaviour"}
     gains = [
-        f"{interval(one.gain, signed=True)} for {words}"
+        f"{interval(stats.prediction[f'length+{name}'].gain, signed=True)} for {words}"
         for name, words in added.items()
-        if (one := stats.prediction.get(f"length+{name}"))
+        if f"length+{name}" in stats.prediction
     ]
     below_chance = " An AUROC below chance comes from fitting noise, so those changes say little."
     yield (

@@ -120,6 +120,7 @@ def _topic(one: Differences, topic: str, names: Sequence[str]) -> Iterator[str]:
         return listed(shown + [f"{len(found) - len(shown)} more"] * (len(found) > len(shown)))
 
     plain, adjusted = strongest(one.differences), strongest(one.adjusted)
+    testable = [name for name in plain if one.adjusted[name].p is not None]
     if plain:
         yield f"They differ in {topic}: {amounts(plain, one.differences)}."
     if adjusted:
@@ -128,8 +129,8 @@ def _topic(one: Differences, topic: str, names: Sequence[str]) -> Iterator[str]:
     elif unsure := strongest(one.adjusted, firm=False):
         note = firmness(one.adjusted[unsure[0]])
         yield f"At the same length: {amounts(unsure[:1], one.adjusted)}. {note}"
-    elif plain and (made := [name for name in plain if one.adjusted[name].p is not None]):
-        left = amounts(made[:1], one.adjusted)
+    elif testable:
+        left = amounts(testable[:1], one.adjusted)
         yield f"At the same length, none of that is significant ({left})."
     elif plain:
         yield f"There is no test of that at the same length: {one.adjusted[plain[0]].reason}."
