@@ -62,20 +62,22 @@ def score_behaviours(found: Sequence[tuple[Labelled, Behaviours]], labeller: str
     """Give each labelled sentence the label that most of it got, however we split the text."""
     confusion = np.zeros((len(LABELS), len(LABELS)), dtype=int)
     ours, keywords, counts = [], [], []
-    for one, behaviours in found:
+    for labelled, behaviours in found:
         spans = {
-            side: offsets_in_reasoning(getattr(behaviours, side), one.trace.unit_spans)
+            side: offsets_in_reasoning(getattr(behaviours, side), labelled.trace.unit_spans)
             for side in ("starts", "ends")
         }
-        cuts = [offset for sentence in one.behaviours for offset in (sentence.start, sentence.end)]
+        cuts = [
+            offset for sentence in labelled.behaviours for offset in (sentence.start, sentence.end)
+        ]
         given = behaviours.model_copy(update=spans).kinds(cuts)[::2]
         own = np.zeros_like(confusion)
-        for sentence, label in zip(one.behaviours, given, strict=True):
+        for sentence, label in zip(labelled.behaviours, given, strict=True):
             own[LABELS.index(sentence.label), LABELS.index(label)] += 1
         confusion += own
         counts.append(own.sum(axis=1))
         ours.append((own.trace(), own.sum()))
-        texts = ((s.label, one.trace.reasoning[s.start : s.end]) for s in one.behaviours)
+        texts = ((s.label, labelled.trace.reasoning[s.start : s.end]) for s in labelled.behaviours)
         keywords.append((sum(true == by_keywords(text) for true, text in texts), own.sum()))
     commonest = confusion.sum(axis=1).argmax()
     return BehaviourScore(

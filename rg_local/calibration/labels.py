@@ -101,8 +101,10 @@ def read_labels(path: Path) -> list[Labelled]:
                 f"{place}: {one_line(problem)}. A labelled row has `reasoning`, and `links` or "
                 "`behaviours`. See docs/calibration.md."
             ) from None
-    texts = Counter(one.trace.text_key for one in found)
-    if repeated := next((one for one in found if texts[one.trace.text_key] > 1), None):
+    texts = Counter(labelled.trace.text_key for labelled in found)
+    if repeated := next(
+        (labelled for labelled in found if texts[labelled.trace.text_key] > 1), None
+    ):
         raise RgLocalError(
             f"{path} has the trace {one_line(repeated.trace.name)} more than once, which would "
             "narrow the intervals falsely. Merge its labels into one row."
@@ -140,7 +142,7 @@ def _labelled(row: _Row, position: int) -> Labelled:
         raise TraceError("it has neither links nor behaviours")
     if len(spans) < (1 if row.links is None else 2):
         raise TraceError("the reasoning has fewer than two paragraphs")
-    if any(not one.start < one.end <= len(row.reasoning) for one in row.behaviours):
+    if any(not sentence.start < sentence.end <= len(row.reasoning) for sentence in row.behaviours):
         raise TraceError("a behaviour's start and end must lie within the reasoning, in order")
     starts = row.step_starts
     if starts and (starts[0] or starts != sorted(set(starts))):

@@ -32,7 +32,7 @@ class Beside(Record):
             mark = "*" if group.fitted_on else ""
             for name in ("edge_f1", "far_f1", "contradiction_f1"):
                 own, other = group.judge[name], group.other[name]
-                blind = _number(max(one.value or 0 for one in own.baselines.values()))
+                blind = _number(max(rule.value or 0 for rule in own.baselines.values()))
                 cells = f"{len(group.ids)}{mark}", _shown(own.judge), _shown(other.judge) + mark
                 rows.append((_title(name), *cells, blind))
         note = f"* {self.judge} was fitted on these traces, which flatters its scores."

@@ -51,7 +51,7 @@ def score_edges(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Scor
 
 def score_boundaries(starts: Sequence[Sequence[int]], labelled: Sequence[Labelled]) -> Score:
     """Score predicted step starts against labelled boundaries, beside an even split."""
-    true, even = [one.boundaries for one in labelled], [one.even_starts for one in labelled]
+    true, even = [trace.boundaries for trace in labelled], [trace.even_starts for trace in labelled]
     baseline = boundary_precision(even, true)
     score = _score(boundary_precision(starts, true), {"even split": baseline}, baseline.traces)
     # Marking only the few surest boundaries is an easy way to a high precision.

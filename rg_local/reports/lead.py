@@ -89,9 +89,12 @@ def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str,
 
 def _tests(stats: Stats) -> Iterator[tuple[str, str, Test | None]]:
     """Length and accuracy as they are, and every other measure with length controlled for."""
-    for name, one in stats.associations.items():
-        ways = {", at the same length": one.adjusted, ", within a problem": one.within_problem}
-        for way, test in (ways if one.adjusted else {"": one.unadjusted}).items():
+    for name, association in stats.associations.items():
+        ways = {
+            ", at the same length": association.adjusted,
+            ", within a problem": association.within_problem,
+        }
+        for way, test in (ways if association.adjusted else {"": association.unadjusted}).items():
             size = test and amount(test, "accuracy")
             yield name, f"One SD more {in_text(name)}{way}: {size} of accuracy", test
     for pair in stats.comparisons:

@@ -44,13 +44,13 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "sureSign": SURE_SIGN,
         "measures": [
             {
-                "name": one.name,
-                "label": one.short_label or one.label,
-                "form": one.shown_as,
-                "description": one.description,
-                "mayMove": one.topic != "behaviour",
+                "name": measure.name,
+                "label": measure.short_label or measure.label,
+                "form": measure.shown_as,
+                "description": measure.description,
+                "mayMove": measure.topic != "behaviour",
             }
-            for one in run.measures
+            for measure in run.measures
         ],
         "behaviours": MEANINGS,
         "colours": BEHAVIOUR_COLOURS,
@@ -58,7 +58,7 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "check": lead.judge_check(run),
         "graded": lead.graded_findings(stats, run.measures),
         "differences": of_groups,
-        "findings": [one for one in stats.findings if one not in of_groups],
+        "findings": [finding for finding in stats.findings if finding not in of_groups],
         "cautions": stats.cautions,
         "tables": [dataclasses.asdict(table) for table in all_tables(stats)],
         # As images, in which no script can run. One group has nothing to be compared with.

@@ -93,12 +93,12 @@ def packed(result: Result, sizes: Sequence[int]) -> str:
         "repeated": result.wording.repeated if result.wording else [],
         "candidates": [
             {
-                "end": one.end,
-                "answer": typeset_answer(one.answer),
-                "isFinal": one.is_final,
-                "correct": one.correct,
+                "end": candidate.end,
+                "answer": typeset_answer(candidate.answer),
+                "isFinal": candidate.is_final,
+                "correct": candidate.correct,
             }
-            for one in (history.candidates if history else [])
+            for candidate in (history.candidates if history else [])
         ],
     }
     if graph := result.graph:

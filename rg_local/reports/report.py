@@ -76,8 +76,8 @@ def write_report(
         tokens = token_counts(run, found.tokenizer)
     parts = divide(problems, traces_per_file)
     paths = [_part_path(path, number) for number in range(len(parts))]
-    for one in paths:
-        run.check_output(one)
+    for part_path in paths:
+        run.check_output(part_path)
     shared = overview(run, found) | {
         "total": len(run),
         "problems": len(set(problems)),
@@ -109,7 +109,7 @@ def write_report(
                 file.write(document.tail(shared | own).encode())
     # Delete the extra files of an earlier report, which might hold text that this one leaves out.
     later = (_part_path(path, number) for number in itertools.count(len(parts)))
-    for stale in itertools.takewhile(lambda one: one.is_file() and is_report(one), later):
+    for stale in itertools.takewhile(lambda file: file.is_file() and is_report(file), later):
         stale.unlink()
     if len(parts) > 1:
         log.info("The report has %d files. Keep them in one folder.", len(parts))

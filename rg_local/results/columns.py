@@ -165,13 +165,13 @@ def filtered(
             values.append(columns.value(row, name))
         if all(columns.value(row, name) in any_of[name] for name in seen):
             yield position, row
-    columns.check([one.name for one in filters])
+    columns.check([rule.name for rule in filters])
     for name, values in seen.items():
         if unknown := [wanted for wanted in any_of[name] if wanted not in values]:
             known = one_line(", ".join(filter(None, dict.fromkeys(values)))) or "none"
             raise RgLocalError(f"No trace has the {name} {unknown[0]!r}. There are: {known}.")
     columns.cautions += [
         f"Every trace passes the condition {one_line(text, 80)}."
-        for text, one in zip(where, filters, strict=True)
-        if one not in has_effect
+        for text, rule in zip(where, filters, strict=True)
+        if rule not in has_effect
     ]

@@ -90,7 +90,9 @@ def ranked_by(run: Run, by: Sequence[str]) -> list[str]:
     """The measures and columns that a user's names stand for."""
     if SCORE not in by:
         return list(by)
-    usable = [one.name for one in run.measures if not (one.uses_gold or one.mirrors)]
+    usable = [
+        measure.name for measure in run.measures if not (measure.uses_gold or measure.mirrors)
+    ]
     return as_names(["tokens", *usable, *(name for name in by if name != SCORE)])
 
 
@@ -99,7 +101,7 @@ def read_candidates(
 ) -> tuple[Candidates, list[str]]:
     """Read the traces that pass the filters, and say which others were left out."""
     names, columns, left_out = ranked_by(run, by), Columns(run.measures), Counter[str]()
-    needs_graph = any(one.name in names for one in run.measures)
+    needs_graph = any(measure.name in names for measure in run.measures)
     found: list[tuple[Any, ...]] = []
     for position, row in filtered(run.rows(), where, columns):
         features = [as_number(columns.value(row, name)) for name in names]

@@ -65,8 +65,8 @@ def evaluated(
     found = {
         "problems": int(scored.sum()),
         "accuracy": {
-            name: _widened(_accuracy(one, bootstrap), of_fit.get(name, 0))
-            for name, one in tallies.items()
+            name: _widened(_accuracy(tally, bootstrap), of_fit.get(name, 0))
+            for name, tally in tallies.items()
         },
         "weighted_vote_gain": gains.pop("vote", None),
         "gain": gains,
@@ -107,7 +107,7 @@ def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) ->
 
 
 def _accuracy(way: Tally, bootstrap: Bootstrap) -> Interval:
-    right, graded = (one[way[1] > 0].round(9) for one in way)
+    right, graded = (counts[way[1] > 0].round(9) for counts in way)
     if np.allclose(graded, 1) and not np.isin(right, (0, 1)).all():
         # A mean of several traces varies less than one trace would, which Wilson's cannot know.
         return _mean(right, 0)

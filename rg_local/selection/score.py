@@ -42,10 +42,10 @@ class Scorer:
         """
         ranked = candidates.where(candidates.is_ranked)
         problems, right = ranked.problem, ranked.correct
-        columns = [filled(_tamed(one)) for one in ranked.features.T]
+        columns = [filled(_tamed(column)) for column in ranked.features.T]
         has_right, has_wrong = (np.bincount(problems, right == value) > 0 for value in (1, 0))
         if within_problem:
-            columns = [centred(one, problems) for one in columns]
+            columns = [centred(column, problems) for column in columns]
             has_right = has_wrong = has_right & has_wrong
         count = min(has_right.sum(), has_wrong.sum())
         if count < FEWEST_FOR_TEST:

@@ -69,7 +69,7 @@ def select(
         from rg_local.selection.evaluation import evaluated
 
         selected = evaluated(selected, candidates, scores, size, permuted, seed)
-    used = [*by, *(Filter.parse(one).name for one in where)]
+    used = [*by, *(Filter.parse(condition).name for condition in where)]
     notes += _cautions(run, candidates, kept, used, size.per_problem)
     if out is not None:
         writer, positions = Writer(run), candidates.position[kept].tolist()
@@ -130,7 +130,7 @@ def _cautions(
 ) -> list[str]:
     notes, sizes = [], np.bincount(candidates.problem)
     is_ungraded = np.isnan(candidates.correct)
-    if {"correct", *(one.name for one in run.measures if one.uses_gold)} & set(used):
+    if {"correct", *(measure.name for measure in run.measures if measure.uses_gold)} & set(used):
         notes.append("This choice uses the gold answer, so its accuracy says nothing of a method.")
     if is_ungraded[candidates.is_finished].all():
         notes.append("No trace is graded, so the choice cannot be evaluated.")

@@ -96,7 +96,7 @@ def _scatter(data: Observations, name: str, points: int) -> Scatter:
     bins = np.array_split(pairs, count) if count else []
     return Scatter(
         points=pairs[:: len(pairs) // points + 1].tolist(),
-        curve=[(np.median(one[:, 0]), one[:, 1].mean()) for one in bins],
+        curve=[(np.median(part[:, 0]), part[:, 1].mean()) for part in bins],
     )
 
 

@@ -110,7 +110,9 @@ def collect(run: Run, request: StatsOptions) -> Collected:
         grouping=grouping,
         totals=[reader.totals[group] for group in grouping.groups],
         measures=[*run.measures, *added],
-        at_other_thresholds=[{n: np.array(c) for n, c in one.items()} for one in reader.shifted],
+        at_other_thresholds=[
+            {n: np.array(c) for n, c in shifted.items()} for shifted in reader.shifted
+        ],
         trace_keys=reader.trace_keys,
         tokenizer=tokenizer,
         cautions=[*columns.cautions, *reader.cautions()],

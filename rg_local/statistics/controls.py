@@ -78,7 +78,7 @@ class Projection:
     @classmethod
     def of(cls, columns: Floats, strata: Codes) -> "Projection":
         """Build an orthonormal basis of the columns, after centring them within each stratum."""
-        within = np.array([centred(one, strata) for one in columns.T]).T
+        within = np.array([centred(column, strata) for column in columns.T]).T
         if len(strata) < 5000:
             left, sizes, _ = np.linalg.svd(within, full_matrices=False)
             return cls(left[:, sizes > 1e-7 * max(sizes.max(), 1)], strata)
@@ -128,7 +128,7 @@ class Controls:
         """The projection that removes the chosen effects: of problems, of length and of strata."""
         key = data.kept.tobytes(), within_problem, length, by_stratum
         if key not in self._kept:
-            while sum(one.basis.size for one in self._kept.values()) > KEPT_VALUES:
+            while sum(cached.basis.size for cached in self._kept.values()) > KEPT_VALUES:
                 del self._kept[next(iter(self._kept))]
             strata = data.numbered("stratum") if by_stratum else np.zeros(len(data), np.intp)
             columns = [indicators(strata) if within_problem else np.zeros((len(data), 1))]
@@ -137,6 +137,6 @@ class Controls:
                 columns.append(length_columns(data, len(data) - fixed.max() - 1, by_stratum))
             if length and self._wait_rate:
                 rate = data[WAIT_RATE]
-                columns += [standardized(one)[:, None] for one in (rate, np.sqrt(rate))]
+                columns += [standardized(term)[:, None] for term in (rate, np.sqrt(rate))]
             self._kept[key] = Projection.of(np.column_stack(columns), fixed)
         return self._kept[key]

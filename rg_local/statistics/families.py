@@ -41,10 +41,13 @@ class Tester:
 
     def run(self, plan: Mapping[Hashable, Planned]) -> dict[Hashable, Test]:
         """Run the tests, and set `p_holm` and, where that is significant, `firmness`."""
-        tests = {key: one.run(self.data, one.name, self.controls) for key, one in plan.items()}
+        tests = {
+            key: planned.run(self.data, planned.name, self.controls)
+            for key, planned in plan.items()
+        }
         families: dict[Hashable, list[Hashable]] = {}
-        for key, one in plan.items():
-            families.setdefault(one.family, []).append(key)
+        for key, planned in plan.items():
+            families.setdefault(planned.family, []).append(key)
         for keys in families.values():
             p_values = [tests[key].p for key in keys]
             for place, (key, p) in enumerate(zip(keys, holm(p_values), strict=True)):
@@ -63,7 +66,7 @@ class Tester:
             has_same_sign = (again.value or 0) * (test.value or 0) > 0
             return has_same_sign and (holm([again.p, *other_p])[0] or 0) < LEVEL
 
-        measure = next((one for one in self.measures if one.name == planned.name), None)
+        measure = next((m for m in self.measures if m.name == planned.name), None)
         retests: dict[str, bool | None] = {}
         if measure and (measure.reads_edges or measure.name == "steps"):
             for label, values in self.variants().items():

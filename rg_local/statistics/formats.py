@@ -94,8 +94,8 @@ def as_csv(stats: Stats) -> str:
 def tests_as_csv(stats: Stats) -> str:
     """Format every test as a row of CSV, unrounded."""
     found: list[tuple[str, str, str, Test | None]] = [
-        ("correctness", name, kind, getattr(one, kind))
-        for name, one in stats.associations.items()
+        ("correctness", name, kind, getattr(association, kind))
+        for name, association in stats.associations.items()
         for kind in ("unadjusted", "adjusted", "within_problem")
     ]
     for compared in stats.comparisons:
@@ -117,8 +117,13 @@ def _csv(rows: list[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
-def _interval_columns(name: str, one: Interval) -> dict[str, float | None]:
-    return {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high, f"{name}_n": one.n}
+def _interval_columns(name: str, estimate: Interval) -> dict[str, float | None]:
+    return {
+        name: estimate.value,
+        f"{name}_low": estimate.low,
+        f"{name}_high": estimate.high,
+        f"{name}_n": estimate.n,
+    }
 
 
 def as_latex(stats: Stats) -> str:

@@ -65,26 +65,27 @@ def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[dict[str, An
         return "paper" if name in STRUCTURE else "extra" if name in extra else name
 
     plan: dict[Hashable, Planned] = {}
-    for index, one in enumerate(comparisons):
-        limited = () if one.limit is None else ("tokens", "accuracy")
+    for index, comparison in enumerate(comparisons):
+        limited = () if comparison.limit is None else ("tokens", "accuracy")
         plan |= {
             (index, n, False): Planned(
-                (family(n), False), n, one.plain, rests_on_limit=n in limited
+                (family(n), False), n, comparison.plain, rests_on_limit=n in limited
             )
             for n in plain
         }
         plan |= {
-            (index, n, True): Planned((family(n), True), n, one.adjusted, True) for n in adjusted
+            (index, n, True): Planned((family(n), True), n, comparison.adjusted, True)
+            for n in adjusted
         }
     tests = tester.run(plan)
     return [
         {
-            "paired": one.paired,
-            "token_limit": one.limit,
+            "paired": comparison.paired,
+            "token_limit": comparison.limit,
             "differences": {name: tests[index, name, False] for name in plain},
             "adjusted": {name: tests[index, name, True] for name in adjusted},
         }
-        for index, one in enumerate(comparisons)
+        for index, comparison in enumerate(comparisons)
     ]
 
 
@@ -118,7 +119,8 @@ def trends(tester: Tester, grouping: Grouping) -> list[Trend]:
         return []
     groups = grouping.groups
     known = (
-        [at for at in one if groups[at][column] is not None] for one in grouping.series(column)
+        [at for at in series if groups[at][column] is not None]
+        for series in grouping.series(column)
     )
     sets = [places for places in known if len(places) >= FEWEST_FOR_TREND]
     return [

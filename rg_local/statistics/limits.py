@@ -12,13 +12,13 @@ MARGIN = 1.2
 
 def common_limit(data: Observations, groups: Sequence[int]) -> float | None:
     """Return the length at which one group was cut off while another ran on, or None."""
-    own = [data.in_groups([group]) for group in groups]
-    longest = max(one["tokens"].max() for one in own)
+    by_group = [data.in_groups([group]) for group in groups]
+    longest = max(traces["tokens"].max() for traces in by_group)
     limits = []
-    for one in own:
-        top = one["tokens"].max()
+    for traces in by_group:
+        top = traces["tokens"].max()
         # A trace that broke off far below the group's longest did not meet its limit.
-        at_limit = one["tokens"][(one["cut_off"] == 1) & (2 * one["tokens"] >= top)]
+        at_limit = traces["tokens"][(traces["cut_off"] == 1) & (2 * traces["tokens"] >= top)]
         if len(at_limit) and longest > MARGIN * top:
             limits.append(float(at_limit.min()))
     return min(limits, default=None)

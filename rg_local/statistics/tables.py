@@ -182,18 +182,18 @@ def _effect(test: Test | None) -> str:
 
 def _associations(stats: Stats) -> Table:
     rows, shown = [], list[Test | None]()
-    for name, one in stats.associations.items():
-        tests = one.unadjusted, one.adjusted, one.within_problem
-        if not one.unadjusted.n and name not in stats.picked:
+    for name, association in stats.associations.items():
+        tests = association.unadjusted, association.adjusted, association.within_problem
+        if not association.unadjusted.n and name not in stats.picked:
             continue
         shown += tests
-        within = str(one.within_problem.problems) if one.within_problem else MISSING
+        within = str(association.within_problem.problems) if association.within_problem else MISSING
         title = "Tokens (log)" if name == "tokens" else heading(name)
         rows.append(
             [
                 title,
-                number(one.sd, "" if name == "tokens" else name),
-                str(one.unadjusted.n),
+                number(association.sd, "" if name == "tokens" else name),
+                str(association.unadjusted.n),
                 *map(_effect, tests),
                 within,
             ]
@@ -212,7 +212,9 @@ def _associations(stats: Stats) -> Table:
             "Also within a problem",
             "Problems with both outcomes",
         ],
-        rows if any(one.unadjusted.p is not None for one in stats.associations.values()) else [],
+        rows
+        if any(association.unadjusted.p is not None for association in stats.associations.values())
+        else [],
         labels=1,
     )
 
@@ -226,11 +228,11 @@ def _prediction(stats: Stats) -> Table:
         [
             [
                 name.replace("_", " ").replace("+", " + ").capitalize(),
-                interval(one.auroc),
-                interval(one.gain, signed=True),
-                str(one.auroc.n),
+                interval(prediction.auroc),
+                interval(prediction.gain, signed=True),
+                str(prediction.auroc.n),
             ]
-            for name, one in stats.prediction.items()
+            for name, prediction in stats.prediction.items()
         ],
         labels=1,
     )
@@ -241,8 +243,8 @@ def _reasons(tests: Iterable[Test | None]) -> str:
     return f" Where there is no test: {'; '.join(reasons[:SHOWN_REASONS])}." if reasons else ""
 
 
-def _difference(one: Differences, test: Test, name: str) -> str:
-    fewer = test.value is not None and test.problems < one.differences["tokens"].problems
+def _difference(comparison: Differences, test: Test, name: str) -> str:
+    fewer = test.value is not None and test.problems < comparison.differences["tokens"].problems
     return tested(test, name) + (f" (n = {test.problems})" if fewer else "")
 
 
@@ -253,53 +255,61 @@ def _differences(stats: Stats, title: str, found: Sequence[Contrast | Trend]) ->
         else "The first group minus the second."
     )
     design = "Paired groups are compared on the problems that they share."
-    if not all(one.paired for one in found):
+    if not all(comparison.paired for comparison in found):
         design += " If unpaired groups do share problems, name those with --field problem_id=NAME."
     names = ("accuracy", *CORE)
     yield Table(
         title,
-        f"{what} {design} {MARKS}{_reasons(one.differences[n] for one in found for n in CORE)}",
+        f"{what} {design} {MARKS}{_reasons(comparison.differences[n] for comparison in found for n in CORE)}",
         ["Comparison", "Problems", *map(heading, names)],
         [
             [
-                comparison_name(one),
-                f"{one.differences['tokens'].problems} {'paired' if one.paired else 'unpaired'}",
-                *(_difference(one, one.differences[name], name) for name in names),
+                comparison_name(comparison),
+                f"{comparison.differences['tokens'].problems} {'paired' if comparison.paired else 'unpaired'}",
+                *(_difference(comparison, comparison.differences[name], name) for name in names),
             ]
-            for one in found
+            for comparison in found
         ],
         labels=1,
     )
     yield Table(
         f"{title} at the same length",
         "With token and step counts controlled for."
-        + _reasons(one.adjusted[name] for one in found for name in STRUCTURE),
+        + _reasons(comparison.adjusted[name] for comparison in found for name in STRUCTURE),
         ["Comparison", *map(heading, STRUCTURE)],
         [
-            [comparison_name(one), *(_difference(one, one.adjusted[n], n) for n in STRUCTURE)]
-            for one in found
+            [
+                comparison_name(comparison),
+                *(_difference(comparison, comparison.adjusted[n], n) for n in STRUCTURE),
+            ]
+            for comparison in found
         ],
         labels=1,
     )
     shown = [
-        (one, name)
-        for one in found
+        (comparison, name)
+        for comparison in found
         for name in stats.extra_measures
         if name in stats.picked
-        or one.differences[name].significant
-        or one.adjusted[name].significant
+        or comparison.differences[name].significant
+        or comparison.adjusted[name].significant
     ]
     yield Table(
         f"{title} in the further measures",
         "Those that are significant or that you named. tests.csv has all."
         + _reasons(
-            test for one, name in shown for test in (one.differences[name], one.adjusted[name])
+            test
+            for comparison, name in shown
+            for test in (comparison.differences[name], comparison.adjusted[name])
         ),
         ["Comparison", "Measure", "Length ignored", "Length controlled"],
         [
-            [comparison_name(one), label(heading(name))]
-            + [_difference(one, tests[name], name) for tests in (one.differences, one.adjusted)]
-            for one, name in shown
+            [comparison_name(comparison), label(heading(name))]
+            + [
+                _difference(comparison, tests[name], name)
+                for tests in (comparison.differences, comparison.adjusted)
+            ]
+            for comparison, name in shown
         ],
         labels=2,
     )

@@ -117,16 +117,18 @@ def group_name(group: Named) -> str:
     return ", ".join(parts) or "the rest"
 
 
-def comparison_name(one: Contrast | Trend) -> str:
+def comparison_name(comparison: Contrast | Trend) -> str:
     """Name what is compared, as in "qwq: concise against zero-shot"."""
-    if isinstance(one, Trend):
-        shared, levels = one.group, [label(level) for level in one.levels]
-        text = f"{label(one.column)} from {levels[0]} to {levels[-1]}"
+    if isinstance(comparison, Trend):
+        shared, levels = comparison.group, [label(level) for level in comparison.levels]
+        text = f"{label(comparison.column)} from {levels[0]} to {levels[-1]}"
     else:
-        shared = {name: v for name, v in one.group.items() if one.baseline_group[name] == v}
+        shared = {
+            name: v for name, v in comparison.group.items() if comparison.baseline_group[name] == v
+        }
         own, baseline = (
             group_name({name: value for name, value in group.items() if name not in shared})
-            for group in (one.group, one.baseline_group)
+            for group in (comparison.group, comparison.baseline_group)
         )
         text = f"{own} against {baseline}"
     return f"{group_name(shared)}: {text}" if any(shared.values()) else text

@@ -33,7 +33,7 @@ def fit(
     """Fit both passes. The second learns from first-pass verdicts on traces held out of it."""
     held_out: dict[int, Floats] = {}
     for fold in range(FOLDS):
-        model = _first_pass([one for i, one in enumerate(examples) if i % FOLDS != fold])
+        model = _first_pass([example for i, example in enumerate(examples) if i % FOLDS != fold])
         for i in range(fold, len(examples), FOLDS):
             held_out[i] = context(examples[i].described, model.first_pass(examples[i].described))
     second = _logistic(np.vstack([held_out[i] for i in range(len(examples))]), examples, 0.2)
@@ -42,14 +42,14 @@ def fit(
 
 
 def _first_pass(examples: Sequence[LabelledSentences]) -> BehaviourModel:
-    terms = [own for one in examples for own in one.described.terms]
-    is_labelled = np.concatenate([one.codes for one in examples]) >= 0
+    terms = [own for example in examples for own in example.described.terms]
+    is_labelled = np.concatenate([example.codes for example in examples]) >= 0
     counts = Counter(t for own, kept in zip(terms, is_labelled, strict=True) if kept for t in own)
     vocabulary = sorted(term for term, count in counts.items() if count >= FEWEST_SENTENCES)
     idf = (1 + np.log(is_labelled.sum() / np.array([counts[t] for t in vocabulary]))).round(2)
     rows, columns, values = tf_idf(terms, {term: i for i, term in enumerate(vocabulary)}, idf)
     matrix = sparse.csr_array((values, (rows, columns)), shape=(len(terms), len(idf)))
-    numeric = np.vstack([one.described.own for one in examples]) * NUMERIC_SCALE
+    numeric = np.vstack([example.described.own for example in examples]) * NUMERIC_SCALE
     first = _logistic(sparse.hstack([matrix, numeric]).tocsr(), examples, 2)
     first[len(idf) : -1] *= NUMERIC_SCALE
     return BehaviourModel(
@@ -66,7 +66,7 @@ def _logistic(
     features: Floats, examples: Sequence[LabelledSentences], inverse_penalty: float
 ) -> Floats:
     """Return a row of weights for each feature, and last the intercepts."""
-    codes = np.concatenate([one.codes for one in examples])
+    codes = np.concatenate([example.codes for example in examples])
     kept = np.flatnonzero(codes >= 0)
     assert len(set(codes[kept])) == len(LABELS), "every label needs an example"
     model = LogisticRegression(C=inverse_penalty, max_iter=1000, tol=3e-4)

@@ -75,7 +75,7 @@ def choose_decision(predicted: Sequence[Predicted]) -> Decision:
 
     The bias is that of density and linearity, each relative to its spread among labelled graphs.
     """
-    graphs = [graph for one in predicted for graph in (one.even, one.own)]
+    graphs = [graph for trace in predicted for graph in (trace.even, trace.own)]
 
     def excess_contradictions(cut: float) -> int:
         found = sum(int(np.sum(graph.found(_decision(1, cut)) < 0)) for graph in graphs)

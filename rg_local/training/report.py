@@ -43,11 +43,11 @@ def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
 
 def _groups(predicted: Sequence[Predicted]) -> dict[str, list[Predicted]]:
     groups = defaultdict(list)
-    for one in predicted:
-        example = one.example
-        groups[example.source, 0, example.source].append(one)
-        groups[example.source, 1, f"  domain {example.domain}"].append(one)
-        groups[example.source, 2, f"  model {example.model}"].append(one)
+    for trace in predicted:
+        example = trace.example
+        groups[example.source, 0, example.source].append(trace)
+        groups[example.source, 1, f"  domain {example.domain}"].append(trace)
+        groups[example.source, 2, f"  model {example.model}"].append(trace)
     return {key[2]: groups[key] for key in sorted(groups)}
 
 
@@ -56,7 +56,9 @@ def _cells(graphs: Sequence[ScoredGraph], decision: Decision) -> list[str]:
 
     def values(found: Sequence[np.ndarray]) -> dict[str, float]:
         pooled = edge_measures(found, true)
-        return {name: np.nan if one.value is None else one.value for name, one in pooled.items()}
+        return {
+            name: np.nan if score.value is None else score.value for name, score in pooled.items()
+        }
 
     judge = values([graph.found(decision) for graph in graphs])
     rules = [values([chain(len(t), reach) for t in true]) for reach in range(1, _LONGEST_REACH + 1)]
@@ -72,11 +74,11 @@ def _cells(graphs: Sequence[ScoredGraph], decision: Decision) -> list[str]:
 
 def _contradictions(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
     yield "On the judge's own steps, with the labelled figure in brackets:"
-    for domain in sorted({one.example.domain for one in predicted}):
+    for domain in sorted({trace.example.domain for trace in predicted}):
         rows = []
-        for one in predicted:
-            if one.example.domain == domain:
-                found, true = one.own.found(decision) < 0, one.own.true < 0
+        for trace in predicted:
+            if trace.example.domain == domain:
+                found, true = trace.own.found(decision) < 0, trace.own.true < 0
                 rows.append([found.sum(), true.sum(), found.any(1).mean(), true.any(1).mean()])
         counts, shares = np.sum(rows, axis=0)[:2], np.mean(rows, axis=0)[2:]
         yield (
@@ -86,16 +88,16 @@ def _contradictions(predicted: Sequence[Predicted], decision: Decision) -> Itera
 
 
 def _boundaries(predicted: Sequence[Predicted]) -> Iterator[str]:
-    segmented = [one for one in predicted if one.example.by_people]
+    segmented = [trace for trace in predicted if trace.example.by_people]
     if segmented:
-        true = [one.example.labelled.boundaries for one in segmented]
-        own = boundary_precision([one.own.starts for one in segmented], true).value
-        even = boundary_precision([one.even.starts for one in segmented], true).value
+        true = [trace.example.labelled.boundaries for trace in segmented]
+        own = boundary_precision([trace.own.starts for trace in segmented], true).value
+        even = boundary_precision([trace.even.starts for trace in segmented], true).value
         yield f"Boundary precision is {own:.3f}, and that of an even split {even:.3f}."
     for name, group in (("traces with labelled boundaries", segmented), ("all traces", predicted)):
         if group:
-            steps = fmean(len(one.own.starts) for one in group)
-            target = fmean(len(one.even.starts) for one in group)
+            steps = fmean(len(trace.own.starts) for trace in group)
+            target = fmean(len(trace.even.starts) for trace in group)
             yield f"Over {name}, the mean step count is {steps:.1f} and the target {target:.1f}."
 
 

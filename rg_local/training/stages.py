@@ -72,7 +72,7 @@ def fit(
     edge, sign, predicted = fit_edges(examples, folds, links, own_starts)
     weights = Weights(
         credit=credit,
-        fitted_on=[one.example.labelled.trace.text_key for one in predicted],
+        fitted_on=[prediction.example.labelled.trace.text_key for prediction in predicted],
         language_model=language_model,
         state_components=components,
         boundary=boundary,

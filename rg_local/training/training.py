@@ -99,7 +99,10 @@ def train(rows: Rows, scaled_by: Scaling, recipe: Recipe, seed: int) -> list[Lay
             loss.backward()  # type: ignore[no-untyped-call]
             optimizer.step()
             schedule.step()
-    return [plain_layer(one.weight.detach().numpy().T, one.bias.detach().numpy()) for one in linear]
+    return [
+        plain_layer(layer.weight.detach().numpy().T, layer.bias.detach().numpy())
+        for layer in linear
+    ]
 
 
 def ensemble(parts: Sequence[Rows], recipe: Recipe, members: int) -> Network:

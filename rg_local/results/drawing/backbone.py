@@ -109,7 +109,7 @@ def _routed(
             0 if step in main else claim(rows, step, lanes[anchor.source] if anchor else 0)
         )
     # A main line's first step may contradict an earlier one, which is then no part of the line.
-    hanging = (one for one in anchors if one and one.target != main[-1])
+    hanging = (edge for edge in anchors if edge and edge.target != main[-1])
     routes = [Route(edge, lanes[edge.target], is_backbone=True) for edge in hanging]
     for edge in sorted(others, key=lambda edge: (edge.target, edge.source)):
         rows = range(edge.source + 1, edge.target)

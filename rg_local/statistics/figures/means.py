@@ -76,7 +76,7 @@ def _by_shots(cells: Sequence[Cell], names: Sequence[str]) -> Figure:
             axes.set_ylabel(wrapped(heading(name)) if not single or m == 0 else "")
             if n == 0:
                 axes.set_title(wrapped(label(model)), loc="left")
-    handles = [Line2D([], [], markersize=4, **one) for one in looks.values()]
+    handles = [Line2D([], [], markersize=4, **own_look) for own_look in looks.values()]
     labels = [label(style) for style in styles]
     if any(cell.shots == 0 for cell in cells):
         handles.insert(0, Line2D([], [], color="black", marker="*", linestyle=""))

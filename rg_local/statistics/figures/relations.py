@@ -63,9 +63,9 @@ def by_length(cells: Sequence[Cell], names: Sequence[str]) -> Figure | None:
     figure, grid = panels(len(names), (2.2, 1.8))
     for axes, name in zip(grid, names, strict=True):
         for index, cell in enumerate(cells):
-            one, style = cell.by_length[name], look(index)
+            scatter, style = cell.by_length[name], look(index)
             points, curve = (
-                np.reshape(p, (-1, 2)) * [1, scale(name)] for p in (one.points, one.curve)
+                np.reshape(p, (-1, 2)) * [1, scale(name)] for p in (scatter.points, scatter.curve)
             )
             faint: dict[str, Any] = {
                 "linestyle": "",
@@ -96,9 +96,9 @@ def associations(stats: Stats) -> Figure | None:
     if not found:
         return None
     ways: dict[str, Sequence[Test | None]] = {
-        "Length ignored": [one.unadjusted for one in found],
-        "Length controlled": [one.adjusted for one in found],
-        "Also within a problem": [one.within_problem for one in found],
+        "Length ignored": [association.unadjusted for association in found],
+        "Length controlled": [association.adjusted for association in found],
+        "Also within a problem": [association.within_problem for association in found],
     }
     figure = Figure(figsize=(6.4, 1.3 + 0.22 * len(found)))
     # Two panels, because effects on only the problems with both outcomes are on a larger scale.

@@ -35,7 +35,7 @@ def of_tables(stats: Stats, totals: Sequence[Totals]) -> Iterator[str]:
             f"Cut-off traces ({count}) count in accuracy, length and the input's columns, and are "
             "left out of the other measures and their tests. --include-truncated counts them."
         )
-    if count := sum(one.token_limit is not None for one in stats.comparisons):
+    if count := sum(comparison.token_limit is not None for comparison in stats.comparisons):
         yield (
             f"In {count} comparisons, one group was cut off at a length that another ran past. "
             "Their tests hold all traces to the lower limit, and the groups' own means do not."
@@ -46,7 +46,7 @@ def of_tables(stats: Stats, totals: Sequence[Totals]) -> Iterator[str]:
     if len({cell.problems for cell in cells}) > 1:
         yield "The groups differ in their number of problems, so compare rows with care."
     for place, name in enumerate(DEFAULT_COLUMNS):
-        values = {origin[place] for one in totals for origin in one.origins}
+        values = {origin[place] for group in totals for origin in group.origins}
         if len(cells) > 1 and len(values) > 1 and name not in stats.by:
             yield (
                 f"The groups are not split by {name}, so a difference between them may be one "

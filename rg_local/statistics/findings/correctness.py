@@ -39,8 +39,11 @@ def _controlled(associations: Mapping[str, Association], names: Sequence[str]) -
     """List the length-controlled tests that could be run."""
     found = []
     for name in names:
-        one = associations[name]
-        ways = {"across problems": one.adjusted, "within a problem": one.within_problem}
+        association = associations[name]
+        ways = {
+            "across problems": association.adjusted,
+            "within a problem": association.within_problem,
+        }
         found += [_Controlled(name, way, t) for way, t in ways.items() if t and t.p is not None]
     return found
 
@@ -48,9 +51,11 @@ def _controlled(associations: Mapping[str, Association], names: Sequence[str]) -
 def _largest_plausible_effect(tests: Sequence[_Controlled]) -> float:
     """Return the largest effect inside the intervals of the more precise comparison."""
     ends: dict[str, list[float]] = {}
-    for one in tests:
-        if one.test.problems >= FEWEST_FOR_CLAIM:
-            ends.setdefault(one.way, []).extend(abs(e or 0) for e in (one.test.low, one.test.high))
+    for result in tests:
+        if result.test.problems >= FEWEST_FOR_CLAIM:
+            ends.setdefault(result.way, []).extend(
+                abs(e or 0) for e in (result.test.low, result.test.high)
+            )
     return min(map(max, ends.values()), default=math.inf)
 
 
@@ -60,7 +65,7 @@ def verdict(associations: Mapping[str, Association]) -> Verdict:
     With no firm finding, the verdict depends on whether a large effect is ruled out.
     """
     tests = _controlled(associations, STRUCTURE)
-    if any(one.test.firmness == "firm" for one in tests):
+    if any(result.test.firmness == "firm" for result in tests):
         return "structure_matters"
     return "too_little_data" if _largest_plausible_effect(tests) > LARGE_EFFECT else "no_evidence"
 
@@ -95,7 +100,10 @@ def _structure(stats: Stats) -> Iterator[str]:
         reason = example.adjusted and example.adjusted.reason
         yield f"These data cannot tell whether structure matters beyond length: {reason}."
         return
-    problems, largest = max(one.test.problems for one in tests), _largest_plausible_effect(tests)
+    problems, largest = (
+        max(result.test.problems for result in tests),
+        _largest_plausible_effect(tests),
+    )
     if stats.verdict == "structure_matters":
         yield (
             f"On {problems} problems, structure goes with correctness beyond length and the wait "
@@ -116,31 +124,33 @@ def _structure(stats: Stats) -> Iterator[str]:
             f"On {problems} problems, {opening}. Effects of up to {largest * 100:.1f} points of "
             "accuracy for one SD of one of the paper's metrics still fit the data."
         )
-    yield from (str(one) for one in tests if one.test.firmness not in (None, "too_few_problems"))
+    yield from (
+        str(result) for result in tests if result.test.firmness not in (None, "too_few_problems")
+    )
     lost = [
         in_text(name)
         for name in STRUCTURE
         if stats.associations[name].unadjusted.firmness == "firm"
-        and not any(one.test.significant for one in tests if one.name == name)
+        and not any(result.test.significant for result in tests if result.name == name)
     ]
     if lost:
         yield (
             f"Significant with length ignored, but not with it controlled: {listed(lost)}. "
             "Length may explain that, or the controls may have cost too much precision."
         )
-    if all(one.way != "within a problem" for one in tests) and example.within_problem:
+    if all(result.way != "within a problem" for result in tests) and example.within_problem:
         yield f"No test compares the traces of one problem: {example.within_problem.reason}."
 
 
 def _further(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
     mirrored = {measure.name for measure in measures if measure.mirrors}
     tests = _controlled(stats.associations, [n for n in stats.extra_measures if n not in mirrored])
-    claimed = [one for one in tests if one.test.firmness not in (None, "too_few_problems")]
+    claimed = [result for result in tests if result.test.firmness not in (None, "too_few_problems")]
     yield from map(str, claimed)
-    problems = max((one.test.problems for one in tests), default=0)
+    problems = max((result.test.problems for result in tests), default=0)
     if not claimed and problems >= FEWEST_FOR_CLAIM:
         yield (
-            f"None of the {len({one.name for one in tests})} further measures is shown to go with "
+            f"None of the {len({result.name for result in tests})} further measures is shown to go with "
             f"correctness at the same length ({problems} problems)."
         )
     for name in stats.picked if tests else []:

@@ -27,34 +27,42 @@ def findings(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
             topics.setdefault(titles.get(measure.topic, "your measures"), []).append(measure.name)
     # A trend says more than each of its levels against the first.
     along = {trend.column for trend in stats.trends}
-    pairs = [one for one in (*stats.contrasts, *stats.model_contrasts) if one.column not in along]
+    pairs = [
+        comparison
+        for comparison in (*stats.contrasts, *stats.model_contrasts)
+        if comparison.column not in along
+    ]
     for compared, noun in ((stats.trends, "trends"), (pairs, "pairs of groups")):
-        tested = [one for one in compared if one.differences["tokens"].p is not None]
-        if untested := [one for one in compared if one not in tested]:
+        tested = [
+            comparison for comparison in compared if comparison.differences["tokens"].p is not None
+        ]
+        if untested := [comparison for comparison in compared if comparison not in tested]:
             which = f"{len(untested)} {noun}" if untested[1:] else comparison_name(untested[0])
             yield f"There is no test for {which}: {untested[0].differences['tokens'].reason}."
         if len(tested) > SHOWN_COMPARISONS:
             yield _overview(tested, noun, topics)
             tested = sorted(filter(_firm_count, tested), key=_firm_count, reverse=True)
-        for one in tested[:SHOWN_COMPARISONS]:
-            yield _comparison(one, topics, stats)
+        for comparison in tested[:SHOWN_COMPARISONS]:
+            yield _comparison(comparison, topics, stats)
 
 
 def _firm(test: Test) -> bool:
     return test.firmness == "firm"
 
 
-def _firm_count(one: Differences) -> int:
-    return sum(map(_firm, [*one.differences.values(), *one.adjusted.values()]))
+def _firm_count(comparison: Differences) -> int:
+    return sum(map(_firm, [*comparison.differences.values(), *comparison.adjusted.values()]))
 
 
 def _overview(tested: Sequence[Differences], noun: str, topics: Topics) -> str:
     def count(names: Sequence[str], adjusted: bool = False) -> int:
-        tests = (one.adjusted if adjusted else one.differences for one in tested)
+        tests = (
+            comparison.adjusted if adjusted else comparison.differences for comparison in tested
+        )
         return sum(any(_firm(own[name]) for name in names) for own in tests)
 
     parts = [f"{count(['tokens'])} differ in length"]
-    if any(one.differences["accuracy"].p is not None for one in tested):
+    if any(comparison.differences["accuracy"].p is not None for comparison in tested):
         parts.append(f"{count(['accuracy'])} in accuracy")
     parts += [
         f"{count(names)} in {topic} ({count(names, True)} at the same length)"
@@ -64,22 +72,24 @@ def _overview(tested: Sequence[Differences], noun: str, topics: Topics) -> str:
     return f"Of {len(tested)} {noun}, {listed(parts)}.{most}"
 
 
-def _comparison(one: Contrast | Trend, topics: Topics, stats: Stats) -> str:
-    tokens, accuracy = one.differences["tokens"], one.differences["accuracy"]
-    design = "the same problems" if one.paired else "different problems"
-    sentences = [f"{comparison_name(one)}, on {design} ({tokens.problems})."]
-    limited = {"tokens": tokens, "accuracy": accuracy} if one.token_limit else {}
+def _comparison(comparison: Contrast | Trend, topics: Topics, stats: Stats) -> str:
+    tokens, accuracy = comparison.differences["tokens"], comparison.differences["accuracy"]
+    design = "the same problems" if comparison.paired else "different problems"
+    sentences = [f"{comparison_name(comparison)}, on {design} ({tokens.problems})."]
+    limited = {"tokens": tokens, "accuracy": accuracy} if comparison.token_limit else {}
     if limited:
         amounts = [amount(test, name) for name, test in limited.items() if test.significant]
         sentences.append(
             "Their token limits differ, so their full lengths and accuracies cannot be compared. "
-            f"With all traces cut off at {one.token_limit:,.0f} tokens, "
+            f"With all traces cut off at {comparison.token_limit:,.0f} tokens, "
             + (f"they differ by {listed(amounts)}." if amounts else "neither is shown to differ.")
         )
     if _firm(tokens):
         more = "longer" if (tokens.value or 0) > 0 else "shorter"
-        verb = "get" if isinstance(one, Trend) else "are"
-        sentences.append(f"Traces {verb} {more}: {amount(tokens, 'tokens')}{_lengths(one, stats)}.")
+        verb = "get" if isinstance(comparison, Trend) else "are"
+        sentences.append(
+            f"Traces {verb} {more}: {amount(tokens, 'tokens')}{_lengths(comparison, stats)}."
+        )
     if _firm(accuracy):
         fewer = f", on the {accuracy.problems} with grades" * (accuracy.problems < tokens.problems)
         sentences.append(f"Accuracy differs: {amount(accuracy, 'accuracy')}{fewer}.")
@@ -87,28 +97,28 @@ def _comparison(one: Contrast | Trend, topics: Topics, stats: Stats) -> str:
     alike += ["accuracy"] if accuracy.p is not None and not _firm(accuracy) else []
     alike = [] if limited else alike
     for topic, names in topics.items():
-        if found := list(_topic(one, topic, names)):
+        if found := list(_topic(comparison, topic, names)):
             sentences += found
-        elif any(one.differences[name].p is not None for name in names):
+        elif any(comparison.differences[name].p is not None for name in names):
             alike.append(topic)
     if alike:
         sentences.append(f"No difference is shown in {listed(alike, 'or')}.")
     return " ".join(sentences)
 
 
-def _lengths(one: Contrast | Trend, stats: Stats) -> str:
-    if not isinstance(one, Contrast):
+def _lengths(comparison: Contrast | Trend, stats: Stats) -> str:
+    if not isinstance(comparison, Contrast):
         return ""
     own, base = (
         next(cell.means["tokens"].value or 0 for cell in stats.table if cell.group == group)
-        for group in (one.group, one.baseline_group)
+        for group in (comparison.group, comparison.baseline_group)
     )
     # The test may be of fewer problems, or weigh them otherwise, than these means.
-    agrees = abs(own - base - (one.differences["tokens"].value or 0)) < 1
+    agrees = abs(own - base - (comparison.differences["tokens"].value or 0)) < 1
     return f" ({own:,.0f} against {base:,.0f})" if agrees else ""
 
 
-def _topic(one: Differences, topic: str, names: Sequence[str]) -> Iterator[str]:
+def _topic(comparison: Differences, topic: str, names: Sequence[str]) -> Iterator[str]:
     """Say which of a topic's measures differ, and what is left of that at the same length."""
 
     def strongest(tests: dict[str, Test], firm: bool = True) -> list[str]:
@@ -119,21 +129,21 @@ def _topic(one: Differences, topic: str, names: Sequence[str]) -> Iterator[str]:
         shown = [f"{in_text(name)} {amount(tests[name], name)}" for name in found[:SHOWN_MEASURES]]
         return listed(shown + [f"{len(found) - len(shown)} more"] * (len(found) > len(shown)))
 
-    plain, adjusted = strongest(one.differences), strongest(one.adjusted)
-    testable = [name for name in plain if one.adjusted[name].p is not None]
+    plain, adjusted = strongest(comparison.differences), strongest(comparison.adjusted)
+    testable = [name for name in plain if comparison.adjusted[name].p is not None]
     if plain:
-        yield f"They differ in {topic}: {amounts(plain, one.differences)}."
+        yield f"They differ in {topic}: {amounts(plain, comparison.differences)}."
     if adjusted:
         opening = "At the same length" if plain else f"They differ in {topic} at the same length"
-        yield f"{opening}: {amounts(adjusted, one.adjusted)}."
-    elif unsure := strongest(one.adjusted, firm=False):
-        note = firmness(one.adjusted[unsure[0]])
-        yield f"At the same length: {amounts(unsure[:1], one.adjusted)}. {note}"
+        yield f"{opening}: {amounts(adjusted, comparison.adjusted)}."
+    elif unsure := strongest(comparison.adjusted, firm=False):
+        note = firmness(comparison.adjusted[unsure[0]])
+        yield f"At the same length: {amounts(unsure[:1], comparison.adjusted)}. {note}"
     elif testable:
-        left = amounts(testable[:1], one.adjusted)
+        left = amounts(testable[:1], comparison.adjusted)
         yield f"At the same length, none of that is significant ({left})."
     elif plain:
-        yield f"There is no test of that at the same length: {one.adjusted[plain[0]].reason}."
-    elif unsure := strongest(one.differences, firm=False):
-        test = one.differences[unsure[0]]
-        yield f"In {topic}: {amounts(unsure[:1], one.differences)}. {firmness(test)}"
+        yield f"There is no test of that at the same length: {comparison.adjusted[plain[0]].reason}."
+    elif unsure := strongest(comparison.differences, firm=False):
+        test = comparison.differences[unsure[0]]
+        yield f"In {topic}: {amounts(unsure[:1], comparison.differences)}. {firmness(test)}"
