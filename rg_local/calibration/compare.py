@@ -29,7 +29,9 @@ def compare(one: Run, other: Run) -> Comparison:
         unmatched=len(first) + len(second) - 2 * len(shared),
         same_steps=sum(x.starts == y.starts for x, y in zip(a, b, strict=True)),
         agreement=_agreement(a, b),
-        blind=_agreement([_blind(s, rng) for s in a], [_blind(s, rng) for s in b]),
+        blind=_agreement(
+            [_random_baseline(s, rng) for s in a], [_random_baseline(s, rng) for s in b]
+        ),
     )
 
 
@@ -38,7 +40,7 @@ def _agreement(a: list[Sketch], b: list[Sketch]) -> dict[str, Estimate]:
     return {"boundary_f1": boundaries, **edge_agreement(a, b), **metric_agreement(a, b)}
 
 
-def _blind(sketch: Sketch, rng: np.random.Generator) -> Sketch:
+def _random_baseline(sketch: Sketch, rng: np.random.Generator) -> Sketch:
     """As many steps, placed at random, each linked to the next two."""
     steps = len(sketch.starts)
     starts = rng.choice(np.arange(1, sketch.units), steps - 1, replace=False).tolist()

@@ -39,7 +39,7 @@ class Sentence(BaseModel):
     label: Label
 
 
-class _Row(BaseModel, coerce_numbers_to_str=True):
+class _LabelRow(BaseModel, coerce_numbers_to_str=True):
     id: str | None = None
     question: str | None = None
     reasoning: str
@@ -94,7 +94,7 @@ def read_labels(path: Path) -> list[Labelled]:
         try:
             if isinstance(row, BrokenRow):
                 raise TraceError(row.problem)
-            found.append(_labelled(_Row.model_validate(clean(row)), len(found)))
+            found.append(_labelled(_LabelRow.model_validate(clean(row)), len(found)))
         except (TraceError, ValidationError) as error:
             problem = describe_invalid(error) if isinstance(error, ValidationError) else error
             raise RgLocalError(
@@ -129,7 +129,7 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
         yield f"{path}, {row.place or 'line 1'}", row if isinstance(row, BrokenRow) else row.data
 
 
-def _labelled(row: _Row, position: int) -> Labelled:
+def _labelled(row: _LabelRow, position: int) -> Labelled:
     # Labels count over this plain split, so think tags and the like are left where they are.
     spans: list[tuple[int, int]] = []
     unit_of, offset = {}, 0

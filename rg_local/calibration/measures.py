@@ -124,7 +124,7 @@ def metric_pairs(
 def correlations_given_steps(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Estimate]:
     """Each metric's partial correlation with the labelled graph's, over traces.
 
-    Metrics follow the step count so closely that even a blind rule's correlate with the labels'.
+    Metrics follow the step count so closely that even a fixed chain's correlate with the labels'.
     This is what remains once a smooth function of the step count is regressed out of both.
     """
     steps = [len(edges) for edges in true]
@@ -163,5 +163,5 @@ def boundary_precision(starts: Sequence[Sequence[int]], true: Sequence[set[int] 
 
 
 def chain(steps: int, reach: int) -> Edges:
-    """The blind baseline's graph, in which each step supports the next `reach` steps."""
+    """The baseline's graph, in which each step supports the next `reach` steps."""
     return np.tril(np.triu(np.ones((steps, steps), dtype=np.int64), 1), reach)

@@ -18,28 +18,28 @@ _CONTRADICTING = {"validate:attack", "reflect:negative", "plan:backtrack"}
 _NEITHER = {"reflect:uncertain"}
 
 
-class _Node(BaseModel):
+class _FlowNode(BaseModel):
     id: str
     start: NonNegativeInt
     source: str
 
 
-class _Edge(BaseModel):
+class _FlowEdge(BaseModel):
     source_node_id: str
     dest_node_id: str
     label: str
 
 
-class _Text(BaseModel):
+class _FlowText(BaseModel):
     question: str
     response: str
 
 
-class _Document(BaseModel):
+class _FlowDocument(BaseModel):
     doc_id: str
-    raw_text: _Text
-    nodes: list[_Node]
-    edges: list[_Edge]
+    raw_text: _FlowText
+    nodes: list[_FlowNode]
+    edges: list[_FlowEdge]
 
 
 def documents_in(path: Path) -> list[Path]:
@@ -60,7 +60,7 @@ def label_rows(files: list[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Yield each file with its content as a row of our own labels."""
     for file in files:
         try:
-            document = _Document.model_validate(json.loads(file.read_bytes()))
+            document = _FlowDocument.model_validate(json.loads(file.read_bytes()))
             yield file, _row(document)
         except (OSError, ValueError) as error:
             problem = describe_invalid(error) if isinstance(error, ValidationError) else error
@@ -70,7 +70,7 @@ def label_rows(files: list[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
             ) from None
 
 
-def _row(document: _Document) -> dict[str, Any]:
+def _row(document: _FlowDocument) -> dict[str, Any]:
     """A link joins the paragraphs in which its nodes begin. The question's nodes are dropped."""
     response = document.raw_text.response
     paragraphs = response.split("\n\n")

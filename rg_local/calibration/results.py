@@ -32,15 +32,15 @@ class Beside(Record):
             mark = "*" if group.fitted_on else ""
             for name in ("edge_f1", "far_f1", "contradiction_f1"):
                 own, other = group.judge[name], group.other[name]
-                blind = _number(max(rule.value or 0 for rule in own.baselines.values()))
+                baseline = _number(max(rule.value or 0 for rule in own.baselines.values()))
                 cells = f"{len(group.ids)}{mark}", _shown(own.judge), _shown(other.judge) + mark
-                rows.append((_title(name), *cells, blind))
+                rows.append((_title(name), *cells, baseline))
         note = f"* {self.judge} was fitted on these traces, which flatters its scores."
         return _table(rows) + (f"\n{note}" if any(g.fitted_on for g in self.groups) else "")
 
 
 class Calibration(Printed):
-    """A judge's scores against labels, beside those of blind baselines."""
+    """A judge's scores against labels, beside those of baselines that ignore the text."""
 
     judge: str
     analysis: Analysis

@@ -9,10 +9,10 @@ from rg_local.statistics.results import Stats, Test
 from rg_local.statistics.wording import (
     amount,
     comparison_name,
-    firmness,
     group_name,
     in_text,
     number,
+    retest_summary,
 )
 
 MOST_FINDINGS = 200
@@ -81,7 +81,9 @@ def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str,
         if test and test.firmness and name not in mirrors:
             label, is_good = _GRADES[test.firmness]
             text += f" ({test.problems} problems)"
-            found.append({"label": label, "isGood": is_good, "text": text, "note": firmness(test)})
+            found.append(
+                {"label": label, "isGood": is_good, "text": text, "note": retest_summary(test)}
+            )
     if not found:
         return [{"label": "none", "isGood": None, "text": "No test is significant."}]
     return found[:MOST_FINDINGS]

@@ -18,7 +18,7 @@ NO_VOTE = -1
 SCORE = "score"
 """Stands for all measures together."""
 
-Marks = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 
 
 class Size(NamedTuple):
@@ -44,17 +44,17 @@ class Candidates:
     vote: Codes
     features: Floats
     """A column for each measure that is ranked by."""
-    luck: Floats
+    tie_breaker: Floats
     """A random number that breaks ties, since a file may list its right answers first."""
-    is_finished: Marks
-    """Whether any way of choosing may take it. A cut-off or looping trace is not."""
-    is_ranked: Marks
+    is_finished: Mask
+    """Whether any strategy may take it. A cut-off or looping trace is not."""
+    is_ranked: Mask
     """Whether it is finished and has the numbers that the selection ranks by."""
 
     def __len__(self) -> int:
         return len(self.position)
 
-    def where(self, holds: Marks) -> Self:
+    def where(self, holds: Mask) -> Self:
         """The candidates for which a condition holds, with their problems numbered anew."""
         kept = {field.name: getattr(self, field.name)[holds] for field in fields(self)}
         kept["problem"] = np.unique(kept["problem"], return_inverse=True)[1]
@@ -62,23 +62,23 @@ class Candidates:
 
     def ranks(self, scores: Floats) -> Codes:
         """Each trace's place within its problem, from 0 for the highest score. NaN comes last."""
-        order = np.lexsort((self.luck, -scores, self.problem))
+        order = np.lexsort((self.tie_breaker, -scores, self.problem))
         sizes = np.bincount(self.problem)
         ranks = np.empty(len(self), np.intp)
         ranks[order] = np.arange(len(self)) - np.repeat(sizes.cumsum() - sizes, sizes)
         return ranks
 
-    def best(self, scores: Floats, size: Size) -> Marks:
+    def best(self, scores: Floats, size: Size) -> Mask:
         """Mark the traces with the highest scores. One whose score is NaN is never taken."""
         if size.per_problem:
             kept = self.ranks(scores) < size.per_problem
         else:
             count = max(1, round((size.share or 1) * np.count_nonzero(self.is_ranked)))
             kept = np.zeros(len(self), bool)
-            kept[np.lexsort((self.luck, -scores))[:count]] = True
+            kept[np.lexsort((self.tie_breaker, -scores))[:count]] = True
         return np.asarray(kept & ~np.isnan(scores))
 
-    def chosen_by_lot(self, scores: Floats, kept: Marks, size: Size) -> int:
+    def count_ties(self, scores: Floats, kept: Mask, size: Size) -> int:
         """Count the kept traces that tie with one that was not kept."""
         pool = self.problem if size.per_problem else np.zeros(len(self), np.intp)
         best_left_out = np.full(pool.max() + 1, -np.inf)
@@ -114,9 +114,9 @@ def read_candidates(
             why_not = f"have no number for {names[0] if len(names) == 1 else 'any measure'}"
         left_out.update(filter(None, [why_not]))
         # From the row's content, so that the order of the rows changes no choice.
-        luck = int(digest([seed, row.content_hash])[:12], 16)
+        tie_breaker = int(digest([seed, row.content_hash])[:12], 16)
         labels = row.id, row.problem_id, (row.model, row.condition), row.vote
-        numbers = row.counted_correct, row.estimated_tokens, features, luck
+        numbers = row.counted_correct, row.estimated_tokens, features, tie_breaker
         found.append((position, *labels, *numbers, is_finished, why_not is None))
     columns.check([name for name in by if name != SCORE])
     if SCORE in by:
@@ -126,9 +126,19 @@ def read_candidates(
     notes = [f"{count} of {len(run)} traces {why}." for why, count in left_out.items()]
     if left_out.total() == len(run):
         raise RgLocalError(" ".join(["No trace is left to choose from.", *notes, *run.cautions()]))
-    positions, ids, problems, origins, votes, correct, tokens, table, lots, finished, ranked = zip(
-        *found, strict=True
-    )
+    (
+        positions,
+        ids,
+        problems,
+        origins,
+        votes,
+        correct,
+        tokens,
+        table,
+        tie_breakers,
+        finished,
+        ranked,
+    ) = zip(*found, strict=True)
     candidates = Candidates(
         position=np.array(positions),
         id=np.array(ids, dtype=object),
@@ -138,7 +148,7 @@ def read_candidates(
         tokens=np.array(tokens, dtype=float),
         vote=np.where([vote is None for vote in votes], NO_VOTE, codes_of(votes)),
         features=np.array(table, dtype=float),
-        luck=np.array(lots, dtype=float),
+        tie_breaker=np.array(tie_breakers, dtype=float),
         is_finished=np.array(finished),
         is_ranked=np.array(ranked),
     )

@@ -1,4 +1,4 @@
-"""Measures a selection against the ways to choose that need no graph."""
+"""Measures a selection against the strategies that need no graph."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from rg_local.selection.candidates import Candidates, Size
 from rg_local.selection.outcome import Selected
-from rg_local.selection.ways import Tally, Ways
+from rg_local.selection.strategies import Strategies, Tally
 from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, error_of_sum, holm, t_test
 from rg_local.statistics.observations import Floats
 from rg_local.statistics.results import FEWEST_FOR_CLAIM, Interval, Test
@@ -31,33 +31,37 @@ def evaluated(
     seed: int,
 ) -> Selected:
     """Add the accuracies and the findings. `permuted` comes with a fitted score, from `Scorer`."""
-    ways, bootstrap = Ways(candidates, size), Bootstrap(DRAWS, seed)
-    tallies = {"selected": ways.of_best(scores)}
-    # The grade of what was kept may be unknown. Then no way is scored on that problem.
+    strategies, bootstrap = Strategies(candidates, size), Bootstrap(DRAWS, seed)
+    tallies = {"selected": strategies.of_best(scores)}
+    # The grade of what was kept may be unknown. Then no strategy is scored on that problem.
     is_graded = np.bincount(candidates.problem, ~np.isnan(candidates.correct)) > 0
     scored = tallies["selected"][1] > 0 if size.per_problem else is_graded
     if not tallies["selected"][1].any():
         return selected.model_copy(update={"accuracy": {"selected": Interval()}})
-    if ways.can_vote:
-        tallies["weighted_vote"] = ways.of_vote(scores if permuted else ways.rank_weights(scores))
-    lengths = {"shortest": ways.finished(-candidates.tokens)}
-    lengths["longest"] = ways.finished(candidates.tokens)
+    if strategies.can_vote:
+        tallies["weighted_vote"] = strategies.of_vote(
+            scores if permuted else strategies.rank_weights(scores)
+        )
+    lengths = {"shortest": strategies.finished(-candidates.tokens)}
+    lengths["longest"] = strategies.finished(candidates.tokens)
     if any(size):
-        tallies["random"] = ways.of_weights(candidates.is_finished)
-        tallies |= {name: ways.of_best(values) for name, values in lengths.items()}
-        if ways.can_vote:
-            tallies["majority_vote"] = ways.of_vote(ways.finished(np.ones(len(candidates))))
+        tallies["random"] = strategies.of_weights(candidates.is_finished)
+        tallies |= {name: strategies.of_best(values) for name, values in lengths.items()}
+        if strategies.can_vote:
+            tallies["majority_vote"] = strategies.of_vote(
+                strategies.finished(np.ones(len(candidates)))
+            )
         best = np.nan_to_num(candidates.correct, nan=-1)
-        tallies["best_possible"] = ways.of_best(ways.finished(best))
+        tallies["best_possible"] = strategies.of_best(strategies.finished(best))
     tallies = {name: (right[scored], graded[scored]) for name, (right, graded) in tallies.items()}
 
-    of_fit = _errors_of_fitting(ways, permuted) if permuted else {}
+    of_fit = _errors_of_fitting(strategies, permuted) if permuted else {}
     gains = {
         name: _gain(tallies["selected"], tallies[name], of_fit.get("selected", 0))
         for name in _BASELINES
         if name in tallies
     }
-    if ways.can_vote:
+    if strategies.can_vote:
         votes = tallies["weighted_vote"], tallies["majority_vote"]
         gains["vote"] = _gain(*votes, of_fit.get("weighted_vote", 0))
     corrected = zip(gains.items(), holm([test.p for test in gains.values()]), strict=True)
@@ -71,21 +75,23 @@ def evaluated(
         "weighted_vote_gain": gains.pop("vote", None),
         "gain": gains,
         "auroc": {
-            name: _mean(ways.aurocs(values), of_fit.get(name, 0))
+            name: _mean(strategies.aurocs(values), of_fit.get(name, 0))
             for name, values in ({"score": scores} | lengths).items()
             if any(size)
         },
     }
     selected = selected.model_copy(update=found)
     findings = list(_findings(selected))
-    if size.per_problem and not ways.can_vote:
+    if size.per_problem and not strategies.can_vote:
         findings.append(
             "There is no vote, which needs three traces of a problem, and answers that can be read."
         )
     return selected.model_copy(update={"findings": findings})
 
 
-def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) -> dict[str, float]:
+def _errors_of_fitting(
+    strategies: Strategies, permuted: Iterable[tuple[Floats, Floats]]
+) -> dict[str, float]:
     """Measure the variation that fitting adds, and that resampling the problems cannot see.
 
     Each problem helps to fit the score of the others, so their outcomes are not independent.
@@ -93,9 +99,12 @@ def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) ->
     """
 
     def estimates(scores: Floats) -> list[float]:
-        own = [ways.of_best(scores), *([ways.of_vote(scores)] if ways.can_vote else [])]
+        own = [
+            strategies.of_best(scores),
+            *([strategies.of_vote(scores)] if strategies.can_vote else []),
+        ]
         shares = [right.sum() / max(graded.sum(), 1) for right, graded in own]
-        aurocs = ways.aurocs(scores)
+        aurocs = strategies.aurocs(scores)
         return [shares[0], shares[-1], aurocs.mean() if len(aurocs) else 0]
 
     draws = np.array([[estimates(scores) for scores in pair] for pair in permuted])
@@ -106,8 +115,8 @@ def _errors_of_fitting(ways: Ways, permuted: Iterable[tuple[Floats, Floats]]) ->
     return dict(zip(("selected", "weighted_vote", "score"), errors, strict=True))
 
 
-def _accuracy(way: Tally, bootstrap: Bootstrap) -> Interval:
-    right, graded = (counts[way[1] > 0].round(9) for counts in way)
+def _accuracy(tally: Tally, bootstrap: Bootstrap) -> Interval:
+    right, graded = (counts[tally[1] > 0].round(9) for counts in tally)
     if np.allclose(graded, 1) and not np.isin(right, (0, 1)).all():
         # A mean of several traces varies less than one trace would, which Wilson's cannot know.
         return _mean(right, 0)

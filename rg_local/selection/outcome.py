@@ -30,7 +30,7 @@ class Selected(Printed):
     """The rest is measured on all problems but those whose kept traces have no grade."""
     accuracy: dict[str, Interval] = {}
     gain: dict[str, Test] = {}
-    """This selection's accuracy minus each other way's, on the same problems."""
+    """This selection's accuracy minus each other strategy's, on the same problems."""
     weighted_vote_gain: Test | None = None
     """Over the majority vote."""
     auroc: dict[str, Interval] = {}

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from rg_local.selection.candidates import Candidates, Marks
+from rg_local.selection.candidates import Candidates, Mask
 from rg_local.statistics.bootstrap import FEWEST_FOR_TEST
 from rg_local.statistics.controls import centred
 from rg_local.statistics.observations import Codes, Floats
-from rg_local.statistics.prediction import FOLDS, filled
+from rg_local.statistics.prediction import FOLDS, imputed
 from rg_local.util.errors import RgLocalError
 
 INVERSE_PENALTY = 0.1
@@ -29,9 +29,9 @@ class Scorer:
     right: Floats
     pools: Codes
     """The traces that are compared with each other: those of one problem, or all."""
-    can_teach: Marks
+    is_trainable: Mask
     folds: Codes
-    is_ranked: Marks
+    is_ranked: Mask
     """Which of all candidates the other arrays are about."""
 
     @classmethod
@@ -42,7 +42,7 @@ class Scorer:
         """
         ranked = candidates.where(candidates.is_ranked)
         problems, right = ranked.problem, ranked.correct
-        columns = [filled(_tamed(column)) for column in ranked.features.T]
+        columns = [imputed(_log_if_count(column)) for column in ranked.features.T]
         has_right, has_wrong = (np.bincount(problems, right == value) > 0 for value in (1, 0))
         if within_problem:
             columns = [centred(column, problems) for column in columns]
@@ -55,20 +55,20 @@ class Scorer:
                 f"problems with {which}, and has {count}. Rank by one measure."
             )
         # Dealt out in turn within each kind of problem, so that every fold leaves both outcomes.
-        lots = np.random.default_rng(seed).random(len(has_right))
-        order = np.lexsort((lots, has_right, has_wrong))
+        tie_breakers = np.random.default_rng(seed).random(len(has_right))
+        order = np.lexsort((tie_breakers, has_right, has_wrong))
         return cls(
             features=np.column_stack(columns),
             right=right,
             pools=problems if within_problem else np.zeros(len(ranked), np.intp),
-            can_teach=(has_right | has_wrong)[problems] & ~np.isnan(right),
+            is_trainable=(has_right | has_wrong)[problems] & ~np.isnan(right),
             folds=(np.argsort(order) % FOLDS)[problems],
             is_ranked=candidates.is_ranked,
         )
 
-    def _splits(self) -> Iterator[tuple[Marks, Marks]]:
+    def _splits(self) -> Iterator[tuple[Mask, Mask]]:
         return (
-            (self.can_teach & (self.folds != k), self.folds == k) for k in np.unique(self.folds)
+            (self.is_trainable & (self.folds != k), self.folds == k) for k in np.unique(self.folds)
         )
 
     def _for_all(self, scores: Floats) -> Floats:
@@ -114,7 +114,7 @@ class Scorer:
             yield self._for_all(refitted), self._for_all(refitted[shuffle()])
 
 
-def _tamed(values: Floats) -> Floats:
+def _log_if_count(values: Floats) -> Floats:
     """Take the logarithm of a count or a length, whose largest values would otherwise decide."""
     known = values[~np.isnan(values)]
     return np.log1p(values) if len(known) and known.min() >= 0 and known.max() > 10 else values

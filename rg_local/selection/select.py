@@ -9,7 +9,7 @@ import numpy as np
 from rg_local.results.columns import Filter, as_names
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.run import Run, as_run
-from rg_local.selection.candidates import SCORE, Candidates, Marks, Size, read_candidates
+from rg_local.selection.candidates import SCORE, Candidates, Mask, Size, read_candidates
 from rg_local.selection.outcome import Selected
 from rg_local.selection.writing import FORMATS, Writer, preference_pairs
 from rg_local.statistics.observations import Floats
@@ -62,7 +62,7 @@ def select(
     selected = Selected(
         ids=candidates.id[kept].tolist(),
         candidates=int(candidates.is_ranked.sum()),
-        by_lot=candidates.chosen_by_lot(scores, kept, size),
+        by_lot=candidates.count_ties(scores, kept, size),
         rule=_rule(by, is_fitted, lowest, *size),
     )
     if not np.isnan(candidates.correct[candidates.is_finished]).all():
@@ -126,7 +126,7 @@ def _rule(
 
 
 def _cautions(
-    run: Run, candidates: Candidates, kept: Marks, used: Sequence[str], per_problem: int | None
+    run: Run, candidates: Candidates, kept: Mask, used: Sequence[str], per_problem: int | None
 ) -> list[str]:
     notes, sizes = [], np.bincount(candidates.problem)
     is_ungraded = np.isnan(candidates.correct)

@@ -18,7 +18,7 @@ def association(
 ) -> Test:
     """Estimate the change in accuracy for one standard deviation more of a measure."""
     data = usable(data, name, needs_graph or kind != "unadjusted")
-    scale = spread(data, name)
+    scale = within_group_sd(data, name)
     if kind == "within_problem":
         data = with_both_outcomes(data)
     n, count = len(data), data.problems
@@ -71,7 +71,7 @@ def too_few(data: Observations) -> str | None:
     )
 
 
-def spread(data: Observations, name: str) -> float | None:
+def within_group_sd(data: Observations, name: str) -> float | None:
     """Return a measure's standard deviation within groups."""
     return float(centred(_measure(data, name), data.numbered("stratum")).std()) if data else None
 

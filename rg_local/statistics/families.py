@@ -9,14 +9,14 @@ from rg_local.results.measures import Measure
 from rg_local.statistics.bootstrap import FEWEST_FOR_TEST, holm
 from rg_local.statistics.controls import Controls
 from rg_local.statistics.observations import Floats, Observations
-from rg_local.statistics.results import LEVEL, Firmness, Test
+from rg_local.statistics.results import LEVEL, Robustness, Test
 
 Variants = Mapping[str, Mapping[str, Floats]]
 """Other values of the measures that read the edges, by a name such as "the attention judge"."""
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedTest:
     """One test of one measure, which can be run on any version of the data."""
 
     family: Hashable
@@ -39,7 +39,7 @@ class Tester:
     variants: Callable[[], Variants] = dict
     """Called only once a graph has a finding, since reading another judge's graphs takes time."""
 
-    def run(self, plan: Mapping[Hashable, Planned]) -> dict[Hashable, Test]:
+    def run(self, plan: Mapping[Hashable, PlannedTest]) -> dict[Hashable, Test]:
         """Run the tests, and set `p_holm` and, where that is significant, `firmness`."""
         tests = {
             key: planned.run(self.data, planned.name, self.controls)
@@ -57,7 +57,7 @@ class Tester:
                     tests[key] = self._retested(tests[key], plan[key], others)
         return tests
 
-    def _retested(self, test: Test, planned: Planned, other_p: list[float | None]) -> Test:
+    def _retested(self, test: Test, planned: PlannedTest, other_p: list[float | None]) -> Test:
         def holds(data: Observations, controls: Controls = self.controls) -> bool | None:
             """None if no test can be made."""
             again = planned.run(data, planned.name, controls)
@@ -82,13 +82,13 @@ class Tester:
                 # Its step counts differ, so the cached projections do not apply.
                 controls = Controls(self.controls.bootstrap)
                 retests[label] = holds(other, controls) if holds(common) else None
-        firmness: Firmness = "firm"
+        robustness: Robustness = "firm"
         if test.problems < planned.fewest_problems:
-            firmness = "too_few_problems"
+            robustness = "too_few_problems"
         elif planned.rests_on_limit:
-            firmness = "token_limit"
+            robustness = "token_limit"
         elif False in retests.values():
-            firmness = "fragile"
+            robustness = "fragile"
         elif planned.controls_length and measure and measure.topic == "structure":
-            firmness = "firm" if holds(self.data, self.controls.with_wait_rate) else "wait_rate"
-        return test.model_copy(update={"firmness": firmness, "retests": retests})
+            robustness = "firm" if holds(self.data, self.controls.with_wait_rate) else "wait_rate"
+        return test.model_copy(update={"firmness": robustness, "retests": retests})

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from rg_local.results.measures import Measure
-from rg_local.statistics.associations import Kind, association, spread, usable
+from rg_local.statistics.associations import Kind, association, usable, within_group_sd
 from rg_local.statistics.contrasts import GroupComparison
-from rg_local.statistics.families import Planned, Tester
+from rg_local.statistics.families import PlannedTest, Tester
 from rg_local.statistics.groups import FEWEST_FOR_TREND, Grouping, GroupPair
 from rg_local.statistics.observations import CORE, LENGTH, STRUCTURE
 from rg_local.statistics.results import FEWEST_FOR_CLAIM, Association, Contrast, Test, Trend
@@ -28,8 +28,8 @@ def associate(tester: Tester) -> dict[str, Association]:
     kinds: tuple[Kind, ...] = ("unadjusted", "adjusted", "within_problem")
     # Both length-controlled tests form one family, so that asking twice does not inflate the false
     # positive rate.
-    plan: dict[Hashable, Planned] = {
-        (name, kind): Planned(
+    plan: dict[Hashable, PlannedTest] = {
+        (name, kind): PlannedTest(
             family=(name in CORE, kind == "unadjusted"),
             name=name,
             run=partial(association, kind, needs_graph=name not in of_input),
@@ -43,7 +43,7 @@ def associate(tester: Tester) -> dict[str, Association]:
     tests = tester.run(plan) | {(name, kind): _BY_DEFINITION for name in by_gold for kind in kinds}
     return {
         name: Association(
-            sd=spread(usable(tester.data, name, name not in of_input), name),
+            sd=within_group_sd(usable(tester.data, name, name not in of_input), name),
             unadjusted=tests[name, "unadjusted"],
             adjusted=tests.get((name, "adjusted")),
             within_problem=tests.get((name, "within_problem")),
@@ -64,17 +64,17 @@ def _compare(tester: Tester, sets: Sequence[Sequence[int]]) -> list[dict[str, An
     def family(name: str) -> str:
         return "paper" if name in STRUCTURE else "extra" if name in extra else name
 
-    plan: dict[Hashable, Planned] = {}
+    plan: dict[Hashable, PlannedTest] = {}
     for index, comparison in enumerate(comparisons):
         limited = () if comparison.limit is None else ("tokens", "accuracy")
         plan |= {
-            (index, n, False): Planned(
+            (index, n, False): PlannedTest(
                 (family(n), False), n, comparison.plain, rests_on_limit=n in limited
             )
             for n in plain
         }
         plan |= {
-            (index, n, True): Planned((family(n), True), n, comparison.adjusted, True)
+            (index, n, True): PlannedTest((family(n), True), n, comparison.adjusted, True)
             for n in adjusted
         }
     tests = tester.run(plan)

@@ -50,7 +50,7 @@ def predict(
 
     found: dict[str, Floats] = {}
     for label, names in added.items():
-        columns = [*length.T, *(filled(data[name]) for name in names)]
+        columns = [*length.T, *(imputed(data[name]) for name in names)]
         own = np.column_stack([centred(column, groups) for column in columns])
         features, scores = np.column_stack([strata, own]), np.empty(len(data))
         for train, test in folds:
@@ -76,7 +76,7 @@ def predict(
     }
 
 
-def filled(values: Floats) -> Floats:
+def imputed(values: Floats) -> Floats:
     """Standardise a feature, and give the mean to the traces that lack it."""
     known = ~np.isnan(values)
     return standardized(np.where(known, values, values[known].mean() if known.any() else 0))

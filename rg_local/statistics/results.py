@@ -12,7 +12,7 @@ FEWEST_FOR_CLAIM = 20
 FEWEST_GROUPS = 6
 """The fewest groups for a correlation over them to get a p-value and a table."""
 
-Firmness = Literal["firm", "fragile", "wait_rate", "too_few_problems", "token_limit"]
+Robustness = Literal["firm", "fragile", "wait_rate", "too_few_problems", "token_limit"]
 Named = dict[str, str | None]
 """A group's value in each of the columns that the run is grouped by."""
 
@@ -34,7 +34,7 @@ class Test(Interval):
     """The p-value after Holm's correction for the other tests of its table."""
     reason: str | None = None
     """Why there is no test."""
-    firmness: Firmness | None = None
+    firmness: Robustness | None = None
     """For a significant test: `firm`, or else why nothing is claimed."""
     retests: dict[str, bool | None] = {}
     """Whether it stays significant at other thresholds and with other judges. Null if unknown."""

@@ -91,7 +91,7 @@ def amount(test: Test, measure: str) -> str:
     return number(test.value, measure, signed=True) + unit
 
 
-def firmness(test: Test) -> str:
+def retest_summary(test: Test) -> str:
     """Say how a significant test fared when it was tried again."""
     failed = [label(name) for name, held in test.retests.items() if held is False]
     if test.firmness == "fragile":

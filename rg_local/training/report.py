@@ -1,4 +1,4 @@
-"""Sets out a judge's scores as tables, beside those of the best blind rule."""
+"""Sets out a judge's scores as tables, beside those of the best baseline that ignores the text."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

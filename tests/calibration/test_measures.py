@@ -71,7 +71,7 @@ def test_verdicts():
     assert score_edges(lucky, true)["edge_f1"].verdict == "not shown to be better"
 
 
-def test_no_blind_rule_is_called_better():
+def test_no_chain_baseline_is_called_better():
     true = [measures.chain(12, 4)] * 6
     scores = score_edges([measures.chain(12, 3)] * 6, true)
     assert (scores["far_f1"].verdict, scores["far_f1"].baselines["next 4"].value) == (
@@ -135,6 +135,6 @@ def test_a_correlation_counts_only_what_the_step_count_does_not_explain():
     found = measures.correlations_given_steps(unrelated, true)["exploration_density"]
     assert found.low < 0 < found.high
     assert measures.correlations_given_steps(true, true)["linearity"].value == pytest.approx(1)
-    blind = measures.correlations_given_steps([measures.chain(k, 2) for k in sizes], true)
-    assert blind["exploration_density"].value is None and blind["branching_ratio"].value is None
+    chains = measures.correlations_given_steps([measures.chain(k, 2) for k in sizes], true)
+    assert chains["exploration_density"].value is None and chains["branching_ratio"].value is None
     assert measures.correlations_given_steps(true[:9], true[:9])["linearity"].value is None

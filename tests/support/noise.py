@@ -24,7 +24,7 @@ def noise_selection(seed, problems=30, samples=6, features=20, share=None):
         # Wrong traces agree with each other, so a vote is no better than random choice.
         vote=right.astype(int),
         features=random.normal(size=(count, features)),
-        luck=random.random(count),
+        tie_breaker=random.random(count),
         is_finished=np.ones(count, bool),
         is_ranked=np.ones(count, bool),
     )

@@ -10,7 +10,7 @@ from rg_local.judges.learned.evidence import Evidence
 from rg_local.judges.learned.network import Layer, Network
 from rg_local.judges.learned.predict import step_edges, step_starts
 from rg_local.judges.learned.weights import Weights
-from rg_local.training import language_model, stages
+from rg_local.training import judges, language_model
 from rg_local.training.examples import FOLDS, assign_folds, read_examples, set_aside
 from rg_local.training.report import report
 from rg_local.training.training import Recipe, Rows, ensemble
@@ -88,9 +88,9 @@ def test_a_judge_with_attention_learns_planted_links(
     monkeypatch.setattr(language_model, "CANDIDATE", kept.model_copy(update={"name": tiny_model}))
     monkeypatch.setattr(language_model, "KEPT_HEADS", 2)
     for name in ("LINK", "EDGE", "SIGN"):
-        recipe = replace(getattr(stages, name), epochs=12, batch=128, learning_rate=0.01)
-        monkeypatch.setattr(stages, name, recipe)
-    monkeypatch.setattr(stages, "EDGE_MEMBERS", 1)
+        recipe = replace(getattr(judges, name), epochs=12, batch=128, learning_rate=0.01)
+        monkeypatch.setattr(judges, name, recipe)
+    monkeypatch.setattr(judges, "EDGE_MEMBERS", 1)
     messages = []
     read = language_model.read_all(examples, tmp_path, messages.append)
     language_model.read_all(examples, tmp_path, messages.append)
@@ -99,7 +99,7 @@ def test_a_judge_with_attention_learns_planted_links(
     model = kept.model_copy(update={"heads": heads})
     components = language_model.state_components(examples, read)
     extended = language_model.with_attention(examples, read, model)
-    fitted = stages.fit(extended, model, components, "Planted.", messages.append)
+    fitted = judges.fit(extended, model, components, "Planted.", messages.append)
     weights = Weights.model_validate_json(fitted.weights.model_dump_json())
     assert len(weights.language_model.heads) == 2
 

@@ -48,17 +48,17 @@ def lay_out(
     first_answer_step: int | None,
     dead_ends: Sequence[int],
 ) -> Backbone:
-    """Follow the surest support back from the answer, or with no answer from the last step."""
+    """Follow the strongest support back from the answer, or with no answer from the last step."""
     steps = range(len(kinds))
     goal = steps[-1] if first_answer_step is None else first_answer_step
     support = [edge for edge in edges if edge.relation == "support"]
     implied, reaches = _implied(support, len(steps))
     needed = [edge for edge in support if (edge.source, edge.target) not in implied]
     against = [edge for edge in edges if edge.relation == "contradict"]
-    anchors = [_surest(needed, step) or _surest(against, step) for step in steps]
+    anchors = [_strongest(needed, step) or _strongest(against, step) for step in steps]
 
     main = [goal]
-    while edge := _surest(needed, main[-1]):
+    while edge := _strongest(needed, main[-1]):
         main.append(edge.source)
 
     def role(step: int) -> Role:
@@ -83,7 +83,7 @@ def _implied(support: Sequence[Edge], steps: int) -> tuple[set[tuple[int, int]],
     return implied, reaches
 
 
-def _surest(edges: Sequence[Edge], target: int) -> Edge | None:
+def _strongest(edges: Sequence[Edge], target: int) -> Edge | None:
     into = (edge for edge in edges if edge.target == target)
     return max(into, key=lambda edge: (abs(edge.weight), edge.source), default=None)
 

@@ -44,21 +44,21 @@ class Map:
     """The edges beside the lanes: support to their left, and contradiction to the right."""
 
 
-def draw(shown: Map, kind: str) -> bytes:
+def draw(graph_map: Map, kind: str) -> bytes:
     """Render a map in the format svg, png or pdf."""
     # In SVG the text stays text, so the viewer's fonts can show any script.
     with styled(), matplotlib.rc_context({"svg.fonttype": "none"}):
-        return render(_figure(shown), kind)
+        return render(_figure(graph_map), kind)
 
 
 def _reach(edge: Edge) -> float:
     return float(0.1 * (edge.target - edge.source) ** 0.6)
 
 
-def _figure(shown: Map) -> Figure:
-    backbone, count = shown.backbone, len(shown.titles)
+def _figure(graph_map: Map) -> Figure:
+    backbone, count = graph_map.backbone, len(graph_map.titles)
     left, right = (
-        max((_reach(e) for e in shown.arcs if e.relation == relation), default=0) + 0.1
+        max((_reach(e) for e in graph_map.arcs if e.relation == relation), default=0) + 0.1
         for relation in ("support", "contradict")
     )
     start = LANE * (max([*backbone.lanes, *(route.lane for route in backbone.routes)]) + 0.7)
@@ -68,31 +68,34 @@ def _figure(shown: Map) -> Figure:
     axes = figure.add_axes((0, LEGEND / (height + LEGEND), 1, height / (height + LEGEND)))
     axes.set(xlim=(-left, end + right), ylim=(count - 0.45, -0.55))
     axes.set_axis_off()
-    for edge in shown.arcs:
+    for edge in graph_map.arcs:
         _arc(axes, edge, 0 if edge.relation == "support" else end)
     for route in backbone.routes:
         _route(axes, route, backbone)
     for step, role in enumerate(backbone.roles):
         axes.plot(LANE * backbone.lanes[step], step, **_DOTS[role])
-        _row(axes, shown, step, start, end)
-    keys = _keys(shown)
+        _row(axes, graph_map, step, start, end)
+    keys = _keys(graph_map)
     figure.legend(list(keys.values()), list(keys), loc="lower center", ncols=4, fontsize=6.5)
     return figure
 
 
-def _row(axes: Axes, shown: Map, step: int, start: float, end: float) -> None:
-    is_main, has_answer = shown.backbone.roles[step] == "main", step == shown.first_answer_step
+def _row(axes: Axes, graph_map: Map, step: int, start: float, end: float) -> None:
+    is_main, has_answer = (
+        graph_map.backbone.roles[step] == "main",
+        step == graph_map.first_answer_step,
+    )
     fill = ANSWER if has_answer else "#e4eff7" if is_main else "#f6f6f6"
     axes.add_patch(Rectangle((start, step - 0.44), end - start, 0.88, fc=fill))
     font: dict[str, Any] = {"va": "center_baseline", "size": 6.5}
     axes.text(start + NUMBER - 0.05, step, str(step + 1), ha="right", weight="bold", **font)
-    if kind := shown.kinds[step]:
+    if kind := graph_map.kinds[step]:
         axes.add_patch(
             Rectangle((start + NUMBER, step - 0.3), 0.05, 0.6, fc=BEHAVIOUR_COLOURS[kind])
         )
         axes.text(start + NUMBER + 0.08, step, kind, color=GREY, **font)
     room = TITLE_CHARACTERS - 16 * has_answer
-    title = textwrap.fill(shown.titles[step], room, max_lines=1, placeholder="...")
+    title = textwrap.fill(graph_map.titles[step], room, max_lines=1, placeholder="...")
     axes.text(start + NUMBER + KIND, step, title, **font)
     if has_answer:
         axes.text(end - 0.05, step, "★ first answer", ha="right", weight="bold", **font)
@@ -126,15 +129,15 @@ def _arc(axes: Axes, edge: Edge, x: float) -> None:
     axes.add_patch(Arc(centre, *size, theta1=turn, theta2=turn + 180, lw=width, **_line(edge)))
 
 
-def _keys(shown: Map) -> dict[str, Artist]:
-    backbone = shown.backbone
+def _keys(graph_map: Map) -> dict[str, Artist]:
+    backbone = graph_map.backbone
     keys: dict[str, Artist] = {
         name: Line2D([], [], linestyle="", **_DOTS[role])
         for role, name in ROLES.items()
         if role in backbone.roles
     }
-    drawn = [*shown.arcs, *(route.edge for route in backbone.routes)]
-    hidden = sum(edge not in shown.arcs for edge in backbone.implied)
+    drawn = [*graph_map.arcs, *(route.edge for route in backbone.routes)]
+    hidden = sum(edge not in graph_map.arcs for edge in backbone.implied)
     keys["Supports" + f" ({hidden} implied not shown)" * bool(hidden)] = Line2D([], [], c=SUPPORT)
     if any(edge.relation == "contradict" for edge in drawn):
         keys["Contradicted later"] = Line2D([], [], color=CONTRADICT, linestyle="--")

@@ -14,14 +14,14 @@ from rg_local.statistics.results import (
     Test,
     Verdict,
 )
-from rg_local.statistics.wording import firmness, in_text, interval, listed, p_value
+from rg_local.statistics.wording import in_text, interval, listed, p_value, retest_summary
 
 LARGE_EFFECT = 0.1
 """Data that cannot rule out ten points of accuracy for one SD say next to nothing."""
 
 
 @dataclass(frozen=True)
-class _Controlled:
+class _ControlledTest:
     name: str
     way: str
     test: Test
@@ -31,11 +31,13 @@ class _Controlled:
         return (
             f"At the same length, {self.way}, one SD more {in_text(self.name)} goes with "
             f"{interval(test, 'accuracy', True)} points of accuracy ({test.problems} problems, "
-            f"corrected p {p_value(test.p_holm)}). {firmness(test)}"
+            f"corrected p {p_value(test.p_holm)}). {retest_summary(test)}"
         ).strip()
 
 
-def _controlled(associations: Mapping[str, Association], names: Sequence[str]) -> list[_Controlled]:
+def _controlled(
+    associations: Mapping[str, Association], names: Sequence[str]
+) -> list[_ControlledTest]:
     """List the length-controlled tests that could be run."""
     found = []
     for name in names:
@@ -44,11 +46,11 @@ def _controlled(associations: Mapping[str, Association], names: Sequence[str]) -
             "across problems": association.adjusted,
             "within a problem": association.within_problem,
         }
-        found += [_Controlled(name, way, t) for way, t in ways.items() if t and t.p is not None]
+        found += [_ControlledTest(name, way, t) for way, t in ways.items() if t and t.p is not None]
     return found
 
 
-def _largest_plausible_effect(tests: Sequence[_Controlled]) -> float:
+def _largest_plausible_effect(tests: Sequence[_ControlledTest]) -> float:
     """Return the largest effect inside the intervals of the more precise comparison."""
     ends: dict[str, list[float]] = {}
     for result in tests:

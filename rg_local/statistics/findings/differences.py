@@ -7,9 +7,9 @@ from rg_local.statistics.results import Contrast, Differences, Stats, Test, Tren
 from rg_local.statistics.wording import (
     amount,
     comparison_name,
-    firmness,
     in_text,
     listed,
+    retest_summary,
 )
 
 SHOWN_COMPARISONS = 3
@@ -137,7 +137,7 @@ def _topic(comparison: Differences, topic: str, names: Sequence[str]) -> Iterato
         opening = "At the same length" if plain else f"They differ in {topic} at the same length"
         yield f"{opening}: {amounts(adjusted, comparison.adjusted)}."
     elif unsure := strongest(comparison.adjusted, firm=False):
-        note = firmness(comparison.adjusted[unsure[0]])
+        note = retest_summary(comparison.adjusted[unsure[0]])
         yield f"At the same length: {amounts(unsure[:1], comparison.adjusted)}. {note}"
     elif testable:
         left = amounts(testable[:1], comparison.adjusted)
@@ -146,4 +146,4 @@ def _topic(comparison: Differences, topic: str, names: Sequence[str]) -> Iterato
         yield f"There is no test of that at the same length: {comparison.adjusted[plain[0]].reason}."
     elif unsure := strongest(comparison.differences, firm=False):
         test = comparison.differences[unsure[0]]
-        yield f"In {topic}: {amounts(unsure[:1], comparison.differences)}. {firmness(test)}"
+        yield f"In {topic}: {amounts(unsure[:1], comparison.differences)}. {retest_summary(test)}"

@@ -1,4 +1,4 @@
-"""The ways to choose among a problem's traces, and how often each of them is right."""
+"""The strategies for choosing among a problem's traces, and how often each of them is right."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,25 +6,25 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from rg_local.selection.candidates import NO_VOTE, Candidates, Marks, Size
+from rg_local.selection.candidates import NO_VOTE, Candidates, Mask, Size
 from rg_local.statistics.observations import Codes, Floats
 
 Tally = tuple[Floats, Floats]
-"""For each problem: how much of what a way chose is right, and how much of it has a grade."""
+"""For each problem: how much of what a strategy chose is right, and how much of it has a grade."""
 
 
 @dataclass(frozen=True)
-class Ways:
+class Strategies:
     """Scores any choice among the candidates, on every problem."""
 
     candidates: Candidates
     size: Size
 
     @cached_property
-    def _is_graded(self) -> Marks:
+    def _is_graded(self) -> Mask:
         return ~np.isnan(self.candidates.correct)
 
-    def _sum(self, values: Floats | Marks) -> Floats:
+    def _sum(self, values: Floats | Mask) -> Floats:
         return np.bincount(self.candidates.problem, values).astype(float)
 
     def finished(self, values: Floats) -> Floats:
@@ -35,7 +35,7 @@ class Ways:
         """Tally the traces with the highest scores."""
         return self.of_weights(self.candidates.best(scores, self.size))
 
-    def of_weights(self, weights: Floats | Marks) -> Tally:
+    def of_weights(self, weights: Floats | Mask) -> Tally:
         """Tally a choice that gives each trace a weight."""
         right = self._sum(weights * np.nan_to_num(self.candidates.correct))
         graded = self._sum(weights * self._is_graded)

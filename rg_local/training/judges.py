@@ -1,6 +1,6 @@
-"""Fits a judge in stages: boundaries, links between units, edges between steps, and the decision.
+"""Fits a judge's parts: boundaries, links between units, edges between steps, and the decision.
 
-Each stage is trained on the earlier stages' predictions for problems that they did not see. The
+Each part is trained on the earlier parts' predictions for problems that they did not see. The
 same predictions give the cross-validated scores.
 """
 
@@ -62,7 +62,7 @@ def fit(
     credit: str,
     log: Callable[[str], None],
 ) -> Fitted:
-    """Fits all the stages of a judge."""
+    """Fits all the parts of a judge."""
     folds = assign_folds(examples)
     log("Fitting the boundaries.")
     boundary, step_cost, own_starts = fit_boundaries(examples, components)
