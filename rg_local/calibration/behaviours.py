@@ -67,9 +67,7 @@ def score_behaviours(found: Sequence[tuple[Labelled, Behaviours]], labeller: str
             side: offsets_in_reasoning(getattr(behaviours, side), labelled.trace.unit_spans)
             for side in ("starts", "ends")
         }
-        cuts = [
-            offset for sentence in labelled.behaviours for offset in (sentence.start, sentence.end)
-        ]
+        cuts = [offset for span in labelled.behaviours for offset in (span.start, span.end)]
         given = behaviours.model_copy(update=spans).kinds(cuts)[::2]
         own = np.zeros_like(confusion)
         for sentence, label in zip(labelled.behaviours, given, strict=True):

@@ -23,15 +23,14 @@ def compare(one: Run, other: Run) -> Comparison:
         raise RgLocalError("The two runs have no trace in common that has a graph in both.")
     a, b = [first[text] for text in shared], [second[text] for text in shared]
     rng = np.random.default_rng(0)
+    baselines = [[_random_baseline(sketch, rng) for sketch in side] for side in (a, b)]
     return Comparison(
         judges=[f"{r.judge} (analysis {r.analysis})" for r in (next(iter(one)), next(iter(other)))],
         traces=len(shared),
         unmatched=len(first) + len(second) - 2 * len(shared),
         same_steps=sum(x.starts == y.starts for x, y in zip(a, b, strict=True)),
         agreement=_agreement(a, b),
-        blind=_agreement(
-            [_random_baseline(s, rng) for s in a], [_random_baseline(s, rng) for s in b]
-        ),
+        blind=_agreement(*baselines),
     )
 
 

@@ -102,11 +102,10 @@ def read_labels(path: Path) -> list[Labelled]:
                 "`behaviours`. See docs/calibration.md."
             ) from None
     texts = Counter(labelled.trace.text_key for labelled in found)
-    if repeated := next(
-        (labelled for labelled in found if texts[labelled.trace.text_key] > 1), None
-    ):
+    repeated = [labelled.trace for labelled in found if texts[labelled.trace.text_key] > 1]
+    if repeated:
         raise RgLocalError(
-            f"{path} has the trace {one_line(repeated.trace.name)} more than once, which would "
+            f"{path} has the trace {one_line(repeated[0].name)} more than once, which would "
             "narrow the intervals falsely. Merge its labels into one row."
         )
     if not found:

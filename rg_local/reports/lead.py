@@ -81,9 +81,8 @@ def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str,
         if test and test.firmness and name not in mirrors:
             label, is_good = _GRADES[test.firmness]
             text += f" ({test.problems} problems)"
-            found.append(
-                {"label": label, "isGood": is_good, "text": text, "note": retest_summary(test)}
-            )
+            note = retest_summary(test)
+            found.append({"label": label, "isGood": is_good, "text": text, "note": note})
     if not found:
         return [{"label": "none", "isGood": None, "text": "No test is significant."}]
     return found[:MOST_FINDINGS]
@@ -91,12 +90,9 @@ def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str,
 
 def _tests(stats: Stats) -> Iterator[tuple[str, str, Test | None]]:
     """Length and accuracy as they are, and every other measure with length controlled for."""
-    for name, association in stats.associations.items():
-        ways = {
-            ", at the same length": association.adjusted,
-            ", within a problem": association.within_problem,
-        }
-        for way, test in (ways if association.adjusted else {"": association.unadjusted}).items():
+    for name, tests in stats.associations.items():
+        ways = {", at the same length": tests.adjusted, ", within a problem": tests.within_problem}
+        for way, test in (ways if tests.adjusted else {"": tests.unadjusted}).items():
             size = test and amount(test, "accuracy")
             yield name, f"One SD more {in_text(name)}{way}: {size} of accuracy", test
     for pair in stats.comparisons:

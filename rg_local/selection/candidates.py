@@ -90,9 +90,7 @@ def ranked_by(run: Run, by: Sequence[str]) -> list[str]:
     """The measures and columns that a user's names stand for."""
     if SCORE not in by:
         return list(by)
-    usable = [
-        measure.name for measure in run.measures if not (measure.uses_gold or measure.mirrors)
-    ]
+    usable = [m.name for m in run.measures if not (m.uses_gold or m.mirrors)]
     return as_names(["tokens", *usable, *(name for name in by if name != SCORE)])
 
 
@@ -126,19 +124,9 @@ def read_candidates(
     notes = [f"{count} of {len(run)} traces {why}." for why, count in left_out.items()]
     if left_out.total() == len(run):
         raise RgLocalError(" ".join(["No trace is left to choose from.", *notes, *run.cautions()]))
-    (
-        positions,
-        ids,
-        problems,
-        origins,
-        votes,
-        correct,
-        tokens,
-        table,
-        tie_breakers,
-        finished,
-        ranked,
-    ) = zip(*found, strict=True)
+    positions, ids, problems, origins, votes, correct, tokens, table, ties, finished, ranked = zip(
+        *found, strict=True
+    )
     candidates = Candidates(
         position=np.array(positions),
         id=np.array(ids, dtype=object),
@@ -148,7 +136,7 @@ def read_candidates(
         tokens=np.array(tokens, dtype=float),
         vote=np.where([vote is None for vote in votes], NO_VOTE, codes_of(votes)),
         features=np.array(table, dtype=float),
-        tie_breaker=np.array(tie_breakers, dtype=float),
+        tie_breaker=np.array(ties, dtype=float),
         is_finished=np.array(finished),
         is_ranked=np.array(ranked),
     )

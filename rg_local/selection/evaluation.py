@@ -39,18 +39,16 @@ def evaluated(
     if not tallies["selected"][1].any():
         return selected.model_copy(update={"accuracy": {"selected": Interval()}})
     if strategies.can_vote:
-        tallies["weighted_vote"] = strategies.of_vote(
-            scores if permuted else strategies.rank_weights(scores)
-        )
+        weights = scores if permuted else strategies.rank_weights(scores)
+        tallies["weighted_vote"] = strategies.of_vote(weights)
     lengths = {"shortest": strategies.finished(-candidates.tokens)}
     lengths["longest"] = strategies.finished(candidates.tokens)
     if any(size):
         tallies["random"] = strategies.of_weights(candidates.is_finished)
         tallies |= {name: strategies.of_best(values) for name, values in lengths.items()}
         if strategies.can_vote:
-            tallies["majority_vote"] = strategies.of_vote(
-                strategies.finished(np.ones(len(candidates)))
-            )
+            equal_weights = strategies.finished(np.ones(len(candidates)))
+            tallies["majority_vote"] = strategies.of_vote(equal_weights)
         best = np.nan_to_num(candidates.correct, nan=-1)
         tallies["best_possible"] = strategies.of_best(strategies.finished(best))
     tallies = {name: (right[scored], graded[scored]) for name, (right, graded) in tallies.items()}
@@ -99,13 +97,11 @@ def _errors_of_fitting(
     """
 
     def estimates(scores: Floats) -> list[float]:
-        own = [
-            strategies.of_best(scores),
-            *([strategies.of_vote(scores)] if strategies.can_vote else []),
-        ]
-        shares = [right.sum() / max(graded.sum(), 1) for right, graded in own]
+        best = strategies.of_best(scores)
+        vote = strategies.of_vote(scores) if strategies.can_vote else best
+        shares = [right.sum() / max(graded.sum(), 1) for right, graded in (best, vote)]
         aurocs = strategies.aurocs(scores)
-        return [shares[0], shares[-1], aurocs.mean() if len(aurocs) else 0]
+        return [*shares, aurocs.mean() if len(aurocs) else 0]
 
     draws = np.array([[estimates(scores) for scores in pair] for pair in permuted])
     refitted, shuffled = draws.var(axis=0)

@@ -41,12 +41,10 @@ class Tester:
 
     def run(self, plan: Mapping[Hashable, PlannedTest]) -> dict[Hashable, Test]:
         """Run the tests, and set `p_holm` and, where that is significant, `firmness`."""
-        tests = {
-            key: planned.run(self.data, planned.name, self.controls)
-            for key, planned in plan.items()
-        }
+        tests: dict[Hashable, Test] = {}
         families: dict[Hashable, list[Hashable]] = {}
         for key, planned in plan.items():
+            tests[key] = planned.run(self.data, planned.name, self.controls)
             families.setdefault(planned.family, []).append(key)
         for keys in families.values():
             p_values = [tests[key].p for key in keys]

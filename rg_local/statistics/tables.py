@@ -198,6 +198,7 @@ def _associations(stats: Stats) -> Table:
                 within,
             ]
         )
+    has_test = any(tests.unadjusted.p is not None for tests in stats.associations.values())
     return Table(
         "Association with correctness, trace by trace",
         "Points of accuracy for one SD more, with the model, the condition and the group always "
@@ -212,9 +213,7 @@ def _associations(stats: Stats) -> Table:
             "Also within a problem",
             "Problems with both outcomes",
         ],
-        rows
-        if any(association.unadjusted.p is not None for association in stats.associations.values())
-        else [],
+        rows if has_test else [],
         labels=1,
     )
 
@@ -243,7 +242,8 @@ def _reasons(tests: Iterable[Test | None]) -> str:
     return f" Where there is no test: {'; '.join(reasons[:SHOWN_REASONS])}." if reasons else ""
 
 
-def _difference(comparison: Differences, test: Test, name: str) -> str:
+def _difference(comparison: Differences, name: str, adjusted: bool = False) -> str:
+    test = (comparison.adjusted if adjusted else comparison.differences)[name]
     fewer = test.value is not None and test.problems < comparison.differences["tokens"].problems
     return tested(test, name) + (f" (n = {test.problems})" if fewer else "")
 
@@ -258,15 +258,17 @@ def _differences(stats: Stats, title: str, found: Sequence[Contrast | Trend]) ->
     if not all(comparison.paired for comparison in found):
         design += " If unpaired groups do share problems, name those with --field problem_id=NAME."
     names = ("accuracy", *CORE)
+    reasons = _reasons(comparison.differences[name] for comparison in found for name in CORE)
     yield Table(
         title,
-        f"{what} {design} {MARKS}{_reasons(comparison.differences[n] for comparison in found for n in CORE)}",
+        f"{what} {design} {MARKS}{reasons}",
         ["Comparison", "Problems", *map(heading, names)],
         [
             [
                 comparison_name(comparison),
-                f"{comparison.differences['tokens'].problems} {'paired' if comparison.paired else 'unpaired'}",
-                *(_difference(comparison, comparison.differences[name], name) for name in names),
+                f"{comparison.differences['tokens'].problems} "
+                + ("paired" if comparison.paired else "unpaired"),
+                *(_difference(comparison, name) for name in names),
             ]
             for comparison in found
         ],
@@ -280,7 +282,7 @@ def _differences(stats: Stats, title: str, found: Sequence[Contrast | Trend]) ->
         [
             [
                 comparison_name(comparison),
-                *(_difference(comparison, comparison.adjusted[n], n) for n in STRUCTURE),
+                *(_difference(comparison, name, adjusted=True) for name in STRUCTURE),
             ]
             for comparison in found
         ],
@@ -305,10 +307,7 @@ def _differences(stats: Stats, title: str, found: Sequence[Contrast | Trend]) ->
         ["Comparison", "Measure", "Length ignored", "Length controlled"],
         [
             [comparison_name(comparison), label(heading(name))]
-            + [
-                _difference(comparison, tests[name], name)
-                for tests in (comparison.differences, comparison.adjusted)
-            ]
+            + [_difference(comparison, name), _difference(comparison, name, adjusted=True)]
             for comparison, name in shown
         ],
         labels=2,

@@ -123,12 +123,11 @@ def comparison_name(comparison: Contrast | Trend) -> str:
         shared, levels = comparison.group, [label(level) for level in comparison.levels]
         text = f"{label(comparison.column)} from {levels[0]} to {levels[-1]}"
     else:
-        shared = {
-            name: v for name, v in comparison.group.items() if comparison.baseline_group[name] == v
-        }
+        first, second = comparison.group, comparison.baseline_group
+        shared = {name: value for name, value in first.items() if second[name] == value}
         own, baseline = (
             group_name({name: value for name, value in group.items() if name not in shared})
-            for group in (comparison.group, comparison.baseline_group)
+            for group in (first, second)
         )
         text = f"{own} against {baseline}"
     return f"{group_name(shared)}: {text}" if any(shared.values()) else text

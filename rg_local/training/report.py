@@ -56,9 +56,7 @@ def _cells(graphs: Sequence[ScoredGraph], decision: Decision) -> list[str]:
 
     def values(found: Sequence[np.ndarray]) -> dict[str, float]:
         pooled = edge_measures(found, true)
-        return {
-            name: np.nan if score.value is None else score.value for name, score in pooled.items()
-        }
+        return {name: np.nan if p.value is None else p.value for name, p in pooled.items()}
 
     judge = values([graph.found(decision) for graph in graphs])
     rules = [values([chain(len(t), reach) for t in true]) for reach in range(1, _LONGEST_REACH + 1)]

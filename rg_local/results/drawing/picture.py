@@ -81,10 +81,8 @@ def _figure(graph_map: Map) -> Figure:
 
 
 def _row(axes: Axes, graph_map: Map, step: int, start: float, end: float) -> None:
-    is_main, has_answer = (
-        graph_map.backbone.roles[step] == "main",
-        step == graph_map.first_answer_step,
-    )
+    is_main = graph_map.backbone.roles[step] == "main"
+    has_answer = step == graph_map.first_answer_step
     fill = ANSWER if has_answer else "#e4eff7" if is_main else "#f6f6f6"
     axes.add_patch(Rectangle((start, step - 0.44), end - start, 0.88, fc=fill))
     font: dict[str, Any] = {"va": "center_baseline", "size": 6.5}

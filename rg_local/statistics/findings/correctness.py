@@ -41,23 +41,25 @@ def _controlled(
     """List the length-controlled tests that could be run."""
     found = []
     for name in names:
-        association = associations[name]
-        ways = {
-            "across problems": association.adjusted,
-            "within a problem": association.within_problem,
-        }
+        tests = associations[name]
+        ways = {"across problems": tests.adjusted, "within a problem": tests.within_problem}
         found += [_ControlledTest(name, way, t) for way, t in ways.items() if t and t.p is not None]
     return found
+
+
+def _claims(tests: Sequence[_ControlledTest]) -> list[str]:
+    """Describe each test that is significant and has enough problems."""
+    no_claim = (None, "too_few_problems")
+    return [str(result) for result in tests if result.test.firmness not in no_claim]
 
 
 def _largest_plausible_effect(tests: Sequence[_ControlledTest]) -> float:
     """Return the largest effect inside the intervals of the more precise comparison."""
     ends: dict[str, list[float]] = {}
     for result in tests:
-        if result.test.problems >= FEWEST_FOR_CLAIM:
-            ends.setdefault(result.way, []).extend(
-                abs(e or 0) for e in (result.test.low, result.test.high)
-            )
+        test = result.test
+        if test.problems >= FEWEST_FOR_CLAIM:
+            ends.setdefault(result.way, []).extend(abs(end or 0) for end in (test.low, test.high))
     return min(map(max, ends.values()), default=math.inf)
 
 
@@ -102,10 +104,8 @@ def _structure(stats: Stats) -> Iterator[str]:
         reason = example.adjusted and example.adjusted.reason
         yield f"These data cannot tell whether structure matters beyond length: {reason}."
         return
-    problems, largest = (
-        max(result.test.problems for result in tests),
-        _largest_plausible_effect(tests),
-    )
+    problems = max(result.test.problems for result in tests)
+    largest = _largest_plausible_effect(tests)
     if stats.verdict == "structure_matters":
         yield (
             f"On {problems} problems, structure goes with correctness beyond length and the wait "
@@ -126,9 +126,7 @@ def _structure(stats: Stats) -> Iterator[str]:
             f"On {problems} problems, {opening}. Effects of up to {largest * 100:.1f} points of "
             "accuracy for one SD of one of the paper's metrics still fit the data."
         )
-    yield from (
-        str(result) for result in tests if result.test.firmness not in (None, "too_few_problems")
-    )
+    yield from _claims(tests)
     lost = [
         in_text(name)
         for name in STRUCTURE
@@ -147,13 +145,13 @@ def _structure(stats: Stats) -> Iterator[str]:
 def _further(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
     mirrored = {measure.name for measure in measures if measure.mirrors}
     tests = _controlled(stats.associations, [n for n in stats.extra_measures if n not in mirrored])
-    claimed = [result for result in tests if result.test.firmness not in (None, "too_few_problems")]
-    yield from map(str, claimed)
+    claimed = _claims(tests)
+    yield from claimed
     problems = max((result.test.problems for result in tests), default=0)
     if not claimed and problems >= FEWEST_FOR_CLAIM:
         yield (
-            f"None of the {len({result.name for result in tests})} further measures is shown to go with "
-            f"correctness at the same length ({problems} problems)."
+            f"None of the {len({result.name for result in tests})} further measures is shown to "
+            f"go with correctness at the same length ({problems} problems)."
         )
     for name in stats.picked if tests else []:
         test = stats.associations[name].adjusted

@@ -27,16 +27,11 @@ def findings(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
             topics.setdefault(titles.get(measure.topic, "your measures"), []).append(measure.name)
     # A trend says more than each of its levels against the first.
     along = {trend.column for trend in stats.trends}
-    pairs = [
-        comparison
-        for comparison in (*stats.contrasts, *stats.model_contrasts)
-        if comparison.column not in along
-    ]
+    contrasts = [*stats.contrasts, *stats.model_contrasts]
+    pairs = [contrast for contrast in contrasts if contrast.column not in along]
     for compared, noun in ((stats.trends, "trends"), (pairs, "pairs of groups")):
-        tested = [
-            comparison for comparison in compared if comparison.differences["tokens"].p is not None
-        ]
-        if untested := [comparison for comparison in compared if comparison not in tested]:
+        tested = [c for c in compared if c.differences["tokens"].p is not None]
+        if untested := [c for c in compared if c not in tested]:
             which = f"{len(untested)} {noun}" if untested[1:] else comparison_name(untested[0])
             yield f"There is no test for {which}: {untested[0].differences['tokens'].reason}."
         if len(tested) > SHOWN_COMPARISONS:
@@ -56,9 +51,7 @@ def _firm_count(comparison: Differences) -> int:
 
 def _overview(tested: Sequence[Differences], noun: str, topics: Topics) -> str:
     def count(names: Sequence[str], adjusted: bool = False) -> int:
-        tests = (
-            comparison.adjusted if adjusted else comparison.differences for comparison in tested
-        )
+        tests = (c.adjusted if adjusted else c.differences for c in tested)
         return sum(any(_firm(own[name]) for name in names) for own in tests)
 
     parts = [f"{count(['tokens'])} differ in length"]
@@ -87,9 +80,8 @@ def _comparison(comparison: Contrast | Trend, topics: Topics, stats: Stats) -> s
     if _firm(tokens):
         more = "longer" if (tokens.value or 0) > 0 else "shorter"
         verb = "get" if isinstance(comparison, Trend) else "are"
-        sentences.append(
-            f"Traces {verb} {more}: {amount(tokens, 'tokens')}{_lengths(comparison, stats)}."
-        )
+        means = _lengths(comparison, stats)
+        sentences.append(f"Traces {verb} {more}: {amount(tokens, 'tokens')}{means}.")
     if _firm(accuracy):
         fewer = f", on the {accuracy.problems} with grades" * (accuracy.problems < tokens.problems)
         sentences.append(f"Accuracy differs: {amount(accuracy, 'accuracy')}{fewer}.")
@@ -143,7 +135,8 @@ def _topic(comparison: Differences, topic: str, names: Sequence[str]) -> Iterato
         left = amounts(testable[:1], comparison.adjusted)
         yield f"At the same length, none of that is significant ({left})."
     elif plain:
-        yield f"There is no test of that at the same length: {comparison.adjusted[plain[0]].reason}."
+        reason = comparison.adjusted[plain[0]].reason
+        yield f"There is no test of that at the same length: {reason}."
     elif unsure := strongest(comparison.differences, firm=False):
         test = comparison.differences[unsure[0]]
         yield f"In {topic}: {amounts(unsure[:1], comparison.differences)}. {retest_summary(test)}"
