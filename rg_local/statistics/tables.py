@@ -306,8 +306,12 @@ def _differences(stats: Stats, title: str, found: Sequence[Contrast | Trend]) ->
         ),
         ["Comparison", "Measure", "Length ignored", "Length controlled"],
         [
-            [comparison_name(comparison), label(heading(name))]
-            + [_difference(comparison, name), _difference(comparison, name, adjusted=True)]
+            [
+                comparison_name(comparison),
+                label(heading(name)),
+                _difference(comparison, name),
+                _difference(comparison, name, adjusted=True),
+            ]
             for comparison, name in shown
         ],
         labels=2,

@@ -12,9 +12,10 @@ import pytest
 import rg_local
 from rg_local.cli.main import main
 from rg_local.statistics.figures.draw import CAPTIONS
-from rg_local.statistics.formats import as_latex
+from rg_local.statistics.formats import as_latex, markdown_table
 from rg_local.statistics.groups import style_and_shots
 from rg_local.statistics.observations import STRUCTURE
+from rg_local.statistics.tables import Table
 from tests.support.paths import ROOT, SMALL_ENCODER
 from tests.support.scripted import planted
 
@@ -99,6 +100,16 @@ def test_the_command_writes_tables_and_figures_in_which_names_stay_text(
     assert r"\$x\textasciicircum{}\$ \textless{}b" in (folder / "table1.tex").read_text()
     markdown = (folder / "stats.md").read_text()
     assert r"\<b>\|\_50%" in markdown and "\x1b" not in markdown
+
+
+def test_names_that_look_like_numbers_are_printed_as_they_are():
+    table = Table("", "", ["Model", "n"], [["3.10", "1.50"], ["1e3", "007"]], labels=1)
+    assert markdown_table(table).splitlines()[2:6] == [
+        "| Model   |    n |",
+        "|:--------|-----:|",
+        "| 3.10    | 1.50 |",
+        "| 1e3     |  007 |",
+    ]
 
 
 def test_rows_can_be_chosen_and_a_wrong_name_is_an_error(engine, analyze):
