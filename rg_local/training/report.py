@@ -38,7 +38,7 @@ def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
     ).splitlines()
     yield from _contradictions(predicted, decision)
     yield from _boundaries(predicted)
-    yield from _calibration([one.even for one in predicted], decision)
+    yield from _calibration([trace.even for trace in predicted], decision)
 
 
 def _groups(predicted: Sequence[Predicted]) -> dict[str, list[Predicted]]:
