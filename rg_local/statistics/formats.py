@@ -63,9 +63,12 @@ def markdown_table(table: Table) -> str:
     """Format one table as Markdown, with its columns aligned for a terminal."""
     from tabulate import tabulate
 
-    header, *rows = ([_markdown(cell) for cell in row] for row in (table.header, *table.rows))
-    alignment = ["left"] * table.labels + ["right"] * (len(header) - table.labels)
-    body = tabulate(rows, header, "pipe", colalign=alignment, disable_numparse=True)
+    rows = [[_markdown(cell) for cell in row] for row in (table.header, *table.rows)]
+    alignment = ["left"] * table.labels + ["right"] * (len(table.header) - table.labels)
+    text = tabulate(rows, tablefmt="pipe", colalign=alignment, disable_numparse=True)
+    # The header goes in as a row, since tabulate would widen these wide tables to pad it.
+    rule, header, *lines = text.splitlines()
+    body = "\n".join([header, rule, *lines])
     return f"## {table.title}\n\n{body}\n\n{_markdown(table.note)}"
 
 

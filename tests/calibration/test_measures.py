@@ -56,7 +56,7 @@ def test_differences_are_paired_and_undefined_resamples_are_left_out():
     pooled = measures.Pooled.of(parts)
     assert dict(pooled.estimate()) == {"value": 0.5, "low": 0.25, "high": 0.75}
     better = measures.Pooled.of([(hits + total / 4, total) for hits, total in parts])
-    assert dict(better.minus(pooled)) == {"value": 0.25, "low": 0.25, "high": 0.25}
+    assert dict(better.minus(pooled)) == pytest.approx({"value": 0.25, "low": 0.25, "high": 0.25})
 
 
 def test_verdicts():

@@ -105,10 +105,10 @@ def test_the_command_writes_tables_and_figures_in_which_names_stay_text(
 def test_names_that_look_like_numbers_are_printed_as_they_are():
     table = Table("", "", ["Model", "n"], [["3.10", "1.50"], ["1e3", "007"]], labels=1)
     assert markdown_table(table).splitlines()[2:6] == [
-        "| Model   |    n |",
-        "|:--------|-----:|",
-        "| 3.10    | 1.50 |",
-        "| 1e3     |  007 |",
+        "| Model |    n |",
+        "|:------|-----:|",
+        "| 3.10  | 1.50 |",
+        "| 1e3   |  007 |",
     ]
 
 
