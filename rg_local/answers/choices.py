@@ -153,7 +153,9 @@ def stated_choice(trace: Trace) -> str | None:
         own = reply[:end][-LONGEST_REPLY:]
         text = _plain(extract.json_answer(own) or own)
         letter = _Reply(own, text, trace.lettered_options, names).choice()
-        if (letter and letter != UNDECIDED) or extract.stated_answer(own):
+        if (letter and letter != UNDECIDED) or extract.stated_answer(
+            extract.before_next_question(own)
+        ):
             break
     return letter
 

@@ -78,17 +78,14 @@ def several_boxes(text: str) -> bool:
     )
 
 
-def stated_answer(text: str) -> str | None:
-    """Return the answer that the text boxes, marks or names. A later plain one outranks a box."""
-    return _stated(before_next_question(text))
-
-
 def before_next_question(text: str) -> str:
     """Cut off a question that the model made up after it had answered, and all that follows.
 
     A reply may also restate the question first, and then no answer comes before it.
     """
-    return next((text[:start] for start in next_questions(text) if _stated(text[:start])), text)
+    return next(
+        (text[:start] for start in next_questions(text) if stated_answer(text[:start])), text
+    )
 
 
 def ends_in_open_box(text: str) -> bool:
@@ -99,7 +96,8 @@ def ends_in_open_box(text: str) -> bool:
     return rest.strip() != last_boxed(before) and last_boxed(box + rest) is None
 
 
-def _stated(text: str) -> str | None:
+def stated_answer(text: str) -> str | None:
+    """Return the answer that the text boxes, marks or names. A later plain one outranks a box."""
     if in_json := json_answer(text):
         return last_boxed(in_json) or in_json
     if ends_in_open_box(text):
@@ -107,7 +105,7 @@ def _stated(text: str) -> str | None:
     if boxed := last_boxed(text):
         return _final_statement(text[list(_BOX.finditer(text))[-1].end() :]) or boxed
     if tagged := _TAGGED.findall(text):
-        return _stated(tagged[-1]) or tagged[-1].strip() or None
+        return stated_answer(tagged[-1]) or tagged[-1].strip() or None
     if hashed := list(_HASHES.finditer(text)):
         rest = text[hashed[-1].end() :]
         # Several of them with text after the last are numbered headings.

@@ -18,7 +18,7 @@ _QUALIFIES = re.compile(r"(?i)\b(?:not|if|or|than|would|unlike|instead|wrong)\b|
 
 def option_by_text(reply: str, options: Options) -> str | None:
     """Return the letter of the one option that the reply states, puts in bold, or ends with."""
-    if stated := extract.stated_answer(reply):
+    if stated := extract.stated_answer(extract.before_next_question(reply)):
         if tidy(stated) in options:  # It is a letter, even if it is another option's text too.
             return None
         return option_equal_to(stated, options) or _option_after_is(stated, options)

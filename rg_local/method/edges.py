@@ -13,6 +13,7 @@ from rg_local.method import votes
 from rg_local.method.asking.matrices import PromptContent, plan_matrices
 from rg_local.method.asking.matrix_grammar import Relations
 from rg_local.method.edge_records import EdgeEstimate, Pair, StepWindow
+from rg_local.method.metrics import forward_pairs
 from rg_local.method.step_records import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
@@ -49,7 +50,7 @@ def weight_matrix(estimate: EdgeEstimate, steps: int) -> votes.Floats:
 
 def adjacency_matrix(weights: votes.Floats, tau_pos: float, tau_neg: float) -> NDArray[np.int64]:
     """A: for i < j, +1 if w_ij >= tau_pos, -1 if w_ij <= -tau_neg, or else 0. A_ji = -A_ij."""
-    forward = np.triu(votes.threshold(weights, tau_pos, tau_neg))
+    forward = votes.threshold(weights, tau_pos, tau_neg) * forward_pairs(len(weights))
     return forward - forward.T
 
 

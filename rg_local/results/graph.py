@@ -78,10 +78,14 @@ class Graph:
     @cached_property
     def steps(self) -> list[GraphStep]:
         """The steps in reading order, each with its `title`, `text` and `kind`."""
-        return [
-            GraphStep(**dict(step), kind=kind, text="\n\n".join(filter(None, self._units_of(step))))
-            for step, kind in zip(self.clustering.steps, self.kinds, strict=True)
-        ]
+        texts = ("\n\n".join(filter(None, self._units_of(s))) for s in self.clustering.steps)
+        steps = zip(self.step_dicts(), texts, strict=True)
+        return [GraphStep(**step, text=text) for step, text in steps]
+
+    def step_dicts(self) -> list[dict[str, Any]]:
+        """The steps as plain dicts, without their text. Exports use this."""
+        steps = zip(self.clustering.steps, self.kinds, strict=True)
+        return [vars(step) | {"kind": kind} for step, kind in steps]
 
     @cached_property
     def _step_offsets(self) -> list[int]:

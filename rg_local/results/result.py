@@ -106,7 +106,7 @@ class Result(TraceFields):
             "status": self.status,
             "correct": self.correct,
             "units": len(self.units),
-            "steps": [step.model_dump() for step in graph.steps] if graph else [],
+            "steps": graph.step_dicts() if graph else [],
             "edges": graph.edge_dicts() if graph else [],
             "metrics": metrics,
             "extra_metrics": extra_metrics,

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from rg_local.answers.normalize import value_of
-from rg_local.results.fields import TraceFields, Values
+from rg_local.results.fields import FIELD_NAMES, TraceFields, Values
 from rg_local.results.measures import Measure, evaluate
 from rg_local.results.private_ids import hashed
 from rg_local.results.result import FAILED_WITHOUT_TEXT, Result
@@ -59,6 +59,7 @@ class Row(TraceFields):
     @classmethod
     def of(cls, result: Result, retested: Sequence[Measure] = ()) -> Self:
         """Reduce a result. The `retested` measures are computed at other thresholds too."""
+        shared = {name: getattr(result, name) for name in (*FIELD_NAMES, *_FROM_RESULT)}
         graph, grade, behaviours = result.graph, result.grade, result.behaviours
         costs = {
             f"{name}/{record.key}": getattr(record, "usage", Usage())
@@ -87,8 +88,7 @@ class Row(TraceFields):
             "vote": value.canonical if value else result.final_answer,
             "costs": {key: usage for key, usage in costs.items() if usage.requests},
         }
-        shared = (f.name for f in fields(cls) if f.name not in found and hasattr(result, f.name))
-        return cls(**{name: getattr(result, name) for name in shared}, **found)
+        return cls(**shared, **found)
 
     def flat(self, text: bool = True) -> dict[str, Any]:
         """Its cells in the table of traces. Without `text`, it has no answer and no metadata."""
@@ -100,4 +100,5 @@ class Row(TraceFields):
         return cells | {"metadata": json.dumps(self.metadata, ensure_ascii=False)}
 
 
+_FROM_RESULT = ("trace_key", "ids_with_text", "awaits_grade", "estimated_tokens", "measures")
 _CONTENT = ("source_id", "question", "reasoning", "answer", "correct", "metadata")

@@ -1,6 +1,7 @@
 """Runs CPU-bound jobs in other processes, on all cores, and so that Ctrl-C stops them."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -143,6 +144,8 @@ def _prepare_worker(parent: int) -> None:
     # A terminal or Slurm signals every process. The parent alone reacts, and then ends us.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+
+    gc.set_threshold(100_000)  # As in `cli/main.py`: records make many objects, and few cycles.
 
     def follow_parent() -> None:
         while os.getppid() == parent:

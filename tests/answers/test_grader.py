@@ -39,7 +39,7 @@ def answering(gold, answer):
     ],
 )
 def test_stated_answers(text, answer):
-    assert extract.stated_answer(text) == answer
+    assert extract.stated_answer(extract.before_next_question(text)) == answer
 
 
 # The gold, the way of grading, answers that are right, and answers that are wrong.
