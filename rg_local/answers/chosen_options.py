@@ -100,7 +100,7 @@ def chosen(
     ]
     # "If that holds, then G" settles nothing, unless the reasoning never gets firmer on G.
     if final and all(letter != final.canonical for _, letter in found):
-        found += [one for one in (*supposed, *approved) if one[1] == final.canonical]
+        found += [mention for mention in (*supposed, *approved) if mention[1] == final.canonical]
     return ((place, Value("letter", letter, letter)) for place, letter in sorted(found))
 
 

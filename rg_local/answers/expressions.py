@@ -58,7 +58,7 @@ def as_mathematics(gold: str, answer: str) -> Mathematics | None:
     has_bare_log = re.search(r"log(?!\s*_)", expected + given)
     doubts = (shaky, has_bare_log, decimal_comma, rounded_measurement, _NAME.fullmatch(expected))
     numbers = (leading_number(tidy(text)) for text in (gold, answer))
-    has_float = any(one and one.is_plain and is_computed(one.value) for one in numbers)
+    has_float = any(number and number.is_plain and is_computed(number.value) for number in numbers)
     return Mathematics(expected, given, not any(doubts), float(FLOAT_ERROR) if has_float else 0)
 
 

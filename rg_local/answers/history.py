@@ -45,7 +45,9 @@ def find_mentions(trace: Trace) -> Mentions:
     results, options = ResultFinder(trace.question, sentences), trace.lettered_options
     numbers = chosen_options.option_values(options)
     if gold and gold.kind == "letter":  # A reply may give an option's number for its letter.
-        final = next((value_of(letter) for letter, one in numbers.items() if one == final), final)
+        final = next(
+            (value_of(letter) for letter, number in numbers.items() if number == final), final
+        )
     kind = known.kind if (known := final or gold) else "letter" if len(options) > 2 else "number"
     found = dict(
         chosen_options.chosen(sentences, options, final)
@@ -56,7 +58,9 @@ def find_mentions(trace: Trace) -> Mentions:
     for value in dict.fromkeys(filter(None, [final, gold])):
         # An option is reached as soon as its number is, before the letter is looked up.
         if sought := numbers.get(value.canonical) if value.kind == "letter" else value:
-            stated_at = min((place for place, one in found.items() if one == value), default=None)
+            stated_at = min(
+                (place for place, stated in found.items() if stated == value), default=None
+            )
             # Nothing vouches for a gold that is never stated, so there chance hits are likelier.
             # The same holds for an option's number, which the reasoning may only be quoting.
             strict = value != final or (sought != value and stated_at is not None)
@@ -92,17 +96,19 @@ async def answer_history(trace: Trace, mentions: Mentions, grader: Grader) -> An
 
     candidates = await turns(mentions.found)
     position = changes = abandoned = None
-    if first := next((one for one in candidates if one.is_final), None):
+    if first := next((held for held in candidates if held.is_final), None):
         [last_character] = offsets_in_reasoning([first.end - 1], trace.unit_spans)
         position = last_character / len(trace.reasoning)
     # What only the gold finds would add changes to wrong traces alone, and so predict correctness.
-    if blind := await turns([one for one in mentions.found if one[0] != mentions.by_gold]):
+    if without_gold := await turns(
+        [mention for mention in mentions.found if mention[0] != mentions.by_gold]
+    ):
         # The answer may change once more after the reasoning has ended.
-        changes = len(blind) - 1 + (blind[-1].is_final is False)
+        changes = len(without_gold) - 1 + (without_gold[-1].is_final is False)
     if candidates:
         ends_right = await same(gold, final) if final else candidates[-1].correct
         if ends_right is not None:
-            abandoned = not ends_right and any(one.correct for one in candidates)
+            abandoned = not ends_right and any(held.correct for held in candidates)
     return AnswerHistory(
         key=trace.key,
         final=final and final.written,

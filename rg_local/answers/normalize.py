@@ -84,5 +84,5 @@ def value_of(answer: str | None) -> Value | None:
         fits = 0 < len(text) <= LONGEST
         return Value("expression", squeezed(text), answer.strip().rstrip(".")) if fits else None
     bold = " and ".join(re.findall(r"\*\*(.+?)\*\*", answer))
-    found = {one.value for one in numbers_in(plain(bold)) or numbers_in(text)}
+    found = {number.value for number in numbers_in(plain(bold)) or numbers_in(text)}
     return Value.of_number(only := found.pop(), f"{float(only):g}") if len(found) == 1 else None

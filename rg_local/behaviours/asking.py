@@ -58,9 +58,9 @@ async def answer_question(
         )
         return [Question(text, grammar, None) for text in texts]
 
-    async def voted(one: Question[str, None]) -> list[float]:
+    async def voted(prompt: Question[str, None]) -> list[float]:
         count = session.settings.min_samples
-        votes = await session.sample(one, "question", range(count))
+        votes = await session.sample(prompt, "question", range(count))
         return [votes.count(letter) / count for letter in letters]
 
     views = await _views(trace, clustering, session, prompts, together=question.per == "trace")
@@ -70,7 +70,9 @@ async def answer_question(
             if session.thinking_tokens:  # The first token is then no answer.
                 rows += await gather(map(voted, asked))
             else:
-                rows += await session.letter_probabilities([one.prompt for one in asked], letters)
+                rows += await session.letter_probabilities(
+                    [prompt.prompt for prompt in asked], letters
+                )
     return QuestionAnswers(
         key=clustering.edges_key,
         choices=list(question.choices),
@@ -104,8 +106,8 @@ async def judge_behaviours(trace: Trace, clustering: Clustering, session: Sessio
     labels: dict[int, Label] = {}
     for asked in map(prompts, await _views(trace, clustering, session, prompts, together=False)):
         async with session.slot():
-            for one, reply in zip(asked, await session.most_likely_each(asked), strict=True):
-                labels.update(zip(one.content, reply, strict=True))
+            for question, reply in zip(asked, await session.most_likely_each(asked), strict=True):
+                labels.update(zip(question.content, reply, strict=True))
     found = Behaviours.of(clustering.edges_key, spans, [labels[i] for i in range(len(spans))])
     return found.model_copy(update={"usage": session.usage})
 
@@ -134,8 +136,8 @@ async def _views(
         view = _View(problem, steps, excerpt)
         # A step that is only the rest of a long sentence has nothing to ask about.
         asked = prompts(view) or prompts(_View(problem, [ShownStep(1, "", "", False)], excerpt))
-        grammar = max((one.grammar for one in asked), key=lambda one: one.longest)
-        return Question(max((one.prompt for one in asked), key=len), grammar, view)
+        grammar = max((prompt.grammar for prompt in asked), key=lambda grammar: grammar.longest)
+        return Question(max((prompt.prompt for prompt in asked), key=len), grammar, view)
 
     def split(budget: int) -> list[Question[T, _View]]:
         problem = shorten(trace.question, budget // 4)
@@ -147,7 +149,7 @@ async def _views(
 
     size = len(trace.question) + sum(map(len, texts))
     whole = longest(trace.question, range(len(texts)), size, False)
-    return [one.content for one in await session.fit(whole, split, size)]
+    return [question.content for question in await session.fit(whole, split, size)]
 
 
 def _runs(texts: Sequence[str], room: int) -> list[list[int]]:

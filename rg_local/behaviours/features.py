@@ -125,4 +125,4 @@ def _shifted(rows: Floats, by: int) -> Floats:
 def _fading(rows: Floats, rate: float) -> Floats:
     """Give each row a weighted sum of the rows before it, in which near ones count most."""
     kernel = np.append(0, (1 - rate) * rate ** np.arange(24))
-    return np.column_stack([np.convolve(one, kernel)[: len(rows)] for one in rows.T])
+    return np.column_stack([np.convolve(column, kernel)[: len(rows)] for column in rows.T])

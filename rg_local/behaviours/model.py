@@ -46,7 +46,7 @@ class BehaviourModel(Record):
         index, idf, first, _ = self._arrays
         rows, columns, values = tf_idf(described.terms, index, idf)
         count, weighted = len(described.terms), first[columns] * values[:, None]
-        scores = np.column_stack([np.bincount(rows, one, count) for one in weighted.T])
+        scores = np.column_stack([np.bincount(rows, column, count) for column in weighted.T])
         scores = scores + described.own @ first[len(idf) : -1] + first[-1]
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -128,22 +128,22 @@ async def _calibrate(
         tau_neg=settings.tau_neg,
     )
     judged, cautions = [], []
-    if linked := [one for one in labelled if one.has_links]:
+    if linked := [item for item in labelled if item.has_links]:
         judged = await judge_labelled(linked, judge, out, show_progress)
         result = _with_scores(result, judged, len(linked))
         cautions += _cautions(judged, len(linked), judge)
-    if sentenced := [one for one in labelled if one.behaviours]:
+    if sentenced := [item for item in labelled if item.behaviours]:
         labels = await label_sentences(sentenced, judge, out, show_progress)
         failed = result.failed + len(sentenced) - len(labels)
         score = score_behaviours(labels, settings.behaviours)
         result = result.model_copy(update={"behaviours": score, "failed": failed})
-        seen = sum(text_hash(one.trace) in shipped_model().fitted_on for one in sentenced)
+        seen = sum(text_hash(item.trace) in shipped_model().fitted_on for item in sentenced)
         if seen and settings.behaviours == "fitted":
             cautions.append(
                 f"{seen} of the traces are ones that the behaviour model was fitted on, which "
                 "flatters its accuracy. docs/measurements.md has that on unseen traces."
             )
-    if begun := sorted({one.begun_from for one in labelled if one.begun_from}):
+    if begun := sorted({item.begun_from for item in labelled if item.begun_from}):
         cautions.append(
             f"These labels began as the output of {one_line(' and '.join(begun))}, and were then "
             "corrected. Whatever was not corrected counts as right, which flatters that judge, "
@@ -160,7 +160,7 @@ async def _beside(
     other: Judge,
 ) -> Beside:
     """Score another judge on the same steps, apart for the traces that it was fitted on."""
-    labelled = [replace(one.labelled, boundaries=None) for one in judged]
+    labelled = [replace(item.labelled, boundaries=None) for item in judged]
     theirs = {
         j.labelled.trace.text_key: j
         for j in await judge_labelled(labelled, other, out, show_progress)
@@ -233,5 +233,7 @@ def _cautions(judged: list[Judged], total: int, judge: Judge) -> list[str]:
 
 
 def _sketch(judged: Judged, seed: int, taus: tuple[float, float]) -> Sketch:
-    one = judged.labelled
-    return Sketch(len(one.trace.units), one.scored_starts, threshold(judged.weights[seed], *taus))
+    labelled = judged.labelled
+    return Sketch(
+        len(labelled.trace.units), labelled.scored_starts, threshold(judged.weights[seed], *taus)
+    )

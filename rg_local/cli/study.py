@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stage",
         choices=get_args(StudyPhase),
         default="all",
-        help="Only settle the questions and exemplars, only generate, or only judge. Default: all.",
+        help="Only choose the questions and exemplars, only generate, or only judge. Default: all.",
     )
     add_shard(parser)
     add(
@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
     scope = Scope(arguments.stage, arguments.shard, arguments.only_target)
     outcome = run_study(config, arguments.out, scope, True)
     if scope.stage == "prepare":
-        log.info("The questions and the exemplars are settled. The shards can start.")
+        log.info("The questions and the exemplars are chosen. The shards can start.")
     elif (scope.shard and scope.shard[1] > 1) or scope.target is not None:
         state = "done" if outcome.complete else "done, but for the failures above"
         log.info("This part is %s. After the last, run the command once more as a whole.", state)

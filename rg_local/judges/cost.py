@@ -64,7 +64,7 @@ async def cost_of(trace: Trace, llm: LlmClient, progress: Progress) -> tuple[Cos
     cost += replies(len(titles), TOKENS_A_TITLE)
     # Prompts that show the whole trace differ only in the step's number.
     in_context = len(titles) > 1 and titles[1].prompt.startswith(titles[0].prompt[:-8])
-    read = sum([await count_tokens(one.prompt) for one in titles[: 1 if in_context else None]])
+    read = sum([await count_tokens(title.prompt) for title in titles[: 1 if in_context else None]])
     cost += Cost(computed=read)
 
     steps = [Step(title="A step's title", first_unit=r[0], last_unit=r[-1]) for r in ranges]

@@ -62,9 +62,9 @@ def step_sizes(units: list[str], starts: list[int]) -> tuple[Floats, Floats]:
 
 def assess(judge: str, sample: Sequence[Compared]) -> JudgeCheck:
     """Check a judge's weights against the reference's scores."""
-    kept = [one for one in sample if len(one.weights) >= FEWEST_STEPS]
-    far_pairs = sum((len(one.weights) - 1) * (len(one.weights) - 2) // 2 for one in kept)
-    degenerate = Counter(filter(None, (_degeneracy(np.triu(one.weights)) for one in kept)))
+    kept = [graph for graph in sample if len(graph.weights) >= FEWEST_STEPS]
+    far_pairs = sum((len(graph.weights) - 1) * (len(graph.weights) - 2) // 2 for graph in kept)
+    degenerate = Counter(filter(None, (_degeneracy(np.triu(graph.weights)) for graph in kept)))
     found = Estimate(value=None)
     if len(kept) < FEWEST_TRACES or far_pairs < FEWEST_PAIRS:
         verdict: Verdict = "too_little_data"
@@ -131,22 +131,22 @@ def _correlation(sample: Sequence[Compared]) -> Estimate:
         return Estimate(value=0, low=-1, high=1)
     if (value := _partial(total)) is None:
         return Estimate(value=None)
-    left_out = np.array([_partial(total - one) or 0 for one in products])
+    left_out = np.array([_partial(total - product) or 0 for product in products])
     count = len(tables)
     margin = stats.t.ppf(0.975, count - 1) * np.sqrt((count - 1) * left_out.var())
     return Estimate(value=value, low=max(value - margin, -1), high=min(value + margin, 1))
 
 
-def _far_pairs(one: Compared) -> Floats:
+def _far_pairs(graph: Compared) -> Floats:
     """A row for each far pair: the two judges' values and the controls, centred by distance."""
-    steps = len(one.weights)
+    steps = len(graph.weights)
     source, target = np.triu_indices(steps, 2)
-    values = [np.abs(one.weights[source, target]), one.reference[source, target]]
+    values = [np.abs(graph.weights[source, target]), graph.reference[source, target]]
     positions = [source == 0, source == 1, target == steps - 1, source / steps]
     sizes = [
-        np.log(size[step]) for size in (one.units, one.characters) for step in (source, target)
+        np.log(size[step]) for size in (graph.units, graph.characters) for step in (source, target)
     ]
-    ends = np.cumsum(one.units)
+    ends = np.cumsum(graph.units)
     table = np.column_stack([*values, *positions, *sizes, np.log(ends[target - 1] - ends[source])])
     for distance in range(2, steps):
         table[target - source == distance] -= table[target - source == distance].mean(axis=0)

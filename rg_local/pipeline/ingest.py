@@ -45,24 +45,26 @@ def ingest(
     """
     known = KnownInputs(store, earlier_inputs, overlap)
     opened = list(_opened(inputs, store, settings, known, limit))
-    others = (one for source, one in earlier_inputs.items() if source not in known.of_this_call)
-    evidence = [one.counts for one in opened]
+    others = (
+        earlier for source, earlier in earlier_inputs.items() if source not in known.of_this_call
+    )
+    evidence = [given.counts for given in opened]
     # Rows that are given again, or under another path, must not be their own evidence twice.
-    evidence += [one.endings for one in others if one.endings not in evidence]
+    evidence += [earlier.endings for earlier in others if earlier.endings not in evidence]
     endings = Endings(count for counts in evidence for count in counts)
 
-    listed = [one.listed(endings, known.of_this_call) for one in opened]
+    listed = [given.listed(endings, known.of_this_call) for given in opened]
     for row in [row for new in listed for row in new.found.broken_rows][:SHOWN_BROKEN_ROWS]:
         log.warning("%s", row)
-    for one, new in zip(opened, listed, strict=True):
-        one.report(new.found)
+    for given, new in zip(opened, listed, strict=True):
+        given.report(new.found)
         if not new.found.traces:
             raise RgLocalError(f"{new.given} holds no trace that can be read.")
         known.add(new)
 
     keys: list[str] = []
-    for one, new in zip(opened, listed, strict=True):
-        one.save(new.found, store, shard)
+    for given, new in zip(opened, listed, strict=True):
+        given.save(new.found, store, shard)
         index = store.index(new.found.traces)
         keys += (trace.key for trace in index if in_shard(trace.text_key, shard))
     broken_rows = sum(len(new.found.broken_rows) for new in listed)
@@ -111,12 +113,13 @@ def _opened(
     for place, (given, source) in enumerate(zip(inputs, sources, strict=True)):
         if left == 0 or (source and source in sources[:place]):
             continue
-        one = _OpenInput(given, source, settings, known.model_prefix(given, source, settings), left)
-        one.recall(store, known.lists)
-        if not one.cached:
-            reading = one.read()
+        prefix = known.model_prefix(given, source, settings)
+        opened = _OpenInput(given, source, settings, prefix, left)
+        opened.recall(store, known.lists)
+        if not opened.cached:
+            reading = opened.read()
             left = left and left - reading.traces
-        yield one
+        yield opened
 
 
 @dataclass
@@ -158,14 +161,18 @@ class _OpenInput:
         if self.cached and self.cached[1].inferred == endings.changes(self.counts):
             return NewInput(self.given, self.source or "", self.cached[1], [])
         reading = self.read()
-        reading.settle(endings)
+        reading.apply_endings(endings)
         (merged := ReadLog()).merge(reading.logs)
         found = TraceList(
             traces=[],
             broken_rows=[],
             notes=list(merged.cautions),
-            fields={one.file: one.field_lines() for one in reading.logs if one.fields},
-            names_model=all(one.names_model for one in reading.logs if one.fields),
+            fields={
+                file_log.file: file_log.field_lines()
+                for file_log in reading.logs
+                if file_log.fields
+            },
+            names_model=all(file_log.names_model for file_log in reading.logs if file_log.fields),
             endings=reading.counts,
             inferred=reading.inferred,
             is_partial=reading.traces == self.limit,

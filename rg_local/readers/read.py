@@ -52,7 +52,7 @@ class _Spool(Generic[T]):
 
 
 class Reading:
-    """One input, read up to a limit. Call `infer_cutoffs` or `settle` before taking its traces."""
+    """One input, read up to a limit. Before iterating, call `infer_cutoffs` or `apply_endings`."""
 
     def __init__(
         self, given: Input, settings: ReadSettings, prefix: str = "", limit: int | None = None
@@ -86,7 +86,7 @@ class Reading:
         """How many of its traces were found to be cut off, and how many stopped at the answer."""
         return self._endings.changes(self.counts)
 
-    def settle(self, endings: Endings) -> None:
+    def apply_endings(self, endings: Endings) -> None:
         """Decide which traces were cut off, given the endings of all traces of the call."""
         self._endings = endings
         for place, counts in self._counts.items():
@@ -194,7 +194,7 @@ def infer_cutoffs(readings: Sequence[Reading]) -> None:
     """Decide which traces were cut off, from how the traces of all the inputs end."""
     endings = Endings(count for reading in readings for count in reading.counts)
     for reading in readings:
-        reading.settle(endings)
+        reading.apply_endings(endings)
 
 
 def read_traces(

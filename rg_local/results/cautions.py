@@ -36,7 +36,9 @@ def of_labels(
 def of_cut_offs(inputs: Sequence[TraceList]) -> Iterator[str]:
     """Count the traces that an input of a later call shows to have ended otherwise."""
     endings = Endings(count for listed in inputs for count in listed.endings)
-    now_and_then = (zip(endings.changes(one.endings), one.inferred, strict=True) for one in inputs)
+    now_and_then = (
+        zip(endings.changes(listed.endings), listed.inferred, strict=True) for listed in inputs
+    )
     if count := sum(abs(now - then) for pairs in now_and_then for now, then in pairs):
         yield (
             f"For {count} traces, a later input of their model changes whether they were cut off. "
@@ -48,7 +50,7 @@ def of_repeats(store: Store, inputs: Sequence[TraceList]) -> Iterator[str]:
     """Count the traces whose text is in more than one file, or one set of rows."""
     seen: set[str] = set()
     repeats = 0
-    for listed in (one for one in inputs if one.distinct):
+    for listed in (listed for listed in inputs if listed.distinct):
         start = 0
         for size in listed.files.values() or [len(listed.traces)]:
             index = store.index(listed.traces[start : start + size])

@@ -103,8 +103,10 @@ class Graph:
     @cached_property
     def first_answer_step(self) -> int | None:
         """The step in which the final answer is first reached, if that is known."""
-        found = (one for one in self._history.candidates if one.is_final) if self._history else ()
-        return next((bisect_right(self._step_offsets, one.end - 1) - 1 for one in found), None)
+        found = (
+            (held for held in self._history.candidates if held.is_final) if self._history else ()
+        )
+        return next((bisect_right(self._step_offsets, held.end - 1) - 1 for held in found), None)
 
     def with_thresholds(self, tau_pos: float, tau_neg: float) -> "Graph":
         """The graph that the same estimates give under other thresholds."""

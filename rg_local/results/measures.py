@@ -229,14 +229,16 @@ def question_measures(questions: Mapping[str, OwnQuestion]) -> list[Measure]:
         Measure(
             name=f"{name}_{slug(choice)}",
             label=f"{name}_{slug(choice)}",
-            description=f'The probability of "{choice}", per {one.per}, for: {one.ask}',
+            description=f'The probability of "{choice}", per {question.per}, for: {question.ask}',
             function=partial(mean, name, choice),
             shown_as="percent",
             topic="question",
-            mirrors=f"{name}_{slug(one.choices[0])}" if (choice,) == one.choices[1:] else None,
+            mirrors=f"{name}_{slug(question.choices[0])}"
+            if (choice,) == question.choices[1:]
+            else None,
         )
-        for name, one in questions.items()
-        for choice in one.choices
+        for name, question in questions.items()
+        for choice in question.choices
     ]
 
 

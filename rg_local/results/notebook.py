@@ -22,7 +22,9 @@ def run_html(
     """The judge, a table of the first results, and any cautions."""
     caveat = "" if analysis.llm_judge else ", which is not the paper's method"
     count = "1 trace" if total == 1 else f"{total:,} traces"
-    measures = [one for one in measures if one.topic != "behaviour" or one.name in OF_TEXT]
+    measures = [
+        measure for measure in measures if measure.topic != "behaviour" or measure.name in OF_TEXT
+    ]
     header = ["id", "model", "status", "correct", *(measure.name for measure in measures)]
     rows = []
     for result in first:

@@ -98,14 +98,18 @@ def split_problems(traces: Iterable[Trace]) -> SplitProblems:
     counts = Counter(
         word
         for prompts in shared.values()
-        for word in {word for one in prompts.values() for word in one.questions[0].split()}
+        for word in {word for prompt in prompts.values() for word in prompt.questions[0].split()}
     )
     common = {word for word, count in counts.items() if count > max(1, len(shared) / 2)}
     ids: dict[str, str] = {}
     for name, prompts in shared.items():
         problems = _joined([prompts[own] for own in sorted(prompts)], common)
         if len(problems) > 1:
-            ids |= {own: f"{name}#{min(one.keys)[:6]}" for one in problems for own in one.keys}
+            ids |= {
+                own: f"{name}#{min(problem.keys)[:6]}"
+                for problem in problems
+                for own in problem.keys
+            }
     return SplitProblems(ids=ids)
 
 
@@ -113,14 +117,14 @@ def _joined(prompts: list[_Prompts], common: set[str]) -> list[_Prompts]:
     """Join the prompts that read alike, and then those that only their conditions tell apart."""
     alike: list[_Prompts] = []
     for prompt in prompts:
-        if same := next((one for one in alike if _read_alike(one, prompt, common)), None):
+        if same := next((group for group in alike if _read_alike(group, prompt, common)), None):
             same.take(prompt)
         else:
             alike.append(prompt)
     problems: list[_Prompts] = []
     for prompt in alike:
-        apart = (one for one in problems if not one.conditions & prompt.conditions)
-        if same := next((one for one in apart if not one.has_other_gold(prompt)), None):
+        apart = (problem for problem in problems if not problem.conditions & prompt.conditions)
+        if same := next((problem for problem in apart if not problem.has_other_gold(prompt)), None):
             same.take(prompt)
         else:
             problems.append(prompt)
@@ -132,7 +136,7 @@ def _read_alike(known: _Prompts, prompt: _Prompts, common: set[str]) -> bool:
     if known.has_other_gold(prompt):  # Only the same question can have had its gold corrected.
         return bool(question.strip()) and question in known.questions
     for other in known.questions:
-        short, long = sorted(({*one.split()} - common for one in (question, other)), key=len)
+        short, long = sorted(({*text.split()} - common for text in (question, other)), key=len)
         is_within = question in other or other in question
         if is_within or len(short & long) >= LEAST_SHARED * len(short) > 0:
             return True

@@ -77,9 +77,9 @@ class Result(TraceFields):
         """The judge's answers to the user's questions, by name."""
         stages = self.stages.items()
         return {
-            name.removeprefix(QUESTION): one
-            for name, one in stages
-            if isinstance(one, QuestionAnswers)
+            name.removeprefix(QUESTION): record
+            for name, record in stages
+            if isinstance(record, QuestionAnswers)
         }
 
     @property
@@ -123,7 +123,9 @@ class Result(TraceFields):
             before: dict(zip(LABELS, counts, strict=True))
             for before, counts in zip(LABELS, self.behaviours.transitions, strict=True)
         }
-        record["questions"] = {name: one.as_dicts() for name, one in self.own_answers.items()}
+        record["questions"] = {
+            name: answers.as_dicts() for name, answers in self.own_answers.items()
+        }
         for name, stored in self.stages.items():
             if not isinstance(stored, Behaviours | AnswerHistory | Wording | QuestionAnswers):
                 record[name] = stored.model_dump(mode="json", exclude={"key", "usage"})
@@ -136,11 +138,11 @@ class Result(TraceFields):
 
         def located(found: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
             starts, ends = (
-                offsets_in_reasoning((one[side] for one in found), self.unit_spans)
+                offsets_in_reasoning((span[side] for span in found), self.unit_spans)
                 for side in ("start", "end")
             )
             places = zip(found, starts, ends, strict=True)
-            return [one | {"start": start, "end": end} for one, start, end in places]
+            return [span | {"start": start, "end": end} for span, start, end in places]
 
         labels, history, wording = self.behaviours, self.history, self.wording
         return {
@@ -148,7 +150,7 @@ class Result(TraceFields):
             and located(
                 [{"start": a, "end": b, "label": label} for a, b, label in labels.sentences]
             ),
-            "answers": history and located([one.model_dump() for one in history.candidates]),
+            "answers": history and located([held.model_dump() for held in history.candidates]),
             "repeated": wording and located([{"start": a, "end": b} for a, b in wording.repeated]),
         }
 
@@ -156,9 +158,11 @@ class Result(TraceFields):
 def without_text(result: Result) -> Result:
     """A copy with all numbers, and nothing from which a question or an answer could be read."""
     kept = Behaviours | Wording | QuestionAnswers  # These hold only numbers and labels.
-    stages: dict[str, Keyed] = {k: one for k, one in result.stages.items() if isinstance(one, kept)}
+    stages: dict[str, Keyed] = {
+        k: record for k, record in result.stages.items() if isinstance(record, kept)
+    }
     if history := result.history:
-        candidates = [one.model_copy(update={"answer": ""}) for one in history.candidates]
+        candidates = [held.model_copy(update={"answer": ""}) for held in history.candidates]
         stages["answers"] = history.model_copy(update={"final": None, "candidates": candidates})
     return replace(
         result,

@@ -115,7 +115,7 @@ class Run:
         listed = counted_keys(self._inputs)
         self._keys = [key for key in listed if key in store.traces]
         self._not_selected = len(listed) - len(self._keys)
-        self._broken_rows = sum(len(one.broken_rows) for one in self._inputs)
+        self._broken_rows = sum(len(listed.broken_rows) for listed in self._inputs)
 
     @property
     def folder(self) -> Path:
@@ -175,7 +175,9 @@ class Run:
 
     def columns(self, table: str) -> Columns:
         """The names and types of the columns of the "traces", the "steps" or the "edges"."""
-        per_step = [name for name, one in self.analysis.questions.items() if one.per == "step"]
+        per_step = [
+            name for name, question in self.analysis.questions.items() if question.per == "step"
+        ]
         return columns_of(table, self.measures, per_step)
 
     def provenance(self, row: Row) -> dict[str, object]:
@@ -253,17 +255,23 @@ class Run:
 
     @cached_property
     def _original_keys(self) -> list[tuple[str, int]]:
-        attempts = (one for one in counted_attempts(self._inputs) if one[0] in self._store.traces)
+        attempts = (
+            attempt
+            for attempt in counted_attempts(self._inputs)
+            if attempt[0] in self._store.traces
+        )
         references = ((reference or f"{key}/0").split("/") for key, reference in attempts)
         return [(row_key, int(place)) for row_key, place in references]
 
     def other_judges(self) -> Iterator["Run"]:
         """The latest analysis by each other judge of this run, unless it is uninformative."""
-        latest = {one.label: label for label, one in Analysis.read_all(self._store).items()}
+        latest = {
+            analysis.label: label for label, analysis in Analysis.read_all(self._store).items()
+        }
         for judge, label in latest.items():
             if judge != self.analysis.label:
                 other = Run(self._store, label, None, None)
-                other.measures += [one for one in self.measures if one.topic == "own"]
+                other.measures += [measure for measure in self.measures if measure.topic == "own"]
                 if not (other.check and other.check.warning):
                     yield other
 
@@ -283,7 +291,7 @@ class Run:
     def cautions(self) -> list[str]:
         """Sentences on what to distrust, such as unfinished shards or an uninformative judge."""
         notes = [self.check.warning] if self.check and self.check.warning else []
-        notes += dict.fromkeys(note for one in self._inputs for note in one.notes)
+        notes += dict.fromkeys(note for listed in self._inputs for note in listed.notes)
         notes += self.cautions_across_inputs
         notes += StudyState(self._store).cautions()
         if self._not_selected:
@@ -338,7 +346,7 @@ class Run:
             return
         if self._store.holds(path):
             raise RgLocalError(f"{path} is a part of the run folder. Give another --out.")
-        if any(one.is_file() and path.samefile(one) for one in input_files(self._store)):
+        if any(file.is_file() and path.samefile(file) for file in input_files(self._store)):
             raise RgLocalError(
                 f"{path} is an input of this run, and would be overwritten. Give another --out."
             )

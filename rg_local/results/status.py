@@ -148,7 +148,7 @@ def _reading(store: Store, inputs: Sequence[TraceList], keys: Sequence[str]) -> 
     tally = _Tally("read")
     for key in keys:
         tally.count(key in store.traces)
-    tally.reasons.update(row for one in inputs for row in one.broken_rows)
+    tally.reasons.update(row for listed in inputs for row in listed.broken_rows)
     return tally
 
 

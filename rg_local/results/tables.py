@@ -72,8 +72,12 @@ def columns_of(table: str, measures: Sequence[Measure], questions: Iterable[str]
         return _EDGES
     if table == "steps":
         return _STEPS | {"kind": str} | {f"question.{name}": str for name in questions}
-    kinds: Columns = {one.name: int if one.shown_as == "count" else float for one in measures}
-    of_graph = {one.name: kinds[one.name] for one in measures if one.topic == "structure"}
+    kinds: Columns = {
+        measure.name: int if measure.shown_as == "count" else float for measure in measures
+    }
+    of_graph = {
+        measure.name: kinds[measure.name] for measure in measures if measure.topic == "structure"
+    }
     return _OF_TRACE | _SIZES | of_graph | _SAMPLING | _PROVENANCE | _LATE | kinds
 
 
@@ -97,7 +101,7 @@ def parts_of(result: Result, table: str) -> Iterator[dict[str, Any]]:
         yield from (source | edge for edge in graph.edge_dicts())
         return
     flow = graph.extra_metrics
-    answers = {name: one.as_dicts() for name, one in result.own_answers.items()}
+    answers = {name: replies.as_dicts() for name, replies in result.own_answers.items()}
     for index, step in enumerate(graph.steps):
         yield source | {
             **step.model_dump(),

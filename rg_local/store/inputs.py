@@ -39,7 +39,7 @@ def inputs_of(
 def input_files(store: Store) -> Iterator[Path]:
     """Yield each file that any call has read into the run."""
     launches = store.launches()
-    yield from (Path(str(file)) for one in launches if (file := one.settings.get("problems")))
+    yield from (Path(str(file)) for launch in launches if (file := launch.settings.get("problems")))
     for source, saved in {pair for launch in launches for pair in launch.inputs.items()}:
         if (path := Path(source.partition("|")[0])).is_dir() and saved:
             files = store.trace_list(saved).files
@@ -55,9 +55,9 @@ def counted_keys(inputs: Sequence[TraceList]) -> list[str]:
 
 def counted_attempts(inputs: Sequence[TraceList]) -> Iterator[tuple[str, str | None]]:
     """Yield each attempt's key, with its entry in `TraceList.originals` if there is one."""
-    counted = {key for one in inputs if one.distinct for key in one.traces}
-    for one in inputs:
-        for key, original in zip_longest(one.traces, one.originals):
-            if one.distinct or key not in counted:
+    counted = {key for listed in inputs if listed.distinct for key in listed.traces}
+    for listed in inputs:
+        for key, original in zip_longest(listed.traces, listed.originals):
+            if listed.distinct or key not in counted:
                 yield key, original
-        counted.update(one.traces)
+        counted.update(listed.traces)

@@ -32,19 +32,23 @@ def write_prompt(
 
     As earlier assistant turns, the exemplars would lose their reasoning.
     """
-    others = [one for one in exemplars if not _same(one.problem, problem)][: condition.shots]
-    show_progress = [
+    others = [exemplar for exemplar in exemplars if not _same(exemplar.problem, problem)]
+    examples = [
         {
-            "question": one.problem.question,
-            "answer": one.problem.answer,
-            "reasoning": {"concise": one.problem.solution, "explanatory": one.reasoning}.get(
-                condition.style
-            ),
+            "question": exemplar.problem.question,
+            "answer": exemplar.problem.answer,
+            "reasoning": {
+                "concise": exemplar.problem.solution,
+                "explanatory": exemplar.reasoning,
+            }.get(condition.style),
         }
-        for one in others
+        for exemplar in others[: condition.shots]
     ]
-    prompt = prompts.render("problem", question=problem.question, exemplars=show_progress)
-    parts = [problem.question, *(part for one in show_progress for part in one.values() if part)]
+    prompt = prompts.render("problem", question=problem.question, exemplars=examples)
+    parts = [
+        problem.question,
+        *(part for example in examples for part in example.values() if part),
+    ]
     if not all(part in prompt for part in parts):
         raise RgLocalError(
             "problem.jinja must show the question, and each exemplar's question, reasoning and "
@@ -86,7 +90,9 @@ class ExemplarRequirements:
         """
         shots = max(condition.shots for condition in self.conditions)
         asked = self.materials.problems
-        needs_spare = any(_same(one, problem) for one in chosen[:shots] for problem in asked)
+        needs_spare = any(
+            _same(exemplar, problem) for exemplar in chosen[:shots] for problem in asked
+        )
         return shots + 1 if needs_spare else shots
 
     def without_reasoning(self) -> list[Exemplar]:
@@ -125,7 +131,7 @@ class Chooser:
             return plain_ones
         waiting = requirements.candidates()[: self.config.exemplar_attempts]
         tried, found = len(waiting), list[Exemplar]()
-        while len(found) < (count := requirements.count([one.problem for one in found])):
+        while len(found) < (count := requirements.count([exemplar.problem for exemplar in found])):
             if not waiting:
                 source = f"{target.name} solved" if target else "the borrowed traces solve"
                 raise RgLocalError(
@@ -170,9 +176,9 @@ class Chooser:
         # Shards that start together each write these, and must all show the same ones.
         written = self.store.generations(target.key)
         return [
-            (problem, target.trace(problem, "exemplar", 0, one))
+            (problem, target.trace(problem, "exemplar", 0, generation))
             for problem, attempt in zip(problems, attempts, strict=True)
-            if (one := written.get_agreed(attempt.key))
+            if (generation := written.get_agreed(attempt.key))
         ]
 
     def _borrowed(self, problems: Sequence[Problem]) -> list[tuple[Problem, Trace]]:
@@ -198,8 +204,10 @@ class Chooser:
         for problem, trace in tried:
             grade = grades.get_agreed(trace.grade_key)
             if grade.correct if grade else trace.correct:
-                one = Exemplar(problem=problem, reasoning=trace.reasoning, reasoning_by=trace.model)
-                right.setdefault(problem.id, one)
+                exemplar = Exemplar(
+                    problem=problem, reasoning=trace.reasoning, reasoning_by=trace.model
+                )
+                right.setdefault(problem.id, exemplar)
         return list(right.values())
 
 

@@ -125,8 +125,10 @@ class Grid:
     def plan(self) -> Plan:
         """The record of every target's attempts, by which other processes can follow progress."""
         targets = [
-            PlannedTarget(name=one.target.name, generations=one.target.key, attempts=one.attempts)
-            for one in self.target_grids
+            PlannedTarget(
+                name=grid.target.name, generations=grid.target.key, attempts=grid.attempts
+            )
+            for grid in self.target_grids
         ]
         return Plan(name=self.config.name, targets=targets)
 
@@ -214,7 +216,7 @@ class Grid:
             )
         if condition.style == "explanatory" and self.materials.borrowed:
             writers = ", ".join(
-                dict.fromkeys(one.reasoning_by or "" for one in target_grid.exemplars)
+                dict.fromkeys(exemplar.reasoning_by or "" for exemplar in target_grid.exemplars)
             )
             notes.append(
                 f"The explanatory exemplars are borrowed from {one_line(writers)}, "

@@ -140,7 +140,7 @@ class TargetModel:
         }
         if missing:
             known = latest_reasons(store.failures(self.key))
-            new = {key: one.reason for key, one in missing.items() if known.get(key) != one.reason}
+            new = {key: why.reason for key, why in missing.items() if known.get(key) != why.reason}
             store.failures(self.key).add(Failure(key=key, reason=why) for key, why in new.items())
             log.warning(
                 "%s: %d attempts are left out, because their prompt and max_tokens do not fit its "

@@ -48,7 +48,7 @@ def split_units(reasoning: str, has_steps: bool = False) -> tuple[list[Span], Sp
 def _mostly_longer(spans: Sequence[Span], size: int) -> bool:
     """Whether over half of the text is in spans of more than this size."""
     sizes = [end - start for start, end in spans]
-    return 2 * sum(one for one in sizes if one > size) > sum(sizes)
+    return 2 * sum(length for length in sizes if length > size) > sum(sizes)
 
 
 def _spans(text: str, boundary: re.Pattern[str]) -> list[Span]:

@@ -63,7 +63,7 @@ def render(figure: Figure, kind: str) -> bytes:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         figure.savefig(buffer, format=kind, dpi=300, metadata=_NO_DATE.get(kind))
-    if kind != "svg" and any("missing from font" in str(one.message) for one in caught):
+    if kind != "svg" and any("missing from font" in str(warning.message) for warning in caught):
         _warn_of_font()
     return buffer.getvalue()
 

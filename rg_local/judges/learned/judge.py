@@ -255,7 +255,9 @@ class AttentionJudge(EncoderJudge):
         try:
             async with self._lock:
                 if own.attention is None:
-                    await self._read([one for one in self._waiting if one.attention is None])
+                    await self._read(
+                        [waiting for waiting in self._waiting if waiting.attention is None]
+                    )
         finally:
             self._waiting.remove(own)
         return own.attention
@@ -264,7 +266,7 @@ class AttentionJudge(EncoderJudge):
         import torch
 
         assert self._reader is not None
-        texts = [(one.trace.question, one.trace.units) for one in batch]
+        texts = [(waiting.trace.question, waiting.trace.units) for waiting in batch]
         cancelled = threading.Event()
 
         def check() -> None:
@@ -281,8 +283,8 @@ class AttentionJudge(EncoderJudge):
             ) from None
         finally:
             cancelled.set()
-        for one, attention in zip(batch, found, strict=True):
-            one.attention = attention
+        for waiting, attention in zip(batch, found, strict=True):
+            waiting.attention = attention
 
 
 def _pinned_model() -> SupportModel:

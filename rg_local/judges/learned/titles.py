@@ -211,7 +211,7 @@ def _shortened(text: _MaskedText) -> tuple[_MaskedText, bool]:
     ends = [match.start() for match in _CLAUSE_END.finditer(text.masked, 0, LONGEST + 12)]
     ends = [end for end in ends if _is_complete(text.masked[:end])]
     clauses = [text[:end].trimmed() for end in [*ends, len(text)] if end <= LONGEST]
-    whole = [one for one in clauses if one.content() >= 2.5 and not _dangles(one)]
+    whole = [clause for clause in clauses if clause.content() >= 2.5 and not _dangles(clause)]
     if whole:
         return min(whole, key=lambda clause: abs(len(clause) - USUAL_LENGTH)), False
     if len(text) <= LONGEST:
