@@ -10,6 +10,8 @@ import pytest
 from tests.support.paths import ROOT, write_rows
 from tests.support.scripted import SIZES, planted, starts_of
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_copy_analyses_a_trace(way, server, tmp_path, encoder_folder):

@@ -3,9 +3,12 @@
 import re
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from tests.support.paths import ROOT
+
+pytestmark = pytest.mark.heavy
 
 
 def test_the_notebook_goes_from_a_string_and_a_frame_to_a_picture_and_a_table():

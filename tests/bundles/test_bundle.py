@@ -20,6 +20,8 @@ from tests.bundles.conftest import wheel
 from tests.support.paths import SMALL_JUDGE, write_rows
 from tests.support.problems import sums
 
+pytestmark = pytest.mark.heavy
+
 HERE = ("--platform", f"{platform.machine()}-manylinux_2_17", "--input", "in.jsonl")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="a bundle installs on Linux")
 

@@ -12,6 +12,8 @@ from rg_local.engines import hf
 from rg_local.engines.base import Request
 from tests.support.paths import EXAMPLES, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
 
+pytestmark = pytest.mark.heavy
+
 WORDS = Request("Name some animals.", "[A-Za-z, ]{5,40}[.]", 50, temperature=1.0, seed=0)
 
 

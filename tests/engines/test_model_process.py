@@ -17,6 +17,8 @@ from rg_local.engines.model_process import in_model_process
 from rg_local.util.errors import RgLocalError
 from tests.support.paths import ROOT, SMALL_JUDGE
 
+pytestmark = pytest.mark.heavy
+
 LOCAL = ModelSpec.parse("hf:model")
 
 

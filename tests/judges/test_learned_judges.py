@@ -129,6 +129,7 @@ def test_a_score_on_the_traces_it_was_fitted_on_is_marked(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "models"), [("encoder", 0), ("attention", 1)])
+@pytest.mark.heavy
 def test_a_hundred_calls_load_the_weights_once(name, models, monkeypatch):
     from transformers import AutoModel
 
@@ -144,6 +145,7 @@ def test_a_hundred_calls_load_the_weights_once(name, models, monkeypatch):
     assert (len(loads), learned.load_weights.cache_info().misses) == (models, 1)
 
 
+@pytest.mark.heavy
 def test_traces_that_wait_for_the_model_are_read_as_one_batch(monkeypatch):
     batches, read = [], learned.AttentionReader.read
 
@@ -200,6 +202,7 @@ def test_worker_processes_give_the_same_graphs(monkeypatch):
 @pytest.mark.parametrize(
     ("stop", "judging"), [(signal.SIGTERM, True), (signal.SIGKILL, True), (signal.SIGTERM, False)]
 )
+@pytest.mark.heavy
 def test_a_stop_amid_huge_traces_ends_every_process(tmp_path, stop, judging):
     paragraphs = [
         unit for row in read_rows(EXAMPLES) for unit in row["response"].split("\n\n")[1:-4]

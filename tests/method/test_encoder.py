@@ -9,6 +9,8 @@ from rg_local.method.encoder import Encoder
 from rg_local.traces.units import split_units
 from tests.support.paths import EXAMPLES, SMALL_ENCODER, read_rows, real_data
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture(scope="module")
 def encoder():

@@ -20,6 +20,8 @@ from tests.support.mock_server import MockServer, completion
 from tests.support.paths import EXAMPLES, read_rows, write_rows
 from tests.support.scripted import planted
 
+pytestmark = pytest.mark.heavy
+
 
 class Case:
     def __init__(self, folder, command, rows):

@@ -178,6 +178,7 @@ def test_a_damaged_record_is_made_again(engine, analyze, tmp_path, stage, damage
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.heavy
 def test_the_same_command_resumes_after_a_signal(server, tmp_path, encoder_folder, sent):
     rows = [planted(f"t{i}", step_starts=starts_of(SIZES)) for i in range(8)]
     traces = write_rows(tmp_path / "traces.jsonl", rows)

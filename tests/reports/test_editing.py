@@ -9,6 +9,8 @@ import rg_local
 from tests.reports.conftest import shown_measures, visit
 from tests.support.paths import EXAMPLES
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture
 def editing(page, stories):

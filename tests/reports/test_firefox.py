@@ -10,6 +10,8 @@ from marionette_driver.marionette import Marionette
 
 from tests.support.command import require, wait_for
 
+pytestmark = pytest.mark.heavy
+
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 COMPLAINTS = """return Services.console.getMessageArray()

@@ -9,6 +9,8 @@ import rg_local
 from tests.reports.conftest import listed, visit
 from tests.statistics.test_groups import chain
 
+pytestmark = pytest.mark.heavy
+
 ALL = ["right", "wrong", "third"]
 
 

@@ -16,6 +16,8 @@ from tests.support.hostile import ID, LATEX, MARKUP, TITLE, hostile_run
 from tests.support.paths import EXAMPLES, write_rows
 from tests.support.scripted import planted, starts_of
 
+pytestmark = pytest.mark.heavy
+
 
 def test_the_overview_names_the_judge_and_leads_to_what_to_distrust(page, report):
     visit(page, report)

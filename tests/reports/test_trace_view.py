@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 import rg_local
 from tests.reports.conftest import shown_measures, visit
 
+pytestmark = pytest.mark.heavy
+
 
 def test_the_first_screen_has_the_answers_and_where_the_first_came(page, stories):
     visit(page, stories, trace="right")

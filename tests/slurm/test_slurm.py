@@ -16,6 +16,8 @@ from tests.support.folders import export, stored_twice
 from tests.support.paths import EXAMPLES, ROOT, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
 from tests.support.problems import sums
 
+pytestmark = pytest.mark.heavy
+
 
 def play(scenario, folder, **variables):
     """Returns the jobs' logs."""
