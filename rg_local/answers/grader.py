@@ -9,7 +9,7 @@ from rg_local.answers.grade_record import Grade, Method, Verdict
 from rg_local.answers.math_checker import MathChecker
 from rg_local.answers.option_texts import Options, right_side
 from rg_local.engines.prompting.grammar import Grammar
-from rg_local.engines.prompting.session import ContextTooSmall, Question, Session
+from rg_local.engines.prompting.session import ContextTooSmall, Query, Session
 from rg_local.engines.prompting.shortening import shorten
 from rg_local.traces.record import Trace
 
@@ -134,7 +134,7 @@ async def ask_judge(trace: Trace, found: Grade, session: Session) -> Grade:
     """Have an LLM compare the answer with the gold. Returns `found` if the prompt cannot fit."""
     gold = extract.gold_answer(trace.gold or "")
 
-    def ask(budget: int) -> Question[Verdict, None]:
+    def ask(budget: int) -> Query[Verdict, None]:
         prompt = session.prompts.render(
             "grade",
             question=shorten(trace.question, budget),
@@ -142,13 +142,13 @@ async def ask_judge(trace: Trace, found: Grade, session: Session) -> Grade:
             answer=found.extracted,
             tolerance=f"{session.settings.tolerance * 100:g}%",
         )
-        return Question(prompt, VERDICT_GRAMMAR, None)
+        return Query(prompt, VERDICT_GRAMMAR, None)
 
     size = len(trace.question)
     async with session.slot():
         try:
-            [question] = await session.fit(ask(size), lambda budget: [ask(budget)], size)
+            [query] = await session.fit(ask(size), lambda budget: [ask(budget)], size)
         except ContextTooSmall:
             return found
-        verdict = await session.most_likely(question)
+        verdict = await session.most_likely(query)
     return found.model_copy(update={"verdict": verdict, "method": "judge", "usage": session.usage})

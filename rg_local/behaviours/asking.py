@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from rg_local.behaviours.records import LABELS, Behaviours, Label, QuestionAnswers
 from rg_local.config.settings import OwnQuestion
 from rg_local.engines.prompting.grammar import Grammar
-from rg_local.engines.prompting.session import Question, Session
+from rg_local.engines.prompting.session import Query, Session
 from rg_local.engines.prompting.shortening import largest_cap, shorten
 from rg_local.method.asking.titles import ShownStep
 from rg_local.method.step_records import Clustering
@@ -51,14 +51,14 @@ async def answer_question(
     grammar: Grammar[str] = Grammar(regex=f"[{letters}]", longest=1, read=str)
     values = {"ask": question.ask, "choices": list(zip(letters, question.choices, strict=True))}
 
-    def prompts(view: _View) -> list[Question[str, None]]:
+    def prompts(view: _View) -> list[Query[str, None]]:
         numbers = [step.number for step in view.steps] if question.per == "step" else [None]
         texts = (
             session.prompts.render("question", **vars(view), **values, number=n) for n in numbers
         )
-        return [Question(text, grammar, None) for text in texts]
+        return [Query(text, grammar, None) for text in texts]
 
-    async def voted(prompt: Question[str, None]) -> list[float]:
+    async def voted(prompt: Query[str, None]) -> list[float]:
         count = session.settings.min_samples
         votes = await session.sample(prompt, "question", range(count))
         return [votes.count(letter) / count for letter in letters]
@@ -89,13 +89,13 @@ async def judge_behaviours(trace: Trace, clustering: Clustering, session: Sessio
     by_step = groupby(range(len(spans)), lambda place: bisect_right(step_starts, spans[place][0]))
     sentences_of = {number: list(places) for number, places in by_step}
 
-    def prompt(view: _View, number: int, places: list[int]) -> Question[list[Label], list[int]]:
+    def prompt(view: _View, number: int, places: list[int]) -> Query[list[Label], list[int]]:
         texts = (" ".join(trace.text[slice(*spans[place])].split()) for place in places)
         shown = [shorten(text, SENTENCE_CHARACTERS) for text in texts]
         text = session.prompts.render("behaviours", **vars(view), number=number, sentences=shown)
-        return Question(text, _labels_grammar(len(places)), places)
+        return Query(text, _labels_grammar(len(places)), places)
 
-    def prompts(view: _View) -> list[Question[list[Label], list[int]]]:
+    def prompts(view: _View) -> list[Query[list[Label], list[int]]]:
         return [
             prompt(view, step.number, places[first : first + SENTENCES_AT_ONCE])
             for step in view.steps
@@ -106,8 +106,8 @@ async def judge_behaviours(trace: Trace, clustering: Clustering, session: Sessio
     labels: dict[int, Label] = {}
     for asked in map(prompts, await _views(trace, clustering, session, prompts, together=False)):
         async with session.slot():
-            for question, reply in zip(asked, await session.most_likely_each(asked), strict=True):
-                labels.update(zip(question.content, reply, strict=True))
+            for query, reply in zip(asked, await session.most_likely_each(asked), strict=True):
+                labels.update(zip(query.content, reply, strict=True))
     found = Behaviours.of(clustering.edges_key, spans, [labels[i] for i in range(len(spans))])
     return found.model_copy(update={"usage": session.usage})
 
@@ -125,21 +125,21 @@ async def _views(
     trace: Trace,
     clustering: Clustering,
     session: Session,
-    prompts: Callable[[_View], Sequence[Question[T, Any]]],
+    prompts: Callable[[_View], Sequence[Query[T, Any]]],
     together: bool,
 ) -> list[_View]:
     """Show the whole trace if it fits. Otherwise split it, or with `together` shorten each step."""
     texts = [trace.text_of(step.units) for step in clustering.steps]
 
-    def longest(problem: str, places: Sequence[int], cap: int, excerpt: bool) -> Question[T, _View]:
+    def longest(problem: str, places: Sequence[int], cap: int, excerpt: bool) -> Query[T, _View]:
         steps = [ShownStep(i + 1, "", shorten(texts[i], cap), condensed=False) for i in places]
         view = _View(problem, steps, excerpt)
         # A step that is only the rest of a long sentence has nothing to ask about.
         asked = prompts(view) or prompts(_View(problem, [ShownStep(1, "", "", False)], excerpt))
         grammar = max((prompt.grammar for prompt in asked), key=lambda grammar: grammar.longest)
-        return Question(max((prompt.prompt for prompt in asked), key=len), grammar, view)
+        return Query(max((prompt.prompt for prompt in asked), key=len), grammar, view)
 
-    def split(budget: int) -> list[Question[T, _View]]:
+    def split(budget: int) -> list[Query[T, _View]]:
         problem = shorten(trace.question, budget // 4)
         room = budget - len(problem)
         if together:
@@ -149,7 +149,7 @@ async def _views(
 
     size = len(trace.question) + sum(map(len, texts))
     whole = longest(trace.question, range(len(texts)), size, False)
-    return [question.content for question in await session.fit(whole, split, size)]
+    return [query.content for query in await session.fit(whole, split, size)]
 
 
 def _runs(texts: Sequence[str], room: int) -> list[list[int]]:

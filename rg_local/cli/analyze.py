@@ -39,7 +39,7 @@ def add_work(parser: argparse.ArgumentParser, needs_out: bool = True) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="Files, folders, hf:DATASET, or -. A run folder alone gets the stages that it lacks.",
+        help="Files, folders, hf:DATASET, or -. A run folder alone gets what needs no judge.",
     )
     add("--out", required=needs_out, type=Path, metavar="RUN", help="The run folder.")
     add("--name", help="A name by which to read this analysis later.")

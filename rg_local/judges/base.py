@@ -112,7 +112,7 @@ class Judge(ABC):
             )
 
     def admitted(self, trace: Trace) -> AbstractAsyncContextManager[None]:
-        """A block around all stages of one trace, which waits until the judge has room for it."""
+        """Wait until the engine's cache has room for a trace, and keep it for all its stages."""
         return nullcontext()
 
     def check_settings(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rg_local.engines.prompting.grammar import Grammar
-from rg_local.engines.prompting.session import Question, Session
+from rg_local.engines.prompting.session import Query, Session
 from rg_local.method.asking.matrices import PromptContent, plan
 from rg_local.method.edge_records import EdgeEstimate, Pair, StepWindow
 from rg_local.method.step_records import Clustering, Step
@@ -28,18 +28,18 @@ async def read_edges(trace: Trace, clustering: Clustering, session: Session) -> 
             for (source, target), probabilities in zip(content.pairs, by_pair, strict=True)
         ], content.record()
 
-    questions = await plan_pairs(trace, clustering.steps, session)
-    results = await gather(read_window(question.content) for question in questions)
+    queries = await plan_pairs(trace, clustering.steps, session)
+    results = await gather(read_window(query.content) for query in queries)
     return EdgeEstimate.of(clustering.edges_key, results, session.usage)
 
 
 async def plan_pairs(
     trace: Trace, steps: Sequence[Step], session: Session
-) -> list[Question[str, PromptContent]]:
+) -> list[Query[str, PromptContent]]:
     """Return the longest prompt of each window. The window's others differ only in their pair."""
 
-    def ask_longest(content: PromptContent) -> Question[str, PromptContent]:
-        return Question(_prompt(session, content, *content.pairs[-1]), LETTER_GRAMMAR, content)
+    def ask_longest(content: PromptContent) -> Query[str, PromptContent]:
+        return Query(_prompt(session, content, *content.pairs[-1]), LETTER_GRAMMAR, content)
 
     return await plan(trace, steps, session, ask_longest)
 

@@ -2,13 +2,13 @@
 
 `sample_edges` is the algorithm's loop, whose probabilities are stored. Its last lines, which make
 W and A of them, are `weight_matrix` and `adjacency_matrix`. Those run when a graph is read, so
-other thresholds need no judge.
+other thresholds need no judge. The prompt is `prompts/edges.jinja`.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.engines.prompting.session import Question, Session
+from rg_local.engines.prompting.session import Query, Session
 from rg_local.method import votes
 from rg_local.method.asking.matrices import PromptContent, plan_matrices
 from rg_local.method.asking.matrix_grammar import Relations
@@ -18,22 +18,23 @@ from rg_local.method.step_records import Clustering
 from rg_local.traces.record import Trace
 from rg_local.util.concurrency import gather
 
-MatrixPrompt = Question[Relations, PromptContent]
+MatrixQuery = Query[Relations, PromptContent]
 
 
-async def sample_edges(prompt: MatrixPrompt, seed_name: str, session: Session) -> votes.Counts:
+async def sample_edges(query: MatrixQuery, seed_name: str, session: Session) -> votes.Counts:
     """Algorithm 2. Returns each pair's votes for contradict, independent and support."""
-    settings, pairs = session.settings, prompt.content.pairs
-    stopping_rule = settings.epsilon, settings.min_samples, settings.max_samples
+    settings, pairs = session.settings, query.content.pairs
+    epsilon, r_min, r_max = settings.epsilon, settings.min_samples, settings.max_samples
     # C_ij(c) = 0, and r = 0
     counts, drawn = np.zeros((len(pairs), 3), dtype=np.int64), 0
-    # Repeat until max SE_ij <= epsilon, or r >= R_max.
-    while more := votes.next_batch(counts, *stopping_rule):
+    # Repeat until max SE_ij <= epsilon, or r >= R_max. The paper has no R_min, but after one sample
+    # every SE is 0. The samples up to the next possible stop are drawn together, as one batch.
+    while more := votes.next_batch(counts, epsilon, r_min, r_max):
         # A_r ~ P_LLM
-        for matrix in await session.sample(prompt, seed_name, range(drawn, drawn + more)):
+        for matrix in await session.sample(query, seed_name, range(drawn, drawn + more)):
             for row, pair in enumerate(pairs):
-                # C_ij(c) += 1, where c = A_r[i, j] is -1, 0 or +1
-                counts[row, matrix.get(pair, 0) + 1] += 1
+                relation = matrix.get(pair, 0)  # c = A_r[i, j], which is -1, 0 or +1
+                counts[row, relation + 1] += 1  # C_ij(c) += 1
         drawn += more
     return counts
 
@@ -55,23 +56,23 @@ def adjacency_matrix(weights: votes.Floats, tau_pos: float, tau_neg: float) -> N
 
 
 async def estimate_edges(trace: Trace, clustering: Clustering, session: Session) -> EdgeEstimate:
-    """Run Algorithm 2 on a trace, or on each block of one that does not fit the judge's context."""
+    """Run Algorithm 2 on a trace, or on each window of one that the judge's context cannot hold."""
 
-    async def estimate(index: int, prompt: MatrixPrompt) -> tuple[list[Pair], StepWindow]:
+    async def estimate(index: int, query: MatrixQuery) -> tuple[list[Pair], StepWindow]:
         async with session.slot():
-            counts = await sample_edges(prompt, f"edges/{index}", session)
+            counts = await sample_edges(query, f"edges/{index}", session)
         shares, tallies = votes.probabilities(counts).tolist(), counts.tolist()
         pairs = [
             Pair(source=source, target=target, probabilities=shares[row], votes=tallies[row])
-            for row, (source, target) in enumerate(prompt.content.pairs)
+            for row, (source, target) in enumerate(query.content.pairs)
         ]
-        ending = {
+        how_it_stopped = {
             "samples": int(counts[0].sum()),
             "max_error": float(votes.standard_errors(counts).max()),
             "converged": votes.converged(counts, session.settings.epsilon),
         }
-        return pairs, prompt.content.record().model_copy(update=ending)
+        return pairs, query.content.record().model_copy(update=how_it_stopped)
 
-    prompts = await plan_matrices(trace, clustering.steps, session)
-    blocks = await gather(estimate(index, prompt) for index, prompt in enumerate(prompts))
-    return EdgeEstimate.of(clustering.edges_key, blocks, session.usage)
+    queries = await plan_matrices(trace, clustering.steps, session)
+    windows = await gather(estimate(index, query) for index, query in enumerate(queries))
+    return EdgeEstimate.of(clustering.edges_key, windows, session.usage)

@@ -26,11 +26,12 @@ def graph_metrics(adjacency: NDArray[np.int64]) -> Metrics:
     # double the density and make branching equal convergence.
     is_edge = (adjacency != 0) & forward_pairs(steps)
     out_degree, in_degree = is_edge.sum(axis=1).tolist(), is_edge.sum(axis=0).tolist()
+    degrees = [leaving + entering for leaving, entering in zip(out_degree, in_degree, strict=True)]
     return Metrics(
         exploration_density=sum(out_degree) / (steps * (steps - 1)) if steps > 1 else None,
         branching_ratio=sum(degree > 1 for degree in out_degree) / steps,
         convergence_ratio=sum(degree > 1 for degree in in_degree) / steps,
-        linearity=sum(a + b <= 2 for a, b in zip(out_degree, in_degree, strict=True)) / steps,
+        linearity=(steps - sum(degree > 2 for degree in degrees)) / steps,
         steps=steps,
     )
 

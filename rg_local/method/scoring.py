@@ -53,8 +53,9 @@ def coherence(embeddings: Embeddings, starts: Sequence[int]) -> float:
     singles = sum(len(step) == 1 for step in steps)
     unavoidable = max(0, 2 * len(steps) - len(vectors))
     needless = (singles - unavoidable) / len(steps)
-    neutral = (1 - needless) * _mean_cosine(vectors) - needless
-    return float(np.mean([_mean_cosine(vectors[s]) if len(s) > 1 else neutral for s in steps]))
+    of_single_step = (1 - needless) * _mean_cosine(vectors) - needless
+    by_step = [_mean_cosine(vectors[step]) if len(step) > 1 else of_single_step for step in steps]
+    return float(np.mean(by_step))
 
 
 def separation(embeddings: Embeddings, starts: Sequence[int]) -> float | None:

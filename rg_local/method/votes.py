@@ -46,7 +46,7 @@ def next_batch(counts: Counts, epsilon: float, minimum: int, cap: int) -> int:
     drawn = int(counts[0].sum())
     if drawn < minimum:
         return minimum - drawn
-    for more in range(cap - drawn):
+    for more in range(cap - drawn):  # It begins at 0, which is the rule itself.
         # The variance is concave in the counts, so it is least when new votes all agree.
         outcomes = [standard_errors(counts + more * vote) for vote in np.eye(3, dtype=np.int64)]
         if np.min(outcomes, axis=0).max() <= epsilon + ROUNDING:

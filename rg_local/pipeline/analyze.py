@@ -124,8 +124,10 @@ def run_job(
 
 
 async def _analyze(inputs: Sequence[Input], out: Path, job: Job, judge: Judge) -> tuple[Run, bool]:
+    """Read the inputs into the run folder, and then run the stages on their traces."""
     store, analysis, settings = Store.create(out), analysis_of(judge), judge.settings
 
+    # An analysis that only adds a stage to an earlier one takes over the inputs of that one.
     sources = {source_name(given, settings) for given in inputs}
     inherited = inherited_inputs(store, analysis, job.name)
     earlier = inputs_of(store, analysis.id, job.name, will_read=sources) or inherited

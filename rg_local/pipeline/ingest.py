@@ -48,6 +48,7 @@ def ingest(
     others = (
         earlier for source, earlier in earlier_inputs.items() if source not in known.of_this_call
     )
+    # Whether a trace was cut off is judged by how the other traces of its model end, in any input.
     evidence = [given.counts for given in opened]
     # Rows that are given again, or under another path, must not be their own evidence twice.
     evidence += [earlier.endings for earlier in others if earlier.endings not in evidence]

@@ -38,6 +38,7 @@ class StageRecords:
         """The key of a trace's record. It is empty if the stage skips it, or awaits its steps."""
         key = stage.key(trace)
         if key and stage.needs_steps:
+            # Such a record belongs to particular steps. Their `edges_key` is in the steps' index.
             [key] = self.journal(STEPS).index_fields(key) or [None]
         return key or ""
 

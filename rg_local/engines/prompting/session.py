@@ -1,4 +1,4 @@
-"""Puts questions about one trace to an engine, and checks every reply."""
+"""Sends the queries about one trace to an engine, and checks every reply."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ REPLICA_WAIT = 120
 
 
 @dataclass(frozen=True)
-class Question(Generic[T, V]):
+class Query(Generic[T, V]):
     """A rendered prompt, with the grammar that its reply must follow."""
 
     prompt: str
@@ -39,7 +39,7 @@ class Question(Generic[T, V]):
 
 
 class ContextTooSmall(TraceError):
-    """Even the smallest form of a question does not fit the judge's context."""
+    """Even the smallest form of a query does not fit the judge's context."""
 
 
 class LlmClient:
@@ -109,54 +109,54 @@ class Session:
         async with self._own_slots, self._slots:
             yield
 
-    async def fits(self, question: Question[T, V]) -> bool:
+    async def fits(self, query: Query[T, V]) -> bool:
         """Whether the context holds the prompt and its longest reply."""
-        return await self._context_fraction(question) <= 1
+        return await self._context_fraction(query) <= 1
 
     async def fit(
-        self, whole: Question[T, V] | None, split: Callable[[int], list[Question[T, V]]], size: int
-    ) -> list[Question[T, V]]:
+        self, whole: Query[T, V] | None, split: Callable[[int], list[Query[T, V]]], size: int
+    ) -> list[Query[T, V]]:
         """Return `whole` if it fits the context, or else `split(budget)` for a budget that fits.
 
         The budget is in characters. It shrinks from `size`, the number of characters of the trace
-        in the whole question. Planning in characters and checking in tokens spares a server one
+        in the whole query. Planning in characters and checking in tokens spares a server one
         request for every unit.
         """
-        questions, budget = [whole] if whole else split(size), size
+        queries, budget = [whole] if whole else split(size), size
         while True:
-            fractions = await gather(self._context_fraction(question) for question in questions)
+            fractions = await gather(self._context_fraction(query) for query in queries)
             if max(fractions) <= 1:
-                return questions
-            worst = questions[fractions.index(max(fractions))]
+                return queries
+            worst = queries[fractions.index(max(fractions))]
             budget = int(0.97 * min(budget, len(worst.prompt)) / max(fractions))
             if budget < 300:
                 raise ContextTooSmall(
                     f"the judge's context of {self.context} tokens leaves no room for this trace "
                     "beside the prompt and the reply; raise --context or lower --thinking-tokens"
                 )
-            questions = split(budget)
+            queries = split(budget)
 
-    async def sample(self, question: Question[T, V], name: str, draws: range) -> list[T]:
+    async def sample(self, query: Query[T, V], name: str, draws: range) -> list[T]:
         """Sample one reply for each index in `draws`, as one batch on one shared prefix.
 
         A draw's index sets its temperature and, together with `name`, its seed.
         """
         temperatures = self.settings.temperatures
         requests = [
-            self._request(question, temperatures[draw % len(temperatures)], f"{name}/{draw}")
+            self._request(query, temperatures[draw % len(temperatures)], f"{name}/{draw}")
             for draw in draws
         ]
-        return [question.grammar.read(reply.text) for reply in await self._replies(requests)]
+        return [query.grammar.read(reply.text) for reply in await self._replies(requests)]
 
-    async def most_likely(self, question: Question[T, V]) -> T:
+    async def most_likely(self, query: Query[T, V]) -> T:
         """Return the parsed reply under greedy decoding."""
-        return (await self.most_likely_each([question]))[0]
+        return (await self.most_likely_each([query]))[0]
 
-    async def most_likely_each(self, questions: Sequence[Question[T, V]]) -> list[T]:
-        """Do the same for several questions, as one batch."""
-        requests = [self._request(question, 0, "greedy") for question in questions]
-        replies = zip(questions, await self._replies(requests) if requests else [], strict=True)
-        return [question.grammar.read(reply.text) for question, reply in replies]
+    async def most_likely_each(self, queries: Sequence[Query[T, V]]) -> list[T]:
+        """Do the same for several queries, as one batch."""
+        requests = [self._request(query, 0, "greedy") for query in queries]
+        replies = zip(queries, await self._replies(requests) if requests else [], strict=True)
+        return [query.grammar.read(reply.text) for query, reply in replies]
 
     async def letter_probabilities(self, prompts: Sequence[str], letters: str) -> list[list[float]]:
         """For each prompt, return the probability that the reply is each of the letters."""
@@ -171,16 +171,16 @@ class Session:
     def _max_tokens(self, grammar: Grammar[T]) -> int:
         return grammar.longest + self.thinking_tokens + MARKER_TOKENS
 
-    async def _context_fraction(self, question: Question[T, V]) -> float:
+    async def _context_fraction(self, query: Query[T, V]) -> float:
         """Return the fraction of the context that the prompt and the longest reply would take."""
-        prompt_tokens = await self._engine.count_tokens(question.prompt)
-        return (prompt_tokens + self._max_tokens(question.grammar)) / self.context
+        prompt_tokens = await self._engine.count_tokens(query.prompt)
+        return (prompt_tokens + self._max_tokens(query.grammar)) / self.context
 
-    def _request(self, question: Question[T, V], temperature: float, name: str) -> Request:
+    def _request(self, query: Query[T, V], temperature: float, name: str) -> Request:
         return Request(
-            prompt=question.prompt,
-            regex=question.grammar.regex,
-            max_tokens=self._max_tokens(question.grammar),
+            prompt=query.prompt,
+            regex=query.grammar.regex,
+            max_tokens=self._max_tokens(query.grammar),
             temperature=temperature,
             # Hashed, because with seed + i the runs with nearby seeds would share samples.
             seed=int(digest([self.settings.seed, self._text_key, name])[:15], 16),

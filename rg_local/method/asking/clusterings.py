@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rg_local.engines.prompting.session import Question, Session
+from rg_local.engines.prompting.session import Query, Session
 from rg_local.engines.prompting.shortening import shorten
 from rg_local.method.asking import unit_windows
 from rg_local.method.asking.step_grammars import starts_grammar
@@ -12,11 +12,11 @@ from rg_local.traces.record import Trace
 
 async def plan_clusterings(
     trace: Trace, session: Session, target: int
-) -> list[Question[list[int], UnitWindow]]:
+) -> list[Query[list[int], UnitWindow]]:
     """Build the clustering prompts: one if the trace fits the context, or else one per window."""
     units = trace.units
 
-    def ask(problem: str, shown: Sequence[str], window: range) -> Question[list[int], UnitWindow]:
+    def ask(problem: str, shown: Sequence[str], window: range) -> Query[list[int], UnitWindow]:
         # A window may hold as many steps as the whole trace, since steps can bunch up in it.
         max_steps = min(2 * target, len(window))
         prompt = session.prompts.render(
@@ -33,9 +33,9 @@ async def plan_clusterings(
             shortened_units=[i for i in window if shown[i] != units[i]],
             question_shortened=problem != trace.question,
         )
-        return Question(prompt, starts_grammar(len(window), max_steps), content)
+        return Query(prompt, starts_grammar(len(window), max_steps), content)
 
-    def split(budget: int) -> list[Question[list[int], UnitWindow]]:
+    def split(budget: int) -> list[Query[list[int], UnitWindow]]:
         problem = shorten(trace.question, budget // 4)
         budget -= len(problem)
         shown = unit_windows.shown_units(units, budget)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from rg_local.engines.prompting.session import Question, Session
+from rg_local.engines.prompting.session import Query, Session
 from rg_local.engines.prompting.shortening import shorten
 from rg_local.method.asking import step_windows
 from rg_local.method.asking.matrix_grammar import Relations, all_pairs, relations_grammar
@@ -55,9 +55,9 @@ async def plan(
     trace: Trace,
     steps: Sequence[Step],
     session: Session,
-    ask: Callable[[PromptContent], Question[T, PromptContent]],
-) -> list[Question[T, PromptContent]]:
-    """Build questions that fit the judge's context, and that together cover every pair once."""
+    ask: Callable[[PromptContent], Query[T, PromptContent]],
+) -> list[Query[T, PromptContent]]:
+    """Build queries that fit the judge's context, and that together cover every pair once."""
     if len(steps) < 2:
         return []
     texts = [trace.text_of(step.units) for step in steps]
@@ -66,26 +66,26 @@ async def plan(
     # The longest reply about n steps has about 2n^2 bytes. Give it a quarter of the context.
     most = min(step_windows.MOST_STEPS_AT_ONCE, math.isqrt(session.context // 8))
 
-    def question(problem: str, window: step_windows.Window) -> Question[T, PromptContent]:
+    def query(problem: str, window: step_windows.Window) -> Query[T, PromptContent]:
         return ask(PromptContent(window, problem, problem != trace.question, len(steps)))
 
-    def split(budget: int) -> list[Question[T, PromptContent]]:
+    def split(budget: int) -> list[Query[T, PromptContent]]:
         problem = trace.question if budget >= size else shorten(trace.question, budget // 4)
         planned = step_windows.plan_windows(texts, titles, budget - len(problem), most)
-        return [question(problem, window) for window in planned]
+        return [query(problem, window) for window in planned]
 
     whole = None
     if len(steps) <= step_windows.MOST_STEPS_AT_ONCE:
-        whole = question(trace.question, step_windows.whole_window(texts, titles))
+        whole = query(trace.question, step_windows.whole_window(texts, titles))
     return await session.fit(whole, split, size)
 
 
 async def plan_matrices(
     trace: Trace, steps: Sequence[Step], session: Session
-) -> list[Question[Relations, PromptContent]]:
+) -> list[Query[Relations, PromptContent]]:
     """Build the prompts for the matrix, or for its blocks if the trace does not fit the context."""
 
-    def ask(content: PromptContent) -> Question[Relations, PromptContent]:
+    def ask(content: PromptContent) -> Query[Relations, PromptContent]:
         pairs = content.window.pairs
         prompt = session.prompts.render(
             "edges",
@@ -96,6 +96,6 @@ async def plan_matrices(
                 for target, sources in pairs.items()
             ],
         )
-        return Question(prompt, relations_grammar(pairs), content)
+        return Query(prompt, relations_grammar(pairs), content)
 
     return await plan(trace, steps, session, ask)

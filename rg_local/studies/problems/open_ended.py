@@ -4,7 +4,7 @@ import json
 import re
 
 from rg_local.engines.prompting.grammar import Grammar
-from rg_local.engines.prompting.session import ContextTooSmall, Question, Session
+from rg_local.engines.prompting.session import ContextTooSmall, Query, Session
 from rg_local.traces.problem import Problem, Rewrite, plain
 from rg_local.util.records import digest
 
@@ -71,7 +71,7 @@ async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
     def left_out(reason: str, by: str = name) -> Rewrite:
         return Rewrite(key=rewrite_key(problem), verdict="left_out", reason=reason, by=by)
 
-    def cannot_split(budget: int) -> list[Question[str, None]]:
+    def cannot_split(budget: int) -> list[Query[str, None]]:
         raise ContextTooSmall(
             "the question does not fit the rewriter's context; raise its `context`"
         )
@@ -84,8 +84,8 @@ async def by_judge(problem: Problem, session: Session, name: str) -> Rewrite:
             wrong_options=problem.wrong_options,
             may_keep=may_keep,
         )
-        [question] = await session.fit(Question(prompt, grammar, None), cannot_split, len(prompt))
-        return await session.most_likely(question)
+        [query] = await session.fit(Query(prompt, grammar, None), cannot_split, len(prompt))
+        return await session.most_likely(query)
 
     if _NAMES_OPTIONS.search(problem.answer):
         return left_out("its answer only refers to other options", by="rule")
