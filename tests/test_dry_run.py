@@ -8,7 +8,7 @@ import pytest
 
 from rg_local.cli.main import main
 from tests.support.paths import write_rows
-from tests.support.scripted import planted
+from tests.support.scripted import SCRIPTED, planted
 
 ROWS = [planted(f"t{i}", sizes=[5] * 5, words=40) for i in range(10)]
 
@@ -17,8 +17,8 @@ ROWS = [planted(f"t{i}", sizes=[5] * 5, words=40) for i in range(10)]
 def dry_run(engine, tmp_path, encoder_folder, capsys):
     def run(*flags, rows=ROWS):
         path = write_rows(tmp_path / "planned.jsonl", rows)
-        flags = [str(flag) for flag in flags]
-        code = main(["analyze", str(path), "--dry-run", "--encoder", encoder_folder, *flags])
+        flags = ["--judge", SCRIPTED, "--encoder", encoder_folder, *map(str, flags)]
+        code = main(["analyze", str(path), "--dry-run", *flags])
         captured = capsys.readouterr()
         assert not engine.starts or "--pilot" in flags
         return captured.err if code else captured.out

@@ -76,9 +76,8 @@ BLOCK = {target: range(8, 13) for target in range(98, 103)}
 @pytest.mark.parametrize(
     "pairs", [*map(all_pairs, [2, 3, 9, 10, 11, 12, 21, 30, 31, 45, 60]), BLOCK], ids=len
 )
-@pytest.mark.parametrize("ascending", [False, True])
-def test_every_walk_is_a_ternary_relation_over_the_pairs_asked(pairs, ascending):
-    grammar = relations_grammar(pairs, ascending)
+def test_every_walk_is_a_ternary_relation_over_the_pairs_asked(pairs):
+    grammar = relations_grammar(pairs)
     for reply in walks(grammar, 25):
         rows = json.loads(reply, object_pairs_hook=list)
         assert [int(name) - 1 for name, _ in rows] == list(pairs)

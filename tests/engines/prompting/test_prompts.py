@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from rg_local import RgLocalError
-from rg_local.judges.llm import FIRST_PROMPTS
 from tests.support.paths import ROOT
 from tests.support.scripted import EDGES, edges_of, planted
 
@@ -54,10 +53,12 @@ def test_titles_and_edges_share_the_whole_trace_as_a_prefix(engine, analyze, met
 
 def test_own_prompts_that_know_only_the_first_variables_still_work(engine, analyze, tmp_path):
     (tmp_path / "own").mkdir()
-    for path in (ROOT / "tests/fixtures/format-1-server/run/prompts").iterdir():
-        for name, hashed in FIRST_PROMPTS.items():
-            if path.stem == hashed:
-                shutil.copyfile(path, tmp_path / "own" / f"{name}.jinja")
+    stored = ROOT / "tests/fixtures/format-1-server/run/prompts"
+    for name, hashed in {
+        "title": "c25e94b61bcd14e9cfad518b",
+        "edges": "728c46923d733bef1566678c",
+    }.items():
+        shutil.copyfile(stored / f"{hashed}.jinja", tmp_path / "own" / f"{name}.jinja")
     [result] = analyze([planted()], prompts=tmp_path / "own")
     assert edges_of(result.graph) == EDGES
     assert "(s1)" not in engine.batches_of("title")[0][0].prompt

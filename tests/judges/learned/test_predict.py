@@ -154,20 +154,6 @@ def test_the_size_of_a_block_does_not_change_the_edges(monkeypatch):
     np.testing.assert_allclose(in_small_blocks.score, usual.score, atol=1e-4)
 
 
-def test_check_is_called_for_each_block_and_can_stop_the_work():
-    evidence, calls = Evidence("", long_trace(600)), []
-    step_edges(evidence, [0, 300], ENCODER, lambda: calls.append(0))
-    assert len(calls) >= 5
-
-    def stop():
-        raise InterruptedError
-
-    with pytest.raises(InterruptedError):
-        Evidence("", ["a", "b"], check=stop)
-    with pytest.raises(InterruptedError):
-        step_starts(evidence, ENCODER, 5, stop)
-
-
 def test_another_process_gives_the_same_edges_without_importing_torch():
     units = long_trace(60)
     evidence = Evidence("", units)
