@@ -73,6 +73,7 @@ def prepare() -> None:
 
 def compare(gold: str, answer: str, relative_error: float, timeout: float) -> bool | None:
     """Call `equal`, and return None if it raises."""
+    prepare()  # loky may have replaced the worker since it was prepared, if it had grown large.
     # With no handler this ends the process, even if the parent has itself been killed.
     signal.alarm(math.ceil(timeout) + 5)
     try:

@@ -15,7 +15,7 @@ from rg_local.engines.templates import TEMPLATE_DATE
 from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
 from rg_local.pipeline.ingest import ingest, inherited_inputs, with_inputs
-from rg_local.pipeline.keys import analysis_of, with_text_stages
+from rg_local.pipeline.keys import GRADE_SETTINGS, analysis_of, with_text_stages
 from rg_local.pipeline.known_inputs import Overlap
 from rg_local.pipeline.runner import Traces, run_stages
 from rg_local.pipeline.watch import AnalysisWatch
@@ -161,7 +161,7 @@ async def _analyze_stored(folder: Path, job: Job) -> tuple[Run, bool]:
     store = Store(folder)
     earlier, name = Analysis.read(store, job.name)
     launch = next(call for call in reversed(store.launches()) if call.analysis == earlier.id)
-    used = launch.settings.keys() & {"tolerance", "grade_timeout", "behaviours"}
+    used = launch.settings.keys() & {*GRADE_SETTINGS, "behaviours"}
     settings = Settings.model_validate({key: launch.settings[key] for key in used})
     analysis = with_text_stages(earlier, settings, Prompts())
 

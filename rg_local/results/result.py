@@ -22,6 +22,14 @@ ENGINE, WORDS = "engine", "words"
 FAILED_WITHOUT_TEXT = "the judge failed"
 """A failure's own reason can quote the judge, which quotes the trace."""
 
+_KEY_ORDER = (
+    *("id", "status", "correct", "units", "steps", "edges", "metrics", "extra_metrics", "reason"),
+    *("source_id", "problem_id", "model", "condition", "truncated", "counted_correct", "looping"),
+    *("tokens", "tokenizer", "split_by", "grade", "extracted_answer", "judge", "analysis"),
+    *("tau_pos", "tau_neg", "samples", "max_error", "converged", "windowed"),
+)
+"""The first keys of the export. Their order is fixed, so that a published file keeps its hash."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result(TraceFields):
@@ -102,9 +110,6 @@ class Result(TraceFields):
             further = {name: v for name, v in self.measures.items() if name not in metrics}
             extra_metrics = graph.extra_metrics.model_dump() | further
         record: dict[str, object] = {
-            "id": self.id,
-            "status": self.status,
-            "correct": self.correct,
             "units": len(self.units),
             "steps": graph.step_dicts() if graph else [],
             "edges": graph.edge_dicts() if graph else [],
@@ -131,7 +136,7 @@ class Result(TraceFields):
                 record[name] = stored.model_dump(mode="json", exclude={"key", "usage"})
         if details:
             record["details"] = graph.details() | self._text_details() if graph else None
-        return record
+        return dict.fromkeys(_KEY_ORDER) | record
 
     def _text_details(self) -> dict[str, object]:
         """The stages' stretches of text, as offsets into the reasoning."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from contextvars import ContextVar
@@ -75,38 +75,43 @@ class BackgroundLoop:
 
         self._name, self._running = f"rg-local-{id(self)}", ExitStack()
         self._portal = self._running.enter_context(start_blocking_portal(name=self._name))
-        self._jobs: set[Future[Any]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def run(self, job: Coroutine[Any, Any, T]) -> T:
         """Wait for the job's result. Ctrl-C cancels the job and leaves the loop usable."""
-        future: Future[T] = self._portal.start_task_soon(_with_cleanup, job)
-        self._jobs.add(future)
+        future: Future[T] = self._portal.start_task_soon(self._with_cleanup, job)
         try:
             return future.result()
         finally:
             future.cancel()
-            self._jobs.discard(future)
 
     def close(self, last: Coroutine[Any, Any, None] | None = None) -> None:
-        """Cancel the jobs that are under way, run `last`, and stop the loop."""
+        """Cancel the jobs that are under way, wait for them, run `last`, and stop the loop."""
         # The garbage collector can call this on the loop's own thread, which cannot wait.
         if threading.current_thread().name == self._name:
             return threading.Thread(target=self.close, args=[last]).start()
         with self._running:
-            for job in list(self._jobs):
-                job.cancel()
+            self._portal.call(_cancel_and_wait, self._tasks)
             if last:
                 self.run(last)
 
+    async def _with_cleanup(self, job: Coroutine[Any, Any, T]) -> T:
+        """Keep the job from anyio, which would cancel its clean-up too, such as freeing the GPU."""
+        import anyio
 
-async def _with_cleanup(job: Coroutine[Any, Any, T]) -> T:
-    """Cancel a job only once. anyio would also cancel its clean-up, such as freeing the GPU."""
-    import anyio
+        task = asyncio.create_task(job)
+        self._tasks.add(task)
+        try:
+            return await asyncio.shield(task)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await _cancel_and_wait([task])
+            self._tasks.discard(task)
 
-    task = asyncio.create_task(job)
-    try:
-        return await asyncio.shield(task)
-    finally:
-        task.cancel()
-        with anyio.CancelScope(shield=True):
-            await asyncio.wait([task])
+
+async def _cancel_and_wait(tasks: Collection[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        if not task.cancelling():
+            task.cancel()
+    if tasks:
+        await asyncio.wait(tasks)

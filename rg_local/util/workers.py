@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-import multiprocessing
+import multiprocessing.resource_tracker
 import os
 import signal
 import threading
@@ -24,6 +24,8 @@ LONG_TEXT = 200_000
 """A job on more characters takes seconds, and Ctrl-C could not interrupt it on a thread."""
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SAFE_PATH = "PYTHONSAFEPATH"
+"""Without it, a new process would take a user's own select.py in this directory for Python's."""
 
 
 class WorkerDied(RgLocalError):
@@ -50,9 +52,10 @@ class Processes:
         # Not multiprocessing's pool, which would run a user's script again in each worker.
         import loky
 
-        prepare = partial(_prepare_worker, os.getpid())
+        _start_resource_trackers()
+        prepare, variables = partial(_prepare_worker, os.getpid()), _ONE_THREAD | {_SAFE_PATH: "1"}
         self._pool = loky.ProcessPoolExecutor(
-            count, timeout=idle_seconds, initializer=prepare, env=_ONE_THREAD
+            count, timeout=idle_seconds, initializer=prepare, env=variables
         )
         # Not atexit, which a child of multiprocessing skips, and then waits for our workers.
         self._end = Finalize(
@@ -138,6 +141,19 @@ def run_in_order(jobs: Iterable[Callable[[], T]], processes: int) -> Iterator[T]
         raise WorkerDied from None
     finally:
         pool.close()
+
+
+def _start_resource_trackers() -> None:
+    """Start the two processes that clean up after a pool. They take our own environment."""
+    from loky.backend import resource_tracker
+
+    before = os.environ.get(_SAFE_PATH, "")  # Python takes an empty value for none.
+    os.environ[_SAFE_PATH] = "1"
+    try:
+        resource_tracker.ensure_running()
+        multiprocessing.resource_tracker.ensure_running()
+    finally:
+        os.environ[_SAFE_PATH] = before
 
 
 def _prepare_worker(parent: int) -> None:

@@ -1,9 +1,12 @@
 import asyncio
+from contextlib import closing
+from functools import partial
 
 import pytest
 
-from rg_local.answers import extract, grader
+from rg_local.answers import extract, grader, math_worker
 from rg_local.answers.math_checker import MathChecker
+from rg_local.util.workers import Processes
 from tests.support.paths import read_rows, real_data
 from tests.support.reading import read, trace_of
 
@@ -222,6 +225,12 @@ def test_an_endless_comparison_is_killed_and_the_next_goes_on():
         return verdicts
 
     assert asyncio.run(compare()) == ["timed_out", "correct"]
+
+
+def test_a_worker_that_was_replaced_after_its_preparation_still_keeps_the_case_of_letters():
+    with closing(Processes(1)) as fresh:
+        job = partial(math_worker.compare, r"\frac{m}{M}", r"\frac{M}{m}", 0, 60)
+        assert fresh.submit(job).result() is False
 
 
 def test_grades_agree_with_published_labels(grade):

@@ -42,6 +42,7 @@ def test_a_folder_with_every_stage_opens_whole(analysis, tmp_path, capsys):
     run = rg_local.open_run(folder, analysis=analysis)
     expected = read_rows(fixture / f"{analysis}.jsonl")
     assert holds([result.to_dict(details=True) for result in run], expected)
+    assert [list(result.to_dict(details=True)) for result in run] == list(map(list, expected))
     assert set(counts(folder, capsys).values()) == {(3, 0, 0), (2, 0, 0)}
 
 
