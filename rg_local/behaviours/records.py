@@ -1,6 +1,5 @@
 """The stored results of the stages that read a trace's text."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, get_args
@@ -26,6 +25,7 @@ MEANINGS: dict[Label, str] = {
 }
 
 BY_INITIAL: dict[str, Label] = {label[0]: label for label in LABELS}
+_CODES = bytes.maketrans("".join(BY_INITIAL).encode(), bytes(range(len(LABELS))))
 
 
 class Behaviours(Keyed):
@@ -51,10 +51,14 @@ class Behaviours(Keyed):
         """Each sentence's start, end and label."""
         return list(zip(self.starts, self.ends, map(BY_INITIAL.__getitem__, self.initials)))  # noqa: B905
 
+    @property
+    def _codes(self) -> NDArray[np.int64]:
+        """Each sentence's label, as its place in `LABELS`."""
+        return np.frombuffer(self.initials.encode().translate(_CODES), np.uint8).astype(np.int64)
+
     def characters(self, cuts: Sequence[float] | NDArray[np.float64]) -> NDArray[np.float64]:
         """For each stretch between two offsets, how many of its characters have each label."""
-        codes = np.frombuffer(self.initials.encode(), np.uint8)
-        has_label = codes[:, None] == np.frombuffer("".join(BY_INITIAL).encode(), np.uint8)
+        has_label = self._codes[:, None] == np.arange(len(LABELS))
         starts, ends = np.array(self.starts), np.array(self.ends)
         sizes = (ends - starts)[:, None] * has_label
         up_to_end = sizes.cumsum(axis=0)
@@ -75,14 +79,15 @@ class Behaviours(Keyed):
     @cached_property
     def shares(self) -> dict[Label, float]:
         """Each label's share of the sentences' characters."""
-        [sizes] = self.characters([0, self.ends[-1]])
+        sizes = np.bincount(self._codes, np.subtract(self.ends, self.starts), len(LABELS))
         return dict(zip(LABELS, (sizes / sizes.sum()).tolist(), strict=True))
 
     @cached_property
     def transitions(self) -> list[list[int]]:
         """How often a sentence with the row's label is followed by one with the column's."""
-        counts = Counter(zip(self.initials, self.initials[1:], strict=False))
-        return [[counts[before, after] for after in BY_INITIAL] for before in BY_INITIAL]
+        codes, labels = self._codes, len(LABELS)
+        counts = np.bincount(codes[:-1] * labels + codes[1:], minlength=labels**2)
+        return list(counts.reshape(labels, labels).tolist())
 
     @property
     def switch_rate(self) -> float | None:

@@ -268,10 +268,11 @@ def own_measures(functions: Mapping[str, MeasureFunction], taken: set[str]) -> l
 def evaluate(measures: Sequence[Measure], result: Result) -> Values:
     """Compute each measure for a result that has a graph."""
     values: Values = {}
-    # A function that asks its result for the measures, as `to_dict` does, gets the earlier ones.
-    shown = replace(result, evaluate=lambda _: values)
+    if any(measure.topic == "own" for measure in measures):
+        # One that asks its result for the measures, as `to_dict` does, gets the earlier ones.
+        result = replace(result, evaluate=lambda _: values)
     for measure in measures:
-        values[measure.name] = _value(measure, shown)
+        values[measure.name] = _value(measure, result)
     return values
 
 

@@ -6,12 +6,15 @@ from rg_local.util.records import digest
 
 ID_FIELDS = ("id", "source_id", "problem_id")
 
+_WORD = re.compile(r"[^\W_]+")
+
 
 def is_text(name: str | None, question: str) -> bool:
     """Whether an id is a sentence, or is made of the question's words."""
     if not name:
         return False
-    words, asked = (re.findall(r"[^\W_]+", text.lower()) for text in (name, question))
+    words = _WORD.findall(name.lower())
+    asked = _WORD.findall(question.lower()) if len(words) > 1 else []  # One word quotes nothing.
     is_sentence = len(name.split()) > 3 or re.search(r"[?\uff1f]|[\u3040-\ud7af]{6}", name)
     is_question = len(asked) > 1 and words[: len(asked)] == asked
     said = f" {' '.join(asked)} "
