@@ -62,11 +62,11 @@ class LlmJudge(Judge):
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
-        [model] = cls.support_models(settings)
-        encoder = Encoder(find_model(model.name), settings.encoder_device)
+        # The judge comes first, so that a mistake in its name shows before the encoder downloads.
         engine = await open_engine(settings.engine_settings())
         try:
-            return cls(settings, engine, encoder)
+            [model] = cls.support_models(settings)
+            return cls(settings, engine, Encoder(find_model(model.name), settings.encoder_device))
         except BaseException:
             await engine.close()
             raise

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 import rg_local
 from tests.reports.conftest import shown_measures, visit
 from tests.support.paths import EXAMPLES
+from tests.support.scripted import SCRIPTED
 
 pytestmark = pytest.mark.heavy
 
@@ -44,7 +45,8 @@ def test_edges_are_edited_and_change_calibrates_score(editing, stories, encoder_
     expect(page.locator(".head .edited")).to_have_text("1 edit")
 
     # The judge finds five edges, of which the reader has kept four.
-    found = rg_local.calibrate(downloaded(page, tmp_path), encoder=encoder_folder, progress=False)
+    labels = downloaded(page, tmp_path)
+    found = rg_local.calibrate(labels, judge=SCRIPTED, encoder=encoder_folder, progress=False)
     assert found.scores["edge_f1"].judge.value == pytest.approx(2 * 4 / (4 + 5))
     assert "flatters that judge" in " ".join(found.cautions)
 
