@@ -1,6 +1,7 @@
 """The `rg-local` command: picks the subcommand, and turns errors into messages and exit codes."""
 
 import argparse
+import asyncio
 import gc
 import importlib.metadata
 import io
@@ -105,8 +106,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _interrupt(number: int, frame: object) -> None:
-    # asyncio's own handler cancels the work cleanly. A background job has none: it ignores SIGINT.
+    # Under Slurm, both Slurm and the task send SIGTERM. The second must not abort the clean-up.
+    signal.signal(signal.SIGTERM, lambda number, frame: None)
     handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler):
-        raise KeyboardInterrupt
-    handler(signal.SIGINT, None)
+    if callable(handler):
+        # While a loop runs, this is asyncio's handler, which cancels the work.
+        handler(signal.SIGINT, None)
+        return
+    # A background job ignores SIGINT, so it has no handler. Interrupt its loop between two tasks.
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        raise KeyboardInterrupt from None
+    loop.call_soon_threadsafe(signal.default_int_handler, signal.SIGINT, None)

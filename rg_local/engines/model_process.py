@@ -114,7 +114,9 @@ async def _work(connection: Connection) -> tuple[str, object]:
     work, args, kwargs = connection.recv()
     threading.Thread(target=_follow_parent, args=(connection,), daemon=True).start()
     task = asyncio.create_task(work(*args, **kwargs))
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    # Slurm and the parent can both send it, and a second cancelling would abort the clean-up.
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGTERM, lambda: task.cancelling() or task.cancel())
     try:
         return "result", await task
     except asyncio.CancelledError:
