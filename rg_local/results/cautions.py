@@ -1,10 +1,12 @@
-"""What a reader of a run should know about its inputs, beyond what reading each of them showed."""
+"""What a reader of a run should know about its inputs and its analysis, as sentences."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rg_local.answers.grade_record import Grade
 from rg_local.readers.cutoffs import Endings
+from rg_local.results.problems import SplitProblems
+from rg_local.stages.analysis import Analysis
 from rg_local.store.journal import Journal
 from rg_local.store.records import TraceList
 from rg_local.store.store import Store
@@ -62,4 +64,36 @@ def of_repeats(store: Store, inputs: Sequence[TraceList]) -> Iterator[str]:
         yield (
             f"{repeats} traces have the same question and reasoning as a trace of another input. "
             "Each counts as an attempt of its own."
+        )
+
+
+def of_problem_ids(problems: SplitProblems) -> Iterator[str]:
+    """Count the problem ids that the inputs use for more than one question."""
+    if shared := {name.rpartition("#")[0] for name in problems.ids.values()}:
+        yield (
+            f"{len(shared)} problem ids each stand for different questions, which count as "
+            "different problems. Their ids have a suffix after #."
+        )
+
+
+def of_missing(in_other_shards: int, broken_rows: int) -> Iterator[str]:
+    """Count the input rows that have no trace in the run."""
+    if in_other_shards:
+        yield f"{in_other_shards} traces are missing: their shards have not run."
+    if broken_rows:
+        yield f"{broken_rows} input rows are missing: they could not be read."
+
+
+def of_analysis(store: Store, analysis: Analysis, is_known: bool) -> Iterator[str]:
+    """Say what the analysis lacks, and which of several it is, unless the reader knows that."""
+    if not analysis.text_stages:
+        yield (
+            "This analysis is from an earlier release, and has no behaviours, answer history "
+            "or repetition. `rg-local analyze RUN` adds them, and needs no judge."
+        )
+    others = [label for label in Analysis.read_all(store) if label != analysis.id]
+    if others and not is_known:
+        yield (
+            f"These results are those of the run's latest analysis, {analysis.id}. "
+            f"`--analysis` reads the others: {', '.join(others)}."
         )

@@ -294,50 +294,35 @@ class Run:
         notes += dict.fromkeys(note for listed in self._inputs for note in listed.notes)
         notes += self.cautions_across_inputs
         notes += StudyState(self._store).cautions()
-        if self._not_selected:
-            notes.append(f"{self._not_selected} traces are missing: their shards have not run.")
-        if self._broken_rows:
-            notes.append(f"{self._broken_rows} input rows are missing: they could not be read.")
-        if not self.analysis.text_stages:
-            notes.append(
-                "This analysis is from an earlier release, and has no behaviours, answer history "
-                "or repetition. `rg-local analyze RUN` adds them, and needs no judge."
-            )
-        others = [label for label in Analysis.read_all(self._store) if label != self.label]
+        notes += cautions.of_missing(self._not_selected, self._broken_rows)
         # Whoever named or chose the analysis knows which one it is.
-        if others and not self._was_chosen and self.label == self.analysis.id:
-            notes.append(
-                f"These results are those of the run's latest analysis, {self.label}. "
-                f"`--analysis` reads the others: {', '.join(others)}."
-            )
+        is_known = self._was_chosen or self.label != self.analysis.id
+        notes += cautions.of_analysis(self._store, self.analysis, is_known)
         return notes
 
     @cached_property
     def cautions_across_inputs(self) -> list[str]:
         """Those cautions that reading one input cannot show."""
         grades, regrade = self._records.journal(self._records.by_name[GRADE]), self.analysis.regrade
-        notes = [
+        return [
             *cautions.of_labels(self._store, self._keys, grades, regrade),
             *cautions.of_cut_offs(self._inputs),
             *cautions.of_repeats(self._store, self._inputs),
+            *cautions.of_problem_ids(self._names.problems),
         ]
-        if shared := {name.rpartition("#")[0] for name in self._names.problems.ids.values()}:
-            notes.append(
-                f"{len(shared)} problem ids each stand for different questions, which count as "
-                "different problems. Their ids have a suffix after #."
-            )
-        return notes
 
     @cached_property
     def _names(self) -> Names:
         """Finding them takes a pass over all traces, so a large run keeps the outcome."""
+        traces = self._store.read_traces(self._keys)
+        if len(self) < row_cache.FEWEST_TRACES:
+            return find_names(traces, key="")
         key = digest([self._keys, code_hash(".")])
         cache = self._store.journal("cache", "names", Names)
         if (found := cache.get(key)) is None:
-            found = find_names(self._store.read_traces(self._keys), key)
-            if len(self) >= row_cache.FEWEST_TRACES:
-                with suppress(RgLocalError):  # Such as a colleague's run, which can only be read.
-                    cache.add([found])
+            found = find_names(traces, key)
+            with suppress(RgLocalError):  # Such as a colleague's run, which can only be read.
+                cache.add([found])
         return found
 
     def check_output(self, path: Path) -> None:
