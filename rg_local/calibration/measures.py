@@ -23,7 +23,7 @@ METRICS = names_in("paper")
 
 @dataclass(frozen=True)
 class Pooled:
-    """A ratio of two sums over traces, as every graph_metrics here is."""
+    """A ratio of two sums over traces, as every measure here is."""
 
     parts: Floats
     """One row a trace: what it adds to the numerator and to the denominator."""

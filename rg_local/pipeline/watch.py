@@ -79,9 +79,8 @@ class AnalysisWatch(Observer):
     async def finish(self) -> None:
         """Record the call, if no model's start has done so, and make the last check."""
         self._analysis.record_launch(self._store, self._launch, {})
-        if (
-            self._launch.shard and self._wants_more
-        ):  # Small shards have enough graphs only together.
+        # Small shards have enough graphs only together.
+        if self._launch.shard and self._wants_more:
             self._store = store = Store(self._store.folder)
             self._records = StageRecords.of(store, self._analysis)
             self._latest = self._analysis.read_check(store)

@@ -47,7 +47,7 @@ class Candidates:
     tie_breaker: Floats
     """A random number that breaks ties, since a file may list its right answers first."""
     is_finished: Mask
-    """Whether any strategy may take it. A cut-off or looping trace is not."""
+    """False for a cut-off or looping trace, which no strategy may take."""
     is_ranked: Mask
     """Whether it is finished and has the numbers that the selection ranks by."""
 

@@ -99,10 +99,8 @@ def _describe(
     within = [p for p in pairs if p.column is not None and grouping.columns[p.column] != "model"]
     # The matrices are small, and on a busy machine threads would mostly wait for each other.
     with threadpool_limits(1):
-        table, associations = (
-            table_cells(collected, bootstrap, missing),
-            inference.associate(tester),
-        )
+        table = table_cells(collected, bootstrap, missing)
+        associations = inference.associate(tester)
         prediction, trends = predict(data, bootstrap, measures), inference.trends(tester, grouping)
         contrasts = inference.contrast(tester, grouping, within)
         between = inference.contrast(tester, grouping, [p for p in pairs if p not in within])
