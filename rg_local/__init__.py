@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rg_local.judges.loaded import load_judge
     from rg_local.pipeline.analyze import analyze
     from rg_local.pipeline.graph import graph
+    from rg_local.pipeline.probe import probe
     from rg_local.reports.report import report
     from rg_local.results.graph import Graph
     from rg_local.results.result import Result
@@ -35,6 +36,7 @@ __all__ = [
     "graph",
     "load_judge",
     "open_run",
+    "probe",
     "report",
     "select",
     "stats",
@@ -55,6 +57,7 @@ _MODULES = {
     "graph": "pipeline.graph",
     "load_judge": "judges.loaded",
     "open_run": "results.run",
+    "probe": "pipeline.probe",
     "report": "reports.report",
     "select": "selection.select",
     "stats": "statistics.stats",

@@ -89,7 +89,7 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
         options: dict[str, Any]
         if isinstance(default, dict):
             flag, text = flag.removesuffix("s"), f"{text} Repeat it for several."
-            options = {"action": "append", "type": _assignment, "metavar": "NAME=VALUE"}
+            options = {"action": "append", "type": assignment, "metavar": "NAME=VALUE"}
         elif isinstance(default, bool):
             options = {"action": "store_true"}
         elif isinstance(default, tuple):
@@ -101,14 +101,15 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
         parser.add_argument(flag, dest=name, default=argparse.SUPPRESS, help=text, **options)
 
 
-def _assignment(text: str) -> tuple[str, str]:
+def assignment(text: str) -> tuple[str, str]:
+    """Parse a flag's NAME=VALUE."""
     name, equals, value = text.partition("=")
     if not (name and equals):
         raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text!r}")
     return name, value
 
 
-def _engine_value(text: str) -> object:
+def engine_value(text: str) -> object:
     """Parse a value as JSON, or else keep it as text.
 
     Python's spellings are accepted too, since the string "False" would mean true.
@@ -126,6 +127,6 @@ def read_settings(arguments: argparse.Namespace) -> Settings:
         given[name] = dict(given[name])
     if "engine_args" in given:
         given["engine_args"] = {
-            name.replace("-", "_"): _engine_value(value) for name, value in given["engine_args"]
+            name.replace("-", "_"): engine_value(value) for name, value in given["engine_args"]
         }
     return load_settings(arguments.config, given)

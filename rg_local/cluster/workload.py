@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from rg_local.config.models import Target
 from rg_local.config.settings import SLURM, EngineSettings, Settings, load_settings, read_config
 from rg_local.judges.base import SupportModel
 from rg_local.judges.choose import JUDGES
-from rg_local.studies.config import StudyConfig, Target
+from rg_local.studies.config import StudyConfig
 from rg_local.studies.loading import load_config, read_values
 from rg_local.util.errors import RgLocalError
 

@@ -26,6 +26,8 @@ SLURM = "slurm"
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
+ChatPrompt = str | list[dict[str, str]]
+"""One user message, or the turns of a conversation, each with its `role` and `content`."""
 
 
 FieldName = Literal[
@@ -40,6 +42,7 @@ FieldName = Literal[
     "model",
     "condition",
     "step_starts",
+    "probes",
     "finish_reason",
 ]
 
@@ -117,10 +120,12 @@ class EngineSettings:
     template_args: dict[str, JsonValue] = field(default_factory=dict)
     """A target's further arguments for its chat template, such as `reasoning_effort`."""
 
-    def messages(self, prompt: str) -> list[dict[str, str]]:
-        """The chat that puts one prompt to this model."""
-        system = [] if self.system is None else [{"role": "system", "content": self.system}]
-        return [*system, {"role": "user", "content": prompt}]
+    def messages(self, prompt: ChatPrompt) -> list[dict[str, str]]:
+        """The chat that puts a prompt to this model. A conversation keeps its own system prompt."""
+        turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        if self.system is None or turns[0]["role"] in ("system", "developer"):
+            return turns
+        return [{"role": "system", "content": self.system}, *turns]
 
     def template_options(self, thinking: bool) -> dict[str, Any]:
         """The chat template's arguments. Qwen's reads the first name, and DeepSeek's the second."""

@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol
 
 from pydantic import JsonValue
 
+from rg_local.config.settings import ChatPrompt
+from rg_local.util.errors import RgLocalError
 from rg_local.util.records import Record
 
 SAMPLING: dict[str, Any] = {
@@ -37,7 +39,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Rendered:
-    """One user message in the model's chat template."""
+    """A prompt in the model's chat template."""
 
     text: str
     tokens: list[int]
@@ -68,6 +70,56 @@ class Completion:
         own = ("max_tokens", "temperature", "top_p", "top_k", "seed", "ignore_eos")
         keep = {"skip_special_tokens": False, "spaces_between_special_tokens": False}
         return SAMPLING | keep | {name: getattr(self, name) for name in own}
+
+    def check(self, reply: "Reply") -> None:
+        """Raise if the engine cut the prompt or the reply short."""
+        check_prompt(len(self.tokens), reply.prompt_tokens)
+        if reply.stop_reason == "length" and reply.generated_tokens < self.max_tokens:
+            raise RgLocalError(
+                f"The engine cut a reply off at {reply.generated_tokens} tokens, below max_tokens "
+                f"({self.max_tokens}). Start the server with --generation-config vllm."
+            )
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A short greedy continuation that branches off a long text, as a probe does."""
+
+    shared: list[int]
+    """The start of the long text. An engine computes it once for all branches."""
+    own: list[int]
+    """The tokens that follow it in this prompt alone. There is at least one."""
+    max_tokens: int
+    scored: Sequence[int]
+    """The tokens whose log-probabilities are wanted at each position, likely or not.
+
+    Top-k log-probabilities are no alternative beside this: vLLM's V1 model runner drops them for a
+    whole batch as soon as one request in it names its tokens.
+    """
+    stop: Sequence[int] = ()
+    """Tokens that end the continuation, as the model's end token does."""
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """The parameters in vLLM's terms. Unlike `prompt_logprobs`, these use the cache."""
+        return SAMPLING | {
+            "temperature": 0,
+            "max_tokens": self.max_tokens,
+            "logprob_token_ids": list(self.scored),
+            "stop_token_ids": list(self.stop),
+        }
+
+
+@dataclass(frozen=True)
+class BranchReply:
+    """The greedy continuation of a branch."""
+
+    tokens: list[int]
+    """With the token that ended it."""
+    logprobs: list[dict[int, float]]
+    """For each of those: its own log-probability and those of the scored tokens, by token id."""
+    prompt_tokens: int
+    cached_tokens: int | None
 
 
 @dataclass(frozen=True)
@@ -130,7 +182,7 @@ class Engine(Protocol):
         Raises TraceError if these requests failed, and RgLocalError if any other would too.
         """
 
-    async def render(self, prompt: str, thinking: bool) -> Rendered:
+    async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         """Apply the chat template and tokenize.
 
         This works before `start`, so that a prompt that does not fit costs no loading.
@@ -139,7 +191,28 @@ class Engine(Protocol):
     async def generate(self, request: Completion) -> Reply:
         """Generate a completion with no grammar. Raises as `ask_constrained` does."""
 
+    async def encode(self, text: str) -> list[int]:
+        """Tokenize a text, and add no BOS. Like `decode`, it needs no `start`."""
+
+    async def decode(self, tokens: Sequence[int]) -> str:
+        """The text of some tokens, special ones included."""
+
+    async def continue_branches(self, branches: Sequence[Branch]) -> list[BranchReply]:
+        """Continue branches of one text. Raises as `ask_constrained` does.
+
+        Give the shortest first. Sliding-window and Mamba layers can reuse a cache only that way.
+        """
+
     async def close(self) -> None: ...
+
+
+def check_prompt(sent: int, read: int) -> None:
+    """Raise if the engine read another number of tokens than it was sent."""
+    if read != sent:
+        raise RgLocalError(
+            f"The engine read {read} tokens of a prompt that has {sent}. It must neither trim a "
+            "prompt nor add a BOS to it."
+        )
 
 
 def stop_reason(finish_reason: str | None) -> StopReason:

@@ -8,7 +8,7 @@ from typing import Any, cast
 from jinja2 import TemplateError
 
 from rg_local.config.bundle_manifest import located
-from rg_local.config.settings import EngineSettings
+from rg_local.config.settings import ChatPrompt, EngineSettings
 from rg_local.engines.base import Rendered
 from rg_local.engines.models import ModelSource
 from rg_local.engines.templates import closing_of, with_fixed_date
@@ -44,7 +44,7 @@ class Chat:
     def __init__(self, source: ModelSource, settings: EngineSettings) -> None:
         self._source, self._settings = source, settings
         self._start_tokens = lru_cache(2 * settings.in_flight)(self._in_pieces)
-        self._piece_tokens = lru_cache(2048)(self._encode)
+        self._piece_tokens = lru_cache(2048)(self.encode)
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -84,8 +84,8 @@ class Chat:
         }
         return str(self.tokenizer.decode(list(tokens), **options))
 
-    def render(self, prompt: str, thinking: bool) -> Rendered:
-        """Put one user message into the chat template, as both text and tokens."""
+    def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
+        """Put a prompt into the chat template, as both text and tokens."""
         text = self._apply(prompt, thinking, tokenize=False)
         # In one call, since tokenizing a rendered template can add a second BOS.
         return Rendered(text, list(self._apply(prompt, thinking, tokenize=True)))
@@ -96,13 +96,13 @@ class Chat:
         text = self._apply(prompt, thinking, tokenize=False)
         closing = "" if thinking else closing_of(text)
         if not self._text_is_enough:
-            return self.render(prompt, thinking).tokens + (self._encode(closing) if closing else [])
+            return self.render(prompt, thinking).tokens + (self.encode(closing) if closing else [])
         # A trace's titles, and its pairs, are asked in prompts that differ only in their last
         # paragraph. What comes before that paragraph's first space is tokenized once for all.
         cut = text.find(" ", text.rfind("\n\n", 0, len(text) - self._template_end))
         text += closing
         tokens = self._joined(self._start_tokens(text[:cut]), text, cut) if cut > _SEAM else None
-        return tokens or self._encode(text)
+        return tokens or self.encode(text)
 
     def _in_pieces(self, text: str) -> list[int]:
         """Tokenize a long text in pieces, which the cache has if another text began alike."""
@@ -110,7 +110,7 @@ class Chat:
         cuts = [*sorted({cut for cut in spaces if cut > 0}), len(text)]
         tokens = self._piece_tokens(text[: cuts[0]])
         for cut, end in pairwise(cuts):
-            tokens = self._joined(tokens, text[:end], cut) or self._encode(text[:end])
+            tokens = self._joined(tokens, text[:end], cut) or self.encode(text[:end])
         return tokens
 
     def _joined(self, start: list[int], text: str, cut: int) -> list[int] | None:
@@ -126,7 +126,7 @@ class Chat:
     def _text_is_enough(self) -> bool:
         """Whether a rendered prompt's text gives its tokens, as it does but for Mistral's."""
         rendered = self.render(SPACED, thinking=False)
-        return self._encode(rendered.text) == rendered.tokens
+        return self.encode(rendered.text) == rendered.tokens
 
     @cached_property
     def _template_end(self) -> int:
@@ -134,10 +134,11 @@ class Chat:
         text = self._apply(SPACED, self._settings.thinking_tokens > 0, tokenize=False)
         return len(text.rpartition(SPACED)[2])
 
-    def _encode(self, text: str) -> list[int]:
+    def encode(self, text: str) -> list[int]:
+        """Tokenize a text, and add no BOS."""
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
-    def _apply(self, prompt: str, thinking: bool, tokenize: bool) -> Any:
+    def _apply(self, prompt: ChatPrompt, thinking: bool, tokenize: bool) -> Any:
         try:
             return self.tokenizer.apply_chat_template(
                 self._settings.messages(prompt),

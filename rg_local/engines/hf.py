@@ -10,11 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rg_local.config.settings import EngineSettings
-from rg_local.engines.base import Completion, ModelIdentity, Rendered, Reply, Request
+from rg_local.config.settings import ChatPrompt, EngineSettings
+from rg_local.engines.base import (
+    Branch,
+    BranchReply,
+    Completion,
+    ModelIdentity,
+    Rendered,
+    Reply,
+    Request,
+)
 from rg_local.engines.chat import Chat
 from rg_local.engines.fast_grammars import Compiler
-from rg_local.engines.hf_free import generate_unconstrained
+from rg_local.engines.hf_free import continue_branches, generate_unconstrained
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
@@ -99,7 +107,7 @@ class TransformersEngine:
     async def count_tokens(self, prompt: str) -> int:
         return len(await self._in_thread(lambda: self._chat.judge_tokens(prompt)))
 
-    async def render(self, prompt: str, thinking: bool) -> Rendered:
+    async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         return await self._in_thread(lambda: self._chat.render(prompt, thinking))
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
@@ -108,6 +116,17 @@ class TransformersEngine:
     async def generate(self, request: Completion) -> Reply:
         return await self._in_thread(
             lambda: generate_unconstrained(self._model, self._chat, request, self._closing)
+        )
+
+    async def encode(self, text: str) -> list[int]:
+        return await self._in_thread(lambda: self._chat.encode(text))
+
+    async def decode(self, tokens: Sequence[int]) -> str:
+        return await self._in_thread(lambda: self._chat.decode(tokens))
+
+    async def continue_branches(self, branches: Sequence[Branch]) -> list[BranchReply]:
+        return await self._in_thread(
+            lambda: continue_branches(self._model, self._chat, branches, self._closing)
         )
 
     async def _in_thread(self, work: Callable[[], T]) -> T:

@@ -2,15 +2,17 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from rg_local.config.bundle_manifest import active_bundle, how_to_fetch
+from rg_local.config.models import Target
 from rg_local.config.settings import EngineSettings
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.secrets import without_secrets
@@ -113,6 +115,21 @@ def find_model(name: str, revision: str | None = None) -> ModelSource:
         ) from None
     commit = Path(config).parent.name
     return ModelSource(name, commit, name, commit, Path(config))
+
+
+def with_whole_context(target: Target) -> EngineSettings:
+    """A target's engine settings. If we size its context, that is all that the model allows."""
+    settings = target.engine_settings()
+    if not target.sizes_its_context:
+        return settings
+    source = find_model(target.model.name, settings.wanted_revision)
+    return replace(settings, context=source.context(None, math.inf))
+
+
+def is_same_name(one: str, other: str) -> bool:
+    """Whether two names of models differ only in their owner, their case and their punctuation."""
+    a, b = (re.sub(r"[\W_]", "", n.rstrip("/").rpartition("/")[2]).casefold() for n in (one, other))
+    return bool(a) and a == b
 
 
 def is_mistral(settings: EngineSettings) -> bool:

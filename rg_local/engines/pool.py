@@ -8,8 +8,8 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Self, TypeVar
 
-from rg_local.config.settings import EngineSettings
-from rg_local.engines.base import Completion, Rendered, Reply, Request
+from rg_local.config.settings import ChatPrompt, EngineSettings
+from rg_local.engines.base import Branch, BranchReply, Completion, Rendered, Reply, Request
 from rg_local.engines.http import Unavailable, check_url
 from rg_local.engines.server import ServerEngine
 from rg_local.util.concurrency import gather, worker_number
@@ -94,11 +94,20 @@ class ServerPool:
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         return await self._ask(lambda server: server.ask_constrained(requests))
 
-    async def render(self, prompt: str, thinking: bool) -> Rendered:
+    async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         return await self._ask(lambda server: server.render(prompt, thinking))
 
     async def generate(self, request: Completion) -> Reply:
         return await self._ask(lambda server: server.generate(request))
+
+    async def encode(self, text: str) -> list[int]:
+        return await self._ask(lambda server: server.encode(text))
+
+    async def decode(self, tokens: Sequence[int]) -> str:
+        return await self._ask(lambda server: server.decode(tokens))
+
+    async def continue_branches(self, branches: Sequence[Branch]) -> list[BranchReply]:
+        return await self._ask(lambda server: server.continue_branches(branches))
 
     async def close(self) -> None:
         await gather(server.close() for server in self._servers)

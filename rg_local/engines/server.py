@@ -10,9 +10,11 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from rg_local.config.settings import EngineSettings
+from rg_local.config.settings import ChatPrompt, EngineSettings
 from rg_local.engines.base import (
     SAMPLING,
+    Branch,
+    BranchReply,
     Completion,
     ModelIdentity,
     Rendered,
@@ -22,6 +24,7 @@ from rg_local.engines.base import (
 )
 from rg_local.engines.http import Connection, NotFound
 from rg_local.engines.server_replies import (
+    BranchCompletion,
     ChatReply,
     Count,
     Models,
@@ -133,7 +136,7 @@ class ServerEngine:
         except TraceError:
             return {}
 
-    def _chat(self, prompt: str, thinking: bool | None = None) -> dict[str, Any]:
+    def _chat(self, prompt: ChatPrompt, thinking: bool | None = None) -> dict[str, Any]:
         thinking = self._thinking_tokens > 0 if thinking is None else thinking
         return {
             "model": self._model.id,
@@ -284,15 +287,27 @@ class ServerEngine:
 
     async def _rendered(self, body: dict[str, Any]) -> Rendered:
         tokens = (await self._post("/tokenize", body, Tokens)).tokens
-        text = await self._post("/detokenize", {"model": self._model.id, "tokens": tokens}, Text)
-        return Rendered(text.prompt, tokens)
+        return Rendered(await self.decode(tokens), tokens)
 
-    async def render(self, prompt: str, thinking: bool) -> Rendered:
+    async def encode(self, text: str) -> list[int]:
+        return (await self._post("/tokenize", self._text(text), Tokens)).tokens
+
+    async def decode(self, tokens: Sequence[int]) -> str:
+        body = {"model": self._model.id, "tokens": list(tokens)}
+        return (await self._post("/detokenize", body, Text)).prompt
+
+    async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         if not self._counts_tokens:
             raise RgLocalError("A target's server needs vLLM's /tokenize and /detokenize routes.")
-        if frame := await self._frame(thinking):
+        frame = await self._frame(thinking)
+        if frame and isinstance(prompt, str):
             return await self._rendered(self._text(frame.before + prompt + frame.after))
-        return await self._rendered(self._chat(prompt, thinking))
+        rendered = await self._rendered(self._chat(prompt, thinking))
+        if not frame:
+            return rendered
+        # The frame is that of one user message, so a conversation gets its date fixed by itself.
+        own_text = "\n".join(turn["content"] for turn in self._settings.messages(prompt))
+        return await self._rendered(self._text(without_today(rendered.text, own_text)))
 
     async def generate(self, request: Completion) -> Reply:
         # Not the chat route, where a reasoning parser would take the output apart.
@@ -300,6 +315,22 @@ class ServerEngine:
         reply = await self._complete(body)
         await self._check_model()
         return reply
+
+    async def continue_branches(self, branches: Sequence[Branch]) -> list[BranchReply]:
+        # One after another, since requests that are sent together can arrive in any order.
+        replies = [await self._continue(branch) for branch in branches]
+        await self._check_model()
+        return replies
+
+    async def _continue(self, branch: Branch) -> BranchReply:
+        body = {"model": self._model.id, "prompt": branch.shared + branch.own, **branch.sampling}
+        # `logprobs` only has to be set. The scored tokens take the place of the likeliest.
+        body |= {"logprobs": 1, "return_tokens_as_token_ids": True}
+        reply = await self._post("/v1/completions", body, BranchCompletion)
+        found = reply.choices[0].logprobs
+        return BranchReply(
+            found.tokens, found.top_logprobs, reply.usage.prompt_tokens, reply.usage.cached_tokens
+        )
 
     async def _complete(self, body: dict[str, Any]) -> Reply:
         reply = await self._post("/v1/completions", body, TextReply)

@@ -1,8 +1,8 @@
 """The parts of a vLLM server's replies that we rely on."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from rg_local.util.errors import TraceError, describe_invalid
 
@@ -100,6 +100,25 @@ class TextReply(BaseModel):
     """The reply of /v1/completions."""
 
     choices: list[_TextChoice] = Field(min_length=1)
+    usage: _Usage
+
+
+_TokenId = Annotated[int, BeforeValidator(lambda name: str(name).removeprefix("token_id:"))]
+
+
+class _LogprobsById(BaseModel):
+    tokens: list[_TokenId]
+    top_logprobs: list[dict[_TokenId, float]]
+
+
+class _BranchChoice(BaseModel):
+    logprobs: _LogprobsById
+
+
+class BranchCompletion(BaseModel):
+    """The reply of /v1/completions to a request with `return_tokens_as_token_ids`."""
+
+    choices: list[_BranchChoice] = Field(min_length=1)
     usage: _Usage
 
 

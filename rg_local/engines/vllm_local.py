@@ -12,10 +12,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rg_local.config.bundle_manifest import located
-from rg_local.config.settings import SMALLEST_CONTEXT, EngineSettings
+from rg_local.config.settings import SMALLEST_CONTEXT, ChatPrompt, EngineSettings
 from rg_local.engines import fast_grammars
 from rg_local.engines.base import (
     SAMPLING,
+    Branch,
+    BranchReply,
     Completion,
     ModelIdentity,
     Rendered,
@@ -238,7 +240,7 @@ class VllmEngine:
         logprobs = [(self._decode([token]), top.logprob) for token, top in first_token.items()]
         return _reply(result, self._decode(self._after_thinking(completion)), logprobs)
 
-    async def render(self, prompt: str, thinking: bool) -> Rendered:
+    async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         return self._chat.render(prompt, thinking)
 
     async def generate(self, request: Completion) -> Reply:
@@ -255,6 +257,34 @@ class VllmEngine:
         # Decode with the tokenizer that made the prompt, since `Chat` may have corrected it and
         # vLLM's is uncorrected.
         return _reply(result, self._chat.decode(_without_end_token(completion)))
+
+    async def encode(self, text: str) -> list[int]:
+        return self._chat.encode(text)
+
+    async def decode(self, tokens: Sequence[int]) -> str:
+        return self._chat.decode(tokens)
+
+    async def continue_branches(self, branches: Sequence[Branch]) -> list[BranchReply]:
+        # They reach the scheduler in this order, so they can all go at once and decode together.
+        return await gather(map(self._continue, branches))
+
+    async def _continue(self, branch: Branch) -> BranchReply:
+        from vllm.sampling_params import RequestOutputKind, SamplingParams
+
+        parameters = SamplingParams(
+            output_kind=RequestOutputKind.FINAL_ONLY, detokenize=False, **branch.sampling
+        )
+        result = await self._run(branch.shared + branch.own, parameters)
+        [completion] = result.outputs
+        return BranchReply(
+            tokens=list(completion.token_ids),
+            logprobs=[
+                {token: entry.logprob for token, entry in position.items()}
+                for position in completion.logprobs or []
+            ],
+            prompt_tokens=len(result.prompt_token_ids),
+            cached_tokens=result.num_cached_tokens,
+        )
 
     async def _run(
         self,

@@ -31,7 +31,12 @@ SAVED_AT_ONCE = 100
 """For stages with no model, whose results take about as long as a write to disk."""
 MOST_MATH_WORKERS = 4
 
-_PROGRESS_LABELS = {None: "Grading and labelling", "judge": "Judging", "grader": "Grading by LLM"}
+_PROGRESS_LABELS = {
+    None: "Grading and labelling",
+    "judge": "Judging",
+    "grader": "Grading by LLM",
+    "target": "Probing",
+}
 
 Backlog = list[tuple[TraceIndex, list[Stage[Any]]]]
 """The traces that have work left, each with the stages that it lacks."""
@@ -109,6 +114,9 @@ def find_backlog(stages: Sequence[Stage[Any]], traces: Traces, records: StageRec
 
 async def _load(role: ModelRole, models: StageModels, backlog: Backlog) -> dict[str, str]:
     with logging_to(models.log_folder):
+        if role == "target":
+            assert models.prober is not None
+            return await models.prober.target.start()
         if role == "grader":
             assert models.grader is not None
             return await models.grader.start()
@@ -130,7 +138,8 @@ async def _work_through(
     observer: Observer,
 ) -> int:
     """Take many traces at once through the stages of one model."""
-    model = models.judge if role == "judge" else models.grader if role else None
+    target = models.prober.target if models.prober else None
+    model = {"judge": models.judge, "grader": models.grader, "target": target, None: None}[role]
     workers = Workers(min(available_cores(), models.settings.in_flight))
     checker = MathChecker(models.settings.grade_timeout, min(MOST_MATH_WORKERS, available_cores()))
     unsaved: dict[Stage[Any], list[Keyed]] = {}
@@ -148,7 +157,9 @@ async def _work_through(
             return  # Its steps failed, or they came out as ones whose results are stored.
         try:
             record = await stage.compute(
-                StageTask(trace, steps, models, workers, checker, progress)
+                StageTask(
+                    records.key(stage, index), trace, steps, models, workers, checker, progress
+                )
             )
         except TraceError as error:
             failures += 1

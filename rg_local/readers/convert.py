@@ -24,6 +24,7 @@ from rg_local.readers.layouts import recognise
 from rg_local.readers.layouts.layout import Data, Layout
 from rg_local.readers.outputs import Output, as_text, listed, read_outputs, read_question
 from rg_local.readers.parts import separate
+from rg_local.readers.probes import read_probes
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.roles.choose import FieldChoice, FieldChooser, root_key
 from rg_local.readers.roles.labels import reason_says
@@ -141,9 +142,10 @@ class Converter:
             _scores(row, layout, choice, count),
             _said_cut_off(row, choice, count),
             self._models(found.get("model"), layout, choice, count),
+            _probes_of_each(found.get("probes"), count),
             strict=True,
         )
-        for index, (output, thought, correct, score, said, model) in enumerate(each):
+        for index, (output, thought, correct, score, said, model, probes) in enumerate(each):
             if output.reasoning is None:
                 output = replace(output, reasoning=as_text(thought, "reasoning"))
             is_cut = _combined([*said, reason_says(output.finish_reason)])
@@ -174,6 +176,7 @@ class Converter:
                 if gold is None and choice.score_path
                 else values.read_correct(correct),
                 harness_correct=None if gold is None else score,
+                probes=read_probes(probes),
             )
             self.log.names_model |= bool(model)
             yield Draft(trace, parted.marking, parted.is_decided, model or self.default_writer)
@@ -201,7 +204,9 @@ class Converter:
             if role in ("response", "reasoning"):
                 used.update(root_key(row, part) for part in (path, *path.split(",")))
             elif role != "options" and (
-                role == "question" or role in self.settings.fields or normal(path) in KNOWN_NAMES
+                role in ("question", "probes")
+                or role in self.settings.fields
+                or normal(path) in KNOWN_NAMES
             ):
                 used.add(key_for(row, path))
         used |= {sign.path for sign in choice.cut_off_signs if normal(sign.path) in KNOWN_NAMES}
@@ -274,6 +279,12 @@ def _one_each(value: object, role: FieldName, responses: int) -> list[object]:
     if value is not None and responses > 1:
         raise TraceError(f"the {responses} responses need one `{role}` value each")
     return [value] * responses
+
+
+def _probes_of_each(value: object, responses: int) -> list[object]:
+    """Several responses need a list of probes each."""
+    listed_probes = values.unpacked(value) or None
+    return [listed_probes] if responses == 1 else _one_each(listed_probes, "probes", responses)
 
 
 def _for_each(value: object, responses: int) -> list[object]:

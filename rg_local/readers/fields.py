@@ -70,10 +70,11 @@ NAMES: dict[FieldName, tuple[str, ...]] = {
     "model": ("model", "model_name", "model_id", "generator"),
     "condition": ("condition",),
     "step_starts": ("step_starts",),
+    "probes": ("probes",),
     "finish_reason": ("finish_reason", "finish_reasons", "stop_reason", "done_reason", "truncated"),
 }
 
-KNOWN_NAMES = {"answer", "solution"}.union(*NAMES.values()) - {*NAMES["options"]}
+KNOWN_NAMES = {"answer", "solution"}.union(*NAMES.values()) - {*NAMES["options"], "probes"}
 
 
 @lru_cache(4096)

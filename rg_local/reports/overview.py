@@ -48,7 +48,7 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
                 "label": measure.short_label or measure.label,
                 "form": measure.shown_as,
                 "description": measure.description,
-                "mayMove": measure.topic != "behaviour",
+                "mayMove": measure.topic not in ("behaviour", "probes"),
             }
             for measure in run.measures
         ],

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rg_local.answers.grade_record import Grade
+from rg_local.engines.models import is_same_name
 from rg_local.readers.cutoffs import Endings
 from rg_local.results.problems import SplitProblems
 from rg_local.stages.analysis import Analysis
+from rg_local.stages.probing import Probing
 from rg_local.store.journal import Journal
 from rg_local.store.records import TraceList
 from rg_local.store.store import Store
+from rg_local.util.errors import one_line
 
 
 def of_labels(
@@ -97,3 +100,20 @@ def of_analysis(store: Store, analysis: Analysis, is_known: bool) -> Iterator[st
             f"These results are those of the run's latest analysis, {analysis.id}. "
             f"`--analysis` reads the others: {', '.join(others)}."
         )
+
+
+def of_probing(probing: Probing, rows_name_models: bool) -> Iterator[str]:
+    """Tell of probes that are not shown, and of a target whose name is not that of the writer."""
+    latest = {call.model: call for call in reversed(probing.calls)}
+    if hidden := {call.model for call in probing.set_aside} - latest.keys():
+        yield (
+            f"The probes of {one_line(', '.join(sorted(hidden)))} were made with another "
+            "analysis's steps, and are not shown. Run `rg-local probe` on this one."
+        )
+    for model, call in latest.items():
+        if rows_name_models and not is_same_name(model, call.target.model):
+            yield (
+                f"The traces of {one_line(model)} were probed by {one_line(call.target.model)}. "
+                "If that is another model, the probes say what it makes of the text, and not what "
+                "the writer held."
+            )

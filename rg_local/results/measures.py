@@ -27,7 +27,7 @@ MeasureFunction = Callable[[Result], float | None]
 Family = Literal["paper", "length", "extra"]
 """Tests are corrected within a family, so an added measure leaves the paper's p-values alone."""
 
-Topic = Literal["length", "structure", "behaviour", "question", "metadata", "own"]
+Topic = Literal["length", "structure", "behaviour", "probes", "question", "metadata", "own"]
 
 WAIT_RATE = "wait_rate"
 
@@ -71,6 +71,10 @@ def _share(label: Label, result: Result) -> float | None:
 def _after_answer(result: Result) -> float | None:
     position = result.history.first_answer_position if result.history else None
     return None if position is None else 1 - position
+
+
+def _turning_step(result: Result) -> int | None:
+    return result.rollouts.turn.step if result.rollouts and result.rollouts.turn else None
 
 
 def _wait_rate(result: Result) -> float:
@@ -214,6 +218,43 @@ MEASURES = [
         description='Words such as "wait" and "alternatively", for each thousand tokens',
         function=_wait_rate,
         topic="behaviour",
+    ),
+    Measure(
+        name="settled_position",
+        label="Settled position",
+        short_label="Settled",
+        description="How far into the reasoning the model's forced answer stops changing",
+        function=partial(_of_stage, "probes", "settled_position"),
+        shown_as="percent",
+        topic="probes",
+    ),
+    Measure(
+        name="probe_answer_changes",
+        label="Answer changes by probes",
+        short_label="Probe changes",
+        description="How often the forced answer changes, leaving out guesses",
+        function=partial(_of_stage, "probes", "answer_changes"),
+        shown_as="count",
+        topic="probes",
+    ),
+    Measure(
+        name="probe_abandoned_right_answer",
+        label="Right answer abandoned by probes",
+        short_label="Probe abandoned",
+        description="Whether a probe held the right answer, and the last probe gives another",
+        function=partial(_of_stage, "probes", "abandoned_right_answer"),
+        shown_as="percent",
+        topic="probes",
+        uses_gold=True,
+    ),
+    Measure(
+        name="turning_step",
+        label="Turning step",
+        description="The step that lost or won the answer, by rollouts, counting from 0",
+        function=_turning_step,
+        shown_as="count",
+        topic="probes",
+        uses_gold=True,
     ),
 ]
 

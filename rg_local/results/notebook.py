@@ -23,7 +23,9 @@ def run_html(
     caveat = "" if analysis.llm_judge else ", which is not the paper's method"
     count = "1 trace" if total == 1 else f"{total:,} traces"
     measures = [
-        measure for measure in measures if measure.topic != "behaviour" or measure.name in OF_TEXT
+        measure
+        for measure in measures
+        if measure.topic not in ("behaviour", "probes") or measure.name in OF_TEXT
     ]
     header = ["id", "model", "status", "correct", *(measure.name for measure in measures)]
     rows = []

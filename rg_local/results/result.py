@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 from rg_local.answers.grade_record import Grade
 from rg_local.answers.history_record import AnswerHistory
 from rg_local.behaviours.records import LABELS, Behaviours, QuestionAnswers, Wording
+from rg_local.probes.records import Probes, Rollouts
 from rg_local.results.fields import FIELD_NAMES, TraceFields, Values
 from rg_local.results.graph import Graph
 from rg_local.results.private_ids import ID_FIELDS, hashed, is_text
 from rg_local.stages.analysis import QUESTION
+from rg_local.stages.probing import GIVEN_PROBES, PROBES, ROLLOUTS
 from rg_local.traces.units import offsets_in_reasoning
 from rg_local.util.records import Keyed
 
@@ -29,6 +31,7 @@ _KEY_ORDER = (
     *("tau_pos", "tau_neg", "samples", "max_error", "converged", "windowed"),
 )
 """The first keys of the export. Their order is fixed, so that a published file keeps its hash."""
+_IN_OTHER_KEYS = (Behaviours, AnswerHistory, Wording, QuestionAnswers, Probes, Rollouts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +82,17 @@ class Result(TraceFields):
     def wording(self) -> Wording | None:
         """Its length and its repetition."""
         return self._stage("wording", Wording)
+
+    @cached_property
+    def probes(self) -> Probes | None:
+        """The answers that the model gave along the way: our own probes, or else the input's."""
+        found = self._stage(PROBES, Probes) or self._stage(GIVEN_PROBES, Probes)
+        return found and found.with_grade(self.correct)
+
+    @property
+    def rollouts(self) -> Rollouts | None:
+        """The success rates from the starts of some steps, and the turning step."""
+        return self._stage(ROLLOUTS, Rollouts)
 
     @property
     def own_answers(self) -> dict[str, QuestionAnswers]:
@@ -131,8 +145,14 @@ class Result(TraceFields):
         record["questions"] = {
             name: answers.as_dicts() for name, answers in self.own_answers.items()
         }
+        shown = None if details else {"position", "tokens", "answer", "probability"}
+        probes = self.probes.probes if self.probes else []
+        record["probes"] = [probe.model_dump(include=shown) for probe in probes]
+        record["rollouts"] = self.rollouts and self.rollouts.model_dump(
+            include={"sought", "steps", "turn", *(["example", "target_usage"] if details else [])}
+        )
         for name, stored in self.stages.items():
-            if not isinstance(stored, Behaviours | AnswerHistory | Wording | QuestionAnswers):
+            if not isinstance(stored, _IN_OTHER_KEYS):
                 record[name] = stored.model_dump(mode="json", exclude={"key", "usage"})
         if details:
             record["details"] = graph.details() | self._text_details() if graph else None
@@ -169,6 +189,12 @@ def without_text(result: Result) -> Result:
     if history := result.history:
         candidates = [held.model_copy(update={"answer": ""}) for held in history.candidates]
         stages["answers"] = history.model_copy(update={"final": None, "candidates": candidates})
+    for name, record in result.stages.items():
+        if isinstance(record, Probes):
+            blank = [probe.model_copy(update={"answer": None}) for probe in record.probes]
+            stages[name] = record.model_copy(update={"probes": blank})
+        elif isinstance(record, Rollouts):
+            stages[name] = record.model_copy(update={"example": None})
     return replace(
         result,
         **{name: hashed(getattr(result, name)) for name in result.ids_with_text},  # type: ignore[arg-type]

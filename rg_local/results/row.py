@@ -11,6 +11,7 @@ from rg_local.answers.normalize import value_of
 from rg_local.results.fields import FIELD_NAMES, TraceFields, Values
 from rg_local.results.measures import Measure, evaluate
 from rg_local.results.private_ids import hashed
+from rg_local.results.probed import Probed
 from rg_local.results.result import FAILED_WITHOUT_TEXT, Result
 from rg_local.util.records import Usage, digest
 
@@ -53,6 +54,7 @@ class Row(TraceFields):
     timeline: str = ""
     """The initial of the behaviour at each of `TIMELINE_PLACES` even places in the reasoning."""
     transitions: Sequence[list[int]] = ()
+    probed: Probed | None = None
     costs: dict[str, Usage]
     """By the key of what was paid for, since traces with one text share a result."""
 
@@ -85,6 +87,7 @@ class Row(TraceFields):
         found |= {
             "content_hash": digest([getattr(result, name) for name in _CONTENT]),
             "units": len(result.units),
+            "probed": Probed.of(result),
             "vote": value.canonical if value else result.final_answer,
             "costs": {key: usage for key, usage in costs.items() if usage.requests},
         }

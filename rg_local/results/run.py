@@ -33,6 +33,7 @@ from rg_local.results.tables import (
 )
 from rg_local.stages.analysis import Analysis
 from rg_local.stages.grades import GRADE
+from rg_local.stages.probing import Probing
 from rg_local.stages.records import StageRecords
 from rg_local.stages.table import EDGES
 from rg_local.store.inputs import counted_attempts, counted_keys, input_files, inputs_of
@@ -101,7 +102,8 @@ class Run:
         self._temporary = TemporaryFolder.at(store.folder)
         self.label = name or self.analysis.id
         self._was_chosen = analysis is not None
-        self._records = StageRecords.of(store, self.analysis)
+        self.probing = Probing.read(store, self.analysis)
+        self._records = StageRecords.of(store, self.analysis, self.probing)
         # All at once, so that this object does not change while other processes add results.
         for stage in self._records.stages:
             self._records.journal(stage)
@@ -121,6 +123,12 @@ class Run:
     def folder(self) -> Path:
         """The run folder. If `analyze` had no `out`, it lasts as long as some Run of it."""
         return self._store.folder
+
+    def reopened(self) -> "Run":
+        """The same analysis, with the results that were added since this object was made."""
+        run = Run(Store(self.folder), self.label, *self.thresholds)
+        run.measures, run._was_chosen = self.measures, self._was_chosen
+        return run
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -249,6 +257,10 @@ class Run:
             [trace] = self._store.read_traces([self._keys[position]])
             yield trace, self._store.originals.get(row_key), place
 
+    def original_key(self, position: int) -> tuple[str, int]:
+        """The key of a trace's input row, and which of that row's responses it is."""
+        return self._original_keys[position]
+
     def lacking_originals(self, positions: Iterable[int]) -> int:
         """How many of these positions have no input row in the run."""
         return sum(self._original_keys[at][0] not in self._store.originals for at in positions)
@@ -298,6 +310,7 @@ class Run:
         # Whoever named or chose the analysis knows which one it is.
         is_known = self._was_chosen or self.label != self.analysis.id
         notes += cautions.of_analysis(self._store, self.analysis, is_known)
+        notes += cautions.of_probing(self.probing, any(i.names_model for i in self._inputs))
         return notes
 
     @cached_property

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rg_local.stages.analysis import Analysis
 from rg_local.stages.grades import GRADE
+from rg_local.stages.probing import GIVEN_PROBES, Probing
 from rg_local.stages.records import StageRecords
 from rg_local.stages.table import EDGES, STEPS
 from rg_local.store.inputs import counted_keys, inputs_of
@@ -164,7 +165,8 @@ def _judging(
         for tally in waiting:
             tally.remaining = total
         return waiting, 0
-    records, traces = StageRecords.of(store, analysis), list(store.index(keys))
+    records = StageRecords.of(store, analysis, Probing.read(store, analysis))
+    traces = list(store.index(keys))
     steps_reasons, tallies = latest_reasons(records.failures(STEPS)), []
     # The graph's stages are listed before those that read only the text.
     for stage in sorted(records.by_name.values(), key=lambda s: s.name in analysis.text_stages):
@@ -175,8 +177,9 @@ def _judging(
             has_no_steps = trace.text_key in steps_reasons and not records.has(STEPS, trace)
             if (key := stage.key(trace)) and not (stage.needs_steps and has_no_steps):
                 tally.count(records.has(stage, trace), reasons.get(key))
-        # Whether the traces to come will need a grade is a guess from the others.
-        if stage.name != GRADE or tally.done or tally.remaining:
+        # Whether the traces to come have a gold or probes is a guess from the others.
+        is_for_some = stage.name in (GRADE, GIVEN_PROBES)
+        if stage.model != "target" and (not is_for_some or tally.done or tally.remaining):
             tally.remaining += total - len(traces)
         tallies.append(tally)
     return tallies, sum(not trace.has_units for trace in traces)

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from rg_local.method.step_records import Clustering
+from rg_local.stages import probing
 from rg_local.stages.analysis import Analysis
+from rg_local.stages.probing import Probing
 from rg_local.stages.stage import R, Stage
 from rg_local.stages.table import EDGES, STEPS, stages_of
 from rg_local.store.journal import Journal, MemoryJournal
@@ -30,16 +32,18 @@ class StageRecords:
         self._failures: dict[str, Journal[Failure]] = {}
 
     @classmethod
-    def of(cls, store: Store | None, analysis: Analysis) -> Self:
-        """The records of all stages of an analysis."""
-        return cls(store, stages_of(analysis), analysis.stage_keys)
+    def of(cls, store: Store | None, analysis: Analysis, probed: Probing | None = None) -> Self:
+        """The records of all stages of an analysis, and of any probing that is given."""
+        stages = [*stages_of(analysis), *(probed.stages() if probed else [])]
+        return cls(store, stages, analysis.stage_keys | probing.cache_keys(analysis))
 
     def key(self, stage: Stage[Any], trace: TraceIndex) -> str:
         """The key of a trace's record. It is empty if the stage skips it, or awaits its steps."""
         key = stage.key(trace)
         if key and stage.needs_steps:
             # Such a record belongs to particular steps. Their `edges_key` is in the steps' index.
-            [key] = self.journal(STEPS).index_fields(key) or [None]
+            [steps] = self.journal(STEPS).index_fields(trace.text_key) or [None]
+            key = steps and stage.record_key(key, steps)
         return key or ""
 
     def has(self, stage: Stage[Any], trace: TraceIndex) -> bool:

@@ -8,11 +8,15 @@ from typing import Generic, Literal, TypeVar
 from pydantic import JsonValue
 
 from rg_local.answers.math_checker import MathChecker
+from rg_local.config.probing import ProbeSettings
 from rg_local.config.settings import Settings
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.engines.prompting.session import LlmClient
 from rg_local.judges.base import Judge
 from rg_local.method.step_records import Clustering
+from rg_local.probes.records import Rollout
+from rg_local.probes.target import TargetClient
+from rg_local.store.journal import Journal
 from rg_local.store.trace_index import TraceIndex
 from rg_local.traces.record import Trace
 from rg_local.util.progress import Progress
@@ -21,8 +25,17 @@ from rg_local.util.workers import Workers
 
 R = TypeVar("R", bound=Keyed)
 
-ModelRole = Literal["judge", "grader"]
+ModelRole = Literal["judge", "grader", "target"]
 StageSettings = dict[str, JsonValue]
+
+
+@dataclass(frozen=True)
+class Prober:
+    """The model that wrote the traces, with what to ask of it."""
+
+    target: TargetClient
+    settings: ProbeSettings
+    rollout_texts: Journal[Rollout]
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,7 @@ class StageModels:
     judge: Judge | None = None
     grader: LlmClient | None = None
     """A study's own grader. Otherwise the judge's LLM grades."""
+    prober: Prober | None = None
     log_folder: Path | None = None
     """The run folder in which to keep vLLM's messages."""
 
@@ -41,6 +55,8 @@ class StageModels:
 class StageTask:
     """All that a stage is given to compute the result of one trace."""
 
+    key: str
+    """That of the record to make."""
     trace: Trace
     stored_steps: Clustering | None
     models: StageModels
@@ -60,6 +76,12 @@ class StageTask:
         assert self.models.judge is not None
         return self.models.judge
 
+    @property
+    def prober(self) -> Prober:
+        """The started target, for a stage whose `model` is "target"."""
+        assert self.models.prober is not None
+        return self.models.prober
+
 
 @dataclass(frozen=True, kw_only=True)
 class Stage(Generic[R]):
@@ -73,7 +95,8 @@ class Stage(Generic[R]):
     key: Callable[[TraceIndex], str | None]
     """A trace's key, or None if the stage skips the trace. Equal keys share one result."""
     needs_steps: bool = False
-    """If so, its record's key is `task.steps.edges_key`, a hash of the text and the steps."""
+    record_key: Callable[[str, str], str] = lambda own, steps: steps
+    """With `needs_steps`: the record's key, from `key` and a hash of the text and the steps."""
     model: ModelRole | None = None
     settings: Callable[[Settings, Prompts], StageSettings | None] = lambda settings, prompts: None
     """All that decides its results, which the cache key hashes. None turns the stage off.

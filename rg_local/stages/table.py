@@ -18,6 +18,7 @@ from rg_local.method.edge_records import EdgeEstimate
 from rg_local.method.step_records import Clustering
 from rg_local.stages.analysis import QUESTION, Analysis
 from rg_local.stages.grades import grade_stages
+from rg_local.stages.probing import GIVEN
 from rg_local.stages.stage import ModelRole, Stage, StageSettings, StageTask, by_text, by_trace
 from rg_local.traces.record import Trace
 
@@ -96,7 +97,10 @@ JUDGED_BEHAVIOURS = Stage(
 )
 
 STAGES: list[Stage[Any]] = [BEHAVIOURS, ANSWER_HISTORY, REPETITION, STEPS, EDGES, JUDGED_BEHAVIOURS]
-"""In the order in which they run. `stages_of` adds the grades and the user's questions."""
+"""In the order in which they run. `stages_of` adds the grades and the user's questions.
+
+`probing.py` has the stages that ask the model which wrote the trace.
+"""
 
 
 def question_stage(name: str) -> Stage[QuestionAnswers]:
@@ -136,4 +140,4 @@ def stages_of(analysis: Analysis) -> list[Stage[Any]]:
     keys = analysis.stage_keys
     others = [stage for stage in with_questions(analysis.questions) if stage.name in keys]
     by_rule = [stage for stage in grades if not stage.model]
-    return [*by_rule, *others, *(stage for stage in grades if stage.model)]
+    return [*by_rule, GIVEN, *others, *(stage for stage in grades if stage.model)]

@@ -10,6 +10,7 @@ import numpy as np
 from rg_local.behaviours.records import BY_INITIAL, LABELS
 from rg_local.results.columns import Columns, as_label, as_number, filtered
 from rg_local.results.measures import Measure
+from rg_local.results.probed import Probed
 from rg_local.results.result import ENGINE, WORDS
 from rg_local.results.row import THRESHOLD_SHIFTS, TIMELINE_PLACES, Row
 from rg_local.results.run import Run
@@ -65,6 +66,7 @@ class Collected:
     """The run's, and the metadata columns that were picked."""
     at_other_thresholds: list[dict[str, Floats]]
     trace_keys: list[str]
+    probed: list[Probed | None]
     tokenizer: str
     cautions: list[str]
 
@@ -114,6 +116,7 @@ def collect(run: Run, request: StatsOptions) -> Collected:
             {n: np.array(c) for n, c in shifted.items()} for shifted in reader.shifted
         ],
         trace_keys=reader.trace_keys,
+        probed=reader.probed,
         tokenizer=tokenizer,
         cautions=[*columns.cautions, *reader.cautions()],
     )
@@ -155,6 +158,7 @@ class _Reader:
         self.groups: list[Group] = []
         self.totals: dict[Group, Totals] = defaultdict(Totals)
         self.trace_keys: list[str] = []
+        self.probed: list[Probed | None] = []
         self._numbers: Counter[str] = Counter()
         self._others: dict[str, list[str]] = defaultdict(list)
 
@@ -178,6 +182,7 @@ class _Reader:
         controlled = [value for name, value in zip(by, group, strict=True) if name != "correct"]
         self.groups.append(group)
         self.trace_keys.append(row.trace_key)
+        self.probed.append(row.probed)
         self.labels["problem"].append(row.problem_id)
         self.labels["model"].append(row.model)
         self.labels["stratum"].append((row.model, row.condition, *controlled))

@@ -114,6 +114,19 @@ def tests_as_csv(stats: Stats) -> str:
     )
 
 
+def stopping_as_csv(stats: Stats) -> str:
+    """Format every stopping rule of every group as a row of CSV, unrounded."""
+    return _csv(
+        [
+            {f"group.{name}": level for name, level in rule.group.items()}
+            | {"rule": rule.rule, "value": rule.value}
+            | _interval_columns("tokens_saved", rule.tokens_saved)
+            | _interval_columns("accuracy_change", rule.accuracy_change)
+            for rule in stats.stopping
+        ]
+    )
+
+
 def _csv(rows: list[dict[str, Any]]) -> str:
     text = io.StringIO()
     write_csv(text, list(rows[0]), rows)

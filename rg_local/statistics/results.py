@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from rg_local.probes.stopping import RuleKind
 from rg_local.util.records import Estimate, Record
 
 LEVEL = 0.05
@@ -146,6 +147,69 @@ class Trend(Differences):
     levels: list[str]
 
 
+class Stopping(Record):
+    """What one rule for stopping the thinking early does to one group."""
+
+    group: Named
+    rule: RuleKind
+    value: int | float
+    """The answers in a row, the probability, or the tokens."""
+    tokens_saved: Interval
+    """A share of all thinking tokens, less the tokens that the probes decoded."""
+    accuracy_change: Interval
+    """Against the last probe's answer."""
+
+
+class Advice(Record):
+    """The rules that saved most within one point of accuracy, as they fare on other problems."""
+
+    chosen_on: int
+    scored_on: int
+    """Numbers of problems."""
+    best: Stopping | None
+    budget: Stopping | None
+    budget_was_safe: bool
+    """If not, every budget lost more than a point, and `budget` is the largest."""
+
+
+class Turns(Record):
+    """The rollouts of a group's wrong traces, or of its right ones."""
+
+    direction: Literal["lost", "won"]
+    traces: int
+    rollouts: int
+    tokens: int
+    unfinished: int
+    """The rollouts that were cut off or could not be graded."""
+    positions: list[float]
+    """The middle of each turning step, as a share of its reasoning."""
+    behaviours: dict[str, int]
+    """How many turning steps have each main behaviour."""
+    behaviours_of_all_steps: dict[str, float]
+    """The shares among all steps of the same traces, to compare with."""
+
+
+class ProbedGroup(Record):
+    """The traces of one group that have probes."""
+
+    group: Named
+    n: int
+    problems: int
+    from_input: int
+    uses_hindsight: bool
+    """Whether the places of the input's probes depend on the trace's length."""
+    repeated: int
+    compared: int
+    """In `repeated` of these traces, the last probe gives the model's own answer."""
+    own_accuracy: Interval
+    last_probe_accuracy: Interval
+    ungraded: int
+    """The traces with a forced answer that could not be graded."""
+    advice: Advice | None
+    """Null if there are too few graded problems."""
+    turns: list[Turns]
+
+
 Verdict = Literal["structure_matters", "no_evidence", "too_little_data"]
 
 
@@ -176,6 +240,8 @@ class Stats(Record):
     model_contrasts: list[Contrast]
     """Those between models, or between groups that differ in several columns."""
     trends: list[Trend]
+    stopping: list[Stopping]
+    probed: list[ProbedGroup]
     verdict: Verdict
     findings: list[str]
     cautions: list[str]

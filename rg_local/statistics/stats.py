@@ -10,8 +10,15 @@ from rg_local.results.measures import MeasureFunction
 from rg_local.results.row import shifted
 from rg_local.results.run import Run, as_run
 from rg_local.statistics.collecting import Collected, StatsOptions, collect, graph_values
-from rg_local.statistics.findings import cautions, correctness, differences
-from rg_local.statistics.formats import as_csv, as_html, as_latex, as_markdown, tests_as_csv
+from rg_local.statistics.findings import cautions, correctness, differences, stopping
+from rg_local.statistics.formats import (
+    as_csv,
+    as_html,
+    as_latex,
+    as_markdown,
+    stopping_as_csv,
+    tests_as_csv,
+)
 from rg_local.statistics.groups import DEFAULT_COLUMNS
 from rg_local.statistics.observations import Floats
 from rg_local.statistics.results import Stats
@@ -20,6 +27,7 @@ from rg_local.util.files import StrPath, replacing, writing
 from rg_local.util.records import Printed
 
 FEWEST_DRAWS = 100
+STOPPING_FILE = "stopping.csv"
 
 Measures = Mapping[str, MeasureFunction] | Iterable[str] | None
 
@@ -88,6 +96,7 @@ def _describe(
     from rg_local.statistics.controls import Controls
     from rg_local.statistics.families import Tester
     from rg_local.statistics.prediction import predict
+    from rg_local.statistics.stopping import describe_probes
 
     collected, bootstrap = collect(run, request), Bootstrap(draws, seed)
     data, grouping, measures = collected.data, collected.grouping, collected.measures
@@ -104,6 +113,7 @@ def _describe(
         prediction, trends = predict(data, bootstrap, measures), inference.trends(tester, grouping)
         contrasts = inference.contrast(tester, grouping, within)
         between = inference.contrast(tester, grouping, [p for p in pairs if p not in within])
+        rules, probed = describe_probes(collected, bootstrap)
     found = ShownStats(
         judge=run.analysis.label,
         llm_judge=run.analysis.llm_judge,
@@ -125,12 +135,19 @@ def _describe(
         contrasts=contrasts,
         model_contrasts=between,
         trends=trends,
+        stopping=rules,
+        probed=probed,
         verdict=correctness.verdict(associations),
         findings=[],
         cautions=[],
     )
-    findings = [*differences.findings(found, measures), *correctness.findings(found, measures)]
+    findings = [
+        *stopping.findings(found),
+        *differences.findings(found, measures),
+        *correctness.findings(found, measures),
+    ]
     notes = [*run.cautions(), *collected.cautions, *cautions.of_tables(found, collected.totals)]
+    notes += stopping.cautions(found)
     return found.model_copy(update={"findings": findings, "cautions": notes})
 
 
@@ -159,10 +176,13 @@ def save(found: Stats, folder: Path) -> None:
         "tests.csv": tests_as_csv(found).encode("utf-8-sig"),
         "table1.tex": as_latex(found).encode(),
     }
+    if found.stopping:
+        files[STOPPING_FILE] = stopping_as_csv(found).encode("utf-8-sig")
     files |= {f"figure-{name}.{kind}": data for name, kind, data in draw_all(found, FORMATS)}
     with writing(folder / "stats.json"):
-        # A figure from an earlier call would pass for one of these results.
-        for stale in {f"figure-{n}.{kind}" for n in CAPTIONS for kind in FORMATS} - files.keys():
+        # A file from an earlier call would pass for one of these results.
+        figures = (f"figure-{name}.{kind}" for name in CAPTIONS for kind in FORMATS)
+        for stale in {STOPPING_FILE, *figures} - files.keys():
             (folder / stale).unlink(missing_ok=True)
     for name, data in files.items():
         with replacing(folder / name) as file:

@@ -1,5 +1,6 @@
 """The statistics as tables of text, which Markdown, LaTeX and the report all show."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,19 +9,30 @@ from rg_local.behaviours.records import LABELS
 from rg_local.results.measures import MEASURES
 from rg_local.statistics.groups import DEFAULT_COLUMNS
 from rg_local.statistics.observations import CORE, STRUCTURE
-from rg_local.statistics.results import Cell, Contrast, Differences, Stats, Test, Trend
+from rg_local.statistics.results import (
+    Cell,
+    Contrast,
+    Differences,
+    Named,
+    Stats,
+    Test,
+    Trend,
+    Turns,
+)
 from rg_local.statistics.wording import (
     MARKS,
     MISSING,
     comparison_name,
     heading,
     interval,
+    is_headline,
     judge_name,
     label,
     length_unit,
     measure_label,
     number,
     p_value,
+    rule_name,
     tested,
 )
 
@@ -58,6 +70,9 @@ def all_tables(stats: Stats) -> list[Table]:
     tables = [
         table_one(stats),
         *_extra_means(stats),
+        _probed_groups(stats),
+        _stopping(stats),
+        _turning_steps(stats),
         rates(stats),
         *_differences(stats, "Trends", stats.trends),
         *_differences(stats, "Differences", [*stats.contrasts, *stats.model_contrasts]),
@@ -71,11 +86,23 @@ def all_tables(stats: Stats) -> list[Table]:
 def _by_group(
     stats: Stats, title: str, note: str, header: Sequence[str], cells: Callable[[Cell], list[str]]
 ) -> Table:
-    """Build a table with a row for each group. A column that no group has is left out."""
+    """Build a table with a row for each group."""
+    return _grouped(stats, title, note, header, [(c.group, cells(c)) for c in stats.table])
+
+
+def _grouped(
+    stats: Stats,
+    title: str,
+    note: str,
+    header: Sequence[str],
+    rows: Sequence[tuple[Named, list[str]]],
+    labels: int = 0,
+) -> Table:
+    """Put each row's group in front of it. A column that no group has is left out."""
     columns = [name for name in stats.by if any(cell.group[name] for cell in stats.table)]
-    rows = [[*(label(cell.group[name]) for name in columns), *cells(cell)] for cell in stats.table]
+    named = [[*(label(group[name]) for name in columns), *cells] for group, cells in rows]
     names = [name.capitalize() if name in DEFAULT_COLUMNS else label(name) for name in columns]
-    return Table(title, note, [*names, *header], rows, labels=len(columns))
+    return Table(title, note, [*names, *header], named, labels=len(columns) + labels)
 
 
 def table_one(stats: Stats) -> Table:
@@ -103,6 +130,8 @@ def _extra_means(stats: Stats) -> Iterator[Table]:
             title = "Your measures"
         elif ours[name].topic == "structure":
             title = "More of the structure"
+        elif ours[name].topic == "probes":
+            title = "The answer, by probes"
         else:
             is_episode = name.removesuffix("_share") in LABELS or name == "switch_rate"
             title = "Behaviours" if is_episode else "The answer and the wording"
@@ -122,6 +151,77 @@ def _mean(cell: Cell, name: str) -> str:
     mean = cell.means[name]
     fewer = f" (n = {mean.n})" if 0 < mean.n < cell.means["steps"].n else ""
     return interval(mean, name) + fewer
+
+
+def _probed_groups(stats: Stats) -> Table:
+    rows = [
+        (
+            found.group,
+            [
+                str(found.n),
+                interval(found.own_accuracy, "accuracy"),
+                interval(found.last_probe_accuracy, "accuracy"),
+                f"{found.repeated} of {found.compared}" if found.compared else MISSING,
+            ],
+        )
+        for found in stats.probed
+    ]
+    return _grouped(
+        stats,
+        "The probed traces",
+        "The last probe comes after all of the thinking, so it should repeat the model's own "
+        "answer. It also gives a cut-off trace an answer.",
+        ["n", "Own accuracy (%)", "Last probe's accuracy (%)", "Repeats the own answer"],
+        rows,
+    )
+
+
+def _stopping(stats: Stats) -> Table:
+    rows = [
+        (
+            rule.group,
+            [
+                rule_name(rule),
+                interval(rule.tokens_saved, "accuracy"),
+                interval(rule.accuracy_change, "accuracy", signed=True),
+            ],
+        )
+        for rule in stats.stopping
+        if is_headline(rule)
+    ]
+    return _grouped(
+        stats,
+        "Stopping early",
+        "Thinking tokens, pooled over all probed traces, less those that the probes decoded. "
+        "Accuracy is against the last probe's, with 95% intervals over problems. The best row of "
+        "a table is partly luck, so the finding chooses and scores on different problems. "
+        "stopping.csv has more rules.",
+        ["Stop", "Tokens saved (%)", "Accuracy change (points)"],
+        rows,
+        labels=1,
+    )
+
+
+def _turning_steps(stats: Stats) -> Table:
+    def cells(turns: Turns) -> list[str]:
+        thirds = Counter(min(int(3 * position), 2) for position in turns.positions)
+        kinds = ", ".join(f"{name} {count}" for name, count in turns.behaviours.items())
+        counts = [turns.rollouts, turns.tokens, turns.traces, len(turns.positions)]
+        counts += [thirds[third] for third in range(3)]
+        return [turns.direction, *(f"{count:,}" for count in counts), kinds or MISSING]
+
+    return _grouped(
+        stats,
+        "Turning steps",
+        "Rollouts look for the step that lost a wrong trace's answer, or won a right one's. Early, "
+        "middle and late are the thirds of the reasoning.",
+        [
+            *("Answer", "Rollouts", "Their tokens", "Traces", "With a turn"),
+            *("Early", "Middle", "Late", "Main behaviour"),
+        ],
+        [(found.group, cells(turns)) for found in stats.probed for turns in found.turns],
+        labels=1,
+    )
 
 
 def rates(stats: Stats) -> Table:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rg_local.results.columns import as_number
 from rg_local.results.measures import MEASURES, WAIT_RATE
-from rg_local.statistics.results import Contrast, Named, Stats, Test, Trend
+from rg_local.statistics.results import Contrast, Named, Stats, Stopping, Test, Trend
 from rg_local.util.errors import one_line
 from rg_local.util.records import Estimate
 
@@ -131,6 +131,20 @@ def comparison_name(comparison: Contrast | Trend) -> str:
         )
         text = f"{own} against {baseline}"
     return f"{group_name(shared)}: {text}" if any(shared.values()) else text
+
+
+def rule_name(rule: Stopping) -> str:
+    """Say when a rule stops the thinking, as in "when 3 probes in a row agree"."""
+    return {
+        "agreement": f"when {rule.value:g} probes in a row agree",
+        "confidence": f"when a probe's probability passes {rule.value:g}",
+        "budget": f"at {rule.value:,.0f} tokens",
+    }[rule.rule]
+
+
+def is_headline(rule: Stopping) -> bool:
+    """Whether tables show a rule, and figures label it. The JSON and stopping.csv have all."""
+    return rule.value in (2, 3, 4, 0.9, 0.99, 250, 500, 1000, 2000, 4000, 8000, 16000)
 
 
 def label(name: str | None) -> str:

@@ -4,8 +4,9 @@ from datetime import date, datetime
 
 from pydantic import JsonValue
 
+from rg_local.config.models import Sampling
 from rg_local.engines.base import ModelIdentity
-from rg_local.traces.problem import Problem, Rewrite
+from rg_local.traces.problem import Exemplar, Rewrite
 from rg_local.util.records import Keyed, Record, digest
 
 
@@ -16,15 +17,6 @@ class Generation(Keyed):
     cut_off: bool
     prompt_tokens: int
     tokens: int
-
-
-class Exemplar(Record):
-    """A worked example for a prompt."""
-
-    problem: Problem
-    reasoning: str | None = None
-    """A model's long reasoning, for the explanatory style."""
-    reasoning_by: str | None = None
 
 
 class ChangedQuestion(Record):
@@ -43,6 +35,8 @@ class TargetRecord(Record):
     generations: str
     """The key of its generations."""
     max_tokens: int
+    sampling: Sampling | None = None
+    """Null in older runs, whose `Study.config` has it."""
     exemplars: list[Exemplar]
     """In order. A prompt with k shots has the first k that are not its own problem."""
 

@@ -16,6 +16,7 @@ class TraceIndex(NamedTuple):
     """None without a gold answer."""
     correct: bool | None
     harness_correct: bool | None = None
+    has_probes: bool = False
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -28,6 +29,7 @@ class TraceIndex(NamedTuple):
             grade_key=None if trace.gold is None else trace.grade_key,
             correct=trace.correct,
             harness_correct=trace.harness_correct,
+            has_probes=trace.probes is not None,
         )
 
     def wanted_grade(self, regrade: bool) -> str | None:

@@ -5,21 +5,23 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from rg_local.config.models import Target
 from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import Rendered
+from rg_local.engines.prompting.few_shot import write_prompt
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.judges.choose import opened_judge
 from rg_local.pipeline.estimate import Speed, TraceSample, describe_judging
 from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.tables import Table
 from rg_local.store.store import Store
-from rg_local.store.study_records import Exemplar
-from rg_local.studies.config import StudyConfig, Target
-from rg_local.studies.exemplars import Chooser, ExemplarRequirements, write_prompt
+from rg_local.studies.config import StudyConfig
+from rg_local.studies.exemplars import Chooser, ExemplarRequirements
 from rg_local.studies.helper_models import HelperModel, check_judge, resolved_judge
 from rg_local.studies.materials import Materials, gather_materials
 from rg_local.studies.problems.open_ended import by_rule, needs_options, rewrite_key
 from rg_local.studies.targets import TargetModel
+from rg_local.traces.problem import Exemplar
 from rg_local.traces.record import Trace
 from rg_local.traces.units import split_units
 from rg_local.util.errors import RgLocalError, one_line, printable

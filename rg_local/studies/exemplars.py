@@ -1,20 +1,21 @@
-"""Chooses a target's exemplars, and puts them into its prompts."""
+"""Chooses a target's exemplars."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from rg_local.config.models import Condition
+from rg_local.engines.prompting.few_shot import is_same_problem, write_prompt
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.pipeline.keys import grading_settings
 from rg_local.store.store import Store
-from rg_local.store.study_records import Exemplar
 from rg_local.studies import helper_models
-from rg_local.studies.config import Condition, StudyConfig
+from rg_local.studies.config import StudyConfig
 from rg_local.studies.generation import Attempt
 from rg_local.studies.helper_models import HelperModel
 from rg_local.studies.materials import Materials
 from rg_local.studies.targets import TargetModel
-from rg_local.traces.problem import Problem, plain
+from rg_local.traces.problem import Exemplar, Problem, plain
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError
 
@@ -23,43 +24,6 @@ TRIES_FOR_EACH = 4
 
 Each further round costs a load of the target, and perhaps of the grader.
 """
-
-
-def write_prompt(
-    prompts: Prompts, problem: Problem, condition: Condition, exemplars: Sequence[Exemplar]
-) -> str:
-    """Render a problem and its exemplars as one user message.
-
-    As earlier assistant turns, the exemplars would lose their reasoning.
-    """
-    others = [exemplar for exemplar in exemplars if not _same(exemplar.problem, problem)]
-    examples = [
-        {
-            "question": exemplar.problem.question,
-            "answer": exemplar.problem.answer,
-            "reasoning": {
-                "concise": exemplar.problem.solution,
-                "explanatory": exemplar.reasoning,
-            }.get(condition.style),
-        }
-        for exemplar in others[: condition.shots]
-    ]
-    prompt = prompts.render("problem", question=problem.question, exemplars=examples)
-    parts = [
-        problem.question,
-        *(part for example in examples for part in example.values() if part),
-    ]
-    if not all(part in prompt for part in parts):
-        raise RgLocalError(
-            "problem.jinja must show the question, and each exemplar's question, reasoning and "
-            "answer, as they are."
-        )
-    return prompt
-
-
-def _same(one: Problem, other: Problem) -> bool:
-    same_record = one.id == other.id and bool(one.wrong_options)
-    return same_record or plain(one.question) == plain(other.question)
 
 
 @dataclass(frozen=True)
@@ -91,7 +55,7 @@ class ExemplarRequirements:
         shots = max(condition.shots for condition in self.conditions)
         asked = self.materials.problems
         needs_spare = any(
-            _same(exemplar, problem) for exemplar in chosen[:shots] for problem in asked
+            is_same_problem(exemplar, problem) for exemplar in chosen[:shots] for problem in asked
         )
         return shots + 1 if needs_spare else shots
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from rg_local.config.models import Sampling
 from rg_local.config.settings import EngineSettings
 from rg_local.engines.base import Completion, Engine, Reply
 from rg_local.engines.choose import open_engine
@@ -14,7 +15,6 @@ from rg_local.readers.values import clean
 from rg_local.store.records import Failure
 from rg_local.store.store import Store
 from rg_local.store.study_records import Generation
-from rg_local.studies.config import Sampling
 from rg_local.util.concurrency import map_bounded
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import progress_bar
@@ -117,17 +117,7 @@ async def _check_alive(engine: Engine, failed: Completion, name: str) -> None:
 
 
 def _checked(attempt: Attempt, request: Completion, reply: Reply) -> Generation:
-    """Turn a reply into a record, after checking that the engine cut neither prompt nor reply."""
-    if reply.prompt_tokens != len(request.tokens):
-        raise RgLocalError(
-            f"The engine read {reply.prompt_tokens} tokens of a prompt that has "
-            f"{len(request.tokens)}. It must neither trim a prompt nor add a BOS to it."
-        )
-    if reply.stop_reason == "length" and reply.generated_tokens < request.max_tokens:
-        raise RgLocalError(
-            f"The engine cut a reply off at {reply.generated_tokens} tokens, below max_tokens "
-            f"({request.max_tokens}). Start the server with --generation-config vllm."
-        )
+    request.check(reply)
     return Generation(
         key=attempt.key,
         text=clean(reply.text),

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
+from rg_local.config.models import Condition
+from rg_local.engines.prompting.few_shot import write_prompt
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.engines.templates import TEMPLATE_DATE
 from rg_local.store.journal import Journal
 from rg_local.store.records import TraceList
 from rg_local.store.store import Store, latest_reasons
 from rg_local.store.study_records import (
-    Exemplar,
     Generation,
     Plan,
     PlannedTarget,
@@ -20,12 +21,11 @@ from rg_local.store.study_records import (
     TargetRecord,
 )
 from rg_local.store.study_state import cell_name
-from rg_local.studies.config import Condition, StudyConfig
-from rg_local.studies.exemplars import write_prompt
+from rg_local.studies.config import StudyConfig
 from rg_local.studies.generation import Attempt
 from rg_local.studies.materials import Materials
 from rg_local.studies.targets import TargetModel
-from rg_local.traces.problem import Problem
+from rg_local.traces.problem import Exemplar, Problem
 from rg_local.traces.record import Trace
 from rg_local.util.errors import one_line
 from rg_local.util.secrets import without_secrets
@@ -105,6 +105,7 @@ class TargetGrid:
             identity=self.target.identity,
             generations=self.target.key,
             max_tokens=self.target.sampling.max_tokens,
+            sampling=self.target.sampling,
             exemplars=self.exemplars,
         )
 

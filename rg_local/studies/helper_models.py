@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from rg_local.config.models import Helper
 from rg_local.config.settings import EngineSettings, Settings
 from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import ModelIdentity
@@ -22,7 +23,7 @@ from rg_local.stages.grades import GRADE, grade_stages
 from rg_local.stages.records import StageRecords
 from rg_local.stages.stage import StageModels
 from rg_local.store.store import Store
-from rg_local.studies.config import Helper, StudyConfig
+from rg_local.studies.config import StudyConfig
 from rg_local.studies.problems import open_ended
 from rg_local.traces.problem import Problem, Rewrite
 from rg_local.util.concurrency import map_bounded

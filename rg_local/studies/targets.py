@@ -1,22 +1,22 @@
 """A target model: checks its prompts, has it write what the run lacks, and makes traces of that."""
 
 import logging
-import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
+from rg_local.config.models import Target
 from rg_local.config.settings import SMALLEST_CONTEXT, EngineSettings
 from rg_local.engines.base import SAMPLING, Engine, Rendered
 from rg_local.engines.chat import SPACED, loses_spaces
 from rg_local.engines.choose import open_engine
 from rg_local.engines.model_process import in_model_process
-from rg_local.engines.models import find_model, is_mistral
+from rg_local.engines.models import is_mistral, with_whole_context
 from rg_local.store.records import Failure
 from rg_local.store.store import Store, latest_reasons
 from rg_local.store.study_records import Generation
-from rg_local.studies.config import StudyConfig, Target
+from rg_local.studies.config import StudyConfig
 from rg_local.studies.generation import Attempt, GenerationJob, Missing, generate
 from rg_local.traces.originals import Original
 from rg_local.traces.problem import Problem
@@ -67,10 +67,7 @@ class TargetModel:
     @classmethod
     async def open(cls, target: Target, config: StudyConfig) -> Self:
         """Find the target's model or connect to its server, without loading weights."""
-        settings = target.engine_settings()
-        if _sizes_itself(target):
-            source = find_model(target.model.name, settings.wanted_revision)
-            settings = replace(settings, context=source.context(None, math.inf))
+        settings = with_whole_context(target)
         engine = await open_engine(settings)
         return cls(target, config, settings, engine)
 
@@ -152,7 +149,7 @@ class TargetModel:
             )
         if fitting := [attempt for attempt in waiting if attempt.key not in missing]:
             settings = self._settings
-            if _sizes_itself(self._target):
+            if self._target.sizes_its_context:
                 # A model's whole context may need more memory than the card has.
                 needed = max(SMALLEST_CONTEXT, *(needs[attempt.key] for attempt in fitting))
                 settings = replace(settings, context=min(needed, context))
@@ -199,12 +196,6 @@ class TargetModel:
         row["finish_reason"] = "length" if written.cut_off else "stop"
         original = Original.of(row, [], "response").model_copy(update={"key": trace.key})
         return trace.model_copy(update={"original": (original, 0)})
-
-
-def _sizes_itself(target: Target) -> bool:
-    """Whether we size the target's context to its prompts: it is local, and none is configured."""
-    given = target.context or "max_model_len" in target.engine_options()["engine_args"]
-    return not given and target.model.is_local
 
 
 def _bare(text: str) -> str:

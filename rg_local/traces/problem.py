@@ -1,4 +1,4 @@
-"""A problem, and the stored result of making one open-ended."""
+"""A problem, a worked example, and the stored result of making a problem open-ended."""
 
 from typing import Literal
 
@@ -18,6 +18,15 @@ class Problem(Record):
     wrong_options: list[str] = []
     """The distractors of a multiple-choice question. No target ever sees them."""
     metadata: dict[str, JsonValue] = {}
+
+
+class Exemplar(Record):
+    """A worked example for a prompt."""
+
+    problem: Problem
+    reasoning: str | None = None
+    """A model's long reasoning, for the explanatory style."""
+    reasoning_by: str | None = None
 
 
 class Rewrite(Keyed):

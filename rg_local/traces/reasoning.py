@@ -51,6 +51,11 @@ def has_markers(text: str) -> bool:
     )
 
 
+def family_of(text: str) -> str | None:
+    """The name of the known kind of markers at which a response is split, if it has any."""
+    return _first_family(_without_leading(text), FAMILIES)
+
+
 def _first_family(text: str, known: dict[str, Markers]) -> str | None:
     best: tuple[bool, int, str] | None = None
     for name, markers in known.items():

@@ -9,10 +9,25 @@ from rg_local.traces.loops import ends_in_loop
 from rg_local.traces.options import by_letter, options_in
 from rg_local.traces.originals import Original
 from rg_local.traces.units import SplitBy
-from rg_local.util.records import Keyed, digest
+from rg_local.util.records import Keyed, Record, digest
 
 Parts = Literal["separate", "unmarked", "reasoning_only"]
 """Whether a row told its reasoning from its answer, ran them together, or had no answer part."""
+
+
+class Probe(Record):
+    """The answer that a model gives when its thinking is stopped at some place."""
+
+    position: float
+    """The share of the reasoning that comes before it, from 0 to 1."""
+    tokens: int
+    """The tokens of thinking that come before it."""
+    answer: str | None
+    probability: float | None
+    decoded: int = 0
+    """The tokens that the model decoded to give the answer."""
+    scheduled: bool = True
+    """False if only hindsight could place it, as at a step's end. No stopping rule sees those."""
 
 
 class Trace(Keyed):
@@ -44,6 +59,8 @@ class Trace(Keyed):
     metadata: dict[str, JsonValue] = {}
     tokens: int | None = None
     """The number of tokens that the engine generated. Only a study's traces have it."""
+    probes: list[Probe] | None = None
+    """Those that came with the input."""
     original: tuple[Original, int] | None = Field(None, exclude=True, repr=False)
     """Its row, and which of the row's responses it is. A run stores that apart from the trace."""
 

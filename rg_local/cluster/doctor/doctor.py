@@ -10,6 +10,7 @@ from rg_local.cluster.doctor.check import Check, failed, ok
 from rg_local.cluster.doctor.models import check_model, check_weights
 from rg_local.cluster.workload import ModelUse, Workload
 from rg_local.config.bundle_manifest import active_bundle
+from rg_local.config.models import Target
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import EngineSettings
 from rg_local.config.spec import ModelSpec
@@ -24,7 +25,7 @@ from rg_local.engines.vllm_local import vllm_installed
 from rg_local.judges.auto import chosen_for
 from rg_local.judges.base import SupportModel
 from rg_local.studies import helper_models
-from rg_local.studies.config import StudyConfig, Target
+from rg_local.studies.config import StudyConfig
 from rg_local.studies.exemplars import ExemplarRequirements
 from rg_local.studies.materials import gather_materials
 from rg_local.studies.targets import TargetModel

@@ -6,7 +6,10 @@ they evict each other between rounds, and each is computed again and again.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+
+from rg_local.engines.base import Engine
+from rg_local.util.concurrency import worker_number
 
 
 class CacheBudget:
@@ -32,3 +35,18 @@ class CacheBudget:
         finally:
             self._free += tokens
             self._released.set()
+
+
+class Admission:
+    """A budget for each replica of an engine."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._budgets: dict[int, CacheBudget] = {}
+
+    def reserved(self, tokens: int) -> AbstractAsyncContextManager[None]:
+        """Hold room for this many tokens in the cache of this worker's replica."""
+        if (size := self._engine.cache_tokens) is None:
+            return nullcontext()
+        replica = worker_number.get() % self._engine.replicas
+        return self._budgets.setdefault(replica, CacheBudget(size)).reserved(tokens)

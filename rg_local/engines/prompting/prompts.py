@@ -20,6 +20,7 @@ NAMES = (
     "problem",
     "screen",
     "rewrite",
+    "probe",
 )
 VERBATIM = ("problem", "rewrite")
 """The templates whose values are not defused.
@@ -47,7 +48,8 @@ def _built_in_folder() -> Path:
 class Prompts:
     """The Jinja templates: the built-in ones, with any of the user's in their place."""
 
-    def __init__(self, overrides: Path | None = None) -> None:
+    def __init__(self, overrides: Path | None = None, **instead: Path) -> None:
+        """`instead` gives single templates their files, such as the copy that a run has kept."""
         files = {name: _built_in_folder() / f"{name}.jinja" for name in NAMES}
         found = {path.stem: path for path in overrides.glob("[!.]*.jinja")} if overrides else {}
         if overrides and not (found and found.keys() <= files.keys()):
@@ -55,7 +57,7 @@ class Prompts:
                 f"The prompts folder {overrides} must hold one or more of "
                 f"{', '.join(path.name for path in files.values())}, and no other template."
             )
-        files |= found
+        files |= found | instead
         verbatim = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
         guarded = verbatim.overlay(
             finalize=lambda value: defuse(value) if isinstance(value, str) else value

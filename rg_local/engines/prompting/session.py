@@ -6,13 +6,13 @@ import copy
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
 from rg_local.config.settings import EngineSettings, Settings
 from rg_local.engines.base import Engine, Reply, Request
-from rg_local.engines.prompting.admission import CacheBudget
+from rg_local.engines.prompting.admission import Admission
 from rg_local.engines.prompting.grammar import Grammar
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.util.concurrency import gather, worker_number
@@ -55,20 +55,13 @@ class LlmClient:
         wanted = engine_settings.in_flight
         self.in_flight = min(wanted, engine.max_in_flight or wanted) * engine.replicas
         self.slots = asyncio.Semaphore(self.in_flight)
-        self._budgets: dict[int, CacheBudget] = {}
+        self.reserved = Admission(engine).reserved
 
     @property
     def windows_at_once(self) -> int:
         """How many prompts one long trace may have open. It must leave slots to other traces."""
         cached = (self.engine.cache_tokens or math.inf) / self.engine.identity.context
         return max(1, int(min(self.in_flight // 2, cached)))
-
-    def reserved(self, tokens: int) -> AbstractAsyncContextManager[None]:
-        """Hold room for this many tokens in the cache of this worker's replica."""
-        if (size := self.engine.cache_tokens) is None:
-            return contextlib.nullcontext()
-        replica = worker_number.get() % self.engine.replicas
-        return self._budgets.setdefault(replica, CacheBudget(size)).reserved(tokens)
 
     def with_settings(self, settings: Settings) -> Self:
         """A client with other sampling settings, which shares this one's limit on open prompts."""

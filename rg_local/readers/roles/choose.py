@@ -9,6 +9,7 @@ from rg_local.readers.fields import Paths, key_for, normal
 from rg_local.readers.layouts import recognise
 from rg_local.readers.layouts.layout import Data, Layout
 from rg_local.readers.messages import USER, role_of
+from rg_local.readers.probes import looks_like_probes
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.roles import golds, labels, texts, words
 from rg_local.readers.roles.columns import Column, Sample, columns_of
@@ -101,6 +102,10 @@ def root_key(row: Mapping[str, object], path: str) -> str | None:
 def _choose(sample: Sample, layout: Layout, named: Paths) -> FieldChoice:
     given = layout.paths | named
     columns = [] if layout.is_complete else columns_of(sample)
+    # First, or a probe's `answer` could be taken for the gold.
+    probes = Column.at("probes", sample)
+    if "probes" not in given and any(map(looks_like_probes, probes.items)):
+        given = given | {"probes": probes.path}
     roles = _Roles(sample, columns, given)
     roles.choose_texts()
     roles.choose_answers()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from matplotlib.figure import Figure
 
-from rg_local.statistics.figures import behaviours, means, relations
+from rg_local.statistics.figures import behaviours, means, relations, stopping
 from rg_local.statistics.observations import STRUCTURE
 from rg_local.statistics.results import Stats
 from rg_local.statistics.wording import judge_name, length_unit
@@ -18,6 +18,7 @@ MOST_PANELS = 12
 BY_DEFAULT = ("verify_share", "after_answer_share", "repeated_share", "contradicted_share")
 
 CAPTIONS = {
+    "stopping": "What stopping early would save, and what it would cost",
     "behaviours": "Behaviours along the trace",
     "measures": "Means of further measures, with 95% intervals",
     "accuracy": "Accuracy, with 95% intervals (the paper's Figure 5)",
@@ -61,6 +62,9 @@ def draw_all(
                 f"Dots are traces, and lines are means in bins of length. {tokens}. {judge}",
             ),
         }
+    if len(stats.probed) <= MOST_GROUPS:
+        note = "95% intervals over problems. The band is within one point of the last probe."
+        makers["stopping"] = (lambda: stopping.curves(stats), note)
     for name in filter(makers.__contains__, only):
         make, footnote = makers[name]
         with styled():

@@ -1,0 +1,136 @@
+"""`rg-local probe`"""
+
+import argparse
+import logging
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from rg_local.cli.flags import add_shard, add_where, assignment, engine_value
+from rg_local.cli.report import add_no_report, closing_report
+from rg_local.config.probing import ProbeConfig, load_probe_config
+from rg_local.config.settings import Settings
+from rg_local.pipeline.probe import Request, summarize
+from rg_local.results.run import open_run
+from rg_local.util.concurrency import run_blocking
+
+log = logging.getLogger(__name__)
+
+HELP = "Ask the model that wrote the traces when it had its answer, and which step lost it."
+
+_OWN = ("limit", "rollouts", "every", "seed", "prompt", "prompts")
+_OF_THE_TARGET = {
+    "system": "The system prompt that the model saw, if the rows do not have it.",
+    "think_start": "The marker that opens its thinking, if it is not a known one.",
+    "think_end": "The marker that closes its thinking.",
+    "revision": "Its hub revision. For a server, a label for the weights that it runs.",
+    "served_model": "Which of a server's models is the target, if it has several.",
+    "context": "Its context in tokens. Default: a server's own, or as much as the traces need.",
+    "in_flight": "How many traces it works on at once, on each server. Default: 64.",
+    "concurrency": Settings.model_fields["concurrency"].description,
+    "timeout": Settings.model_fields["timeout"].description,
+    "retries": Settings.model_fields["retries"].description,
+}
+_MAPPINGS = {
+    "engine_args": Settings.model_fields["engine_args"].description,
+    "template_args": "An argument of its chat template, such as reasoning_effort=high.",
+}
+_SAMPLING = {
+    "temperature": "Default: the study's, or 0.6.",
+    "top_p": "Default: the study's, or 0.95.",
+    "top_k": "Default: the study's, or 0 for no limit.",
+    "max_tokens": "Of the whole output. Default: the study's, or twice the thinking plus 2048.",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments of `rg-local probe`."""
+    add_work(parser)
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Give the cost, and show what the model is given."
+    )
+    add_shard(parser)
+
+
+def add_work(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments that `probe` shares with `submit probe`."""
+    add = parser.add_argument
+    add("folder", type=Path, metavar="RUN", help="The run folder.")
+    add(
+        "--target",
+        action="append",
+        type=named_target,
+        metavar="[NAME=]SPEC",
+        help="The model that wrote the traces: vllm:MODEL, http://HOST:PORT/v1 or hf:MODEL. Repeat "
+        "it for a run of several, with each one's NAME in the run. A study's run needs none.",
+    )
+    add_where(parser)
+    for name in _OWN:
+        field = ProbeConfig.model_fields[name]
+        default = f" Default: {field.default}." if isinstance(field.default, int) else ""
+        add(f"--{name}", metavar="VALUE", help=f"{field.description}{default}")
+    add(
+        "--force",
+        action="store_const",
+        const=True,
+        help=ProbeConfig.model_fields["force"].description,
+    )
+    add("--analysis", metavar="NAME", help="The analysis whose steps to use. Default: the latest.")
+    add("--config", type=Path, metavar="FILE", help="Settings in YAML or TOML. Flags outrank it.")
+    add_no_report(parser)
+
+    add = parser.add_argument_group("The target").add_argument
+    for name, text in _OF_THE_TARGET.items():
+        add(_flag(name), metavar="VALUE", help=text)
+    for name, text in _MAPPINGS.items():
+        options: dict[str, Any] = {"action": "append", "type": assignment, "metavar": "NAME=VALUE"}
+        add(_flag(name).removesuffix("s"), dest=name, help=f"{text} Repeatable.", **options)
+    add = parser.add_argument_group("The sampling of rollouts").add_argument
+    for name, text in _SAMPLING.items():
+        add(_flag(name), metavar="VALUE", help=text)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def named_target(text: str) -> dict[str, str]:
+    """Parse [NAME=]SPEC into the keys of a target."""
+    named = re.fullmatch(r"(?!(?:vllm|hf|https?):)(.+?)=((?:vllm|hf|https?):.+)", text)
+    return {"name": named[1], "model": named[2]} if named else {"model": text}
+
+
+def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the settings that the flags of `add_work` give."""
+    given = {name: value for name, value in vars(arguments).items() if value not in (None, [])}
+    names = given.keys() & {"target", "where", "force", *_OWN, *_OF_THE_TARGET}
+    values = {name: given[name] for name in names}
+    for name in given.keys() & _MAPPINGS:
+        values[name] = {key: engine_value(value) for key, value in given[name]}
+    if sampling := {name: given[name] for name in given.keys() & _SAMPLING}:
+        values["sampling"] = sampling
+    return values
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Probe a run, say what the probes show, and write the report. Returns 1 if any work failed."""
+    config = load_probe_config(arguments.config, read_overrides(arguments))
+    request = Request(
+        open_run(arguments.folder, analysis=arguments.analysis), config, arguments.shard
+    )
+    if arguments.dry_run:
+        print(run_blocking(request.describe()))
+        return 0
+    probed, failures = run_blocking(request.carry_out())
+    print("\n".join(summarize(probed)), flush=True)
+    folder = shlex.quote(str(arguments.folder))
+    # A shard writes no report, since the other shards are still adding to the run.
+    if arguments.shard and arguments.shard[1] > 1:
+        log.info("When all shards are done: rg-local report %s", folder)
+    elif not arguments.no_report:
+        closing_report(probed)
+    if failures:
+        log.info("`rg-local status %s` gives the failures. The same command retries them.", folder)
+    log.info("For what stopping early would save: rg-local stats %s", folder)
+    return 1 if failures else 0

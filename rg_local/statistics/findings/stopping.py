@@ -1,0 +1,117 @@
+"""The findings and cautions on stopping early, and on the steps that lost or won an answer."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from rg_local.probes.own_answer import USUAL_RATE
+from rg_local.statistics.results import (
+    FEWEST_FOR_CLAIM,
+    Advice,
+    ProbedGroup,
+    Stats,
+    Stopping,
+    Turns,
+)
+from rg_local.statistics.wording import group_name, interval, listed, rule_name
+
+SHOWN_BEHAVIOURS = 3
+
+
+def findings(stats: Stats) -> Iterator[str]:
+    """Yield the best rule of each probed group, and what its rollouts show."""
+    if few := [group for group in stats.probed if group.advice is None]:
+        which = _which(stats, few)
+        yield (
+            f"No stopping rule is recommended{which and ' for ' + which}: choosing a rule and "
+            f"scoring it on other problems takes {FEWEST_FOR_CLAIM} graded problems."
+        )
+    for group in stats.probed:
+        texts = [_advice(group.advice, group.uses_hindsight)] if group.advice else []
+        for text in [*texts, *map(_turns, group.turns)]:
+            yield f"{group_name(group.group)}: {text}" if stats.table[1:] else text
+
+
+def _which(stats: Stats, groups: list[ProbedGroup]) -> str:
+    """Name some groups, unless the run has no other."""
+    if len(groups) == len(stats.table):
+        return ""
+    return f"{len(groups)} groups" if groups[1:] else group_name(groups[0].group)
+
+
+def _advice(advice: Advice, uses_hindsight: bool) -> str:
+    best, budget = advice.best, advice.budget
+    if best is None:
+        text = "No stopping rule saves tokens within one point of accuracy"
+    else:
+        text = f"Stopping {rule_name(best)} {_effect(best)}"
+    if budget is None:
+        text += ", and the traces are shorter than any token budget."
+    elif budget == best:
+        text += ", and no rule that probes saves more than this plain budget."
+    else:
+        which = "a plain budget" if advice.budget_was_safe else "even the largest plain budget"
+        text += f", while {which}, {budget.value:,.0f} tokens, {_effect(budget)}."
+    text += (
+        f" The rules that saved most within one point were chosen on {advice.chosen_on} problems, "
+        f"and these figures are from the other {advice.scored_on}."
+    )
+    if best and (best.accuracy_change.value or 0) < -0.01:
+        text += " There the rule lost more than one point."
+    return text + (" The probes were placed with hindsight." if uses_hindsight else "")
+
+
+def _effect(rule: Stopping) -> str:
+    saved = interval(rule.tokens_saved, "accuracy").replace(" [", "% [")
+    change = interval(rule.accuracy_change, "accuracy", signed=True).replace(" [", " points [")
+    return f"saves {saved} of the thinking tokens and changes accuracy by {change}"
+
+
+def _turns(turns: Turns) -> str:
+    outcome = "wrong" if turns.direction == "lost" else "right"
+    traces = f"{turns.traces:,} {outcome} trace{'s' * (turns.traces > 1)}"
+    text = (
+        f"{turns.rollouts:,} rollouts wrote {turns.tokens:,} tokens, and found the step that "
+        f"{turns.direction} the answer in {len(turns.positions):,} of {traces}."
+    )
+    if places := turns.positions:
+        middle = f"{median(places):.0%} of the way into the reasoning"
+        spread = f"from {places[0]:.0%} to {places[-1]:.0%}"
+        text += f" Its median place is {middle}, {spread}." if places[1:] else f" It lies {middle}."
+    if turns.behaviours:
+        kinds = [
+            f"{name} in {count} ({turns.behaviours_of_all_steps[name]:.0%} of all steps there)"
+            for name, count in list(turns.behaviours.items())[:SHOWN_BEHAVIOURS]
+        ]
+        text += f" Its main behaviour is {listed(kinds)}."
+    return text
+
+
+def cautions(stats: Stats) -> Iterator[str]:
+    """Yield what to distrust in the figures that come from probes and rollouts."""
+    groups = stats.probed
+    if any(group.uses_hindsight for group in groups):
+        yield (
+            "The probes that came with the input stand at places that depend on the trace's "
+            "length. That takes hindsight, which a stopping rule does not have while the model "
+            "writes, so it may save less. `rg-local probe` places probes by tokens."
+        )
+    if any(0 < group.from_input < group.n for group in groups):
+        yield "Some probes came with the input and others are ours, so their schedules may differ."
+    if doubted := [group for group in groups if group.repeated < USUAL_RATE * group.compared]:
+        which = _which(stats, doubted)
+        yield (
+            "The last probe repeats the model's own answer in only "
+            f"{sum(g.repeated for g in doubted)} of {sum(g.compared for g in doubted)} traces"
+            f"{which and ' of ' + which}. The probes may come from another model or another prompt."
+        )
+    probed, total = sum(group.n for group in groups), sum(cell.n for cell in stats.table)
+    if 0 < probed < total:
+        yield (
+            f"Only {probed:,} of {total:,} traces have probes, and the figures from probes "
+            "describe those alone. If they were chosen by their outcome, the change in accuracy "
+            "is biased."
+        )
+    if count := sum(group.ungraded for group in groups):
+        yield f"In {count} traces, some forced answer could not be graded, and counts as not right."
+    if count := sum(turns.unfinished for group in groups for turns in group.turns):
+        yield f"Rollouts that were cut off or could not be graded ({count}) are in no success rate."
