@@ -20,7 +20,7 @@ HELP = "Gather the models, data and wheels that a config needs, for a machine wi
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments of `rg-local bundle`."""
     add = parser.add_argument
-    add("config", nargs="?", metavar="CONFIG", help="A study's config or preset, or analyze's.")
+    add("config", nargs="?", metavar="CONFIG", help="A config of study, analyze or probe.")
     add("--out", required=True, type=Path, metavar="BUNDLE", help="The folder to make or add to.")
     add("--dry-run", action="store_true", help="Show the size, and fetch nothing.")
     add("--input", action="append", default=[], help="Traces to take along: a path or hf:DATASET.")
@@ -60,13 +60,16 @@ def run(arguments: argparse.Namespace) -> int:
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     out, overrides = arguments.out.expanduser().absolute(), read_overrides(arguments)
     workload = Workload.load(arguments.config, overrides)
-    contents, uses = Contents(Path(arguments.config or "analyze").stem), []
+    contents, uses = (
+        Contents(Path(arguments.config or ("probe" if workload.probing else "analyze")).stem),
+        [],
+    )
     if arguments.config or overrides:
         workload.require_named_judge()
         contents.add_workload(workload)
         uses = workload.uses()
     elif not (arguments.model or arguments.input or out.exists()):
-        raise RgLocalError("Say what to bundle: a config, a preset, --judge, or --model.")
+        raise RgLocalError("Say what to bundle: a config, a preset, --judge, --target or --model.")
     for model in arguments.model:
         name, _, revision = (model, "", "") if Path(model).is_dir() else model.partition("@")
         contents.add_model(name, revision or None)

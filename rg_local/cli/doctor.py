@@ -14,7 +14,7 @@ HELP = "Check the GPUs, models, versions, bundle, disk and servers that a config
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments of `rg-local doctor`."""
     add = parser.add_argument
-    add("config", nargs="?", metavar="CONFIG", help="A study's config or preset, or analyze's.")
+    add("config", nargs="?", metavar="CONFIG", help="A config of study, analyze or probe.")
     add("--out", type=Path, default=Path(), metavar="RUN", help="Where the run will be written.")
     add("--gpu-memory", type=float, metavar="GIB", help="Assume such cards, as on a login node.")
     add("--gpus", type=int, metavar="N", help="With --gpu-memory, how many a node has. Default: 8.")

@@ -36,11 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stage",
         choices=get_args(StudyPhase),
         default="all",
-        help="Only choose the questions and exemplars, only generate, or only judge. Default: all.",
+        help="Only prepare the questions and exemplars, generate, judge or probe. Default: all.",
     )
     add_shard(parser)
     add(
-        "--only-target", type=int, metavar="I", help="Generate for target I alone, counting from 0."
+        "--only-target",
+        type=int,
+        metavar="I",
+        help="Generate or probe for target I alone, counting from 0.",
     )
     add_no_report(parser)
     add_overrides(parser)

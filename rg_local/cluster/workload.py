@@ -1,12 +1,13 @@
-"""What an analysis or a study will use, for the commands that prepare for one."""
+"""What `analyze`, `study` or `probe` will use, for the commands that prepare for one."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from rg_local.config.models import Target
+from rg_local.config.probing import ProbeConfig, load_probe_config, with_options
 from rg_local.config.settings import SLURM, EngineSettings, Settings, load_settings, read_config
 from rg_local.judges.base import SupportModel
 from rg_local.judges.choose import JUDGES
@@ -53,13 +54,15 @@ class ModelUse:
 
 @dataclass(frozen=True)
 class Workload:
-    """An analysis or a study, seen as the models and resources that it needs."""
+    """An analysis, a study or a call of `probe`, seen as the models and resources that it needs."""
 
     settings: Settings
     """The analysis's settings, which name the judge."""
     study: StudyConfig | None
     slurm: Any
     """The config's `slurm` section, not yet validated."""
+    probing: ProbeConfig | None = None
+    """If it is given, the workload has only its targets, and no judge."""
 
     @classmethod
     def of_analysis(cls, config: Path | None, settings: Settings) -> Self:
@@ -73,28 +76,40 @@ class Workload:
         return cls(study.judge_settings(), study, read_values(given).get(SLURM))
 
     @classmethod
+    def of_probing(cls, config: Path | None, probing: ProbeConfig) -> Self:
+        """Build the workload of `probe`. The config is read only for its `slurm` section."""
+        return cls(Settings(), None, read_config(config).get(SLURM) if config else None, probing)
+
+    @classmethod
     def load(cls, given: str | None, overrides: Mapping[str, Any]) -> Self:
-        """Read a config of either kind, telling a study's from an analysis's by its keys."""
+        """Read a config of any kind, and tell its kind by its keys. --target alone is probing."""
         path = Path(given).expanduser() if given else None
         is_file = path is not None and path.is_file()
         keys = read_config(path).keys() if path and is_file else set()
         if given and (not is_file or keys & {"dataset", "targets", "extends"}):
             return cls.of_study(given, overrides)
+        if "target" in keys or (not given and overrides.keys() == {"targets"}):
+            targets = {"target": overrides["targets"]} if "targets" in overrides else {}
+            if others := overrides.keys() - {"targets"}:
+                raise RgLocalError(f"`{min(others)}` has no use beside a config of `probe`.")
+            return cls.of_probing(path, load_probe_config(path, targets))
         if others := overrides.keys() - {"judge"}:
             raise RgLocalError(f"`{min(others)}` is for a study. Give the study's config too.")
         return cls.of_analysis(path, load_settings(path, overrides))
 
     def support_models(self) -> list[SupportModel]:
         """The small models that the judge loads itself, such as a sentence encoder."""
-        return JUDGES[self.settings.judge.kind].support_models(self.settings)
+        return (
+            [] if self.probing else JUDGES[self.settings.judge.kind].support_models(self.settings)
+        )
 
     def uses(self) -> list[ModelUse]:
         """List every model with its role: the targets, the helpers, and last the judge."""
+        if probing := self.probing:
+            return _target_uses([with_options(t, probing.target_options) for t in probing.target])
         uses = []
         if study := self.study:
-            uses += [
-                ModelUse(f"target {i}", t.engine_settings(), t) for i, t in enumerate(study.targets)
-            ]
+            uses += _target_uses(study.targets)
             helpers = {"rewriter": study.rewriter, "grader": study.grader}
             for role, helper in helpers.items():
                 if helper:
@@ -105,9 +120,19 @@ class Workload:
         """Return the model in a role. The judge stands in for a helper that is not configured."""
         return next((use for use in self.uses() if use.role == role), self.uses()[-1])
 
+    @property
+    def has_auto_judge(self) -> bool:
+        """Whether its judge is still to be chosen by a machine's GPU."""
+        return self.settings.judge.is_auto and not self.probing
+
+    @property
+    def probes(self) -> bool:
+        """Whether its targets are to probe."""
+        return bool(self.probing or (self.study and self.study.probe))
+
     def require_named_judge(self) -> None:
         """Refuse the judge `auto`, which would be chosen by the GPU of the wrong machine."""
-        if self.settings.judge.is_auto:
+        if self.has_auto_judge:
             raise RgLocalError(
                 "`auto` chooses a judge by this machine's GPU, which is not the cluster's. Name "
                 "one, such as --judge vllm:Qwen/Qwen3-32B-FP8 for 80 GB cards, or "
@@ -116,4 +141,9 @@ class Workload:
 
     def values(self) -> dict[str, Any]:
         """Return the values of a config that reproduces this workload."""
-        return (self.study or self.settings).model_dump(mode="json", exclude_unset=True)
+        config = self.probing or self.study or self.settings
+        return config.model_dump(mode="json", exclude_unset=True)
+
+
+def _target_uses(targets: Sequence[Target]) -> list[ModelUse]:
+    return [ModelUse(f"target {i}", t.engine_settings(), t) for i, t in enumerate(targets)]

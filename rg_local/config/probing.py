@@ -33,7 +33,7 @@ class ProbeSettings(Section):
     seed: int = 0
     """Each rollout's seed derives from this, from the trace and from the step."""
     force: bool = False
-    """Go on even if the last probe seldom repeats the model's own answer."""
+    """Go on even if the target seems not to be the model that wrote the traces."""
 
     @field_validator("rollouts")
     @classmethod

@@ -14,6 +14,7 @@ from rg_local.pipeline.probe_target import TargetJob, describe_job, run_job
 from rg_local.pipeline.writers import find_writers
 from rg_local.probes.own_answer import count_repeats, describe_repeats
 from rg_local.results.columns import Columns, filtered
+from rg_local.results.row import Row
 from rg_local.results.run import Run, as_run
 from rg_local.store.records import Shard, check_shard
 from rg_local.store.store import Store
@@ -82,17 +83,19 @@ class Request:
         markers = {
             n: launch.settings[n] for n in ("think_start", "think_end") if launch.settings.get(n)
         }
-        writers = find_writers(store, self._chosen(), self.config, markers)
+        rows = list(self.run.rows())
+        models = list(dict.fromkeys(row.model for row in rows))
+        writers = find_writers(store, models, self._chosen(rows), self.config, markers)
         return [
             TargetJob(store.folder, analysis, writer, self.config, self.shard, self.show_progress)
             for writer in writers
             if self.only_model in (None, writer.model)
         ]
 
-    def _chosen(self) -> dict[str, dict[str, tuple[str, int]]]:
+    def _chosen(self, rows: Sequence[Row]) -> dict[str, dict[str, tuple[str, int]]]:
         """By model: the chosen traces' keys, each with the place of its input row."""
         run, columns = self.run, Columns(self.run.measures)
-        passing = list(filtered(run.rows(), self.config.where, columns))
+        passing = list(filtered(rows, self.config.where, columns))
         judged = [(position, row) for position, row in passing if row.status == "ok"]
         if not judged:
             raise RgLocalError(

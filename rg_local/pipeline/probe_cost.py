@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rg_local.config.probing import ProbeSettings
 from rg_local.probes.forcing import ANSWER_TOKENS, option_letters
-from rg_local.probes.rollouts import output_limit
+from rg_local.probes.rollouts import check_context
 from rg_local.probes.schedule import schedule
 from rg_local.probes.target import TargetClient, Transcript
 from rg_local.traces.record import Trace
@@ -43,6 +43,7 @@ class Cost:
     ) -> None:
         """Count one trace's probes."""
         length = len(transcript.prefix(-1))
+        target.check_fit(length)
         self.traces += 1
         self.probes += len(schedule(transcript.lengths, starts, every))
         self.prefill += length
@@ -59,11 +60,11 @@ class Cost:
         self, target: TargetClient, transcript: Transcript, starts: list[int], count: int
     ) -> None:
         """Count one trace's rollouts, as if each were as long as the rest of the trace."""
+        needed = check_context(target, transcript)
         left = [len(transcript.tokens) - transcript.cuts[start] for start in [*starts, -1]]
         self.rollouts += count
         self.rollout_tokens += round(count * sum(left) / len(left))
-        longest = len(transcript.prompt.tokens) + output_limit(target, transcript)
-        self.context = max(self.context, longest)
+        self.context = max(self.context, needed)
 
     def describe(self, model: str, label: str, settings: ProbeSettings) -> str:
         """Say what is left to do, and what it will cost."""

@@ -90,6 +90,8 @@ async def _opened(job: TargetJob, settings: EngineSettings) -> AsyncIterator["_W
         raise RgLocalError(f"probe.jinja must end with {BOX}, after which the model answers.")
     engine = await open_engine(settings)
     try:
+        if job.writer.study and not job.config.force:
+            job.writer.study.check(engine.identity)
         exchanges = Exchanges(store, job.writer, job.config.prompt)
         yield _Work(
             store, job, await TargetClient.open(engine, job.writer.target, exchanges, lead_in)
@@ -124,14 +126,12 @@ class _Work(Observer):
             assert trace and steps
             try:
                 transcript = await target.transcript(trace)
-                target.check_fit(len(transcript.prefix(-1)))
+                if PROBES in lacking:
+                    cost.add_probes(target, trace, transcript, steps.starts, config.every)
+                if ROLLOUTS in lacking:
+                    cost.add_rollouts(target, transcript, steps.starts, config.rollouts)
             except TraceError as error:
                 cost.faults[one_line(error)] += 1
-                return
-            if PROBES in lacking:
-                cost.add_probes(target, trace, transcript, steps.starts, config.every)
-            if ROLLOUTS in lacking:
-                cost.add_rollouts(target, transcript, steps.starts, config.rollouts)
 
         await map_bounded(count, find_backlog(self._stages, self._traces, self._records), 4)
         return cost

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rg_local.config.models import Condition, Sampling, Target
 from rg_local.config.probing import QUESTION, ProbeConfig, with_options
+from rg_local.engines.base import ModelIdentity
 from rg_local.engines.models import is_same_name
 from rg_local.engines.prompting.few_shot import write_prompt
 from rg_local.engines.prompting.prompts import Prompts
@@ -42,6 +43,24 @@ class StudyOrigin:
                 template = store.folder / "prompts" / f"{study.prompt}.jinja"
                 return cls(study.targets[place], _stored_target(study, place), template)
         return None
+
+    def check(self, target: ModelIdentity) -> None:
+        """Refuse another model than the study's, as when a server has been restarted with one."""
+        writer = self.record.identity
+        # A server knows no revision, and a folder's is not a hub's.
+        has_other_weights = (
+            writer.model == target.model
+            and "server" not in (writer.engine, target.engine)
+            and writer.revision != target.revision
+        )
+        if has_other_weights or not is_same_name(writer.model, target.model):
+            names = (
+                one_line(f"{m.model} ({m.revision or 'no revision'})") for m in (writer, target)
+            )
+            raise RgLocalError(
+                "The study's traces were written by {}, and the target is {}. Give the model that "
+                "wrote them, or --force if the two are the same.".format(*names)
+            )
 
 
 def _stored_target(study: Study, place: int) -> Target:
@@ -110,15 +129,17 @@ def _with_options(trace: Trace) -> str:
 
 def find_writers(
     store: Store,
+    models: Sequence[str],
     traces: Mapping[str, Mapping[str, tuple[str, int]]],
     config: ProbeConfig,
     defaults: Mapping[str, object],
 ) -> list[Writer]:
-    """Give each model its target. `traces` has each model's `Writer.originals`.
+    """Give each model its target. `models` are all of the run's.
 
+    `traces` has the `Writer.originals` of each model that wrote any of the chosen traces.
     `defaults` are keys of a target that the run suggests, such as the markers that it was read by.
     """
-    given = _match(list(traces), config.target)
+    given = _match(models, list(traces), config.target)
     writers, left_out = [], []
     for model, originals in traces.items():
         study = StudyOrigin.of(store, model, next(iter(originals)))
@@ -135,7 +156,8 @@ def find_writers(
         writers.append(Writer(model, with_options(target, config.target_options), originals, study))
     if left_out and not writers:
         raise RgLocalError(
-            "Name the model that wrote the traces, as in --target vllm:Qwen/Qwen3-8B or "
+            f"Name the model that wrote the traces of {_listed(left_out)}, as in "
+            "--target vllm:Qwen/Qwen3-8B or "
             "--target http://HOST:PORT/v1."
         )
     if left_out:
@@ -146,10 +168,14 @@ def find_writers(
 _AS_IN_THE_STUDY = {"thinking", "system", "template_args", "think_start", "think_end", "sampling"}
 
 
-def _match(models: Sequence[str], targets: Sequence[Target]) -> dict[str, Target]:
+def _match(
+    models: Sequence[str], chosen: Sequence[str], targets: Sequence[Target]
+) -> dict[str, Target]:
     """Pair each target with the one model of its name. A guess could probe with the wrong model."""
-    if len(models) == len(targets) == 1 and not targets[0].name:
-        return {models[0]: targets[0]}
+    others = {*models} - {*chosen}
+    names_another = any(is_same_name(model, t.model.name) for model in others for t in targets)
+    if len(chosen) == len(targets) == 1 and not (targets[0].name or names_another):
+        return {chosen[0]: targets[0]}
     matched: dict[str, Target] = {}
     for target in targets:
         alike = [model for model in models if is_same_name(model, target.model.name)]
@@ -157,7 +183,7 @@ def _match(models: Sequence[str], targets: Sequence[Target]) -> dict[str, Target
         if len(found) != 1 or found[0] in matched:
             raise RgLocalError(
                 f"It is not clear which traces {one_line(target.name or target.model)} wrote. The "
-                f"chosen traces are by {_listed(models)}. Give one target for a model, as in "
+                f"run's traces are by {_listed(models)}. Give one target for a model, as in "
                 f'--target "{one_line(models[0])}={target.model}", or choose one model with '
                 f'--where "model={one_line(models[0])}".'
             )

@@ -145,7 +145,7 @@ class _Asker:
         self._target.check_fit(max(len(b.shared) + len(b.own) + b.max_tokens for b in branches))
         replies = await self._target.engine.continue_branches(branches)
         for branch, reply in zip(branches, replies, strict=True):
-            _check(branch, reply)
+            check_reply(branch, reply)
             self.usage += Usage(
                 requests=1,
                 prompt_tokens=reply.prompt_tokens,
@@ -171,7 +171,7 @@ def box_end(spellings: Sequence[str]) -> tuple[int, str] | None:
     return None
 
 
-def _check(branch: Branch, reply: BranchReply) -> None:
+def check_reply(branch: Branch, reply: BranchReply) -> None:
     """Refuse a reply from which a probability would come out wrong."""
     if not reply.tokens or len(reply.logprobs) != len(reply.tokens):
         raise TraceError("the engine gave up on a request")

@@ -34,6 +34,16 @@ def output_limit(target: TargetClient, transcript: Transcript) -> int:
     return 2 * len(transcript.tokens) + ROOM
 
 
+def check_context(target: TargetClient, transcript: Transcript) -> int:
+    """Return the context in which all of a trace's rollouts fit. Raises if the target has less.
+
+    With less room than was asked for, the context would decide which rollouts finish.
+    """
+    output = max(output_limit(target, transcript), len(transcript.tokens) + 1)
+    target.check_fit(needed := len(transcript.prompt.tokens) + output, "lower --max-tokens, or ")
+    return needed
+
+
 @dataclass(frozen=True)
 class RolloutJob:
     """The rollouts of one trace."""
@@ -51,6 +61,7 @@ class RolloutJob:
 
     async def run(self, key: str, count: int, is_right: bool) -> Rollouts:
         """Spend `count` rollouts. In a right trace the turn is a rise, and otherwise a fall."""
+        check_context(self.target, self.transcript)
         search = Search(len(self.step_starts), int(digest([self.seed, self.trace.text_key]), 16))
         other_outcome: Outcome = "wrong" if is_right else "right"
         done, numbers = list[Rollout](), Counter[int]()
@@ -95,11 +106,9 @@ class RolloutJob:
             return stored
 
         prompt = transcript.prefix(units)
-        target.check_fit(len(prompt) + 1)
-        longest = len(transcript.prompt.tokens) + output_limit(target, transcript)
         request = Completion(
             prompt,
-            max_tokens=max(min(longest, target.engine.identity.context) - len(prompt), 1),
+            max_tokens=max(output_limit(target, transcript) - transcript.cuts[units], 1),
             # On a GPU, one seed at two steps would share its noise between them.
             seed=int(digest([self.seed, self.trace.text_key, units, number])[:15], 16),
             **target.config.sampling.model_dump(exclude={"max_tokens"}),

@@ -121,10 +121,10 @@ class TargetClient:
             return self.config.thinking
         return trace.parts != "unmarked" or trace.truncated
 
-    def check_fit(self, tokens: int) -> None:
+    def check_fit(self, tokens: int, other_fix: str = "") -> None:
         """Refuse a request that needs more than the context."""
         if tokens > (context := self.engine.identity.context):
             raise TraceError(
-                f"it needs a context of {tokens} tokens, and the target has {context}; raise "
-                "--context, or the server's --max-model-len"
+                f"it needs more than the target's context of {context} tokens; {other_fix}raise "
+                "--context or the server's --max-model-len"
             )

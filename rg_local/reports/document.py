@@ -11,7 +11,18 @@ STYLES = ("base", "lists", "trace")
 SCRIPTS = (
     *("dom", "state", "data", "labels", "typeset"),  # What all views use
     *("measure", "backbone", "edits"),  # What the page computes
-    *("bar", "graph", "picture", "inspector", "editing", "reader", "header", "pane", "trace"),
+    *(
+        "bar",
+        "probes",
+        "graph",
+        "picture",
+        "inspector",
+        "editing",
+        "reader",
+        "header",
+        "pane",
+        "trace",
+    ),
     *("search", "list", "problem", "overview", "app"),
 )
 

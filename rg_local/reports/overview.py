@@ -9,15 +9,15 @@ from rg_local.behaviours.records import MEANINGS
 from rg_local.reports import lead
 from rg_local.results.graph_parts import SURE_SIGN
 from rg_local.results.run import Run
-from rg_local.statistics.findings import differences
+from rg_local.statistics.findings import differences, stopping
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import all_tables
 from rg_local.statistics.wording import judge_name, length_unit
 from rg_local.util.secrets import without_secrets
 
-FIGURES = ("behaviours", "accuracy", "tokens", "steps", "metrics", "associations")
+FIGURES = ("stopping", "behaviours", "accuracy", "tokens", "steps", "metrics", "associations")
 """Those of `stats` that the report has too. Each takes about a second to draw."""
-FOR_ONE_GROUP = ("behaviours", "steps", "associations")
+FOR_ONE_GROUP = ("stopping", "behaviours", "steps", "associations")
 
 
 def overview(run: Run, stats: Stats) -> dict[str, object]:
@@ -26,7 +26,8 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
     from rg_local.util.plotting import BEHAVIOUR_COLOURS
 
     of_groups = list(differences.findings(stats, run.measures))
-    analysis = run.analysis
+    of_probes = list(stopping.findings(stats))
+    analysis, has_probes = run.analysis, bool(stats.probed)
     settings = {
         "Judge": analysis.judge.model_dump() | {"analysis": analysis.id},
         "Sampling": analysis.sampling,
@@ -34,6 +35,11 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "Edges": analysis.edges | {"tau_pos": stats.tau_pos, "tau_neg": stats.tau_neg},
         **{name.capitalize(): values for name, values in analysis.further_stages.items()},
         "Grading": analysis.grades,
+        # The latest call for each model comes last. A prompt could give a question away.
+        **{
+            f"Probes of {call.model}": call.target.model_dump() | {"every": call.settings["every"]}
+            for call in reversed(run.probing.calls)
+        },
     }
     return {
         "name": run.folder.name,
@@ -51,6 +57,7 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
                 "mayMove": measure.topic not in ("behaviour", "probes"),
             }
             for measure in run.measures
+            if measure.topic != "probes" or has_probes
         ],
         "behaviours": MEANINGS,
         "colours": BEHAVIOUR_COLOURS,
@@ -58,7 +65,8 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "check": lead.judge_check(run),
         "graded": lead.graded_findings(stats, run.measures),
         "differences": of_groups,
-        "findings": [finding for finding in stats.findings if finding not in of_groups],
+        "stopping": of_probes,
+        "findings": [text for text in stats.findings if text not in of_groups + of_probes],
         "cautions": stats.cautions,
         "tables": [dataclasses.asdict(table) for table in all_tables(stats)],
         # As images, in which no script can run. One group has nothing to be compared with.

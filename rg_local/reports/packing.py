@@ -14,6 +14,7 @@ from rg_local.results.drawing.plain_titles import plain_title
 from rg_local.results.result import Result
 from rg_local.results.row import TIMELINE_PLACES, Row
 from rg_local.results.tables import LARGEST_EXACT
+from rg_local.stages.probing import PROBES
 from rg_local.util.records import digest
 
 LONGEST_CELL = 200
@@ -72,6 +73,21 @@ def question_start(question: str) -> list[JsonValue]:
     return pieces
 
 
+def _probing(result: Result) -> dict[str, object]:
+    probes = [
+        probe.model_dump(include={"position", "tokens", "probability", "correct"})
+        | {"answer": typeset_answer(probe.answer), "sameAs": probe.same_as, "isHeld": probe.is_held}
+        for probe in (result.probes.probes if result.probes else [])
+    ]
+    rollouts = None
+    if found := result.rollouts:
+        rollouts = found.model_dump(include={"sought", "steps", "turn"})
+        if example := found.example:
+            shown = example.model_dump(include={"step", "outcome"})
+            rollouts["example"] = shown | {"text": typeset(example.text)}
+    return {"probes": probes, "probesAreGiven": PROBES not in result.stages, "rollouts": rollouts}
+
+
 def packed(result: Result, sizes: Sequence[int]) -> str:
     """A trace's text and graph as base64 of gzip, which is small and safe inside HTML.
 
@@ -100,6 +116,7 @@ def packed(result: Result, sizes: Sequence[int]) -> str:
             }
             for candidate in (history.candidates if history else [])
         ],
+        **_probing(result),
     }
     if graph := result.graph:
         content |= {

@@ -1,4 +1,4 @@
-"""The jobs of an analysis or a study, and which waits for which. It knows nothing of sbatch."""
+"""The jobs of a workload, and which waits for which. It knows nothing of sbatch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -58,8 +58,15 @@ class Chain:
         )
         return [judge, last] if self.report else [judge]
 
+    def of_probing(self, analysis: str) -> list[SlurmJob]:
+        """Plan an array that probes, each task with every target in turn, and then any report."""
+        command = [*self._read_command("probe", analysis), f"--config={self.config}", "--no-report"]
+        probe = SlurmJob("probe", [command], self._gpus(self.workload.uses()), self.slurm.shards)
+        last = SlurmJob("report", [self._read_command("report", analysis)], after=[probe.name])
+        return [probe, last] if self.report else [probe]
+
     def of_study(self, study: StudyConfig) -> list[SlurmJob]:
-        """Plan a study's jobs: prepare, generate for each target, judge, and report."""
+        """Plan a study's jobs: prepare, generate for each target, judge, probe, and report."""
         use, shards = self.workload.use, self.slurm.shards
         command = ["study", str(self.config), f"--out={self.out}", "--no-report"]
         preparing = self._preparing(study)
@@ -76,10 +83,21 @@ class Chain:
         ]
         gpus, after = self._gpus([use("judge"), use("grader")]), [job.name for job in generate]
         judge = SlurmJob("judge", [[*command, "--stage=judge"]], gpus, shards, after)
+        probe = [
+            SlurmJob(
+                f"probe-{place}",
+                [[*command, "--stage=probe", f"--only-target={place}"]],
+                job.gpus,
+                shards,
+                after=[judge.name],
+            )
+            for place, job in enumerate(generate if study.probe else [])
+        ]
         last = [self._read_command("stats", study.name)]
         if self.report:
             last.append(self._read_command("report", study.name))
-        return [prepare, *generate, judge, SlurmJob("report", last, after=[judge.name])]
+        report = SlurmJob("report", last, after=[job.name for job in probe or [judge]])
+        return [prepare, *generate, judge, *probe, report]
 
     def _read_command(self, command: str, name: str | None) -> Command:
         """Build a command that reads the finished run, such as `stats` or `report`."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rg_local.config.models import Target
+from rg_local.config.probing import ProbeSettings
 from rg_local.config.spec import ModelSpec
 from rg_local.engines.base import Rendered
 from rg_local.engines.prompting.few_shot import write_prompt
@@ -46,6 +47,8 @@ async def describe(config: StudyConfig, speed: Speed) -> str:
     if doubtful := sum(bool(p.wrong_options) and needs_options(p) for p in materials.problems):
         lines.append(f"At least {doubtful} need their options, and will be rewritten or left out.")
     lines.append(f"The judge is {one_line(config.judge.model)}.")
+    if config.probe:
+        lines.append(_probing(config.probe))
     questions = [*materials.problems, *materials.pool]
     pool = materials.open_ended({rewrite_key(p): by_rule(p) for p in questions}).pool
     plan = _Plan(config, Materials(materials.problems, pool, materials.borrowed))
@@ -64,6 +67,16 @@ async def describe(config: StudyConfig, speed: Speed) -> str:
     shown = [f"## {title}\n\n{printable(text)}" for title, text in plan.samples.values()]
     judging = f"## Judging\n\n{await _judging(config, plan, speed)}"
     return "\n\n".join([" ".join(lines), markdown_table(table), judging, *shown])
+
+
+def _probing(settings: ProbeSettings) -> str:
+    text = "Each target then probes its traces, which reads them once more."
+    if settings.rollouts:
+        text += (
+            f" The rollouts write about {settings.rollouts // 2} times the tokens of each trace "
+            "that gets them."
+        )
+    return text
 
 
 async def _judging(config: StudyConfig, plan: "_Plan", speed: Speed) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from rg_local.config.offline import disable_telemetry
+from rg_local.config.probing import ProbeConfig, with_options
 from rg_local.config.settings import Settings
 from rg_local.engines.model_process import in_model_process
 from rg_local.judges.choose import opened_judge
@@ -14,6 +15,7 @@ from rg_local.judges.custom import custom_spec
 from rg_local.judges.loaded import LoadedJudge
 from rg_local.pipeline.analyze import Job, run_analysis
 from rg_local.pipeline.keys import Grader, analysis_of
+from rg_local.pipeline.probe import Request
 from rg_local.results.run import Run, open_run
 from rg_local.stages.analysis import Analysis
 from rg_local.store.records import WorkList, check_shard
@@ -33,7 +35,7 @@ from rg_local.util.secrets import without_secrets
 
 log = logging.getLogger(__name__)
 
-StudyPhase = Literal["all", "prepare", "generate", "judge"]
+StudyPhase = Literal["all", "prepare", "generate", "judge", "probe"]
 
 
 def study(
@@ -71,16 +73,16 @@ class Scope:
     stage: StudyPhase = "all"
     shard: tuple[int, int] | None = None
     target: int | None = None
-    """The index in the config of the only target that is to generate."""
+    """The index in the config of the only target that is to generate, or to probe."""
 
     def __post_init__(self) -> None:
         if self.stage not in get_args(StudyPhase):
             raise RgLocalError(
-                f"The stage must be all, prepare, generate or judge, not {self.stage!r}."
+                f"The stage must be all, prepare, generate, judge or probe, not {self.stage!r}."
             )
         check_shard(self.shard)
-        if self.target is not None and self.stage != "generate":
-            raise RgLocalError("--only-target is for --stage generate.")
+        if self.target is not None and self.stage not in ("generate", "probe"):
+            raise RgLocalError("--only-target is for --stage generate and --stage probe.")
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ def run_study(
 async def _run_study(
     config: StudyConfig, out: Path, scope: Scope, show_progress: bool, own_judge: object
 ) -> StudyOutcome:
+    if scope.stage == "probe":
+        return await _probe(config, open_run(out, analysis=config.name), scope, show_progress)
     settings = helper_models.resolved_judge(config)
     if scope.stage in ("prepare", "generate"):
         *_, missing = await _generate(config, out, settings, scope, show_progress)
@@ -135,7 +139,28 @@ async def _run_study(
         key = analysis.grades_key
         failed += await helper_models.grade(store, work.keys, key, grader, show_progress)
     run = open_run(out, analysis=config.name or analysis.id)
+    # A shard does not know all traces yet, and so cannot choose among them.
+    if config.probe and scope.stage == "all" and (scope.shard or (0, 1))[1] == 1:
+        probed = await _probe(config, run, scope, show_progress)
+        return StudyOutcome(probed.run, probed.complete and not failed and not missing)
     return StudyOutcome(run, not failed and not missing)
+
+
+async def _probe(config: StudyConfig, run: Run, scope: Scope, show_progress: bool) -> StudyOutcome:
+    """Have each target probe its own traces."""
+    if config.probe is None:
+        raise RgLocalError("The config does not ask for probes. Add `probe: true` to it.")
+    grid = StudyState(Store(run.folder)).latest_grid(config.name)
+    if grid is None or len(grid.targets) != len(config.targets):
+        raise RgLocalError("The run's traces are not by this config's targets. Leave --stage out.")
+    # The config's own targets, since a server's address or an engine argument may have changed.
+    pairs = zip(config.targets, grid.targets, strict=True)
+    targets = [with_options(target, {"name": record.name}) for target, record in pairs]
+    prompts = config.judge_settings().prompts
+    asked = ProbeConfig(**dict(config.probe), target=targets, prompts=prompts)
+    only = None if scope.target is None else targets[scope.target].name
+    probed, failed = await Request(run, asked, scope.shard, show_progress, only).carry_out()
+    return StudyOutcome(probed, not failed)
 
 
 async def _generate(
@@ -164,7 +189,7 @@ def _latest_grid(state: StudyState, config: StudyConfig, out: Path) -> Study:
         )
     if state.is_generating:
         log.warning("The newest grid is not all generated, so the last finished one is judged.")
-    judging = {"name", "judge", "grader", "rewriter", "analysis", "needs_llm_judge"}
+    judging = {"name", "judge", "grader", "rewriter", "analysis", "needs_llm_judge", "probe"}
     now = without_secrets(config.model_dump(mode="json"))
     changed = [key for key in now if key not in judging and now[key] != grid.config.get(key)]
     # The machine that judges need not have the problems.

@@ -2,11 +2,12 @@
 
 import contextlib
 import json
+import math
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import scripted
+from tests.support import believer, scripted
 
 
 class MockServer(ThreadingHTTPServer):
@@ -20,6 +21,7 @@ class MockServer(ThreadingHTTPServer):
         # As a target, it has one token for each character.
         self.completions, self.target = [], scripted.solve
         self.template = lambda prompt: f"^user: {prompt} assistant:"
+        self.branches, self.next_characters = [], believer.next_characters
         self.delay, self.metrics = 0.0, ""
         self.open = self.most_open = 0
         self.lock = threading.Lock()
@@ -37,7 +39,27 @@ class MockServer(ThreadingHTTPServer):
     def text_of(self, tokens):
         return "".join(map(chr, tokens))
 
+    def branch(self, body):
+        prompt = written = self.text_of(body["prompt"])
+        self.branches.append(prompt)
+        tokens, top = [], []
+        for _ in range(body["max_tokens"]):
+            chances = {ord(c): p for c, p in self.next_characters(written).items()}
+            token = max(chances, key=chances.get)
+            wanted = [token, *body["logprob_token_ids"]]
+            tokens.append(f"token_id:{token}")
+            top.append({f"token_id:{t}": math.log(chances.get(t, 1e-12)) for t in wanted})
+            written += chr(token)
+            if token in body["stop_token_ids"]:
+                break
+        return {
+            "choices": [{"logprobs": {"tokens": tokens, "top_logprobs": top}}],
+            "usage": {"prompt_tokens": len(prompt), "completion_tokens": len(tokens)},
+        }
+
     def complete(self, body):
+        if "logprob_token_ids" in body:
+            return self.branch(body)
         if "structured_outputs" in body:
             self.completions.append(body)
             regex = body["structured_outputs"]["regex"]

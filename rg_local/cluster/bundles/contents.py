@@ -59,6 +59,11 @@ class Contents:
             for source in map(resolve, _sources(workload.study)):
                 self.add_inputs([source.source], source.dataset_config, source.split)
             self.config = with_paths(values, self._file, self._model_folder)
+        elif workload.probing:
+            # `with_paths` knows a study's names for these.
+            own = {"targets": values["target"], "analysis": values}
+            moved = with_paths(own, self._file, self._model_folder)
+            self.config = moved["analysis"] | {"target": moved["targets"]}
         else:
             # Arrange the settings like a study's config, which is what `with_paths` takes.
             moved = with_paths(

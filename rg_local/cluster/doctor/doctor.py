@@ -15,7 +15,7 @@ from rg_local.config.offline import disable_telemetry
 from rg_local.config.settings import EngineSettings
 from rg_local.config.spec import ModelSpec
 from rg_local.engines import gpus
-from rg_local.engines.base import Completion
+from rg_local.engines.base import Branch, Completion
 from rg_local.engines.choose import open_engine
 from rg_local.engines.gpus import Card
 from rg_local.engines.models import find_model
@@ -24,6 +24,7 @@ from rg_local.engines.prompting.session import check_constraints
 from rg_local.engines.vllm_local import vllm_installed
 from rg_local.judges.auto import chosen_for
 from rg_local.judges.base import SupportModel
+from rg_local.probes.forcing import check_reply
 from rg_local.studies import helper_models
 from rg_local.studies.config import StudyConfig
 from rg_local.studies.exemplars import ExemplarRequirements
@@ -57,7 +58,7 @@ def examine(
     yield from machine.check_kernels()
     cards, found = (assumed, None) if assumed else machine.find_cards()
     yield found or ok("GPUs", f"Not checked. {len(cards)} of {cards[0].name} are assumed.")
-    if workload.settings.judge.is_auto:
+    if workload.has_auto_judge:
         try:
             # Asked again if there are none, so that an unusable GPU fails as it would in a run.
             usable = cards or gpus.find_cards()
@@ -115,7 +116,9 @@ def _check_use(use: ModelUse, workload: Workload, cards: Sequence[Card]) -> Iter
             helper_models.check_judge(study, spec)
         yield ok(name, f"{spec}, which prompts no LLM and is not the paper's method.")
     elif urls := spec.urls:
-        checks = [check for url in urls for check in _guarded(name, _check_server(use, url, study))]
+        checks = [
+            check for url in urls for check in _guarded(name, _check_server(use, url, workload))
+        ]
         yield from checks
         if len(urls) > 1 and all(check.outcome == "ok" for check in checks):
             run_blocking(helper_models.identify(use.settings))  # Raises if the servers differ.
@@ -139,11 +142,13 @@ def _longest(target: Target, study: StudyConfig) -> int:
     return QUESTION_TOKENS + limit + max(shots, default=0) * (study.exemplar_max_tokens or limit)
 
 
-def _check_server(use: ModelUse, url: str, study: StudyConfig | None) -> Iterator[Check]:
-    name, spec = use.role.capitalize(), ModelSpec.parse(url)
+def _check_server(use: ModelUse, url: str, workload: Workload) -> Iterator[Check]:
+    name, spec, study = use.role.capitalize(), ModelSpec.parse(url), workload.study
     if use.target and study:
         run_blocking(_try_target(use.target.model_copy(update={"model": spec, **FAIL_FAST}), study))
-    found = run_blocking(_try_server(replace(use.settings, spec=spec, **FAIL_FAST), use))
+    found = run_blocking(
+        _try_server(replace(use.settings, spec=spec, **FAIL_FAST), use, workload.probes)
+    )
     yield ok(name, f"{url} {found}")
 
 
@@ -155,12 +160,17 @@ async def _try_target(target: Target, study: StudyConfig) -> None:
         await model.close()
 
 
-async def _try_server(settings: EngineSettings, use: ModelUse) -> str:
+async def _try_server(settings: EngineSettings, use: ModelUse, probes: bool) -> str:
     engine = await open_engine(settings)
     try:
         if use.target:
             tokens = (await engine.render("Hello", use.target.thinking)).tokens
             await engine.generate(Completion(tokens, 1, temperature=0, top_p=1, top_k=0, seed=0))
+            if probes:
+                branch = Branch(
+                    tokens[:-1], tokens[-1:], max_tokens=1, scored=sorted({*tokens})[:3]
+                )
+                check_reply(branch, *await engine.continue_branches([branch]))
         else:
             await check_constraints(engine, settings)
     except TraceError as error:
@@ -169,5 +179,5 @@ async def _try_server(settings: EngineSettings, use: ModelUse) -> str:
         ) from None
     finally:
         await engine.close()
-    does = "writes" if use.target else "enforces constraints"
+    does = ("writes and probes" if probes else "writes") if use.target else "enforces constraints"
     return f"has {engine.identity.model} with a context of {engine.identity.context:,}, and {does}."

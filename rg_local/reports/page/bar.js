@@ -40,7 +40,7 @@ function drawBar(trace, sentences, goTo) {
     goTo?.((trace.length * (event.clientX - left)) / width);
   });
   const repeats = ribbon(trace.repeated.map(([start, end]) => ({ start, end })), trace.length, "repeats");
-  return html("div", { class: "bar" }, html("div", { class: "marks" }, marks), behaviours, repeats);
+  return html("div", { class: "bar" }, html("div", { class: "marks" }, marks, !goTo && modelMarks(trace)), behaviours, repeats);
 }
 
 // The list has only a hundred samples of each trace, which needs no unpacking.

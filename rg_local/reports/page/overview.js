@@ -16,6 +16,8 @@ function overviewView() {
     html("div", {}, html("h3", {}, title), html("dl", {}, Object.entries(values).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]))),
   );
   const [mainTable, ...otherTables] = run.tables;
+  const curve = run.figures.find((one) => one.name === "stopping");
+  const figures = run.figures.filter((one) => one !== curve);
   const element = html(
     "div",
     { class: "page" },
@@ -33,6 +35,7 @@ function overviewView() {
         section("How firm each finding is", firmnessList()),
       ),
     ),
+    run.stopping.length > 0 && html("div", { class: "cards" }, section("Asking the model itself", bullets(run.stopping)), curve && html("section", {}, figure(curve))),
     html(
       "div",
       { class: "cards" },
@@ -45,7 +48,7 @@ function overviewView() {
       run.rows.length > FIRST_TRACES && html("p", {}, html("a", { href: "#view=traces" }, `The list of ${whole(run.rows.length)} traces →`)),
     ),
     section(mainTable.title, statisticsTable(mainTable)),
-    run.figures.length > 0 && html("div", { class: "figures" }, run.figures.map(figure)),
+    figures.length > 0 && html("div", { class: "figures" }, figures.map(figure)),
     otherTables.map((table) => section(table.title, statisticsTable(table))),
     section("Judge and settings", html("div", { class: "settings" }, settings)),
   );

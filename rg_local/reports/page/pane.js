@@ -37,7 +37,7 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     fill(header, traceHeader(trace, seen, goTo, change));
     strip = html("div", { class: "strip" }, seen.steps && drawStrip(seen.steps, trace.length, select));
     const hasBar = seen.sentences.length > 0;
-    fill(timeline, hasBar && drawBar(trace, seen.sentences, goTo), strip, hasBar && barLegend({ ...row.values, ...seen.values }));
+    fill(timeline, hasBar && drawBar(trace, seen.sentences, goTo), strip, hasBar && barLegend({ ...row.values, ...seen.values }), modelTracks(trace, goTo));
     if (missing) return;
     drawing = drawGraph(seen, select);
     keepingScroll(holder, () => fill(holder, drawing.element));

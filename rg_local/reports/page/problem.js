@@ -34,6 +34,8 @@ async function problemView({ problem }) {
     const bar = drawBar(trace, corrected(trace, run.thresholds).sentences);
     bar.style.width = `${(100 * trace.length) / longest}%`;
     const facts = [`${whole(row.values.tokens)} tokens`, place != null && `★ at ${percent(place)}`, row.values.answer_changes > 0 && counted(row.values.answer_changes, "change")];
+    const { settled_position: settled, turning_step: turn } = row.values;
+    facts.push(settled != null && `settles at ${percent(settled)}`, turn != null && `${trace.rollouts.sought} in step ${turn + 1}`);
     return html(
       "a",
       { class: "sample", href: link({ trace: row.id }), title: row.id },
@@ -53,6 +55,7 @@ async function problemView({ problem }) {
     html("div", { class: "answers" }, html("h1", {}, `Problem ${problem}`), shortGold.length > 0 && html("span", { class: "fact" }, "Gold ", html("b", {}, typeset(shortGold)))),
     question.length > 0 && html("p", { class: "question", dir: "auto", tabindex: 0 }, typeset(question)),
     barLegend(),
+    traces.some(hasProbes) && html("div", { class: "legend" }, html("span", {}, "● the forced answer settles"), traces.some((trace) => trace.rollouts) && html("span", {}, "▼ the step that lost the answer, ▲ the step that won it")),
     html("div", { class: "outcomes" }, columns),
     html("p", { class: "muted note" }, `${run.hasText ? "Each sample's final answer is on its left. " : ""}All bars have one scale, in characters.`),
   );

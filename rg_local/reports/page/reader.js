@@ -19,7 +19,7 @@ function writeText(trace, seen, phrases, select, change) {
       {},
       html("h2", { onclick: () => select({ step: at }) }, html("span", {}, `${at + 1}. `, typeset(step.pieces)), step.kind && kindChip(step.kind), html("span", { class: "tags" })),
       run.hasText
-        ? units.map((unit) => [canMove(unit) && boundaryControls(trace, steps, at, unit, change), paragraph(unit)])
+        ? units.map((unit) => [canMove(unit) && boundaryControls(trace, steps, at, unit, change), otherContinuation(trace, unit), paragraph(unit)])
         : html("p", { class: "muted" }, `${counted(units.length, "paragraph")}, left out of this report.`),
     );
   });

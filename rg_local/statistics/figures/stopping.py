@@ -42,7 +42,9 @@ def curves(stats: Stats) -> Figure | None:
                 if is_headline(rule) and all(abs(x - other) > 6 for other in labelled):
                     labelled.append(x)
                     offset = 0, (5, 12, -10)[index]
-                    text = axes.annotate(f"{rule.value:g}", (x, y), offset, textcoords="offset points")
+                    text = axes.annotate(
+                        f"{rule.value:g}", (x, y), offset, textcoords="offset points"
+                    )
                     text.set(ha="center", size=6, color=style["color"])
         axes.margins(y=0.12)
         axes.set(xlim=(-4, 100), xlabel="Thinking tokens saved (%)")
