@@ -9,8 +9,9 @@ import pytest
 import rg_local
 from rg_local.config.settings import Settings
 from rg_local.engines import hf
-from rg_local.engines.base import Request
+from rg_local.engines.base import Branch, Request
 from tests.support.paths import EXAMPLES, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
+from tests.support.real_probes import check_real_probes
 
 pytestmark = pytest.mark.heavy
 
@@ -93,3 +94,29 @@ def test_a_trace_becomes_a_graph(tmp_path):
     assert run.summary().usage.invalid_replies == 0
     [analysis] = tmp_path.glob("run/analyses/*")
     assert re.search('"revision": "[0-9a-f]{40}"', analysis.read_text())
+
+
+def test_probes_read_the_trace_once_and_give_the_models_own_probabilities(engine):
+    import torch
+
+    text = "".join(f"Step {n}: we add {n}, and go on.\n\n" for n in range(30))
+    tokens, ending = (asyncio.run(engine.encode(t)) for t in (text, "The answer is \\boxed"))
+    branches = [Branch(tokens[:end], ending, 3, scored=[7, 9]) for end in (0, 90, 90, len(tokens))]
+    lengths = []
+    hook = engine._model.register_forward_pre_hook(lambda _, args: lengths.append(args[0].shape[1]))
+    replies = asyncio.run(engine.continue_branches(branches))
+    hook.remove()
+    assert sum(lengths) == len(tokens) + len(branches) * (len(ending) + 2)
+    assert sum(r.prompt_tokens - r.cached_tokens for r in replies) == sum(lengths) - 2 * 4
+
+    for branch, reply in zip(branches, replies, strict=True):
+        with torch.inference_mode():
+            ids = torch.tensor([branch.shared + branch.own + reply.tokens[:-1]])
+            plain = engine._model(ids).logits[0, -3:].log_softmax(dim=1)
+        assert reply.tokens == plain.argmax(dim=1).tolist()
+        for found, true in zip(reply.logprobs, plain, strict=True):
+            assert found == pytest.approx({token: float(true[token]) for token in found}, abs=1e-3)
+
+
+def test_a_real_model_is_probed_and_rolled_out(tmp_path):
+    check_real_probes(tmp_path, f"hf:{SMALL_JUDGE}", engine_args={"device": "cpu"})

@@ -12,6 +12,7 @@ from rg_local.probes.stopping import RULES, Rule, stop, usable
 from rg_local.statistics.formats import as_markdown
 from tests.support.believer import row
 from tests.support.paths import real_data, write_rows
+from tests.support.real_probes import NoEdges
 
 
 def given_probes(answers, spacing=500, probability=0.6, **fields):
@@ -194,8 +195,7 @@ def test_the_published_gemma_probes_give_the_known_figures(tmp_path):
         for r in rows_of("traces/mmlu-pro-gemma4-ten-samples.jsonl.gz")
         if r["seed"]
     ]
-    judge = type("NoEdges", (), {"identity": "none", "steps": lambda *_: [0], "edges": lambda *_: {}})
-    run = rg_local.analyze(write_rows(tmp_path / "t.jsonl", rows), judge=judge(), progress=False)
+    run = rg_local.analyze(write_rows(tmp_path / "t.jsonl", rows), judge=NoEdges(), progress=False)
     found = rg_local.stats(run)
     for rule, known in {
         ("agreement", 3): (52, 0.0, -3.1, 3.0),

@@ -94,3 +94,14 @@ def test_a_missing_vllm_shows_before_the_queue(submit, monkeypatch, capsys):
     monkeypatch.setattr("shutil.which", lambda name: name)
     assert main(["submit", "analyze", "sums.jsonl", "--out", "run", "--judge", "vllm:a/b"]) == 2
     assert "The judge needs vLLM" in capsys.readouterr().err
+
+
+def test_a_study_that_probes_gives_each_target_its_gpus_again(submit, tmp_path):
+    targets = "[vllm:a/b, {model: vllm:a/c, engine_args: {tensor_parallel_size: 2}}]"
+    config = f"dataset: sums.jsonl\ntargets: {targets}\njudge: encoder\nstyles: [zero-shot]\n"
+    (tmp_path / "s.yaml").write_text(config + "probe: true")
+    jobs = submit("study s.yaml --shards 2")
+    assert [jobs[f"probe-{place}"]["gres"] for place in (0, 1)] == ["gpu:1", "gpu:2"]
+    assert jobs["probe-1"]["dependency"] == "afterok:JUDGE"
+    assert "--stage=probe --only-target=1 --shard=I/2" in jobs["probe-1"]["text"]
+    assert jobs["report"]["dependency"] == "afterok:PROBE-0:PROBE-1"
