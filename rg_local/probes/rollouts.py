@@ -17,7 +17,7 @@ from rg_local.util.errors import TraceError
 from rg_local.util.progress import Progress
 from rg_local.util.records import Usage, digest
 
-BATCH = 4
+BATCH = 8
 """The rollouts of a trace that run at once. Each batch is placed by the ones before it."""
 ROOM = 2048
 """With no `max_tokens`, an output may grow to twice the trace's thinking, plus this."""
@@ -65,7 +65,8 @@ class RolloutJob:
         search = Search(len(self.step_starts), int(digest([self.seed, self.trace.text_key]), 16))
         other_outcome: Outcome = "wrong" if is_right else "right"
         done, numbers = list[Rollout](), Counter[int]()
-        async with self.target.admission.reserved(BATCH * len(self.transcript.prefix(-1))):
+        # They share the prefix, and each writes about half a trace.
+        async with self.target.admission.reserved(BATCH // 2 * len(self.transcript.prefix(-1))):
             while len(done) < count:
                 batch = []
                 for step in search.next_places(BATCH)[: count - len(done)]:

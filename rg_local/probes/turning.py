@@ -17,7 +17,7 @@ DRIFT = 0.05
 JUMPS = 1.5
 """The number of jumps that a trace is expected to have."""
 SMALLEST_TURN = 0.25
-SURE = 0.9
+SURE = 0.8
 """A turn is reported if the curves that have one are this share of all."""
 CURVES = 4000
 

@@ -30,6 +30,7 @@ from tests.support import wide_model
 from tests.support.command import wait_for
 from tests.support.folders import stored, stored_twice
 from tests.support.paths import EXAMPLES, ROOT, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
+from tests.support.real_probes import check_real_probes
 
 pytestmark = pytest.mark.vllm
 
@@ -219,6 +220,10 @@ def test_a_target_in_process_writes_what_transformers_does(tmp_path):
     assert found == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
 
 
+def test_probes_in_process_have_the_probabilities_of_transformers(tmp_path):
+    check_real_probes(tmp_path, f"vllm:{SMALL_JUDGE}", engine_args=EAGER)
+
+
 @pytest.mark.parametrize("preset", ["paper", "paper-80gb"])
 def test_the_presets_extend_qwen3s_context_in_a_way_that_vllm_reads(preset, wide):
     from vllm.engine.arg_utils import EngineArgs
@@ -241,6 +246,7 @@ def test_served(short_traces, tmp_path, monkeypatch):
         assert all(0 < result.measures["any_yes"] < 1 and result.behaviours for result in run)
         served = direct_probabilities(tmp_path, url)
         assert written_by(url, tmp_path) == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
+        check_real_probes(tmp_path, url)
         # The route for a template that has to be corrected, here with nothing to correct.
         with monkeypatch.context() as patch:
             patch.setattr(

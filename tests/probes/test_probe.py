@@ -163,7 +163,7 @@ def test_a_killed_run_resumes_to_the_same_export(analyze, engine, target, tmp_pa
     for run in runs:
         assert main(["probe", str(run.folder), *flags]) == 0
     # No more was lost than the batch that was under way.
-    assert len(target.completions) <= 2 * 6 * 12 + 4
+    assert len(target.completions) <= 2 * 6 * 12 + 8
     killed, whole = ([r.to_dict(details=True) for r in run.reopened()] for run in runs)
     assert killed == whole and all(record["rollouts"] for record in whole)
 

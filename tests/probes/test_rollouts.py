@@ -15,7 +15,7 @@ def searched(rates, seed, rollouts=64):
     model, search = np.random.default_rng([seed, 1]), Search(len(rates) - 1, seed)
     places = []
     while len(places) < rollouts:
-        for place in search.next_places(4):
+        for place in search.next_places(8):
             search.add(place, None if rates[place] is None else model.random() < rates[place])
             places.append(place)
     return search.fall(), places
@@ -36,7 +36,7 @@ def test_a_curve_that_never_falls_has_no_turn(rates):
 
 def test_a_place_whose_rollouts_never_finish_does_not_get_them_all():
     fall, places = searched([None, 0.9, 0.9, 0.1, 0.1], seed=0)
-    assert fall.step == 2 and places.count(0) < 12
+    assert fall.step == 2 and places.count(0) < 64 / 4
 
 
 def test_rollouts_find_the_step_that_lost_or_won_the_answer(probe, target):
