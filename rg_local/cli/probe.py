@@ -11,7 +11,7 @@ from rg_local.cli.flags import add_shard, add_where, assignment, engine_value
 from rg_local.cli.report import add_no_report, closing_report
 from rg_local.config.probing import ProbeConfig, load_probe_config
 from rg_local.config.settings import Settings
-from rg_local.pipeline.probe import Request, summarize
+from rg_local.pipeline.probe import ProbeRequest, summarize
 from rg_local.results.run import open_run
 from rg_local.util.concurrency import run_blocking
 
@@ -116,7 +116,7 @@ def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
 def run(arguments: argparse.Namespace) -> int:
     """Probe a run, say what the probes show, and write the report. Returns 1 if any work failed."""
     config = load_probe_config(arguments.config, read_overrides(arguments))
-    request = Request(
+    request = ProbeRequest(
         open_run(arguments.folder, analysis=arguments.analysis), config, arguments.shard
     )
     if arguments.dry_run:

@@ -12,7 +12,7 @@ from rg_local.cluster.workload import Workload
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.probing import load_probe_config, with_options
 from rg_local.pipeline.analyze import overlap_of
-from rg_local.pipeline.probe import Request
+from rg_local.pipeline.probe import ProbeRequest
 from rg_local.readers.sources import DATASET, check_input, source_name
 from rg_local.results.run import Run, open_run
 from rg_local.slurm.chain import Chain
@@ -100,7 +100,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _probing(arguments: argparse.Namespace, run: Run) -> Workload:
     """Find each model's target now, since the jobs must ask for its GPUs."""
     config = load_probe_config(arguments.config, probe.read_overrides(arguments))
-    writers = [job.writer for job in Request(run, config).jobs()]
+    writers = [job.writer for job in ProbeRequest(run, config).jobs()]
     targets = [with_options(writer.target, {"name": writer.model}) for writer in writers]
     return Workload.of_probing(arguments.config, config.model_copy(update={"target": targets}))
 

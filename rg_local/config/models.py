@@ -24,6 +24,8 @@ Shots = Annotated[list[Annotated[int, Field(ge=0)]], ONE_OR_MORE, Field(min_leng
 
 
 class Section(BaseModel):
+    """A part of a config. It refuses keys that it does not know."""
+
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",

@@ -49,11 +49,11 @@ def probe(
     given = {"target": target, "rollouts": rollouts, "where": where or None, "limit": limit}
     overrides = {name: value for name, value in given.items() if value is not None} | settings
     loaded = load_probe_config(None if config is None else Path(config).expanduser(), overrides)
-    return run_blocking(Request(as_run(run), loaded, shard, progress).carry_out())[0]
+    return run_blocking(ProbeRequest(as_run(run), loaded, shard, progress).carry_out())[0]
 
 
 @dataclass(frozen=True)
-class Request:
+class ProbeRequest:
     """One call of `probe`."""
 
     run: Run

@@ -19,7 +19,7 @@ SHOWN = 200
 
 
 @dataclass
-class Cost:
+class ProbeCost:
     """The work that is left for one target."""
 
     traces: int = 0

@@ -15,9 +15,9 @@ from rg_local.engines.model_process import in_model_process
 from rg_local.engines.models import with_whole_context
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.pipeline.keys import GRADING_METHOD
-from rg_local.pipeline.probe_cost import Cost
+from rg_local.pipeline.probe_cost import ProbeCost
 from rg_local.pipeline.runner import Observer, Traces, find_backlog, run_stages
-from rg_local.pipeline.writers import Exchanges, Writer
+from rg_local.pipeline.writers import Exchanges, TraceWriter
 from rg_local.probes import own_answer
 from rg_local.probes.records import Probes, Rollout
 from rg_local.probes.target import TargetClient
@@ -48,7 +48,7 @@ class TargetJob:
 
     folder: Path
     analysis: Analysis
-    writer: Writer
+    writer: TraceWriter
     config: ProbeConfig
     shard: Shard
     show_progress: bool
@@ -116,9 +116,9 @@ class _Work(Observer):
         self._stages = [stage for stage in self._records.stages if stage.model == "target"]
         self._repeats: dict[str, bool] = {}
 
-    async def cost(self) -> Cost:
+    async def cost(self) -> ProbeCost:
         """Tokenize the traces that have work left, and add up that work."""
-        cost, config, target = Cost(), self._job.config, self._target
+        cost, config, target = ProbeCost(), self._job.config, self._target
 
         async def count(item: tuple[TraceIndex, list[Stage[Any]]]) -> None:
             index, lacking = item[0], {stage.name for stage in item[1]}
@@ -136,7 +136,7 @@ class _Work(Observer):
         await map_bounded(count, find_backlog(self._stages, self._traces, self._records), 4)
         return cost
 
-    def describe(self, cost: Cost) -> str:
+    def describe(self, cost: ProbeCost) -> str:
         label = self._target.engine.identity.label
         return cost.describe(self._job.writer.model, label, self._job.config)
 

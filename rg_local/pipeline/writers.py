@@ -81,7 +81,7 @@ def _stored_target(study: Study, place: int) -> Target:
 
 
 @dataclass(frozen=True)
-class Writer:
+class TraceWriter:
     """One model of a run, with the target that stands for it and the traces to probe."""
 
     model: str
@@ -94,7 +94,7 @@ class Writer:
 class Exchanges:
     """Gives the prompt and the output of each of a writer's traces."""
 
-    def __init__(self, store: Store, writer: Writer, prompt: str) -> None:
+    def __init__(self, store: Store, writer: TraceWriter, prompt: str) -> None:
         self._store, self._writer, self._prompt = store, writer, prompt
         self._prompts = writer.study and Prompts(problem=writer.study.template)
 
@@ -133,10 +133,10 @@ def find_writers(
     traces: Mapping[str, Mapping[str, tuple[str, int]]],
     config: ProbeConfig,
     defaults: Mapping[str, object],
-) -> list[Writer]:
+) -> list[TraceWriter]:
     """Give each model its target. `models` are all of the run's.
 
-    `traces` has the `Writer.originals` of each model that wrote any of the chosen traces.
+    `traces` has the `TraceWriter.originals` of each model that wrote any of the chosen traces.
     `defaults` are keys of a target that the run suggests, such as the markers that it was read by.
     """
     given = _match(models, list(traces), config.target)
@@ -153,7 +153,9 @@ def find_writers(
         else:
             left_out.append(model)
             continue
-        writers.append(Writer(model, with_options(target, config.target_options), originals, study))
+        writers.append(
+            TraceWriter(model, with_options(target, config.target_options), originals, study)
+        )
     if left_out and not writers:
         raise RgLocalError(
             f"Name the model that wrote the traces of {_listed(left_out)}, as in "

@@ -12,7 +12,7 @@ from rg_local.stages.probing import PROBES
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchOutcome:
     """The outcome of one trace's rollouts."""
 
     sought: Direction
@@ -68,7 +68,7 @@ class Probed:
     """The usual number of tokens between two probes that a rule may use."""
     is_evenly_divided: bool
     """Whether those probes divide the trace into equal parts, as only hindsight can."""
-    search: Search | None
+    search: SearchOutcome | None
 
     @classmethod
     def of(cls, result: Result) -> Self | None:
@@ -90,5 +90,5 @@ class Probed:
             has_probabilities=any(probe.probability is not None for probe in probes),
             spacing=median(gaps[:-1]) if gaps[1:] else None,
             is_evenly_divided=len(gaps) > 1 and max(gaps) - min(gaps) <= max(2, 0.02 * max(gaps)),
-            search=Search.of(result),
+            search=SearchOutcome.of(result),
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from rg_local.probes.own_answer import count_repeats
 from rg_local.probes.stopping import RULES
-from rg_local.results.probed import Probed, Search
+from rg_local.results.probed import Probed, SearchOutcome
 from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, percentiles
 from rg_local.statistics.collecting import Collected
 from rg_local.statistics.observations import Codes, Floats, Observations
@@ -190,7 +190,7 @@ def uses_hindsight(given: Sequence[Probed]) -> bool:
     return bool(np.polyfit(lengths, np.log([found.spacing or 1 for found in spaced]), 1)[0] > 0.25)
 
 
-def _turns(searches: Sequence[Search]) -> Iterator[Turns]:
+def _turns(searches: Sequence[SearchOutcome]) -> Iterator[Turns]:
     for direction in ("lost", "won"):
         if not (own := [search for search in searches if search.sought == direction]):
             continue

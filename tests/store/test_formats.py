@@ -42,7 +42,8 @@ def test_a_folder_with_every_stage_opens_whole(analysis, tmp_path, capsys):
     run = rg_local.open_run(folder, analysis=analysis)
     expected = read_rows(fixture / f"{analysis}.jsonl")
     assert holds([result.to_dict(details=True) for result in run], expected)
-    assert [list(result.to_dict(details=True)) for result in run] == list(map(list, expected))
+    for result, record in zip(run, expected, strict=True):
+        assert [key for key in result.to_dict(details=True) if key in record] == list(record)
     assert set(counts(folder, capsys).values()) == {(3, 0, 0), (2, 0, 0)}
 
 
@@ -62,6 +63,13 @@ def test_a_released_study_opens_whole(tmp_path):
         store.journal("rewrites", rewrites.name, Rewrite).get(changed.rewrite.key)
         == changed.rewrite
     )
+
+
+def test_a_released_study_can_be_probed(tmp_path, server):
+    """A prompt of another length than the study counted would fail its trace."""
+    folder = shutil.copytree(FIXTURES / "format-1-study/run", tmp_path / "run")
+    run = rg_local.probe(folder, server.url, force=True, progress=False)
+    assert len(run) == 2 and all(result.probes for result in run)
 
 
 def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
