@@ -56,6 +56,8 @@ class Probed:
     is_given: bool
     """Whether the probes came with the input."""
     thinking_tokens: int
+    first_tokens: int
+    """Those before the first probe that a rule may use."""
     repeats: bool | None
     """Whether the last probe repeats the model's own answer."""
     last_correct: bool | None
@@ -83,6 +85,7 @@ class Probed:
         return cls(
             is_given=PROBES not in result.stages,
             thinking_tokens=length,
+            first_tokens=probes[0].tokens,
             repeats=last.is_final,
             last_correct=last.correct,
             saved=[(0 if at is last else length - at.tokens) - decoded for at, decoded in stops],

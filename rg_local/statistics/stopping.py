@@ -9,7 +9,7 @@ import numpy as np
 from rg_local.probes.own_answer import count_repeats
 from rg_local.probes.stopping import RULES
 from rg_local.results.probed import Probed, SearchOutcome
-from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, percentiles
+from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, error_of_sum, percentiles
 from rg_local.statistics.collecting import Collected
 from rg_local.statistics.observations import Codes, Floats, Observations
 from rg_local.statistics.results import (
@@ -25,6 +25,8 @@ from rg_local.statistics.results import (
 
 MOST_LOSS = 0.01
 """A rule is recommended only if it loses no more accuracy than this."""
+MOST_OVERRUNS = 0.2
+"""A budget is left out if a larger share of the traces has no probe within it."""
 
 
 def describe_probes(
@@ -87,6 +89,8 @@ class _Outcomes:
     ) -> "_Outcomes":
         lengths = np.array([found.thinking_tokens for found in probed], dtype=float)
         applies = {"agreement": True, "confidence": any(p.has_probabilities for p in probed)}
+        # A budget that many traces must overrun to reach any probe is not the budget that it says.
+        smallest = np.quantile([found.first_tokens for found in probed], 1 - MOST_OVERRUNS)
         return cls(
             group=group,
             problems=data.numbered("problem"),
@@ -98,7 +102,7 @@ class _Outcomes:
             rules=[
                 at
                 for at, rule in enumerate(RULES)
-                if applies.get(rule.kind, rule.value < lengths.max())
+                if applies.get(rule.kind, smallest <= rule.value < lengths.max())
             ],
             bootstrap=bootstrap,
         )
@@ -153,10 +157,14 @@ class _Outcomes:
         choosing = np.isin(self.problems, half) & self.is_graded
         scoring = ~np.isin(self.problems, half) & self.is_graded
         saved = self.saved[choosing].sum(axis=0)
-        changes = (self.right[choosing] - self.last_right[choosing, None]).mean(axis=0)
+        changes = self.right[choosing] - self.last_right[choosing, None]
+        # The boldest rule that seems safe is often one that was lucky, hence one standard error.
+        problems = _renumbered(self.problems[choosing])
+        errors = [error_of_sum(np.bincount(problems, c - c.mean())) / len(c) for c in changes.T]
+        worst = changes.mean(axis=0) - errors
 
         def best(rules: Sequence[int]) -> Stopping | None:
-            safe = [at for at in rules if saved[at] > 0 and changes[at] >= -MOST_LOSS - 1e-9]
+            safe = [at for at in rules if saved[at] > 0 and worst[at] >= -MOST_LOSS - 1e-9]
             return self.estimate(max(safe, key=saved.__getitem__), scoring) if safe else None
 
         budgets = [at for at in self.rules if RULES[at].kind == "budget"]

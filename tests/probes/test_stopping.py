@@ -111,11 +111,29 @@ def test_the_advice_is_chosen_and_scored_on_different_problems(analyze, engine, 
     assert not list((tmp_path / "stats").glob("*stopping*"))
 
 
+def test_a_rule_whose_gains_and_losses_only_cancel_by_luck_is_not_recommended(analyze, engine):
+    """Stopping after two equal answers turns half of the traces right, and the others wrong."""
+    turns = [("7", "23"), ("23", "7")] * 20
+    rows = [
+        with_probes(f"t{n}", ["1", early, early, *[late] * 9], probability=None)
+        for n, (early, late) in enumerate(turns)
+    ]
+    run = analyze(rows)
+    assert figures(rg_local.stats(run), "agreement", 2)[1].value == 0
+    chosen = [rg_local.stats(run, seed=seed, draws=100).probed[0].advice.best for seed in range(5)]
+    assert sum((best.rule, best.value) == ("budget", 1500) for best in chosen) >= 4
+
+
+def test_a_budget_below_the_first_probe_is_left_out(analyze, engine):
+    found = rg_local.stats(analyze([with_probes("a", ["1", "23", "23"], spacing=900)]))
+    assert [rule.value for rule in found.stopping if rule.rule == "budget"] == [1000, 1500]
+
+
 def test_where_every_rule_loses_accuracy_none_is_recommended(analyze, engine):
     rows = [with_probes(f"t{n}", ["7"] * 12 + ["23"], probability=1) for n in range(20)]
     [finding, *_] = rg_local.stats(analyze(rows)).findings
-    assert finding.startswith("No stopping rule saves tokens within one point of accuracy, while")
-    assert "even the largest plain budget" in finding and "-100.0 points" in finding
+    assert finding.startswith("No stopping rule was safely within one point of accuracy, while")
+    assert "the largest plain budget" in finding and "-100.0 points" in finding
 
 
 @pytest.mark.parametrize("lengths", [[300], [300, 300], [100, 300, 900]])

@@ -10,9 +10,9 @@ from rg_local.statistics.results import Stats
 from rg_local.statistics.wording import group_name, is_headline
 
 NAMES = {
-    "agreement": "k answers in a row agree",
-    "confidence": "The probability passes p",
-    "budget": "A budget of n tokens",
+    "agreement": "k probes agree",
+    "confidence": "Probability > p",
+    "budget": "Token budget",
 }
 
 
@@ -21,7 +21,7 @@ def curves(stats: Stats) -> Figure | None:
     groups = [group for group in stats.probed if group.own_accuracy.n]
     if not groups:
         return None
-    size = (3.2, 2.5) if groups[1:] else (4.6, 2.8)
+    size = (3.2, 2.5) if groups[1:] else (5.0, 2.4)
     figure, grid = panels(len(groups), size, most_across=3, sharey=True)
     lines = {}
     for axes, group in zip(grid, groups, strict=True):

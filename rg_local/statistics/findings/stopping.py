@@ -41,18 +41,18 @@ def _which(stats: Stats, groups: list[ProbedGroup]) -> str:
 def _advice(advice: Advice, uses_hindsight: bool) -> str:
     best, budget = advice.best, advice.budget
     if best is None:
-        text = "No stopping rule saves tokens within one point of accuracy"
+        text = "No stopping rule was safely within one point of accuracy"
     else:
         text = f"Stopping {rule_name(best)} {_effect(best)}"
     if budget is None:
-        text += ", and the traces are shorter than any token budget."
+        text += ", and no token budget lies between the first probe and the longest trace."
     elif budget == best:
-        text += ", and no rule that probes saves more than this plain budget."
+        text += ", and no other rule safely saves more than this plain budget."
     else:
-        which = "a plain budget" if advice.budget_was_safe else "even the largest plain budget"
+        which = "a plain budget" if advice.budget_was_safe else "the largest plain budget"
         text += f", while {which}, {budget.value:,.0f} tokens, {_effect(budget)}."
     text += (
-        f" The rules that saved most within one point were chosen on {advice.chosen_on} problems, "
+        f" The rules that saved most, safely within one point, were chosen on {advice.chosen_on} problems, "
         f"and these figures are from the other {advice.scored_on}."
     )
     if best and (best.accuracy_change.value or 0) < -0.01:
