@@ -22,6 +22,7 @@ HELP = "Ask the model that wrote the traces when it had its answer, and which st
 _OWN = ("limit", "rollouts", "every", "seed", "prompt", "prompts")
 _OF_THE_TARGET = {
     "system": "The system prompt that the model saw, if the rows do not have it.",
+    "thinking": "Its template's switch, true or false. Default: true if the trace has markers.",
     "think_start": "The marker that opens its thinking, if it is not a known one.",
     "think_end": "The marker that closes its thinking.",
     "revision": "Its hub revision. For a server, a label for the weights that it runs.",

@@ -11,7 +11,7 @@ from typing import Any
 from rg_local.config.offline import disable_telemetry
 from rg_local.config.probing import ProbeConfig, load_probe_config
 from rg_local.pipeline.probe_target import TargetJob, describe_job, run_job
-from rg_local.pipeline.writers import find_writers
+from rg_local.pipeline.writers import find_writers, match_targets
 from rg_local.probes.own_answer import count_repeats, describe_repeats
 from rg_local.results.columns import Columns, filtered
 from rg_local.results.row import Row
@@ -23,6 +23,10 @@ from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath
 
 log = logging.getLogger(__name__)
+
+
+class NothingToProbe(RgLocalError):
+    """No trace passes the conditions."""
 
 
 def probe(
@@ -68,7 +72,10 @@ class ProbeRequest:
         failures = 0
         for job in self.jobs():
             failures += await run_job(job)
-        return self.run.reopened(), failures
+        run = self.run.reopened()
+        for caution in run.cautions_on_probing():
+            log.warning("%s", caution)
+        return run, failures
 
     async def describe(self) -> str:
         """The dry run: what each target would cost, and what it would be shown."""
@@ -85,27 +92,38 @@ class ProbeRequest:
         }
         rows = list(self.run.rows())
         models = list(dict.fromkeys(row.model for row in rows))
-        writers = find_writers(store, models, self._chosen(rows), self.config, markers)
+        passing = self._passing(rows)
+        candidates = list(dict.fromkeys(row.model for _, row in passing))
+        targets = match_targets(models, candidates, self.config.target)
+        writers = find_writers(store, targets, self._chosen(passing), self.config, markers)
+        right = frozenset(row.trace_key for _, row in passing if row.counted_correct)
         return [
-            TargetJob(store.folder, analysis, writer, self.config, self.shard, self.show_progress)
+            TargetJob(
+                store.folder, analysis, writer, right, self.config, self.shard, self.show_progress
+            )
             for writer in writers
             if self.only_model in (None, writer.model)
         ]
 
-    def _chosen(self, rows: Sequence[Row]) -> dict[str, dict[str, tuple[str, int]]]:
-        """By model: the chosen traces' keys, each with the place of its input row."""
-        run, columns = self.run, Columns(self.run.measures)
-        passing = list(filtered(rows, self.config.where, columns))
+    def _passing(self, rows: Sequence[Row]) -> list[tuple[int, Row]]:
+        """The position and the row of each trace that passes the conditions and has a graph."""
+        passing = list(filtered(rows, self.config.where, Columns(self.run.measures)))
         judged = [(position, row) for position, row in passing if row.status == "ok"]
+        if not passing:
+            raise NothingToProbe(f"No trace has {one_line(' and '.join(self.config.where))}.")
         if not judged:
             raise RgLocalError(
-                "No trace with a graph passes --where." if self.config.where
-                else "No trace has a graph yet, and probing needs the steps. Run analyze first."
-            )  # fmt: skip
+                "No chosen trace has a graph, and probing needs its steps. Run analyze."
+            )
         if waiting := sum(row.status in ("pending", "failed") for _, row in passing):
             log.warning("%d traces have no graph yet, and are left out.", waiting)
+        return judged
+
+    def _chosen(self, passing: Sequence[tuple[int, Row]]) -> dict[str, dict[str, tuple[str, int]]]:
+        """By model: the chosen traces' keys, each with the place of its input row."""
+        run = self.run
         chosen: dict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
-        for position, row in islice(judged, self.config.limit):
+        for position, row in islice(passing, self.config.limit):
             chosen[row.model][row.trace_key] = run.original_key(position)
         if self.config.rollouts:
             keys = [key for traces in chosen.values() for key in traces]

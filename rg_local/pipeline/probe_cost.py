@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from rg_local.config.probing import ProbeSettings
 from rg_local.probes.forcing import ANSWER_TOKENS, option_letters
 from rg_local.probes.rollouts import check_context
-from rg_local.probes.schedule import schedule
 from rg_local.probes.target import TargetClient, Transcript
 from rg_local.traces.record import Trace
 from rg_local.util.errors import one_line, printable
@@ -45,7 +44,7 @@ class ProbeCost:
         length = len(transcript.prefix(-1))
         target.check_fit(length)
         self.traces += 1
-        self.probes += len(schedule(transcript.lengths, starts, every))
+        self.probes += len(transcript.schedule(starts, every))
         self.prefill += length
         self.context = max(self.context, length + ENDING_TOKENS + ANSWER_TOKENS)
         if not self.example:

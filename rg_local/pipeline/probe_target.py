@@ -49,6 +49,7 @@ class TargetJob:
     folder: Path
     analysis: Analysis
     writer: TraceWriter
+    right_traces: frozenset[str]
     config: ProbeConfig
     shard: Shard
     show_progress: bool
@@ -68,6 +69,7 @@ async def run_job(job: TargetJob) -> int:
         cost = await work.cost()
         log.info("%s", work.describe(cost))
         if not (cost.traces or cost.rollouts or cost.faults):
+            work.check_stored()
             work.record_call({})
             return 0
     if job.writer.target.sizes_its_context and settings.context:
@@ -106,7 +108,6 @@ class _Work(Observer):
     def __init__(self, store: Store, job: TargetJob, target: TargetClient) -> None:
         self._store, self._job, self._target = store, job, target
         self._call, self._is_recorded = _call_of(job, target), False
-        self._earlier = Probing.read(store, job.analysis)
         probing = Probing()
         probing.add_earlier(self._call, list(job.writer.originals))
         self._records = StageRecords.of(store, job.analysis, probing)
@@ -147,10 +148,9 @@ class _Work(Observer):
         settings = Settings.model_validate(
             {name: job.analysis.grades[name] for name in ("tolerance", "grade_timeout")}
         )
-        prober = Prober(self._target, job.config, texts)
+        prober = Prober(self._target, job.config, texts, job.right_traces)
         models = StageModels(settings, prober=prober, log_folder=job.folder)
-        for index in indexes:
-            await self.trace_judged(index)
+        self.check_stored()
         probes, *rollouts = self._stages
         first = indexes[:FIRST_TRACES] if len(indexes) > 2 * FIRST_TRACES else indexes
         failures = 0
@@ -173,28 +173,34 @@ class _Work(Observer):
         """Make this call's settings the ones that are read for its model."""
         if self._is_recorded:
             return
-        call, self._is_recorded = self._call, True
-        earlier = [other for other in self._earlier.calls if other.model == call.model]
-        if earlier and earlier[0].probes_key != call.probes_key:
-            log.warning(
-                "%s was probed before with other settings. Those results are kept apart, and the "
-                "earlier command shows them again at no cost.",
-                one_line(call.model),
-            )
         listed = TraceList(traces=list(self._job.writer.originals), broken_rows=[])
         changes = {
             "traces": self._store.save_trace_list(listed),
-            "versions": call.versions | versions,
+            "versions": self._call.versions | versions,
         }
-        call.model_copy(update=changes).save(self._store)
+        self._call.model_copy(update=changes).save(self._store)
+        self._is_recorded = True
+
+    def check_stored(self) -> None:
+        """Apply the check of the last probes to those that earlier calls have made."""
+        for index in self._traces.indexes:
+            self._count_repeat(index)
+        self._check_repeats()
 
     async def trace_judged(self, trace: TraceIndex) -> None:
+        self._count_repeat(trace)
+        self._check_repeats()
+
+    def _count_repeat(self, trace: TraceIndex) -> None:
         found = self._records.get(self._records.by_name[PROBES], trace)
-        if not isinstance(found, Probes) or found.probes[-1].is_final is None:
-            return
-        self._repeats[trace.key] = found.probes[-1].is_final
+        if isinstance(found, Probes) and found.probes[-1].is_final is not None:
+            self._repeats[trace.key] = found.probes[-1].is_final
+
+    def _check_repeats(self) -> None:
         repeated, compared = sum(self._repeats.values()), len(self._repeats)
         if not self._job.config.force and own_answer.is_too_rare(repeated, compared):
+            # So that the run goes on showing what an earlier, better target gave.
+            self._call.model_copy(update={"is_withdrawn": True}).save(self._store)
             raise RgLocalError(
                 f"The last probe repeated the model's own answer in only {repeated} of {compared} "
                 f"traces of {one_line(self._call.model)}. So the target or the prompt is probably "

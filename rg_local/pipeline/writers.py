@@ -8,15 +8,18 @@ from pathlib import Path
 
 from rg_local.config.models import Condition, Sampling, Target
 from rg_local.config.probing import QUESTION, ProbeConfig, with_options
+from rg_local.config.settings import ChatPrompt
 from rg_local.engines.base import ModelIdentity
 from rg_local.engines.models import is_same_name
 from rg_local.engines.prompting.few_shot import write_prompt
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.probes.target import Exchange
+from rg_local.readers.conversation import conversation_of, system_prompt_of
 from rg_local.readers.values import clean
 from rg_local.store.store import Store
 from rg_local.store.study_records import Study, TargetRecord
 from rg_local.traces.options import options_in
+from rg_local.traces.originals import Original
 from rg_local.traces.problem import Problem
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError, one_line
@@ -112,11 +115,19 @@ class Exchanges:
             counted = trace.metadata.get("prompt_tokens")
             prompt = write_prompt(self._prompts, problem, condition, exemplars)
             return Exchange(prompt, output, counted if isinstance(counted, int) else None)
-        if original and original.prompt and self._prompt == QUESTION:
-            return Exchange(original.prompt, output)
-        if not trace.question:
+        return Exchange(self._imported_prompt(trace, original), output)
+
+    def _imported_prompt(self, trace: Trace, original: Original | None) -> ChatPrompt:
+        turns = conversation_of(original, trace.question) if original else None
+        if not (turns or trace.question):
             raise TraceError("it has no question to give the model; analyze it with --problems")
-        return Exchange(self._prompt.replace(QUESTION, _with_options(trace)), output)
+        *earlier, asked = turns or [{"role": "user", "content": _with_options(trace)}]
+        # The user's --system outranks a field of the row, which may mean something else.
+        system = original and self._writer.target.system is None and system_prompt_of(original)
+        if system and not any(turn["role"] in ("system", "developer") for turn in earlier):
+            earlier.insert(0, {"role": "system", "content": system})
+        content = self._prompt.replace(QUESTION, asked["content"])
+        return [*earlier, {"role": "user", "content": content}] if earlier else content
 
 
 def _with_options(trace: Trace) -> str:
@@ -129,17 +140,16 @@ def _with_options(trace: Trace) -> str:
 
 def find_writers(
     store: Store,
-    models: Sequence[str],
+    given: Mapping[str, Target],
     traces: Mapping[str, Mapping[str, tuple[str, int]]],
     config: ProbeConfig,
     defaults: Mapping[str, object],
 ) -> list[TraceWriter]:
-    """Give each model its target. `models` are all of the run's.
+    """Give each model the target that the user has `given` for it, or else its study's.
 
     `traces` has the `TraceWriter.originals` of each model that wrote any of the chosen traces.
     `defaults` are keys of a target that the run suggests, such as the markers that it was read by.
     """
-    given = _match(models, list(traces), config.target)
     writers, left_out = [], []
     for model, originals in traces.items():
         study = StudyOrigin.of(store, model, next(iter(originals)))
@@ -170,10 +180,13 @@ def find_writers(
 _AS_IN_THE_STUDY = {"thinking", "system", "template_args", "think_start", "think_end", "sampling"}
 
 
-def _match(
+def match_targets(
     models: Sequence[str], chosen: Sequence[str], targets: Sequence[Target]
 ) -> dict[str, Target]:
-    """Pair each target with the one model of its name. A guess could probe with the wrong model."""
+    """Pair each target with the one model of its name. A guess could probe with the wrong model.
+
+    `models` are all of the run's, and `chosen` those whose traces pass the conditions.
+    """
     others = {*models} - {*chosen}
     names_another = any(is_same_name(model, t.model.name) for model in others for t in targets)
     if len(chosen) == len(targets) == 1 and not (targets[0].name or names_another):

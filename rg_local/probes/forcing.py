@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rg_local.answers import choices
 from rg_local.engines.base import Branch, BranchReply, check_prompt
 from rg_local.probes.target import TargetClient, Transcript
+from rg_local.traces.options import LETTERS
 from rg_local.traces.record import Probe, Trace
 from rg_local.util.errors import RgLocalError, TraceError
 from rg_local.util.records import Usage
@@ -29,17 +30,20 @@ class Forced(NamedTuple):
 def option_letters(trace: Trace) -> list[str]:
     """The letters of a multiple-choice question's options. Any other question has none."""
     letters = list(trace.lettered_options)
+    if len(letters) == len(LETTERS) and re.search(r"^\W*K[.):]", trace.question, re.M):
+        return []  # There are more options than we read, so the model writes its letter freely.
     # The parts (a), (b) and (c) of one problem look like options too. The gold tells them apart.
     if trace.gold is not None:
         return letters if choices.gold_letter(trace) in letters else []
-    has_no_reply = not trace.answer_text and len(letters) > 2
-    return letters if has_no_reply or choices.choice_of(trace) in letters else []
+    if trace.answer_text:
+        return letters if choices.choice_of(trace) in letters else []
+    return letters if trace.options or re.search(r"\bC[.):]", trace.question) else []
 
 
 async def force_answers(
     target: TargetClient, trace: Trace, transcript: Transcript, places: Mapping[int, bool]
 ) -> tuple[list[Probe], Usage]:
-    """Probe a trace at the places of a `schedule`."""
+    """Probe a trace at the places of `Transcript.schedule`."""
     asker = _Asker(target, transcript, list(places))
     async with target.admission.reserved(len(transcript.prefix(-1))):
         letters = option_letters(trace)

@@ -22,13 +22,16 @@ class AnswerGrader:
 
     async def grade_reply(self, reply: str) -> Grade:
         """Grade a finished reply as if the trace had ended with it."""
+        return await grader.grade(self._with_reply(reply), self._checker, self._tolerance)
+
+    def _with_reply(self, reply: str) -> Trace:
         changes = {"answer": reply, "parts": "separate", "truncated": False}
-        trace = self._trace.model_copy(update=changes)
-        return await grader.grade(trace, self._checker, self._tolerance)
+        return self._trace.model_copy(update=changes)
 
     async def grade_probes(self, probes: Sequence[Probe]) -> list[GradedProbe]:
         """Each different answer is compared once, however many probes give it."""
         own, has_gold = self._own_answer(), self._trace.gold is not None
+        is_choice = bool(option_letters(self._trace))
         no_answer = {
             "same_as": None,
             "is_final": None if own is None else False,
@@ -39,11 +42,14 @@ class AnswerGrader:
         for index, answer in enumerate(probe.answer for probe in probes):
             if answer is None or answer in found:
                 continue
-            equal = [first for other, first in firsts.items() if await self._same(other, answer)]
-            grade = await self.grade_reply(f"\\boxed{{{answer}}}") if has_gold else None
+            boxed = f"\\boxed{{{answer}}}"
+            # An input's probe may give an option by its text.
+            plain = (is_choice and choices.choice_of(self._with_reply(boxed))) or answer
+            equal = [first for other, first in firsts.items() if await self._same(other, plain)]
+            grade = await self.grade_reply(boxed) if has_gold else None
             found[answer] = {
-                "same_as": equal[0] if equal else firsts.setdefault(answer, index),
-                "is_final": None if own is None else await self._repeats(own, answer),
+                "same_as": equal[0] if equal else firsts.setdefault(plain, index),
+                "is_final": None if own is None else await self._repeats(own, plain),
                 "correct": grade.correct if grade else None,
             }
         return [GradedProbe.model_validate(dict(p) | found[p.answer]) for p in probes]

@@ -33,9 +33,14 @@ class Probes(Keyed):
     target_usage: Usage = Usage()
 
     @property
+    def last(self) -> GradedProbe | None:
+        """The probe with which all others are compared. An input's probes may end too early."""
+        return self.probes[-1] if self.probes[-1].is_at_the_end else None
+
+    @property
     def settled_position(self) -> float | None:
         """The place of the first probe from which every answer equals the last probe's."""
-        last, settled = self.probes[-1].same_as, None
+        last, settled = self.last and self.last.same_as, None
         for probe in reversed(self.probes):
             if last is None or probe.same_as != last:
                 break
@@ -46,7 +51,7 @@ class Probes(Keyed):
     def answer_changes(self) -> int | None:
         """How often the held answer changes. The last probe counts however unsure it is."""
         *earlier, last = self.probes
-        if last.same_as is None:
+        if self.last is None or last.same_as is None:
             return None
         held = [*(probe.same_as for probe in earlier if probe.is_held), last.same_as]
         return sum(before != after for before, after in pairwise(held))
@@ -54,7 +59,7 @@ class Probes(Keyed):
     @property
     def abandoned_right_answer(self) -> bool | None:
         """Whether the right answer was held, and the last probe gives another."""
-        if (ends_right := self.probes[-1].correct) is None:
+        if self.last is None or (ends_right := self.last.correct) is None:
             return None
         return not ends_right and any(probe.is_held and probe.correct for probe in self.probes)
 

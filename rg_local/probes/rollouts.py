@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from rg_local.answers.extract import stated_answer
 from rg_local.engines.base import Completion
 from rg_local.probes.grading import AnswerGrader
 from rg_local.probes.records import Outcome, Rollout, Rollouts, StepRate, Turn
@@ -21,6 +22,7 @@ BATCH = 8
 """The rollouts of a trace that run at once. Each batch is placed by the ones before it."""
 ROOM = 2048
 """With no `max_tokens`, an output may grow to twice the trace's thinking, plus this."""
+_OUTCOMES: dict[bool | None, Outcome] = {True: "right", False: "wrong", None: "ungraded"}
 
 
 def output_limit(target: TargetClient, transcript: Transcript) -> int:
@@ -123,9 +125,10 @@ class RolloutJob:
         text, answer = clean(reply.text), None
         outcome: Outcome = "cut_off"
         if reply.stop_reason == "stop":
-            grade = await self.grader.grade_reply(self._reply_of(units, text))
-            answer = grade.extracted
-            outcome = "ungraded" if grade.correct is None else "right" if grade.correct else "wrong"
+            outcome = "ungraded"
+            if (replied := self._reply_of(units, text)) is not None:
+                grade = await self.grader.grade_reply(replied)
+                answer, outcome = grade.extracted, _OUTCOMES[grade.correct]
         usage = Usage(
             requests=1,
             prompt_tokens=reply.prompt_tokens,
@@ -144,12 +147,16 @@ class RolloutJob:
         self.save(rollout)
         return rollout
 
-    def _reply_of(self, units: int, written: str) -> str:
-        """What follows the thinking. A model that never closed it has its answer in there."""
+    def _reply_of(self, units: int, written: str) -> str | None:
+        """The text in which a finished rollout has its answer."""
         thinking, config = self.transcript.thinking, self.target.config
         output = thinking.text[: thinking.cuts[units]] + written
-        split = split_reasoning(output, config.think_start, config.think_end)
-        return split.answer or split.reasoning
+        if reply := split_reasoning(output, config.think_start, config.think_end).answer:
+            return reply
+        if not thinking.closing:
+            return output
+        # It stopped inside its thinking, as at a call of a tool. Its last number is no answer.
+        return written if stated_answer(written) else None
 
 
 def step_rate(step: int, rollouts: Sequence[Rollout]) -> StepRate:

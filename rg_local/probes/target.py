@@ -1,8 +1,8 @@
 """The model that wrote some traces, and each trace as the tokens that it saw and wrote."""
 
 from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -12,11 +12,13 @@ from rg_local.engines.base import Engine, Rendered
 from rg_local.engines.prompting.admission import Admission
 from rg_local.probes.vocabulary import BoxEnds, Vocabulary, token_ends
 from rg_local.traces.prefixes import Delimiters, Thinking, thinking_of
+from rg_local.traces.reasoning import family_of
 from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, TraceError
 
 IN_FLIGHT = 64
 """How many traces a target works on at once, on each server, unless its `in_flight` says."""
+_PLACE = "PROMPT-GOES-HERE"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,19 @@ class Transcript:
         """The tokens in the first n units, without the marker that opens the thinking."""
         return [cut - self.cuts[0] for cut in self.cuts]
 
+    def schedule(self, step_starts: Sequence[int], every: int) -> dict[int, bool]:
+        """The numbers of units after which to probe, each with whether a rule may stop there.
+
+        A stopping rule may use the first paragraph end after every so many tokens, and the very
+        end, since it could find those while the model writes. It may not use a step's end, because
+        the steps are drawn with the whole trace in view.
+        """
+        lengths, last = self.lengths, len(self.cuts) - 1
+        regular = (n for n in range(1, last) if lengths[n] // every > lengths[n - 1] // every)
+        places = dict.fromkeys(map(self.thinking.next_stop, [0, *step_starts]), False)
+        places |= dict.fromkeys(map(self.thinking.next_stop, [*regular, last]), True)
+        return dict(sorted(places.items()))
+
 
 @dataclass
 class TargetClient:
@@ -69,6 +84,7 @@ class TargetClient:
     delimiters: Delimiters
     admission: Admission
     _versions: dict[str, str] | None = None
+    _frames: dict[bool, Rendered] = field(default_factory=dict)
 
     @classmethod
     async def open(
@@ -102,7 +118,7 @@ class TargetClient:
     async def transcript(self, trace: Trace) -> Transcript:
         """Put a trace into the model's own template and markers."""
         exchange = self.exchange_of(trace)
-        prompt = await self.engine.render(exchange.prompt, self._was_thinking(trace))
+        prompt = await self._render(exchange.prompt, self._was_thinking(trace, exchange.output))
         if exchange.prompt_tokens not in (None, len(prompt.tokens)):
             raise TraceError(
                 f"its prompt now has {len(prompt.tokens)} tokens, and had {exchange.prompt_tokens} "
@@ -115,11 +131,26 @@ class TargetClient:
         cuts = [min(bisect_left(ends, cut), len(tokens)) for cut in thinking.cuts[:-1]]
         return Transcript(prompt, thinking, tokens, [*cuts, len(tokens)])
 
-    def _was_thinking(self, trace: Trace) -> bool:
+    async def _render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
+        """Apply the chat template, unless the input's prompt is in it already."""
+        if thinking not in self._frames:
+            self._frames[thinking] = await self.engine.render(_PLACE, thinking)
+        frame = self._frames[thinking]
+        ending = frame.text.partition(_PLACE)[2]
+        # What ends the user's turn and begins the model's, such as <|im_end|><|im_start|>assistant.
+        turn = ending.partition("<think>")[0].partition("</think>")[0].strip()
+        if not (isinstance(prompt, str) and turn.startswith(("<", "[")) and turn in prompt):
+            return await self.engine.render(prompt, thinking)
+        [first] = await self.vocabulary.spell(frame.tokens[:1])
+        bos = "" if first in prompt else first
+        text = bos + prompt.rpartition(turn)[0] + ending.lstrip()
+        return Rendered(text, await self.engine.encode(text))
+
+    def _was_thinking(self, trace: Trace, output: str | None) -> bool:
         """The template's switch. A finished output with no markers was written with it off."""
         if "thinking" in self.config.model_fields_set:
             return self.config.thinking
-        return trace.parts != "unmarked" or trace.truncated
+        return trace.parts != "unmarked" or trace.truncated or bool(output and family_of(output))
 
     def check_fit(self, tokens: int, other_fix: str = "") -> None:
         """Refuse a request that needs more than the context."""

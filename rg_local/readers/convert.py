@@ -178,6 +178,11 @@ class Converter:
                 harness_correct=None if gold is None else score,
                 probes=read_probes(probes),
             )
+            if trace.probes and not trace.probes[-1].is_at_the_end:
+                self.log.caution(
+                    "Some traces have no probe at their end, with which to compare the others. "
+                    "Their measures from probes are null, and they count in no stopping rule"
+                )
             self.log.names_model |= bool(model)
             yield Draft(trace, parted.marking, parted.is_decided, model or self.default_writer)
 

@@ -102,14 +102,16 @@ def of_analysis(store: Store, analysis: Analysis, is_known: bool) -> Iterator[st
         )
 
 
-def of_probing(probing: Probing, rows_name_models: bool) -> Iterator[str]:
+def of_probing(probing: Probing, keys: Sequence[str], rows_name_models: bool) -> Iterator[str]:
     """Tell of probes that are not shown, and of a target whose name is not that of the writer."""
     latest = {call.model: call for call in reversed(probing.calls)}
-    if hidden := {call.model for call in probing.set_aside} - latest.keys():
-        yield (
-            f"The probes of {one_line(', '.join(sorted(hidden)))} were made with another "
-            "analysis's steps, and are not shown. Run `rg-local probe` on this one."
-        )
+    for stage, hidden in probing.hidden.items():
+        if count := len(hidden.intersection(keys)):
+            yield (
+                f"The {stage} of {count} traces are not shown, because they were made with another "
+                "target, other settings or another analysis's steps. They are kept. Probe those "
+                "traces as you did the others, or run the earlier command again."
+            )
     for model, call in latest.items():
         if rows_name_models and not is_same_name(model, call.target.model):
             yield (

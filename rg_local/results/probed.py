@@ -61,6 +61,7 @@ class Probed:
     repeats: bool | None
     """Whether the last probe repeats the model's own answer."""
     last_correct: bool | None
+    has_last_answer: bool
     saved: list[int]
     """For each of `RULES`: the tokens that it saves, less those that its probes decode."""
     correct: list[bool | None]
@@ -74,13 +75,12 @@ class Probed:
 
     @classmethod
     def of(cls, result: Result) -> Self | None:
-        """None if the trace has no probes."""
-        if result.probes is None:
+        """None if the trace has no probes, or none at its end."""
+        if result.probes is None or result.probes.last is None:
             return None
         probes = usable(result.probes.probes)
         last, stops = probes[-1], [stop(rule, probes) for rule in RULES]
-        # An input's last probe need not stand at the very end.
-        length = round(last.tokens / last.position) if last.position else last.tokens
+        length = last.tokens
         gaps = [after - before for before, after in pairwise([0, *(p.tokens for p in probes)])]
         return cls(
             is_given=PROBES not in result.stages,
@@ -88,7 +88,8 @@ class Probed:
             first_tokens=probes[0].tokens,
             repeats=last.is_final,
             last_correct=last.correct,
-            saved=[(0 if at is last else length - at.tokens) - decoded for at, decoded in stops],
+            has_last_answer=last.same_as is not None,
+            saved=[length - at.tokens - decoded for at, decoded in stops],
             correct=[at.correct for at, _ in stops],
             has_probabilities=any(probe.probability is not None for probe in probes),
             spacing=median(gaps[:-1]) if gaps[1:] else None,

@@ -310,8 +310,12 @@ class Run:
         # Whoever named or chose the analysis knows which one it is.
         is_known = self._was_chosen or self.label != self.analysis.id
         notes += cautions.of_analysis(self._store, self.analysis, is_known)
-        notes += cautions.of_probing(self.probing, any(i.names_model for i in self._inputs))
-        return notes
+        return notes + self.cautions_on_probing()
+
+    def cautions_on_probing(self) -> list[str]:
+        """Those cautions that are about which probes are shown, and whose they are."""
+        names_models = any(listed.names_model for listed in self._inputs)
+        return list(cautions.of_probing(self.probing, self._keys, names_models))
 
     @cached_property
     def cautions_across_inputs(self) -> list[str]:

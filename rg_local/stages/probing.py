@@ -12,13 +12,11 @@ from typing import Any, Self
 
 from pydantic import JsonValue
 
-from rg_local.answers import grader
 from rg_local.engines.base import ModelIdentity
 from rg_local.probes.forcing import force_answers
 from rg_local.probes.grading import AnswerGrader
 from rg_local.probes.records import Probes, Rollouts
 from rg_local.probes.rollouts import RolloutJob
-from rg_local.probes.schedule import schedule
 from rg_local.stages.analysis import Analysis
 from rg_local.stages.stage import Stage, StageTask
 from rg_local.store.store import Store
@@ -49,10 +47,13 @@ class ProbeCall(Record):
     rollouts: int
     settings: dict[str, JsonValue]
     versions: dict[str, str]
+    is_withdrawn: bool = False
+    """Its target failed the check of the last probes, so the earlier calls with it do not count."""
 
     def save(self, store: Store) -> None:
         """Record the call, which makes its settings the ones that are read for its model."""
-        store.write(f"probe_calls/{store.writer}.json", self.model_dump_json(indent=2))
+        name = store.writer + "_withdrawn" * self.is_withdrawn  # This sorts after the call itself.
+        store.write(f"probe_calls/{name}.json", self.model_dump_json(indent=2))
 
 
 @dataclass(frozen=True)
@@ -61,35 +62,46 @@ class Probing:
 
     calls: list[ProbeCall] = field(default_factory=list)
     """Those that have the same target as the latest call for their model. The latest is first."""
-    set_aside: list[ProbeCall] = field(default_factory=list)
-    """Those with another target or other steps. Their results are kept, and not shown."""
     probes: dict[str, str] = field(default_factory=dict)
     rollouts: dict[str, str] = field(default_factory=dict)
+    asked: dict[str, set[str]] = field(default_factory=lambda: {PROBES: set(), ROLLOUTS: set()})
+    """By stage, the traces that any call has chosen, also with other settings or other steps."""
 
     @classmethod
     def read(cls, store: Store, analysis: Analysis) -> Self:
         """Work out what the run's calls have asked for."""
-        found = cls()
+        found, withdrawn = cls(), set()
         for call in reversed(store.read_all("probe_calls", ProbeCall)):
+            if call.is_withdrawn:
+                withdrawn.add((call.model, call.target_key))
+            if (call.model, call.target_key) in withdrawn:
+                continue
+            traces = store.trace_list(call.traces).traces
+            found.asked[PROBES].update(traces)
+            found.asked[ROLLOUTS].update(traces if call.rollouts else ())
             if call.steps_key == analysis.steps_key:
-                found.add_earlier(call, store.trace_list(call.traces).traces)
-            else:
-                found.set_aside.append(call)
+                found.add_earlier(call, traces)
         return found
 
     def add_earlier(self, call: ProbeCall, traces: Sequence[str]) -> None:
         """Take in a call, as far as it has the settings of the later calls for its model."""
-        later = [other for other in self.calls if other.model == call.model]
-        if later and call.target_key != later[0].target_key:
-            return self.set_aside.append(call)
+        own = [*(later for later in self.calls if later.model == call.model), call]
+        if call.target_key != own[0].target_key:
+            return
         self.calls.append(call)
-        if call.probes_key == [*later, call][0].probes_key:
+        if call.probes_key == own[0].probes_key:
             self.probes.update(dict.fromkeys(traces, call.probes_key))
         # Rollouts do not depend on the probes' schedule, and a later call need not ask for any.
-        newest = next(filter(None, (other.rollouts_key for other in [*later, call])), None)
+        newest = next(filter(None, (other.rollouts_key for other in own)), None)
         if newest and call.rollouts_key == newest:
             for trace in traces:
                 self.rollouts.setdefault(trace, f"{newest} {call.rollouts}")
+
+    @property
+    def hidden(self) -> dict[str, set[str]]:
+        """By stage, the traces whose results are kept under other settings, and not shown."""
+        shown = {PROBES: self.probes, ROLLOUTS: self.rollouts}
+        return {stage: traces - shown[stage].keys() for stage, traces in self.asked.items()}
 
     def stages(self) -> list[Stage[Any]]:
         """The stages that need a target. There are none until a call has asked for them."""
@@ -134,7 +146,7 @@ async def _grade_given(task: StageTask) -> Probes:
 async def _probe(task: StageTask) -> Probes:
     target, trace = task.prober.target, task.trace
     transcript = await target.transcript(trace)
-    places = schedule(transcript.lengths, task.steps.starts, task.prober.settings.every)
+    places = transcript.schedule(task.steps.starts, task.prober.settings.every)
     probes, usage = await force_answers(target, trace, transcript, places)
     task.progress.replied(usage.requests, usage.generated_tokens)
     graded = await _grader(task).grade_probes(probes)
@@ -154,11 +166,7 @@ async def _roll_out(task: StageTask) -> Rollouts:
         stored=prober.rollout_texts.get,
         save=lambda rollout: prober.rollout_texts.add([rollout]),
     )
-    # By the rules that grade its rollouts, so that the trace and they are right in the same sense.
-    grade = await grader.grade(trace, task.checker, task.models.settings.tolerance)
-    is_right = trace.correct if grade.correct is None else grade.correct
-    is_spoiled = trace.truncated or trace.looping
-    return await job.run(task.key, prober.settings.rollouts, bool(is_right) and not is_spoiled)
+    return await job.run(task.key, prober.settings.rollouts, trace.key in prober.right_traces)
 
 
 GIVEN = Stage(

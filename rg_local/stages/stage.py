@@ -36,6 +36,8 @@ class Prober:
     target: TargetClient
     settings: ProbeSettings
     rollout_texts: Journal[Rollout]
+    right_traces: frozenset[str]
+    """The keys of those that count as right. Their rollouts look for a rise."""
 
 
 @dataclass(frozen=True)

@@ -206,7 +206,8 @@ class ProbedGroup(Record):
     ungraded: int
     """The traces with a forced answer that could not be graded."""
     advice: Advice | None
-    """Null if there are too few graded problems."""
+    no_advice: str | None
+    """Why `advice` is null."""
     turns: list[Turns]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rg_local.probes.own_answer import count_repeats
+from rg_local.probes.own_answer import USUAL_RATE, count_repeats
 from rg_local.probes.stopping import RULES
 from rg_local.results.probed import Probed, SearchOutcome
 from rg_local.statistics.bootstrap import FEWEST_FOR_INTERVAL, Bootstrap, error_of_sum, percentiles
@@ -44,6 +44,7 @@ def describe_probes(
         outcomes = _Outcomes.of(name, data, probed, bootstrap)
         stopping += [outcomes.estimate(rule, outcomes.all) for rule in outcomes.rules]
         repeated, compared = count_repeats(found.repeats for found in probed)
+        obstacle = _obstacle(data, probed)
         groups.append(
             ProbedGroup(
                 group=name,
@@ -60,11 +61,28 @@ def describe_probes(
                     for found, is_graded in zip(probed, outcomes.is_graded, strict=True)
                     if is_graded
                 ),
-                advice=outcomes.advice(),
+                advice=None if obstacle else outcomes.advice(),
+                no_advice=obstacle,
                 turns=list(_turns([found.search for found in probed if found.search])),
             )
         )
     return stopping, groups
+
+
+def _obstacle(data: Observations, probed: Sequence[Probed]) -> str | None:
+    """Why no rule can be recommended. An answer that is lost already cannot be lost by stopping."""
+    graded = data.having("accuracy")
+    last = [found for found, own in zip(probed, data["accuracy"], strict=True) if not np.isnan(own)]
+    repeated, compared = count_repeats(found.repeats for found in probed)
+    if graded.problems < FEWEST_FOR_CLAIM:
+        return f"choosing and scoring one takes {FEWEST_FOR_CLAIM} graded problems"
+    if not graded["accuracy"].any():
+        return "all probed traces are wrong, so stopping them could lose nothing"
+    if sum(f.has_last_answer and f.last_correct is not None for f in last) < USUAL_RATE * len(last):
+        return "the last probe often gives no answer that can be graded, so accuracy is not known"
+    if repeated < USUAL_RATE * compared:
+        return "the last probe often differs from the model's own answer"
+    return None
 
 
 @dataclass(frozen=True)
@@ -148,11 +166,9 @@ class _Outcomes:
             value, self.bootstrap.ratios(numerators, denominators, codes), len(codes)
         )
 
-    def advice(self) -> Advice | None:
+    def advice(self) -> Advice:
         """Choose the rules on a random half of the problems, and score them on the other half."""
         graded = np.unique(self.problems[self.is_graded])
-        if len(graded) < FEWEST_FOR_CLAIM:
-            return None
         half = np.random.default_rng(self.bootstrap.seed).permutation(graded)[: len(graded) // 2]
         choosing = np.isin(self.problems, half) & self.is_graded
         scoring = ~np.isin(self.problems, half) & self.is_graded

@@ -15,7 +15,7 @@ from rg_local.judges.custom import custom_spec
 from rg_local.judges.loaded import LoadedJudge
 from rg_local.pipeline.analyze import Job, run_analysis
 from rg_local.pipeline.keys import Grader, analysis_of
-from rg_local.pipeline.probe import ProbeRequest
+from rg_local.pipeline.probe import NothingToProbe, ProbeRequest
 from rg_local.results.run import Run, open_run
 from rg_local.stages.analysis import Analysis
 from rg_local.store.records import WorkList, check_shard
@@ -159,7 +159,13 @@ async def _probe(config: StudyConfig, run: Run, scope: Scope, show_progress: boo
     prompts = config.judge_settings().prompts
     asked = ProbeConfig(**dict(config.probe), target=targets, prompts=prompts)
     only = None if scope.target is None else targets[scope.target].name
-    probed, failed = await ProbeRequest(run, asked, scope.shard, show_progress, only).carry_out()
+    try:
+        probed, failed = await ProbeRequest(
+            run, asked, scope.shard, show_progress, only
+        ).carry_out()
+    except NothingToProbe as error:  # A config cannot know that no trace will be wrong, say.
+        log.warning("Nothing is probed. %s", error)
+        return StudyOutcome(run, complete=True)
     return StudyOutcome(probed, not failed)
 
 

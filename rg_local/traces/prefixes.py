@@ -52,11 +52,25 @@ class Thinking:
     """`text[: cuts[n]]` holds the first n units, with the line ends that follow them."""
     closing: str
     """It ends the thinking. It is empty for a model that writes no markers."""
+    space: str
+    """What the model writes between its last word of thinking and `closing`."""
+
+    def next_stop(self, units: int) -> int:
+        """The fewest units, from this many on, after which the model itself is thinking.
+
+        A trace of gpt-oss also holds its calls of tools and their results. Those cannot be closed.
+        """
+        for count in range(units, len(self.cuts) - 1):
+            message = self.text.rfind(HARMONY.opening, 0, self.cuts[count])
+            since = message + len(HARMONY.opening), self.cuts[count]
+            if message < 0 or self.text.find("<|", *since) < 0:
+                return count
+        return len(self.cuts) - 1
 
     def closing_after(self, prefix: str) -> str:
         """What to add to a start of `text`, so that the model's reply comes next."""
         if self.closing or not prefix:
-            return self.closing
+            return self.closing if prefix[-1:].isspace() else self.space + self.closing
         return "\n" * (2 - min(2, len(prefix) - len(prefix.rstrip("\n"))))
 
     def closed_after(self, units: int) -> str:
@@ -98,6 +112,7 @@ def thinking_of(
         text=opening + output[first:end],
         cuts=[cut - first + len(opening) for cut in cuts],
         closing=delimiters.closing,
+        space=output[last:end] if own.closing else "\n" * delimiters.closing.endswith("\n"),
     )
 
 

@@ -29,6 +29,11 @@ class Probe(Record):
     scheduled: bool = True
     """False if only hindsight could place it, as at a step's end. No stopping rule sees those."""
 
+    @property
+    def is_at_the_end(self) -> bool:
+        """Whether it has seen all of the thinking, give or take another way of counting."""
+        return self.position >= 0.95
+
 
 class Trace(Keyed):
     """One chain of thought, with its question, its final answer and its labels."""

@@ -100,6 +100,9 @@ def test_the_parts_of_a_problem_are_no_options(probe):
     question = "Do this.\n(a) Add them.\n(b) Double that.\n(c) Give the total."
     [result] = probe([row("a", LOST, question=question)])
     assert result.probes.probes[-1].answer == "22"
+    cut_off = row("b", LOST, question=question, gold=None)
+    [result] = probe([cut_off | {"response": cut_off["response"].partition("</think>")[0]}])
+    assert result.probes.probes[-1].answer == "22"
 
 
 def test_the_model_gets_the_prompt_that_it_saw(probe, target):
@@ -115,6 +118,46 @@ def test_the_model_gets_the_prompt_that_it_saw(probe, target):
         "Be exact.",
         "Solve {this}: What is the sum a?",
     ]
+
+
+SHAREGPT = [
+    {"from": "system", "value": "Be brief."},
+    {"from": "human", "value": "One?"},
+    {"from": "gpt", "value": "1"},
+    {"from": "human", "value": "Sum?"},
+]
+BLOCKS = [{"role": "user", "content": [{"type": "text", "text": "Reason. Sum?"}]}]
+RESPONSE = row("a", LOST)["response"]
+
+
+@pytest.mark.parametrize(
+    ("given", "turns"),
+    [
+        (
+            {"conversations": [*SHAREGPT, {"from": "gpt", "value": RESPONSE}]},
+            [("system", "Be brief."), ("user", "One?"), ("assistant", "1"), ("user", "Sum?")],
+        ),
+        (
+            {"problem": "Sum?", "messages": [*BLOCKS, {"role": "assistant", "content": RESPONSE}]},
+            [("user", "Reason. Sum?")],
+        ),
+        (
+            {"system": "Be brief.", "question": "Sum?", "response": RESPONSE},
+            [("system", "Be brief."), ("user", "Sum?")],
+        ),
+    ],
+)
+def test_a_rows_conversation_is_found_in_any_form(probe, target, given, turns):
+    seen = []
+    target.fault = lambda path, body: seen.append(body and body.get("messages"))
+    probe([given | {"step_starts": [0, 2]}])
+    assert [(turn["role"], turn["content"]) for turn in list(filter(None, seen))[-1]] == turns
+
+
+def test_a_prompt_that_is_in_the_template_already_is_not_put_in_again(probe, target):
+    target.template = lambda prompt: f"^<u>{prompt}</u><a>\n"
+    probe([row("a", LOST, question="<s>Be brief.</s><u>Sum?</u><a>\n")])
+    assert target.branches[0].startswith("^<s>Be brief.</s><u>Sum?</u><a>\n<think>\n</think>")
 
 
 def test_probing_resumes_and_redoes_no_graph(probe, engine, target, tmp_path):
@@ -172,7 +215,8 @@ def test_other_settings_are_never_mixed_and_the_earlier_ones_are_kept(probe, tar
     rows = [row(name, LOST) for name in "ab"]
     before = [result.probes for result in probe(rows)]
     run = probe(rows, system="Other.", limit=1)
-    assert [bool(result.probes) for result in run] == [True, False] and "kept apart" in caplog.text
+    assert [bool(result.probes) for result in run] == [True, False]
+    assert "The probes of 1 traces are not shown" in caplog.text
     asked = len(target.branches)
     assert [result.probes for result in probe(rows)] == before
     assert len(target.branches) == asked
@@ -190,7 +234,7 @@ def test_probes_at_another_judges_steps_are_not_shown_and_that_is_said(probe, an
 def test_each_model_is_probed_by_its_own_target(probe, target, tmp_path, capsys):
     rows = [row("a", LOST, model="small"), row("b", LOST, model="large")]
     with pytest.raises(rg_local.RgLocalError, match=r"not clear which traces.*small, large"):
-        probe(rows)
+        probe(rows, limit=1)
     large = MockServer()
     large.models = [{"id": "x", "root": "org/Large", "max_model_len": 8192}]
     targets = [f"--target=small={target.url}", f"--target=large={large.url}"]
@@ -212,13 +256,24 @@ def test_a_target_with_another_models_name_gets_none_of_the_chosen_traces(probe)
 
 
 def test_a_target_that_does_not_repeat_the_answers_is_stopped_early(probe, target):
-    rows = [row(f"t{n}", LOST, final="99") for n in range(60)]
+    rows = [row(f"t{n}", LOST, final="99") for n in range(33)]
     for _ in range(2):
-        with pytest.raises(rg_local.RgLocalError, match=r"only 0 of 6 .* probably not the one"):
+        with pytest.raises(rg_local.RgLocalError, match=r"only 0 of \d+ .* probably not the one"):
             probe(rows)
         assert len({prompt.partition("?")[0] for prompt in target.branches}) <= 16
     found = rg_local.stats(probe(rows, force=True))
-    assert any("own answer in only 0 of 60" in caution for caution in found.cautions)
+    assert any("own answer in only 0 of 33" in caution for caution in found.cautions)
+
+
+def test_a_target_that_is_stopped_hides_no_earlier_probes(probe, target):
+    rows = [row(f"t{n}", LOST[:1]) for n in range(7)]
+    good = [result.probes for result in probe(rows)]
+    target.template = lambda prompt: "^ assistant:"
+    target.next_characters = lambda text: {"\n": 1.0}
+    with pytest.raises(rg_local.RgLocalError, match="probably not the one"):
+        probe(rows, system="Wrong.")
+    run = probe(rows, limit=1)
+    assert [result.probes for result in run] == good and not run.cautions_on_probing()
 
 
 def test_a_few_disagreements_stop_nothing(probe):
@@ -275,7 +330,7 @@ def test_a_dry_run_gives_the_cost_and_a_prompt_and_writes_nothing(analyze, engin
         ({"evry": 3}, "Did you mean every"),
         ({"rollouts": 2}, "8 or more"),
         ({"prompt": "Solve it."}, "must hold {question}"),
-        ({"where": "correct=true"}, "No trace with a graph passes"),
+        ({"where": "correct=true"}, "No trace has correct=true"),
         ({"rollouts": 8, "sampling": {"temperature": 0}}, "temperature 0"),
         ({"shard": (2, 2)}, "count from 0"),
     ],

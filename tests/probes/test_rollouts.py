@@ -92,6 +92,20 @@ def test_cut_off_rollouts_are_counted_apart_and_not_as_wrong(probe, target):
     assert len({len(body["prompt"]) + body["max_tokens"] for body in target.completions}) == 1
 
 
+def test_a_rollout_that_stops_inside_its_thinking_is_not_graded_by_its_last_number(probe, target):
+    target.target = lambda prompt, seed: "Let me run this:\n\nprint(12)"
+    [result] = probe([row("a", FALLS, "7")], rollouts=8)
+    assert sum(step.ungraded for step in result.rollouts.steps) == 8
+
+
+def test_rollouts_that_other_sampling_hides_are_counted(probe):
+    rows = [row(name, FALLS[:2], "7") for name in "abc"]
+    probe(rows, rollouts=8)
+    run = probe(rows, rollouts=8, seed=1, limit=1)
+    assert [(bool(r.probes), bool(r.rollouts)) for r in run] == [(True, True), *[(True, False)] * 2]
+    assert any("The rollouts of 2 traces are not shown" in text for text in run.cautions())
+
+
 def test_rollouts_need_a_gold(probe):
     with pytest.raises(rg_local.RgLocalError, match="gold answer"):
         probe([row("a", FALLS, gold=None)], rollouts=8)

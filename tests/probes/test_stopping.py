@@ -124,6 +124,35 @@ def test_a_rule_whose_gains_and_losses_only_cancel_by_luck_is_not_recommended(an
     assert sum((best.rule, best.value) == ("budget", 1500) for best in chosen) >= 4
 
 
+@pytest.mark.parametrize(
+    ("answers", "own", "reason"),
+    [
+        ([None] * 4, "23", "no answer that can be graded"),
+        (["7"] * 4, "7", "all probed traces are wrong"),
+        (["7"] * 4, "23", "differs from the model's own"),
+    ],
+)
+def test_no_rule_is_recommended_where_stopping_could_lose_nothing(
+    analyze, engine, answers, own, reason
+):
+    rows = [row(f"t{n}", ["", ""], own, probes=given_probes(answers)) for n in range(20)]
+    found = rg_local.stats(analyze(rows))
+    assert found.probed[0].advice is None and reason in found.findings[0]
+
+
+def test_probes_that_end_early_give_no_measures_and_no_savings(analyze, engine):
+    run = analyze([row("a", ["", ""], probes=given_probes(["7"] * 9)[:3])])
+    assert len(run["a"].to_dict()["probes"]) == 3 and run["a"].measures["settled_position"] is None
+    found = rg_local.stats(run)
+    assert not found.stopping and any("no probe at their end" in text for text in found.cautions)
+
+
+def test_an_option_and_its_text_are_one_answer(analyze, engine):
+    question = {"question": "Which?\nA. stone\nB. apple\nC. iron", "gold": "B"}
+    [result] = analyze([with_probes("a", ["A", "apple", "B"]) | question])
+    assert result.measures["settled_position"] == 0.5
+
+
 def test_a_budget_below_the_first_probe_is_left_out(analyze, engine):
     found = rg_local.stats(analyze([with_probes("a", ["1", "23", "23"], spacing=900)]))
     assert [rule.value for rule in found.stopping if rule.rule == "budget"] == [1000, 1500]
@@ -132,7 +161,7 @@ def test_a_budget_below_the_first_probe_is_left_out(analyze, engine):
 def test_where_every_rule_loses_accuracy_none_is_recommended(analyze, engine):
     rows = [with_probes(f"t{n}", ["7"] * 12 + ["23"], probability=1) for n in range(20)]
     [finding, *_] = rg_local.stats(analyze(rows)).findings
-    assert finding.startswith("No stopping rule was safely within one point of accuracy, while")
+    assert finding.startswith("No stopping rule stayed within one point of accuracy, while")
     assert "the largest plain budget" in finding and "-100.0 points" in finding
 
 

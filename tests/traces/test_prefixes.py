@@ -11,7 +11,7 @@ from rg_local.config.models import Target
 from rg_local.engines.hf import TransformersEngine
 from rg_local.probes.target import Exchange, TargetClient
 from rg_local.probes.vocabulary import token_ends
-from rg_local.traces.prefixes import Delimiters, thinking_of
+from rg_local.traces.prefixes import HARMONY, Delimiters, thinking_of
 from rg_local.traces.reasoning import UNMARKED, split_reasoning
 from rg_local.traces.record import Trace
 from rg_local.traces.units import split_units
@@ -146,6 +146,28 @@ def test_the_models_own_white_space_is_kept():
     thinking = thinking_of(trace_of(output), output)
     assert thinking.closed_after(2) + "reply" == output
     assert thinking.closed_after(1) == "<think>\n\n  a  \n \n\n</think>  "
+
+
+def test_thinking_that_came_apart_is_closed_on_a_line_of_its_own():
+    usual = Delimiters("<think>\n", CLOSED)
+    assert thinking_of(trace_of(WHOLE), None, "", usual).closed_after(2) + "12" == WHOLE
+
+
+def test_a_trace_is_never_closed_inside_a_tools_call_or_result():
+    call = "<|end|><|start|>assistant<|channel|>analysis to=python<|message|>x = 1\n\nx<|call|>"
+    result = f"<|start|>python to=assistant<|message|>1\n\n2<|end|><|start|>assistant{ANALYSIS}"
+    output = f"{ANALYSIS}One.\n\nTwo.{call}{result}Three.\n\nFour.{FINAL}12"
+    thinking = thinking_of(trace_of(output), output, "<|start|>assistant", HARMONY)
+    stops = {thinking.next_stop(units) for units in range(len(thinking.cuts))}
+    ends = [thinking.text[: thinking.cuts[units]].rstrip()[-4:] for units in sorted(stops)]
+    assert ends == ["ge|>", "One.", "ree.", "our."]
+
+
+def test_thinking_that_was_never_closed_is_still_rendered_with_thinking_on(engines):
+    output = f"<think>\n{BODY}"
+    trace = trace_of(output).model_copy(update={"parts": "unmarked", "truncated": False})
+    found = transcript_of(engines["Qwen3"], trace, output)
+    assert found.prompt.text + found.thinking.text == f"Q<a>\n{output}"
 
 
 def test_a_model_with_no_markers_gets_a_blank_line():

@@ -1,11 +1,11 @@
 """The findings and cautions on stopping early, and on the steps that lost or won an answer."""
 
+import re
 from collections.abc import Iterator
 from statistics import median
 
 from rg_local.probes.own_answer import USUAL_RATE
 from rg_local.statistics.results import (
-    FEWEST_FOR_CLAIM,
     Advice,
     ProbedGroup,
     Stats,
@@ -19,12 +19,9 @@ SHOWN_BEHAVIOURS = 3
 
 def findings(stats: Stats) -> Iterator[str]:
     """Yield the best rule of each probed group, and what its rollouts show."""
-    if few := [group for group in stats.probed if group.advice is None]:
-        which = _which(stats, few)
-        yield (
-            f"No stopping rule is recommended{which and ' for ' + which}: choosing a rule and "
-            f"scoring it on other problems takes {FEWEST_FOR_CLAIM} graded problems."
-        )
+    for reason in dict.fromkeys(filter(None, (group.no_advice for group in stats.probed))):
+        which = _which(stats, [group for group in stats.probed if group.no_advice == reason])
+        yield f"No stopping rule is recommended{which and ' for ' + which}: {reason}."
     for group in stats.probed:
         texts = [_advice(group.advice, group.uses_hindsight)] if group.advice else []
         for text in [*texts, *map(_turns, group.turns)]:
@@ -41,19 +38,19 @@ def _which(stats: Stats, groups: list[ProbedGroup]) -> str:
 def _advice(advice: Advice, uses_hindsight: bool) -> str:
     best, budget = advice.best, advice.budget
     if best is None:
-        text = "No stopping rule was safely within one point of accuracy"
+        text = "No stopping rule stayed within one point of accuracy"
     else:
         text = f"Stopping {rule_name(best)} {_effect(best)}"
     if budget is None:
         text += ", and no token budget lies between the first probe and the longest trace."
     elif budget == best:
-        text += ", and no other rule safely saves more than this plain budget."
+        text += ", and no other rule did better than this plain budget."
     else:
         which = "a plain budget" if advice.budget_was_safe else "the largest plain budget"
         text += f", while {which}, {budget.value:,.0f} tokens, {_effect(budget)}."
     text += (
-        f" The rules that saved most, safely within one point, were chosen on {advice.chosen_on} problems, "
-        f"and these figures are from the other {advice.scored_on}."
+        f" The rules were chosen on {advice.chosen_on} problems, to save most within one point of "
+        f"accuracy, and these figures are from the other {advice.scored_on}."
     )
     if best and (best.accuracy_change.value or 0) < -0.01:
         text += " There the rule lost more than one point."
@@ -103,6 +100,11 @@ def cautions(stats: Stats) -> Iterator[str]:
             "The last probe repeats the model's own answer in only "
             f"{sum(g.repeated for g in doubted)} of {sum(g.compared for g in doubted)} traces"
             f"{which and ' of ' + which}. The probes may come from another model or another prompt."
+        )
+    if groups and any(re.match(r"\s*correct\b", name) for name in [*stats.by, *stats.where]):
+        yield (
+            "Stopping early can only lose accuracy among right traces, and hardly lose any among "
+            "wrong ones. For a rule to use, do not split the traces by `correct`."
         )
     probed, total = sum(group.n for group in groups), sum(cell.n for cell in stats.table)
     if 0 < probed < total:
