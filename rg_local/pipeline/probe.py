@@ -21,6 +21,7 @@ from rg_local.store.store import Store
 from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath
+from rg_local.util.progress import counted
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +143,7 @@ def summarize(run: Run) -> Iterator[str]:
         if row.probed and not row.probed.is_given:
             by_model[row.model].append((row.probed, row.measures["settled_position"]))
     for model, found in by_model.items():
-        yield f"{one_line(model)}: {len(found):,} traces are probed."
+        yield f"{one_line(model)}: {counted(len(found), 'trace')} probed."
         yield "  " + describe_repeats(*count_repeats(probed.repeats for probed, _ in found))
         if settled := [position for _, position in found if position is not None]:
             mean = sum(settled) / len(settled)

@@ -9,6 +9,7 @@ from rg_local.probes.rollouts import check_context
 from rg_local.probes.target import TargetClient, Transcript
 from rg_local.traces.record import Trace
 from rg_local.util.errors import one_line, printable
+from rg_local.util.progress import counted
 
 ENDING_TOKENS = 64
 """The allowance for the closing marker and the words that lead up to a forced answer."""
@@ -71,13 +72,15 @@ class ProbeCost:
         if self.traces:
             read = self.prefill + REREAD_TOKENS * self.probes
             lines.append(
-                f"  {self.probes:,} probes of {self.traces:,} traces read about {read:,} tokens, "
-                f"{read / self.prefill:.1f} times one pass over those traces."
+                f"  {self.probes:,} probes of {counted(self.traces, 'trace')} read about {read:,} "
+                f"tokens, {read / self.prefill:.1f} times as many as one pass."
             )
         if self.rollouts:
             lines.append(
                 f"  {self.rollouts:,} rollouts, {settings.rollouts} for each trace, write about "
                 f"{self.rollout_tokens:,} tokens of thinking, and then their replies."
             )
-        lines += [f"  {n:,} traces will fail: {why}." for why, n in self.faults.most_common(3)]
+        lines += [
+            f"  {counted(n, 'trace')} will fail: {why}." for why, n in self.faults.most_common(3)
+        ]
         return "\n".join(lines if lines[1:] else [*lines, "  Nothing is left to do."])

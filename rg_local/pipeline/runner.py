@@ -12,6 +12,7 @@ from rg_local.answers.math_checker import MathChecker
 from rg_local.engines.vllm_log import logging_to
 from rg_local.judges.base import JudgingFailed
 from rg_local.method.step_records import Clustering
+from rg_local.stages.probing import ROLLOUTS
 from rg_local.stages.records import StageRecords
 from rg_local.stages.stage import ModelRole, Stage, StageModels, StageTask
 from rg_local.stages.table import STEPS
@@ -186,7 +187,8 @@ async def _work_through(
             await observer.trace_judged(index)
         await asyncio.sleep(0)  # Lets Ctrl-C through, where no stage had to wait.
 
-    label, in_flight = _PROGRESS_LABELS[role], model.in_flight if model else 2 * workers.processes
+    label = "Rollouts" if backlog[0][1][0].name == ROLLOUTS else _PROGRESS_LABELS[role]
+    in_flight = model.in_flight if model else 2 * workers.processes
     with closing(workers), progress_bar(label, len(backlog), show_progress) as progress:
         try:
             await map_bounded(run_trace, backlog, in_flight)

@@ -13,6 +13,7 @@ from rg_local.store.journal import Journal
 from rg_local.store.records import TraceList
 from rg_local.store.store import Store
 from rg_local.util.errors import one_line
+from rg_local.util.progress import counted
 
 
 def of_labels(
@@ -108,9 +109,9 @@ def of_probing(probing: Probing, keys: Sequence[str], rows_name_models: bool) ->
     for stage, hidden in probing.hidden.items():
         if count := len(hidden.intersection(keys)):
             yield (
-                f"The {stage} of {count} traces are not shown, because they were made with another "
-                "target, other settings or another analysis's steps. They are kept. Probe those "
-                "traces as you did the others, or run the earlier command again."
+                f"The {stage} of {counted(count, 'trace')} are kept but not shown, because they "
+                "were made with another target, other settings or another analysis's steps. To "
+                "show them, run their command again."
             )
     for model, call in latest.items():
         if rows_name_models and not is_same_name(model, call.target.model):

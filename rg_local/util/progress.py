@@ -53,6 +53,11 @@ def show_bytes(label: str, total: int) -> "tqdm[Never]":
     return _bar(label, total, True, "{n_fmt}B/{total_fmt}B")
 
 
+def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, such as "1 trace" or "1,200 traces"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def size_text(size: float) -> str:
     """Format a number of bytes for people, such as "1.50GB"."""
     return tqdm.format_sizeof(size, suffix="B")

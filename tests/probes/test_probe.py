@@ -216,7 +216,7 @@ def test_other_settings_are_never_mixed_and_the_earlier_ones_are_kept(probe, tar
     before = [result.probes for result in probe(rows)]
     run = probe(rows, system="Other.", limit=1)
     assert [bool(result.probes) for result in run] == [True, False]
-    assert "The probes of 1 traces are not shown" in caplog.text
+    assert "The probes of 1 trace are kept but not shown" in caplog.text
     asked = len(target.branches)
     assert [result.probes for result in probe(rows)] == before
     assert len(target.branches) == asked

@@ -103,7 +103,7 @@ def test_rollouts_that_other_sampling_hides_are_counted(probe):
     probe(rows, rollouts=8)
     run = probe(rows, rollouts=8, seed=1, limit=1)
     assert [(bool(r.probes), bool(r.rollouts)) for r in run] == [(True, True), *[(True, False)] * 2]
-    assert any("The rollouts of 2 traces are not shown" in text for text in run.cautions())
+    assert any("The rollouts of 2 traces are kept but not shown" in text for text in run.cautions())
 
 
 def test_rollouts_need_a_gold(probe):

@@ -7,10 +7,10 @@ const gradeMark = (correct) => (correct == null ? "" : correct ? " ✓" : " ✗"
 const placed = (share, height) => ({ left: `${100 * share}%`, bottom: `${100 * height}%` });
 
 // A track is as wide as the bar above it. Its height stands for 0 to 100%.
-function track(className, title, points, content) {
+function track(className, title, points, shade, dots) {
   const line = points.map(([x, y], at) => `${at ? "L" : "M"}${x} ${1 - y}`).join("");
   const curve = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, svg("path", { d: line }));
-  return html("div", { class: `track ${className}` }, html("div", { class: "plot" }, curve, content), html("div", { class: "legend" }, title));
+  return html("div", { class: `track ${className}` }, html("div", { class: "plot" }, shade, curve, dots), html("div", { class: "legend" }, title));
 }
 
 function probeTrack(trace, goTo) {
@@ -19,7 +19,7 @@ function probeTrack(trace, goTo) {
   // Held answers get their words first, and guesses take the room that is left.
   const isNew = (one, at) => one.sameAs !== probes[at - 1]?.sameAs || (one.isHeld && !probes[at - 1].isHeld);
   const worded = [];
-  for (const one of [probes.at(-1), ...probes.filter(isNew).toSorted((a, b) => b.isHeld - a.isHeld)]) {
+  for (const one of probes.filter(isNew).toSorted((a, b) => b.isHeld - a.isHeld)) {
     if (one.answer.length && worded.every((other) => Math.abs(other.position - one.position) > ANSWER_ROOM * Math.max(1, plain(other.answer).length / 6))) worded.push(one);
   }
   const dots = probes.map((one) => {
@@ -39,7 +39,7 @@ function probeTrack(trace, goTo) {
     settled != null && html("span", { class: "group" }, html("span", { class: "swatch settled" }), `settled from ${percent(settled)}`),
     trace.probesAreGiven && html("span", {}, "These probes came with the input."),
   ];
-  return track("probes", title, probes.filter((one) => one.probability != null).map((one) => [one.position, one.probability]), [shade, dots]);
+  return track("probes", title, probes.filter((one) => one.probability != null).map((one) => [one.position, one.probability]), shade, dots);
 }
 
 // Rollouts began at the judge's steps, so these places stay where they are when a step is edited.
@@ -67,7 +67,7 @@ function rolloutTrack(trace, goTo) {
     html("b", {}, `The share of ${counted(count, "rollout")} that end right, with 95% intervals`),
     turn ? button(turnSentence(trace.rollouts), () => goTo(Math.round(from * trace.length)), { class: `chip ${sought === "lost" ? "wrong" : "right"}` }) : html("span", {}, `They show no step that ${sought} the answer.`),
   ];
-  return track("rollouts", title, rated.map((one) => [stepPlace(trace, one.step), one.success_rate]), [shade, dots]);
+  return track("rollouts", title, rated.map((one) => [stepPlace(trace, one.step), one.success_rate]), shade, dots);
 }
 
 const turnSentence = ({ turn, sought }) =>

@@ -55,7 +55,7 @@ async function problemView({ problem }) {
     html("div", { class: "answers" }, html("h1", {}, `Problem ${problem}`), shortGold.length > 0 && html("span", { class: "fact" }, "Gold ", html("b", {}, typeset(shortGold)))),
     question.length > 0 && html("p", { class: "question", dir: "auto", tabindex: 0 }, typeset(question)),
     barLegend(),
-    traces.some(hasProbes) && html("div", { class: "legend" }, html("span", {}, "● the forced answer settles"), traces.some((trace) => trace.rollouts) && html("span", {}, "▼ the step that lost the answer, ▲ the step that won it")),
+    traces.some(hasProbes) && html("div", { class: "legend" }, html("span", {}, "○ the forced answer settles"), traces.some((trace) => trace.rollouts) && html("span", {}, "▼ the step that lost the answer, ▲ the step that won it")),
     html("div", { class: "outcomes" }, columns),
     html("p", { class: "muted note" }, `${run.hasText ? "Each sample's final answer is on its left. " : ""}All bars have one scale, in characters.`),
   );

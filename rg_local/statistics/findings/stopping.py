@@ -7,12 +7,14 @@ from statistics import median
 from rg_local.probes.own_answer import USUAL_RATE
 from rg_local.statistics.results import (
     Advice,
+    Interval,
     ProbedGroup,
     Stats,
     Stopping,
     Turns,
 )
 from rg_local.statistics.wording import group_name, interval, listed, rule_name
+from rg_local.util.progress import counted
 
 SHOWN_BEHAVIOURS = 3
 
@@ -26,6 +28,12 @@ def findings(stats: Stats) -> Iterator[str]:
         texts = [_advice(group.advice, group.uses_hindsight)] if group.advice else []
         for text in [*texts, *map(_turns, group.turns)]:
             yield f"{group_name(group.group)}: {text}" if stats.table[1:] else text
+    # With several groups, the table and the tests of their differences say more.
+    if not stats.table[1:] and (settled := stats.table[0].means["settled_position"]).n:
+        yield (
+            f"On average, the forced answer settles {_percent(settled)} of the way into the "
+            f"reasoning, in {counted(settled.n, 'trace')}."
+        )
 
 
 def _which(stats: Stats, groups: list[ProbedGroup]) -> str:
@@ -57,15 +65,20 @@ def _advice(advice: Advice, uses_hindsight: bool) -> str:
     return text + (" The probes were placed with hindsight." if uses_hindsight else "")
 
 
+def _percent(share: Interval) -> str:
+    value, space, ends = interval(share, "accuracy").partition(" ")
+    return f"{value}%{space}{ends}"
+
+
 def _effect(rule: Stopping) -> str:
-    saved = interval(rule.tokens_saved, "accuracy").replace(" [", "% [")
+    saved = _percent(rule.tokens_saved)
     change = interval(rule.accuracy_change, "accuracy", signed=True).replace(" [", " points [")
     return f"saves {saved} of the thinking tokens and changes accuracy by {change}"
 
 
 def _turns(turns: Turns) -> str:
     outcome = "wrong" if turns.direction == "lost" else "right"
-    traces = f"{turns.traces:,} {outcome} trace{'s' * (turns.traces > 1)}"
+    traces = counted(turns.traces, f"{outcome} trace")
     text = (
         f"{turns.rollouts:,} rollouts wrote {turns.tokens:,} tokens, and found the step that "
         f"{turns.direction} the answer in {len(turns.positions):,} of {traces}."
