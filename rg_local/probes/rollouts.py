@@ -165,14 +165,19 @@ def step_rate(step: int, rollouts: Sequence[Rollout]) -> StepRate:
 
     counts = Counter(rollout.outcome for rollout in rollouts if rollout.step == step)
     right, graded = counts["right"], counts["right"] + counts["wrong"]
-    low, high = proportion_confint(right, graded, method="wilson") if graded else (None, None)
+    rate = low = high = None
+    if graded:
+        rate = right / graded
+        low, high = proportion_confint(right, graded, method="wilson")
+        # Rounding can put a rate of 0 or 1 outside its own interval.
+        low, high = min(low, rate), max(high, rate)
     return StepRate(
         step=step,
         right=right,
         wrong=counts["wrong"],
         cut_off=counts["cut_off"],
         ungraded=counts["ungraded"],
-        success_rate=right / graded if graded else None,
+        success_rate=rate,
         low=low,
         high=high,
     )

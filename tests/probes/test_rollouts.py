@@ -50,7 +50,7 @@ def test_rollouts_find_the_step_that_lost_or_won_the_answer(probe, target):
     assert (lost.rollouts.example.step, lost.rollouts.example.answer) == (3, "23")
     assert won.rollouts.example.outcome == "wrong" and flat.rollouts.example is None
     for step in lost.to_dict()["rollouts"]["steps"]:
-        assert step["low"] <= step["success_rate"] <= step["high"] + 1e-9
+        assert step["low"] <= step["success_rate"] <= step["high"]
 
     # Each goes on from the model's own text, with a seed of its own, and its text is kept.
     assert len({body["seed"] for body in target.completions}) == len(target.completions) == 126

@@ -13,11 +13,11 @@ BELIEFS = ["rate:0.95; hold:23@0.2;", "hold:23@0.9;", f"rate:0.02; hold:{MARKUP}
 def probed(analyze, engine, server, written):
     if "probed" not in written:
         server.target = lambda prompt, seed: MARKUP + believer.roll_out(prompt, seed)
+        problem = {"problem_id": "p", "question": "What is the sum? rate:1;"}
         rows = [
-            believer.row("lost", BELIEFS, problem_id="p"),
-            believer.row("sure", ["rate:1; hold:23@0.9;", ""], problem_id="p"),
+            believer.row("lost", BELIEFS, **problem),
+            believer.row("sure", ["hold:23@0.9;", ""], **problem),
         ]
-        rows[1]["question"] = rows[0]["question"]
         run = rg_local.probe(analyze(rows), server.url, rollouts=32, progress=False)
         written["probed"] = run, rg_local.report(run), rg_local.report(run, text=False)
     return written["probed"]
@@ -30,7 +30,7 @@ def test_a_trace_shows_its_answers_and_the_step_that_lost_it(page, probed):
     expect(page.locator(".track.probes .probe")).to_have_count(len(probes))
     expect(page.locator(".track.probes .guess")).to_have_count(sum(not p.is_held for p in probes))
     expect(page.locator(".track.probes .probe.right:not(.guess)").first).to_have_text("23 ✓")
-    expect(page.locator(".track.probes .probe").last).to_have_text(f"{MARKUP} ✗")
+    expect(page.locator(".track.probes .probe > span").last).to_have_text(f"{MARKUP} ✗")
 
     page.get_by_role("button", name="Step 3 lost the answer").click()
     expect(page.locator(".text section.chosen h2")).to_contain_text("3. ")
