@@ -65,6 +65,15 @@ def test_a_released_study_opens_whole(tmp_path):
     )
 
 
+def test_a_probed_folder_opens_whole(tmp_path):
+    """One trace has probes and rollouts from a scripted target, and one came with its probes."""
+    fixture = FIXTURES / "format-1-probes"
+    run = rg_local.open_run(shutil.copytree(fixture / "run", tmp_path / "run"))
+    assert holds([r.to_dict(details=True) for r in run], read_rows(fixture / "export.jsonl"))
+    assert run["lost"].measures["turning_step"] == 1 and run["lost"].rollouts.example.text
+    assert [probe.answer for probe in run["given"].probes.probes] == ["7", "23"]
+
+
 def test_a_released_study_can_be_probed(tmp_path, server):
     """A prompt of another length than the study counted would fail its trace."""
     folder = shutil.copytree(FIXTURES / "format-1-study/run", tmp_path / "run")
