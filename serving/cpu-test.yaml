@@ -1,6 +1,8 @@
 # For tests without a GPU. This model exercises the machinery, and its graphs mean nothing.
 # Start with: scripts/cpu-vllm serve
 model: HuggingFaceTB/SmolLM2-135M-Instruct
+# Pinned, so that a change on the hub cannot change what the tests run.
+revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
 max-model-len: 8192
 dtype: float32
 enforce-eager: true

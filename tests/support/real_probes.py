@@ -3,6 +3,7 @@
 import pytest
 
 import rg_local
+from rg_local.engines.models import find_model
 from tests.support.paths import SMALL_JUDGE
 
 ROWS = [
@@ -38,8 +39,9 @@ def next_probabilities(row, written):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(SMALL_JUDGE)
-    model = AutoModelForCausalLM.from_pretrained(SMALL_JUDGE, dtype=torch.float32)
+    commit = find_model(SMALL_JUDGE).commit
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_JUDGE, revision=commit)
+    model = AutoModelForCausalLM.from_pretrained(SMALL_JUDGE, revision=commit, dtype=torch.float32)
     turns = [{"role": "user", "content": row["question"]}]
     prompt = tokenizer.apply_chat_template(turns, add_generation_prompt=True, return_dict=False)
     for text in (row["response"], "\n\nThe final answer is \\boxed"):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from rg_local.config.models import Target
 from rg_local.engines.hf import TransformersEngine
+from rg_local.engines.models import find_model
 from rg_local.probes.target import Exchange, TargetClient
 from rg_local.probes.vocabulary import token_ends
 from rg_local.traces.prefixes import HARMONY, Delimiters, thinking_of
@@ -63,12 +64,10 @@ def engines(tmp_path_factory):
     from huggingface_hub import hf_hub_download
     from transformers import AutoTokenizer
 
-    found = {}
+    found, commit = {}, find_model(SMALL_JUDGE).commit
     for name, (text, markers) in MODELS.items():
-        folder, tokenizer = (
-            tmp_path_factory.mktemp(name),
-            AutoTokenizer.from_pretrained(SMALL_JUDGE),
-        )
+        folder = tmp_path_factory.mktemp(name)
+        tokenizer = AutoTokenizer.from_pretrained(SMALL_JUDGE, revision=commit)
         tokenizer.add_tokens(markers, special_tokens=True)
         tokenizer.chat_template = text
         tokenizer.save_pretrained(folder)
