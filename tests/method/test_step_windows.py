@@ -24,7 +24,7 @@ def test_every_pair_is_asked_once_with_both_steps_shown(sizes, budget, most):
         in_question = {step for pair in pairs for step in pair}
         assert in_question <= {step.number - 1 for step in window.steps}
         assert len(in_question) <= most
-        assert all(s.condensed == (len(s.text) != sizes[s.number - 1]) for s in window.steps)
+        assert all(s.condensed == (s.text != "x" * sizes[s.number - 1]) for s in window.steps)
         assert sum(len(step.text) for step in window.steps) <= budget
         asked += pairs
     assert sorted(asked) == list(combinations(range(len(sizes)), 2))

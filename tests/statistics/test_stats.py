@@ -88,7 +88,7 @@ def test_the_command_writes_tables_and_figures_in_which_names_stay_text(
     assert found["correlations"]["steps"]["r"] == pytest.approx(1)
     assert (found["correlations"]["steps"]["n"], found["verdict"]) == (3, "too_little_data")
 
-    figures = {f"figure-{name}" for name in CAPTIONS if name != "associations"}
+    figures = {f"figure-{name}" for name in CAPTIONS if name not in ("associations", "stopping")}
     assert {path.stem for path in folder.glob("figure-*")} == figures
     for name in figures:
         ET.parse(folder / f"{name}.svg")
