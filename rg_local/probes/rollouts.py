@@ -109,18 +109,21 @@ class RolloutJob:
             return stored
 
         prompt = transcript.prefix(units)
+        count = self.progress.token_counter()
         request = Completion(
             prompt,
             max_tokens=max(output_limit(target, transcript) - transcript.cuts[units], 1),
             # On a GPU, one seed at two steps would share its noise between them.
             seed=int(digest([self.seed, self.trace.text_key, units, number])[:15], 16),
+            on_tokens=count,
             **target.config.sampling.model_dump(exclude={"max_tokens"}),
         )
         reply = await target.engine.generate(request)
         if reply.stop_reason == "error":
             raise TraceError("the engine gave up on a rollout")
         request.check(reply)
-        self.progress.replied(1, reply.generated_tokens)
+        count(reply.generated_tokens)
+        self.progress.replied(1, 0)
 
         text, answer = clean(reply.text), None
         outcome: Outcome = "cut_off"

@@ -72,13 +72,7 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
     sampling = job.sampling.model_dump(exclude={"max_tokens"})
 
     async def write(attempt: Attempt) -> None:
-        counted = 0
-
-        def count(tokens: int) -> None:
-            nonlocal counted
-            progress.replied(0, tokens - counted)
-            counted = tokens
-
+        count = progress.token_counter()
         try:
             tokens = (await engine.render(attempt.prompt, job.thinking)).tokens
             request = Completion(
@@ -87,7 +81,8 @@ async def generate(job: GenerationJob) -> dict[str, Missing]:
             if (reply := await engine.generate(request)).stop_reason == "error":
                 await _check_alive(engine, request, job.name)
                 raise TraceError("the engine gave up on the request")
-            progress.replied(1, reply.generated_tokens - counted)
+            count(reply.generated_tokens)
+            progress.replied(1, 0)
             done.add([_checked(attempt, request, reply)])
         except TraceError as error:
             log.warning("An attempt of %s failed: %s", one_line(job.name), error)

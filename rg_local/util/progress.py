@@ -1,7 +1,7 @@
 """Shows progress and time left on standard error."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Never
 
@@ -28,6 +28,17 @@ class Progress:
         counts = f"{self._replies:,} replies, {self._tokens:,} tokens generated"
         self._bar.set_postfix_str(counts, refresh=False)
         self._bar.update(0)
+
+    def token_counter(self) -> Callable[[int], None]:
+        """Return a function to call with one reply's length so far. A long reply takes minutes."""
+        shown = 0
+
+        def count(tokens: int) -> None:
+            nonlocal shown
+            self.replied(0, tokens - shown)
+            shown = tokens
+
+        return count
 
 
 class _Lines:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rg_local
+from rg_local.engines.server import ServerEngine
 from rg_local.probes.turning import Search
 from tests.support.believer import row
 
@@ -109,3 +110,19 @@ def test_rollouts_that_other_sampling_hides_are_counted(probe):
 def test_rollouts_need_a_gold(probe):
     with pytest.raises(rg_local.RgLocalError, match="gold answer"):
         probe([row("a", FALLS, gold=None)], rollouts=8)
+
+
+def test_progress_counts_a_rollouts_tokens_while_it_is_written(probe, monkeypatch, capsys):
+    generate = ServerEngine.generate
+
+    async def reporting(engine, request):
+        request.on_tokens(3)
+        return await generate(engine, request)
+
+    monkeypatch.setattr(ServerEngine, "generate", reporting)
+    monkeypatch.setattr("rg_local.util.progress.LOG_INTERVAL", 0)
+    [result] = probe([row("lost", FALLS, "7")], rollouts=8, progress=True)
+    lines = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Rollouts:")]
+    total = result.rollouts.target_usage.generated_tokens
+    assert lines[1].endswith(" 0 replies, 3 tokens generated")
+    assert any(line.endswith(f" 8 replies, {total:,} tokens generated") for line in lines)
