@@ -85,4 +85,7 @@ def value_of(answer: str | None) -> Value | None:
         return Value("expression", squeezed(text), answer.strip().rstrip(".")) if fits else None
     bold = " and ".join(re.findall(r"\*\*(.+?)\*\*", answer))
     found = {number.value for number in numbers_in(plain(bold)) or numbers_in(text)}
-    return Value.of_number(only := found.pop(), f"{float(only):g}") if len(found) == 1 else None
+    if len(found) != 1:
+        return None
+    [only] = found
+    return Value.of_number(only, str(only) if only.denominator == 1 else str(float(only)))

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from rg_local.answers import choices, grader
+from rg_local.answers import choices, extract, grader
 from rg_local.answers.final import FinalAnswer
 from rg_local.answers.grade_record import Grade
 from rg_local.answers.math_checker import MathChecker
+from rg_local.answers.normalize import value_of
 from rg_local.probes.forcing import option_letters
 from rg_local.probes.records import GradedProbe
 from rg_local.traces.record import Probe, Trace
@@ -60,7 +61,11 @@ class AnswerGrader:
         final = FinalAnswer(self._trace)
         if final.written and len(final.written.split()) <= MOST_WORDS:
             return final.written
-        return final.value.latex if final.written and final.value else None
+        # A last line that marks no answer may still have one number. In an essay that is no
+        # answer, so it counts only where the gold shows that a number was asked for.
+        gold = value_of(extract.gold_answer(self._trace.gold or ""))
+        is_answer = final.written or (gold and gold.kind == "number")
+        return final.value.latex if is_answer and final.value else None
 
     async def _repeats(self, own: str, answer: str) -> bool:
         # The grader is lenient with the second of two answers, as with a reply that adds a unit.

@@ -77,6 +77,22 @@ def test_expressions_and_texts_are_read_and_graded(probe, answer, gold, own):
     assert not first.correct and first.is_final is False
 
 
+@pytest.mark.parametrize(
+    ("reply", "gold", "repeats"),
+    [
+        ("So, the profit on the house comes to $1,234,567.", "70000", True),
+        ("So, the profit on the house comes to $1,234,568.", "70000", False),
+        ("In 3 days the profit on the house comes to $1,234,567.", "70000", None),
+        ("I hope that this helps with part 2 of your essay.", None, None),
+    ],
+)
+def test_the_number_of_a_closing_sentence_is_the_models_own_answer(probe, reply, gold, repeats):
+    trace = row("a", ["", "hold:1234567@0.9;"], gold=gold)
+    trace["response"] = trace["response"].partition("It is")[0] + reply
+    [result] = probe([trace])
+    assert result.probes.probes[-1].is_final is repeats
+
+
 def test_an_answer_that_never_closes_its_box_is_none(probe):
     [result] = probe([row("a", ["hold:23@0.9;", f"hold:{'long ' * 20}@0.9;"], "23")])
     last = result.probes.probes[-1]
