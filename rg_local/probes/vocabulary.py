@@ -1,5 +1,6 @@
 """What probing needs to know of a tokenizer, from the two calls that a server offers too."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -31,12 +32,15 @@ class Vocabulary:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._texts: dict[int, str] = {}
+        self._asking = asyncio.Lock()
 
     async def spell(self, tokens: Sequence[int]) -> list[str]:
         """Each token's own text. A part of a character comes out as `UNKNOWN`."""
-        new = list(set(tokens) - self._texts.keys())
-        texts = await gather(self._engine.decode([token]) for token in new)
-        self._texts.update(zip(new, texts, strict=True))
+        # Traces that start together share most tokens, and on a server each token is a request.
+        async with self._asking:
+            new = [token for token in set(tokens) if token not in self._texts]
+            texts = await gather(self._engine.decode([token]) for token in new)
+            self._texts.update(zip(new, texts, strict=True))
         return [self._texts[token] for token in tokens]
 
     async def single_token(self, text: str) -> int | None:

@@ -292,6 +292,16 @@ def test_a_target_that_is_stopped_hides_no_earlier_probes(probe, target):
     assert [result.probes for result in run] == good and not run.cautions_on_probing()
 
 
+def test_traces_that_share_their_tokens_ask_a_server_for_no_more_spellings(probe, target):
+    def spellings(names):
+        asked = []
+        target.fault = lambda path, body: asked.append(body) if "detokenize" in path else None
+        probe([row(name, LOST) for name in names])
+        return sum(len(body["tokens"]) == 1 for body in asked)
+
+    assert spellings(["ab"]) == spellings(["ba", "aba", "bab", "abab"]) > 20
+
+
 def test_a_few_disagreements_stop_nothing(probe):
     rows = [row(f"t{n}", LOST, final="99" if n % 4 == 0 else None) for n in range(24)]
     [group] = rg_local.stats(probe(rows)).probed
