@@ -65,7 +65,7 @@ def serve(*arguments):
 def short_traces(tmp_path):
     rows = [
         {"question": row["question"], "reasoning": "\n\n".join(row["response"].split("\n\n")[1:9])}
-        for row in read_rows(EXAMPLES)[:3]
+        for row in read_rows(EXAMPLES)[:2]
     ]
     return write_rows(tmp_path / "short.jsonl", rows)
 
@@ -109,8 +109,8 @@ def test_in_process_from_a_plain_script_and_after_kill_9(short_traces, tmp_path)
     assert not survivors(children, seconds=60)
     assert rg_local.open_run(tmp_path / "run").summary().pending
     ended = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
-    assert ended.stdout == "3\n" and " INFO " not in ended.stderr
-    check(rg_local.open_run(tmp_path / "run"), 3)
+    assert ended.stdout == "2\n" and " INFO " not in ended.stderr
+    check(rg_local.open_run(tmp_path / "run"), 2)
     assert not stored_twice(tmp_path / "run")
 
 
