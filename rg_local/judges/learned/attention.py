@@ -9,6 +9,7 @@ import numpy as np
 from rg_local.judges.learned.unit_attention import QUESTION, UnitAttention
 from rg_local.judges.learned.weights import LanguageModel, Weights
 from rg_local.judges.learned.windows import AttentionWindow, Sizes, plan_windows
+from rg_local.traces.typography import unstyled
 
 WINDOW = Sizes(stretch=256, recent=768, retrieved=1024)
 """The sizes of a window. The shipped weights were fitted with these."""
@@ -135,6 +136,7 @@ class AttentionReader:
 
     def _plain(self, text: str) -> list[int]:
         """Tokenizes text from a trace, in which a special token's name is only text."""
+        text = unstyled(text)
         characters = LONGEST_UNIT * _MOST_CHARACTERS_A_TOKEN // 2
         if len(text) > 2 * characters:
             text = text[:characters] + text[-characters:]
