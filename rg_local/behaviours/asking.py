@@ -1,4 +1,4 @@
-"""Has an LLM judge label behaviours, or answer the user's own questions.
+"""Has an LLM judge label behaviours and the steps' roles, or answer the user's own questions.
 
 Each prompt begins with the trace as the edge prompts show it, so the engine has it cached.
 """
@@ -11,7 +11,15 @@ from itertools import groupby
 from string import ascii_uppercase
 from typing import Any, TypeVar
 
-from rg_local.behaviours.records import LABELS, Behaviours, Label, QuestionAnswers
+from rg_local.behaviours.records import (
+    LABELS,
+    ROLES,
+    Behaviours,
+    Label,
+    QuestionAnswers,
+    Role,
+    StepRoles,
+)
 from rg_local.config.settings import OwnQuestion
 from rg_local.engines.prompting.grammar import Grammar
 from rg_local.engines.prompting.session import Query, Session
@@ -24,12 +32,15 @@ from rg_local.traces.units import unit_offsets
 from rg_local.util.concurrency import gather
 
 T = TypeVar("T")
+Choice = TypeVar("Choice", bound=str)
 
 METHOD = 1
 """Raise it when a change of code changes the results."""
 
 SENTENCES_AT_ONCE = 12
 """Each number of sentences has a grammar of its own, which the engine must compile."""
+ROLES_AT_ONCE = 60
+"""One request covers all steps of a trace, unless the user gave it more than these."""
 SENTENCE_CHARACTERS = 200
 """A sentence is only pointed to, since the prompt has its step above."""
 
@@ -93,7 +104,7 @@ async def judge_behaviours(trace: Trace, clustering: Clustering, session: Sessio
         texts = (" ".join(trace.text[slice(*spans[place])].split()) for place in places)
         shown = [shorten(text, SENTENCE_CHARACTERS) for text in texts]
         text = session.prompts.render("behaviours", **vars(view), number=number, sentences=shown)
-        return Query(text, _labels_grammar(len(places)), places)
+        return Query(text, _choices_grammar(range(1, len(places) + 1), LABELS), places)
 
     def prompts(view: _View) -> list[Query[list[Label], list[int]]]:
         return [
@@ -112,11 +123,36 @@ async def judge_behaviours(trace: Trace, clustering: Clustering, session: Sessio
     return found.model_copy(update={"usage": session.usage})
 
 
-def _labels_grammar(count: int) -> Grammar[list[Label]]:
-    entries = (f'"{number}":"({"|".join(LABELS)})"' for number in range(1, count + 1))
+async def judge_roles(trace: Trace, clustering: Clustering, session: Session) -> StepRoles:
+    """Ask whether each step was kept, was abandoned or only checks, under greedy decoding."""
+
+    def prompt(view: _View, numbers: range) -> Query[list[Role], None]:
+        text = session.prompts.render("roles", **vars(view), first=numbers[0], last=numbers[-1])
+        return Query(text, _choices_grammar(numbers, ROLES), None)
+
+    def prompts(view: _View) -> list[Query[list[Role], None]]:
+        numbers = range(1, len(view.steps) + 1)
+        starts = range(0, len(numbers), ROLES_AT_ONCE)
+        return [prompt(view, numbers[start : start + ROLES_AT_ONCE]) for start in starts]
+
+    # What became of a step shows only at the end, so a long trace is shortened and not split.
+    [view] = await _views(trace, clustering, session, prompts, together=True)
+    async with session.slot():
+        replies = await session.most_likely_each(prompts(view))
+    return StepRoles(
+        key=clustering.edges_key,
+        roles=[role for reply in replies for role in reply],
+        shortened=view.excerpt,
+        usage=session.usage,
+    )
+
+
+def _choices_grammar(numbers: range, choices: Sequence[Choice]) -> Grammar[list[Choice]]:
+    """Build the grammar of an object with one of the choices for each number."""
+    entries = (f'"{number}":"({"|".join(choices)})"' for number in numbers)
     return Grammar(
         regex=r"\{" + ",".join(entries) + r"\}",
-        longest=len('"12":"implement",') * count + 2,
+        longest=len(f'"{numbers[-1]}":"{max(choices, key=len)}",') * len(numbers) + 2,
         read=lambda reply: list(json.loads(reply).values()),
     )
 

@@ -3,14 +3,14 @@
 import functools
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rg_local.traces.units import Span
+from rg_local.traces.sentences import sentence_texts, split_sentences
+from rg_local.traces.typography import unstyled
 
 Floats = NDArray[np.float64]
 
@@ -52,14 +52,14 @@ class Described:
     opens_paragraph: NDArray[np.bool_]
 
 
-def describe(question: str, text: str, spans: Sequence[Span]) -> Described:
-    """Find the terms and the numeric features of each sentence."""
-    asked = _tokens(question)
+def describe(question: str, text: str) -> Described:
+    """Find the terms and the numeric features of each sentence that `split_sentences` gives."""
+    spans, asked = split_sentences(text), _tokens(unstyled(question))
     asked_words, asked_pairs = set(asked), set(pairwise(asked))
     seen: set[str] = set()
     terms, rows = [], []
-    for start, end in spans:
-        tokens = _tokens(text[start:end])
+    for sentence in sentence_texts(text):
+        tokens = _tokens(sentence)
         words = list(map(_generalised, tokens))
         numbers = set(compress(tokens, map("0".__eq__, words)))
         opening = ["^" + " ".join(words[:count]) for count in (1, 2, 3)]
@@ -82,7 +82,7 @@ def describe(question: str, text: str, spans: Sequence[Span]) -> Described:
 
 
 def _tokens(text: str) -> list[str]:
-    return _TOKEN.findall(text.lower().replace("\u2019", "'"))
+    return _TOKEN.findall(text.lower())
 
 
 @functools.lru_cache(20_000)

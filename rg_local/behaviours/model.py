@@ -17,7 +17,7 @@ from rg_local.traces.record import Trace
 from rg_local.traces.sentences import split_sentences
 from rg_local.util.records import Record, digest
 
-METHOD = 2
+METHOD = 3
 """Raise it when a change of code changes the labels. The weights are hashed apart from it."""
 
 WEIGHTS = Path(__file__).with_name("weights.json")
@@ -60,7 +60,7 @@ class BehaviourModel(Record):
     def label(self, trace: Trace) -> Behaviours:
         """Split a trace into sentences, and label them."""
         spans = split_sentences(trace.text)
-        labels = self.labels(describe(trace.question, trace.text, spans))
+        labels = self.labels(describe(trace.question, trace.text))
         return Behaviours.of(trace.key, spans, labels)
 
 

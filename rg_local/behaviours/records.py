@@ -24,6 +24,11 @@ MEANINGS: dict[Label, str] = {
     "monitor": "comments on its own progress",
 }
 
+Role = Literal["kept", "abandoned", "check"]
+"""What became of a step: the answer rests on it, it was dropped, or it only tests a result."""
+
+ROLES: tuple[Role, ...] = get_args(Role)
+
 BY_INITIAL: dict[str, Label] = {label[0]: label for label in LABELS}
 _CODES = bytes.maketrans("".join(BY_INITIAL).encode(), bytes(range(len(LABELS))))
 
@@ -97,12 +102,23 @@ class Behaviours(Keyed):
 
 
 class Wording(Keyed):
-    """A trace's length, its rate of words such as "wait", and where it repeats itself."""
+    """A trace's length, its language, its rate of words such as "wait", and its repetition."""
 
     tokens: int
-    wait_rate: float
+    english: bool = True
+    wait_rate: float | None
+    """Null for a trace that is not in English."""
     repeated: list[tuple[int, int]]
     repeated_share: float
+
+
+class StepRoles(Keyed):
+    """What an LLM judge says became of each step."""
+
+    roles: list[Role]
+    shortened: bool
+    """Whether the judge saw less than the whole trace."""
+    usage: Usage
 
 
 class QuestionAnswers(Keyed):

@@ -3,14 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, compress, filterfalse
+from itertools import compress, filterfalse
 
 from rg_local.behaviours.records import Wording
+from rg_local.traces.language import is_english
 from rg_local.traces.record import Trace
 from rg_local.traces.sentences import split_sentences
+from rg_local.traces.typography import unstyled
 from rg_local.traces.units import Span
 
-METHOD = 1
+METHOD = 2
 """Raise it when a change of code changes the results."""
 
 # Chinese and Japanese put no spaces between words, so there each character counts.
@@ -32,20 +34,19 @@ def count_tokens(*texts: str) -> int:
     return sum(len(_TOKEN.findall(text)) for text in texts)
 
 
-def wait_rate(text: str) -> float:
-    """Count words such as "wait" and "alternatively", for each thousand tokens."""
-    return _wait_rate(_TOKEN.findall(text.lower()))
-
-
-def _wait_rate(tokens: list[str]) -> float:
+def wait_rate(text: str) -> float | None:
+    """Count words such as "wait" for each thousand tokens, if the text is in English."""
+    if not is_english(text):
+        return None
+    tokens = _TOKEN.findall(unstyled(text).lower())
     return 1000 * sum(map(_WAIT.__contains__, tokens)) / max(len(tokens), 1)
 
 
 def measure_wording(trace: Trace) -> Wording:
     """Measure a trace's length, its rate of words such as "wait", and its repetition."""
     text = trace.text
-    pieces = list(_pieces(text))
-    tokens = [_TOKEN.findall(text[start:end].lower()) for start, end in pieces]
+    pieces, rate = list(_pieces(text)), wait_rate(text)
+    tokens = [_TOKEN.findall(unstyled(text[start:end]).lower()) for start, end in pieces]
     repeated = list(compress(pieces, _are_repeats(tokens)))
     merged: list[Span] = []
     for start, end in repeated:
@@ -53,8 +54,9 @@ def measure_wording(trace: Trace) -> Wording:
         merged.append((merged.pop()[0] if follows else start, end))
     return Wording(
         key=trace.key,
-        tokens=sum(map(len, tokens)) + count_tokens(trace.answer or ""),
-        wait_rate=_wait_rate(list(chain.from_iterable(tokens))),
+        tokens=count_tokens(text, trace.answer or ""),
+        english=rate is not None,
+        wait_rate=rate,
         repeated=merged,
         repeated_share=sum(b - a for a, b in repeated) / sum(b - a for a, b in pieces),
     )

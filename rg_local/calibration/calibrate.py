@@ -12,8 +12,9 @@ from rg_local.behaviours.model import shipped_model, text_hash
 from rg_local.calibration.agreement import Sketch, boundary_agreement, edge_agreement
 from rg_local.calibration.behaviours import score_behaviours
 from rg_local.calibration.check import check_run
+from rg_local.calibration.control import NO_CONTROL, run_control
 from rg_local.calibration.judging import Judged, judge_labelled, label_sentences
-from rg_local.calibration.labels import Labelled, read_labels
+from rg_local.calibration.labels import Labelled, has_no_labels, read_labels
 from rg_local.calibration.measures import correlations_given_steps, edge_measures
 from rg_local.calibration.results import Beside, BesideGroup, Calibration
 from rg_local.calibration.scores import score_boundaries, score_edges
@@ -24,8 +25,11 @@ from rg_local.judges.check_record import JudgeCheck
 from rg_local.judges.loaded import JudgeChoice
 from rg_local.method.votes import threshold
 from rg_local.pipeline.keys import analysis_of
+from rg_local.readers.read import read_traces
+from rg_local.readers.read_log import ReadLog
 from rg_local.results.run import Run, open_run
 from rg_local.store.store import MARKER
+from rg_local.traces.record import Trace
 from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.files import StrPath
 from rg_local.util.records import Estimate
@@ -61,7 +65,9 @@ def calibrate(
     """Score a judge against labelled links or behaviours, or given a run, check its judge.
 
     `labels` is a file, a clone of ReasoningFlow, or None for the small model-labelled set that
-    ships. With `out`, the judge's work is kept in that folder, and calling again resumes. `beside`
+    ships. A file of traces with no labels gets the control of foreign steps alone.
+
+    With `out`, the judge's work is kept in that folder, and calling again resumes. `beside`
     names a learned judge to score too. Further keywords are settings, as for `analyze`.
     """
     if isinstance(labels, str | os.PathLike) and (Path(labels).expanduser() / MARKER).is_file():
@@ -87,6 +93,10 @@ def calibrate_with(
     beside: str | None,
 ) -> Calibration:
     """Score the chosen judge against some labels, or with None against the shipped ones."""
+    if labels and has_no_labels(labels):
+        if beside:
+            raise RgLocalError(f"--beside needs labelled links, and {labels} has none.")
+        return choice.run(partial(_control_alone, labels, out, show_progress))
     labelled = read_labels(labels or _shipped_labels())
     other = _other_judge(beside, choice)
     result, judged = choice.run(partial(_calibrate, labelled, out, show_progress))
@@ -116,22 +126,45 @@ def _shipped_labels() -> Path:
     return in_wheel if in_wheel.exists() else Path(__file__).parents[2] / "examples/labelled.jsonl"
 
 
-async def _calibrate(
-    labelled: list[Labelled], out: Path | None, show_progress: bool, judge: Judge
-) -> tuple[Calibration, list[Judged]]:
-    settings = judge.settings
-    result = Calibration(
+def _no_scores(judge: Judge) -> Calibration:
+    return Calibration(
         judge=judge.identity.label,
         analysis=analysis_of(judge),
         edge_method=judge.edge_method,
-        tau_pos=settings.tau_pos,
-        tau_neg=settings.tau_neg,
+        tau_pos=judge.settings.tau_pos,
+        tau_neg=judge.settings.tau_neg,
     )
+
+
+async def _control_alone(
+    file: Path, out: Path | None, show_progress: bool, judge: Judge
+) -> Calibration:
+    rows = read_traces(str(file), judge.settings, ReadLog())
+    traces = [(trace, None) for trace in rows if isinstance(trace, Trace)]
+    control, failed = await run_control(traces, out, show_progress, judge)
+    no_labels = f"{file} has neither `links` nor `behaviours`"
+    if control is None:
+        why = "The judge failed on every trace of the control." if failed else NO_CONTROL
+        raise RgLocalError(f"{no_labels}, so only a control can be run. {why}")
+    cautions = [f"{no_labels}, so nothing was scored against labels.", *judge.cautions()]
+    found = {"foreign_steps": control, "failed": failed, "cautions": cautions}
+    return _no_scores(judge).model_copy(update=found)
+
+
+async def _calibrate(
+    labelled: list[Labelled], out: Path | None, show_progress: bool, judge: Judge
+) -> tuple[Calibration, list[Judged]]:
+    settings, result = judge.settings, _no_scores(judge)
     judged, cautions = [], []
     if linked := [item for item in labelled if item.has_links]:
         judged = await judge_labelled(linked, judge, out, show_progress)
         result = _with_scores(result, judged, len(linked))
         cautions += _cautions(judged, len(linked), judge)
+        fixed = [(j.labelled.trace.with_steps(j.labelled.scored_starts), None) for j in judged]
+        control, failed = await run_control(fixed, out, show_progress, judge)
+        result = result.model_copy(
+            update={"foreign_steps": control, "failed": result.failed + failed}
+        )
     if sentenced := [item for item in labelled if item.behaviours]:
         labels = await label_sentences(sentenced, judge, out, show_progress)
         failed = result.failed + len(sentenced) - len(labels)
@@ -177,7 +210,10 @@ async def _beside(
                 for _, j in pairs
             ]
             ids = [j.labelled.trace.name for j, _ in pairs]
-            scores = {"judge": score_edges(own, true), "other": score_edges(found, true)}
+            scores = {
+                "judge": score_edges(own, true, judged[0].signed),
+                "other": score_edges(found, true, pairs[0][1].signed),
+            }
             groups.append(BesideGroup(fitted_on=is_fitted, ids=ids, **scores))
     return Beside(judge=other.identity.label, groups=groups)
 
@@ -186,7 +222,7 @@ def _with_scores(result: Calibration, judged: list[Judged], total: int) -> Calib
     taus = result.tau_pos, result.tau_neg
     true = [j.labelled.true_edges(j.labelled.scored_starts) for j in judged]
     found = [threshold(j.weights[0], *taus) for j in judged]
-    scores, seeds = score_edges(found, true), dict[str, Estimate]()
+    scores, seeds = score_edges(found, true, judged[0].signed), dict[str, Estimate]()
     if len(judged[0].weights) > 1:
         seeds |= edge_agreement(*([_sketch(j, seed, taus) for j in judged] for seed in (0, 1)))
 

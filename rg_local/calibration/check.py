@@ -1,10 +1,15 @@
 """Checks a run's judge with no labels, on a sample of its graphs."""
 
 import heapq
+from functools import partial
 
+from rg_local.calibration.control import NO_CONTROL, run_control
 from rg_local.config.spec import BUILT_IN_JUDGES
-from rg_local.judges.check_record import JudgeCheck
+from rg_local.judges.base import Judge
+from rg_local.judges.check_record import ForeignSteps, JudgeCheck
 from rg_local.judges.informative import FEWEST_STEPS, LARGEST_SAMPLE, assess, compare_with_encoder
+from rg_local.judges.loaded import JudgeChoice
+from rg_local.pipeline.keys import analysis_of
 from rg_local.results.run import Run
 from rg_local.util.errors import RgLocalError
 
@@ -25,8 +30,36 @@ def check_run(run: Run) -> JudgeCheck:
         for result in run.at_positions(chosen)
         if (graph := result.graph)
     ]
-    check = assess(run.analysis.label, sample)
-    if run.analysis.judge.engine in BUILT_IN_JUDGES:
-        note = "This judge shares its features with the encoder judge, so agreement says little."
-        return check.model_copy(update={"cautions": [note]})
-    return check
+    control, cautions = run.check.foreign_steps if run.check else None, list[str]()
+    if (name := run.analysis.judge.engine) in BUILT_IN_JUDGES:
+        tau_pos, tau_neg = run.thresholds
+        choice = JudgeChoice.of(None, {"judge": name, "tau_pos": tau_pos, "tau_neg": tau_neg})
+        control, cautions = choice.run(partial(_control_of_built_in, run, chosen))
+        cautions.append(
+            "This judge shares its features with the encoder judge, so agreement says little."
+        )
+    elif control is None:
+        cautions.append(
+            "This run has no control of foreign steps, which needs the judge itself. To make one, "
+            "give your traces and the judge: `rg-local calibrate TRACES --judge SPEC`."
+        )
+    return assess(run.analysis.label, sample, control).model_copy(update={"cautions": cautions})
+
+
+async def _control_of_built_in(
+    run: Run, positions: list[int], judge: Judge
+) -> tuple[ForeignSteps | None, list[str]]:
+    """A learned judge needs no server, so the control is made now. Returns any cautions too."""
+    if analysis_of(judge).judge != run.analysis.judge:
+        return None, ["This run's judge has other weights than today's, so it gets no control."]
+    # With too few graphs for the check itself, any of the run's can still serve here.
+    positions = positions if len(positions) > 1 else list(range(min(len(run), LARGEST_SAMPLE)))
+    traces = [
+        (trace, result.graph.clustering)
+        for (trace, _, _), result in zip(
+            run.originals(positions), run.at_positions(positions), strict=True
+        )
+        if result.graph
+    ]
+    control, _ = await run_control(traces, None, False, judge)
+    return control, [] if control else [NO_CONTROL]

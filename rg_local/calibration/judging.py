@@ -34,6 +34,7 @@ class Judged:
     starts: list[list[int]]
     """The judge's own, for each seed. Empty if the trace has no labelled boundaries."""
     windowed: bool
+    signed: bool
 
 
 async def judge_labelled(
@@ -72,7 +73,7 @@ async def judge_labelled(
         if len(own) == len(wanted) and len(estimates) == len(edge_stages):
             weights = [np.triu(weight_matrix(e, len(item.scored_starts))) for e in estimates]
             starts = [steps.starts for steps in own]
-            judged.append(Judged(item, weights, starts, estimates[0].windowed))
+            judged.append(Judged(item, weights, starts, estimates[0].windowed, estimates[0].signed))
     if not judged:
         raise RgLocalError(_ALL_FAILED)
     return judged

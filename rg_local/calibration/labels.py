@@ -13,7 +13,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from rg_local.behaviours.records import Label
 from rg_local.calibration import reasoningflow
 from rg_local.config.settings import ReadSettings
-from rg_local.method.scoring import target_steps
+from rg_local.method.scoring import even_starts, target_steps
 from rg_local.readers.files.detect import file_rows
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.rows import BrokenRow
@@ -72,10 +72,9 @@ class Labelled:
 
     @property
     def even_starts(self) -> list[int]:
-        """Split evenly: unit u of M is in step floor(u * K / M), with K the default target."""
+        """The even split into the default target number of steps."""
         units = len(self.trace.units)
-        steps = target_steps(units)
-        return [-(-step * units // steps) for step in range(steps)]
+        return even_starts(units, target_steps(units))
 
     def true_edges(self, starts: Sequence[int]) -> NDArray[np.int64]:
         """A pair of steps with any link is an edge, and a contradiction if any of its links is."""
@@ -114,6 +113,15 @@ def read_labels(path: Path) -> list[Labelled]:
             "run folders."
         )
     return found
+
+
+def has_no_labels(path: Path) -> bool:
+    """Whether this is a file of ordinary traces, in which no row has a field of labels."""
+    if not path.is_file() or reasoningflow.documents_in(path):
+        return False
+    rows = (row for _, row in _rows(path) if isinstance(row, dict))
+    is_unlabelled = [not row.keys() & {"links", "behaviours", "boundaries"} for row in rows]
+    return bool(is_unlabelled) and all(is_unlabelled)
 
 
 def _rows(path: Path) -> Iterator[tuple[str, Any]]:

@@ -6,6 +6,7 @@ from rg_local.calibration.behaviours import BehaviourScore
 from rg_local.calibration.measures import FEWEST_FOR_CORRELATION
 from rg_local.calibration.scores import Score
 from rg_local.calibration.thresholds import Suggestion
+from rg_local.judges.check_record import ForeignSteps
 from rg_local.stages.analysis import Analysis
 from rg_local.util.errors import one_line
 from rg_local.util.records import Estimate, Printed, Record
@@ -64,10 +65,12 @@ class Calibration(Printed):
     cautions: list[str] = []
     beside: Beside | None = None
     behaviours: BehaviourScore | None = None
+    foreign_steps: ForeignSteps | None = None
 
     def __str__(self) -> str:
         cautions = "\n".join(f"Caution: {caution}" for caution in self.cautions)
-        parts = [*(self._of_edges() if self.scores else []), str(self.behaviours or ""), cautions]
+        of_edges = self._of_edges() if self.scores else [str(self.foreign_steps or "")]
+        parts = [*of_edges, str(self.behaviours or ""), cautions]
         return "\n\n".join(filter(None, parts))
 
     def _of_edges(self) -> list[str]:
@@ -80,7 +83,7 @@ class Calibration(Printed):
         return [
             f"Judge {one_line(self.judge)}{method}, on {self.traces} trace(s)",
             _table(rows),
-            self._verdict(),
+            self._verdict() + (f"\n{self.foreign_steps}" if self.foreign_steps else ""),
             str(self.beside or ""),
             "\n".join(self._notes()),
         ]

@@ -26,8 +26,13 @@ class Score(Record):
     verdict: Verdict
 
 
-def score_edges(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Score]:
-    """Score predicted edges against labels, beside rules that link each step to the next few."""
+def score_edges(
+    found: Sequence[Edges], true: Sequence[Edges], signed: bool = True
+) -> dict[str, Score]:
+    """Score predicted edges against labels, beside rules that link each step to the next few.
+
+    A judge whose edges are not `signed` makes no claim about contradictions, and gets no score.
+    """
     # Long traces have longer links, so there a reach of three or four is the rule to beat.
     chains = {
         reach: edge_measures([chain(len(edges), reach) for edges in true], true)
@@ -45,6 +50,7 @@ def score_edges(found: Sequence[Edges], true: Sequence[Edges]) -> dict[str, Scor
         baselines = {f"next {reach}": chains[reach][name] for reach in (1, 2, best)}
         if name == "contradiction_f1":
             baselines = {"at random": at_random[name]}
+            pooled = pooled if signed else Pooled.of([])
         scores[name] = _score(pooled, baselines, labelled[name].traces, lower_is_better=sign < 0)
     return scores
 

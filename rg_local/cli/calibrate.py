@@ -32,9 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs",
         nargs="*",
         type=Path,
-        metavar="LABELS | RUN | RUN RUN",
-        help="Labelled traces or a clone of ReasoningFlow; one run, to check its judge with no "
-        "labels; or two runs to compare. Default: a small shipped set of labels.",
+        metavar="LABELS | TRACES | RUN | RUN RUN",
+        help="Labelled traces or a clone of ReasoningFlow; traces with no labels, for the "
+        "control alone; one run, to check its judge; or two runs to compare. "
+        "Default: a small shipped set of labels.",
     )
     add(
         "--out",

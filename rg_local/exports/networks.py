@@ -16,7 +16,8 @@ def as_graphml(result: Result, graph: Graph) -> bytes:
     for index, node in network.nodes(data=True):
         if extra.dead_end_steps is not None:
             node["dead_end"] = index in extra.dead_end_steps
-        node["contradicted"] = index in extra.contradicted_steps
+        if extra.contradicted_steps is not None:
+            node["contradicted"] = index in extra.contradicted_steps
         # XML cannot hold control characters, however they are escaped.
         node.update(title=printable(node["title"]), text=printable(node["text"]))
     about = {"trace": result.id, "model": result.model, "condition": result.condition}
@@ -46,20 +47,16 @@ def as_dot(result: Result, graph: Graph) -> bytes:
         f'  tau_pos="{graph.tau_pos}"; tau_neg="{graph.tau_neg}"; analysis="{result.analysis}";',
         '  node [shape=box, style="rounded,filled", fillcolor=white];',
     ]
-    dead_ends = graph.extra_metrics.dead_end_steps or []
     for index, step in enumerate(graph.steps):
-        fill = ", fillcolor=gray88" if index in dead_ends else ""
+        fill = ", fillcolor=gray88" if step.role == "abandoned" else ""
         kind = f", kind={step.kind}" if step.kind else ""
+        role = f", role={step.role}" if step.role else ""
         title = f"{index + 1}. {step.title}" + (f" ({step.kind})" if step.kind else "")
-        lines.append(f"  {index} [label={_quoted(title)}{kind}{fill}];")
+        lines.append(f"  {index} [label={_quoted(title)}{kind}{role}{fill}];")
     for edge in graph.edges:
-        supports = edge.relation == "support"
         # The bar lands on the earlier step, which is the one that is contradicted.
-        if supports:
-            look = 'color="#0072b2"' + (", style=dotted" if edge.has_unsure_sign else "")
-        else:
-            style = "dotted" if edge.has_unsure_sign else "dashed"
-            look = f'color="#d55e00", style={style}, dir=back, arrowtail=tee'
+        against = 'color="#d55e00", style=dashed, dir=back, arrowtail=tee'
+        look = 'color="#0072b2"' if edge.relation == "support" else against
         if edge.sign_probability is not None:
             look += f', sign_probability="{edge.sign_probability}"'
         # Not `weight`, which steers Graphviz's layout and may not be negative.

@@ -22,6 +22,8 @@ UNCACHED_END = 16
 """The tokens at the end of a cached prompt that each request computes again: one block on a GPU."""
 TITLE_INSTRUCTIONS = 80
 """The tokens of a title's prompt that an edge prompt does not share."""
+ROLE_INSTRUCTIONS = 200
+"""The same for the prompt that asks for the steps' roles."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ async def cost_of(trace: Trace, llm: LlmClient, progress: Progress) -> tuple[Cos
 
     # Where the titles' prompts did not show the whole trace, each of these reads it anew.
     uncached = Cost(computed=0 if in_context else read)
+    cost += uncached + Cost(computed=ROLE_INSTRUCTIONS) + replies(1, TOKENS_A_LABEL * len(steps))
     votes = settings.min_samples if session.thinking_tokens else 1
     for own in settings.questions.values():
         cost += uncached + Cost(computed=await count_tokens(" ".join([own.ask, *own.choices])))

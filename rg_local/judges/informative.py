@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rg_local.judges.check_record import JudgeCheck, Verdict
+from rg_local.judges.check_record import FEWEST_TRACES, ForeignSteps, JudgeCheck, Verdict
 from rg_local.judges.learned.predict import Evidence, step_edges
 from rg_local.judges.learned.weights import load_weights
 from rg_local.method.votes import Floats
@@ -20,7 +20,7 @@ from rg_local.util.records import Estimate
 LARGEST_SAMPLE = 100
 FEWEST_STEPS = 4
 """With fewer, no two far pairs are equally far apart."""
-FEWEST_TRACES, FEWEST_PAIRS = 8, 100
+FEWEST_PAIRS = 100
 FEWEST_STEPS_FOR_PATTERNS = 6
 """In a smaller graph, a true pattern often looks like a degenerate one."""
 
@@ -49,8 +49,8 @@ def compare_with_encoder(
 ) -> Compared:
     """Run the encoder judge on a graph's steps. It needs no model, and no GPU."""
     reference = np.zeros((len(starts), len(starts)))
-    edges = step_edges(Evidence(question, units), starts, load_weights("encoder"))
-    reference[np.triu_indices(len(starts), 1)] = edges.score
+    scores = step_edges(Evidence(question, units), starts, load_weights("encoder"))
+    reference[np.triu_indices(len(starts), 1)] = scores
     return Compared(weights, reference, *step_sizes(units, starts))
 
 
@@ -60,8 +60,10 @@ def step_sizes(units: list[str], starts: list[int]) -> tuple[Floats, Floats]:
     return np.add.reduceat(np.ones(len(units)), starts), np.add.reduceat(lengths, starts)
 
 
-def assess(judge: str, sample: Sequence[Compared]) -> JudgeCheck:
-    """Check a judge's weights against the reference's scores."""
+def assess(
+    judge: str, sample: Sequence[Compared], control: ForeignSteps | None = None
+) -> JudgeCheck:
+    """Check a judge's weights against the reference's scores, and take in the control's result."""
     kept = [graph for graph in sample if len(graph.weights) >= FEWEST_STEPS]
     far_pairs = sum((len(graph.weights) - 1) * (len(graph.weights) - 2) // 2 for graph in kept)
     degenerate = Counter(filter(None, (_degeneracy(np.triu(graph.weights)) for graph in kept)))
@@ -72,6 +74,9 @@ def assess(judge: str, sample: Sequence[Compared]) -> JudgeCheck:
     else:
         found = _correlation(kept)
         verdict, reason = _verdict(found, len(kept), degenerate)
+    if control and control.fails and verdict != "uninformative":
+        linked = f"{control.traces - control.unlinked} of {control.traces}"
+        verdict, reason = "uninformative", f"it linked {linked} steps taken from other problems"
     return JudgeCheck(
         judge=judge,
         verdict=verdict,
@@ -83,6 +88,7 @@ def assess(judge: str, sample: Sequence[Compared]) -> JudgeCheck:
         low=found.low,
         high=found.high,
         degenerate=dict(degenerate.most_common()),
+        foreign_steps=control,
     )
 
 

@@ -8,8 +8,8 @@ from pydantic import Field
 from rg_local.util.records import Keyed, Record, Usage
 
 SignProbability = Annotated[float | None, Field(exclude_if=lambda value: value is None)]
-"""The probability that an edge's sign is right, if there is an edge. Only the learned judges
-estimate it, and other judges' records and exports leave the key out."""
+"""The probability that an edge's sign is right. Format 1 has it for some analyses by the learned
+judges, and all other records and exports leave the key out."""
 
 
 class Pair(Record):
@@ -48,6 +48,8 @@ class EdgeEstimate(Keyed):
     """Every pair with source < target."""
     windows: list[StepWindow]
     usage: Usage
+    signed: bool = True
+    """False if the judge cannot tell contradiction from support, and so calls each edge support."""
 
     @classmethod
     def of(cls, key: str, parts: Sequence[tuple[list[Pair], StepWindow]], usage: Usage) -> Self:

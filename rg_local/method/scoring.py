@@ -29,6 +29,11 @@ def target_steps(units: int, lowest: int = 3, highest: int = 30) -> int:
     return min(max(lowest, math.ceil(math.sqrt(units))), highest, units)
 
 
+def even_starts(units: int, steps: int) -> list[int]:
+    """Split evenly, so that unit u of M is in step floor(u * K / M)."""
+    return [-(-step * units // steps) for step in range(steps)]
+
+
 def step_ranges(starts: Sequence[int], units: int) -> list[range]:
     """Convert step starts into the range of units that each step covers."""
     return [range(first, end) for first, end in pairwise([*starts, units])]

@@ -144,7 +144,8 @@ async def run_analysis(
     """Run the stages on stored traces, as a study does too. Returns the number of failures."""
     records, traces = StageRecords.of(store, analysis), Traces.stored(store, work.keys)
     store.save_prompts(judge.prompts)
-    watch = AnalysisWatch(store, analysis, records, _launch(job, judge.settings, analysis, work))
+    launch = _launch(job, judge.settings, analysis, work)
+    watch = AnalysisWatch(store, analysis, records, launch, judge)
     await watch.begin(traces.indexes)
     # A study's own grader runs later, once the judge has left the GPU.
     stages = [stage for stage in records.stages if stage.model != "grader"]

@@ -49,7 +49,10 @@ def analysis_of(judge: Judge, grader: Grader | None = None) -> Analysis:
         edges=judged.edges,
         tau_pos=settings.tau_pos,
         tau_neg=settings.tau_neg,
-        further_stages=_stage_settings(settings, judge.prompts, need_model=True),
+        # Each of these stages prompts the judge's LLM.
+        further_stages=_stage_settings(settings, judge.prompts, need_model=True)
+        if judge.llm
+        else {},
     )
     return with_text_stages(analysis, settings, judge.prompts)
 

@@ -40,5 +40,5 @@ def system_prompt_of(original: Original) -> str | None:
 
 def _as_turn(message: object) -> dict[str, str]:
     role, pieces = messages.role_of(message), messages.pieces(message, ReadLog())
-    text = "\n\n".join(piece.text for piece in pieces if piece.kind != "thought")
+    text = "\n\n".join(piece.text for piece in pieces if piece.kind == "text")
     return {"role": _ROLES.get(role, role), "content": text}

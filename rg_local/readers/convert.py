@@ -167,6 +167,7 @@ class Converter:
                 unit_spans=spans,
                 split_by=split_by,
                 step_starts=values.read_step_starts(starts, len(spans)),
+                tool_calls=list(split.tool_calls),
                 answer=split.answer,
                 parts=parted.parts,
                 truncated=split.truncated,

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import dropwhile
-from typing import Literal
 
 from rg_local.readers.fields import lookup
 from rg_local.readers.read_log import ReadLog
 from rg_local.traces.reasoning import UNMARKED, split_reasoning
-from rg_local.util.errors import TraceError, one_line
+from rg_local.traces.tools import Piece, ToolCall, thoughts_and_calls
+from rg_local.util.errors import TraceError
 
 USER = ("user", "human")
 ASSISTANT = ("assistant", "gpt", "model", "bot")
@@ -18,21 +17,10 @@ _TOOL = ("tool", "function", "ipython", "observation")
 
 NOT_TEXT = "the response is not text; name the part that is: --field response=A.B"
 
-LONGEST_TOOL_TEXT = 300
-"""A tool's call or result is shortened to this many characters."""
-
 _ITEM = re.compile(r"reasoning|(redacted_)?thinking|\w+_call(_output)?|tool_(use|result)")
 _CONTENT = ("content", "value", "text", "parts", "prompt", "response", "final_answer", "answer")
 _THOUGHT = ("reasoning", "reasoning_content", "thinking", "additional_kwargs.reasoning_content")
 MESSAGE_KEYS = {*_CONTENT[:4], *_THOUGHT, "reasoning_details", "role", "thought"}
-
-
-@dataclass(frozen=True)
-class Piece:
-    """One stretch of a model's turn."""
-
-    kind: Literal["thought", "text", "tool"]
-    text: str
 
 
 def role_of(message: object) -> str:
@@ -42,7 +30,7 @@ def role_of(message: object) -> str:
 
 def is_question(message: object, read_log: ReadLog) -> bool:
     """Whether the user wrote this. Some APIs send a tool's results under the user's role."""
-    return role_of(message) in USER and all(p.kind != "tool" for p in pieces(message, read_log))
+    return role_of(message) in USER and not any(p.is_tool for p in pieces(message, read_log))
 
 
 def pieces(message: object, read_log: ReadLog) -> list[Piece]:
@@ -56,11 +44,11 @@ def pieces(message: object, read_log: ReadLog) -> list[Piece]:
         raise TraceError(NOT_TEXT)
     content = first(_CONTENT)
     if role_of(message) in _TOOL:
-        return [_tool("Result", content)]
+        return [_result(message, content)]
     if _ITEM.fullmatch(str(message.get("type"))):
         return list(_block(message, read_log))  # An item of the Responses API.
     if (recipient := message.get("recipient")) not in (None, "assistant", "all", "user"):
-        return [_tool("Call", f"{recipient} {_block_text(content)}")]
+        return [Piece("call", _block_text(content), name=str(recipient))]
 
     thought = first(_THOUGHT)
     found = [] if thought is None else [Piece("thought", _block_text(thought))]
@@ -103,13 +91,13 @@ def _block(block: object, read_log: ReadLog) -> Iterator[Piece]:
     elif thought := lookup(block, "reasoningContent.reasoningText"):
         yield Piece("thought", _block_text(thought))
     elif kind.endswith(("tool_result", "_call_output")):
-        yield _tool("Result", lookup(block, "content") or lookup(block, "output"))
+        yield _result(block, lookup(block, "content") or lookup(block, "output"))
     elif kind.endswith(("tool_use", "_call")):
         yield _call(block)
     elif call := lookup(block, "functionCall") or lookup(block, "toolUse"):
         yield _call(call)
     elif result := lookup(block, "functionResponse") or lookup(block, "toolResult"):
-        yield _tool("Result", lookup(result, "response") or lookup(result, "content"))
+        yield _result(result, lookup(result, "response") or lookup(result, "content"))
     elif text := _block_text(block):
         yield Piece("text", text)
 
@@ -128,12 +116,20 @@ def _call(call: object) -> Piece:
     function = lookup(call, "function")
     inner = function if isinstance(function, dict) else call
     name = lookup(inner, "name") or function or lookup(call, "type")
-    arguments = next(filter(None, (lookup(inner, n) for n in ("arguments", "input", "args"))), "")
-    return _tool("Call", f"{name} {_shown(arguments)}")
+    names = ("arguments", "input", "args", "code", "action")
+    arguments = next(filter(None, (lookup(inner, name) for name in names)), "")
+    return Piece("call", _shown(arguments), name=str(name or "tool"), call_id=_call_id(call))
 
 
-def _tool(label: str, value: object) -> Piece:
-    return Piece("tool", f"[{label}: {one_line(_shown(value), LONGEST_TOOL_TEXT)}]")
+def _result(holder: object, content: object) -> Piece:
+    status = lookup(holder, "status") in ("error", "failed")
+    is_error = status or bool(lookup(holder, "is_error") or lookup(holder, "error"))
+    return Piece("result", _shown(content or ""), call_id=_call_id(holder), is_error=is_error)
+
+
+def _call_id(holder: object) -> object:
+    names = ("tool_call_id", "tool_use_id", "toolUseId", "call_id", "id")
+    return next(filter(None, (lookup(holder, name) for name in names)), None)
 
 
 def _shown(value: object) -> str:
@@ -142,27 +138,32 @@ def _shown(value: object) -> str:
     return (isinstance(value, list) and _block_text(value)) or json.dumps(value, ensure_ascii=False)
 
 
-def text_and_reasoning(turn: Sequence[Piece]) -> tuple[str | None, str | None]:
-    """Join a turn's pieces. With tools, all that comes before the last result is reasoning."""
-    backwards = list(dropwhile(lambda piece: piece.kind == "tool", reversed(turn)))
-    if backwards and backwards[0].kind == "text":  # The answer, and then a call such as `submit`.
-        turn = backwards[::-1]
-    last_tool = max((i for i, piece in enumerate(turn) if piece.kind == "tool"), default=-1)
-    thoughts: list[str] = []
+def join_turn(turn: Sequence[Piece]) -> tuple[str | None, str | None, list[ToolCall]]:
+    """Return a turn's reply, its reasoning, and its calls of tools.
+
+    With tools, all that the model says before the last result is reasoning.
+    """
+    said = list(dropwhile(lambda piece: piece.is_tool, reversed(turn)))[::-1]
+    # A call such as `submit` may follow the answer, which is then still the reply.
+    before_reply = said if said and said[-1].kind == "text" else turn
+    last_tool = max((i for i, piece in enumerate(before_reply) if piece.is_tool), default=-1)
+    thinking: list[Piece] = []
     texts: list[str] = []
     for place, piece in enumerate(turn):
-        if piece.kind == "tool" and thoughts:
-            # The model did not think this, so it joins the paragraph that led to it.
-            thoughts[-1] = f"{thoughts[-1].rstrip()}\n{piece.text}".lstrip()
-        elif piece.kind != "text":
-            thoughts.append(piece.text)
+        if piece.kind != "text":
+            thinking.append(piece)
         elif last_tool < 0:
             texts.append(piece.text)
         else:
             split = split_reasoning(piece.text)
-            thought, said = split.reasoning, split.answer
+            thought, reply = split.reasoning, split.answer or ""
             if split.how == UNMARKED:
-                thought, said = "", split.reasoning
-            thoughts += filter(None, [thought])
-            (thoughts if place < last_tool else texts).extend(filter(None, [said]))
-    return "\n\n".join(texts) if texts else None, "\n\n".join(thoughts) if thoughts else None
+                thought, reply = "", split.reasoning
+            thinking.append(Piece("thought", thought))
+            if place < last_tool:
+                thinking.append(Piece("thought", reply))
+            elif reply:
+                texts.append(reply)
+    reasoning, calls = thoughts_and_calls(thinking)
+    has_thought = any(piece.kind == "thought" for piece in thinking)
+    return "\n\n".join(texts) if texts else None, reasoning if has_thought else None, calls

@@ -1,5 +1,6 @@
 """Reads a field's value as a model's outputs: text, messages, an API's reply, or a list of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeGuard
@@ -9,6 +10,7 @@ from rg_local.readers.fields import lookup
 from rg_local.readers.messages import ASSISTANT, MESSAGE_KEYS, role_of
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.values import unpacked
+from rg_local.traces.tools import ToolCall
 from rg_local.util.errors import TraceError
 
 _FINISH_REASONS = ("finish_reason", "stop_reason", "done_reason", "incomplete_details.reason")
@@ -21,6 +23,7 @@ class Output:
     text: str | None
     reasoning: str | None = None
     """The reasoning, if the format stores it apart from the text."""
+    tool_calls: Sequence[ToolCall] = ()
     finish_reason: object = None
 
 
@@ -149,4 +152,4 @@ def _last_turn(conversation: list[object], read_log: ReadLog) -> Output:
 
 def _turn(turn: list[object], read_log: ReadLog) -> Output:
     found = [piece for message in turn for piece in messages.pieces(message, read_log)]
-    return Output(*messages.text_and_reasoning(found))
+    return Output(*messages.join_turn(found))

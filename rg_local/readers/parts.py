@@ -26,6 +26,7 @@ def separate(
 ) -> Separated:
     """`has_reply` says whether a field is meant for the reply, and `is_cut` what the file says."""
     split, parts, marking = _split(output, has_reply, settings, log)
+    split = replace(split, tool_calls=split.tool_calls or output.tool_calls)
     has_no_reply = has_reply and parts == "separate" and split.reasoning and not split.answer
     if parts == "unmarked" and settings.unmarked_is_truncated and split.reasoning:
         is_cut = True
@@ -74,7 +75,7 @@ def _split(
     # A reply that ends within its thinking has no content at all.
     unfinished = has_reply and output.text is None and output.finish_reason is None
     truncated = split.truncated or (not answer and (apart.truncated or unfinished))
-    joined = Split(apart.reasoning, answer, "a field of its own", truncated, apart.dropped)
+    joined = replace(apart, answer=answer, how="a field of its own", truncated=truncated)
     if has_reply or answer:
         marked = split if inside else apart if not has_reply else None
         return joined, "separate", _marking(marked) if marked else "both"

@@ -59,12 +59,13 @@ def judge_check(run: Run) -> dict[str, object]:
     if check := run.check:
         is_good = {"informative": True, "uninformative": False}.get(check.verdict)
         text = check.warning or f"On {check.traces} traces, {check.reason}. Agreement is not truth."
+        text += f" {check.foreign_steps}" if check.foreign_steps else ""
         return {"label": check.verdict.replace("_", " "), "isGood": is_good, "text": text}
     text = (
         "`rg-local calibrate RUN` says whether its graphs are informative."
         if run.analysis.llm_judge
-        else "Only an LLM judge can be checked with no labels. To score this one on your traces, "
-        "correct a few graphs here, and give the labels to `rg-local calibrate`."
+        else "`rg-local calibrate TRACES` tests with no labels whether a judge links unrelated "
+        "steps. To score it, correct a few graphs here, and give `calibrate` the labels."
     )
     return {"label": "not checked", "isGood": None, "text": text}
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from rg_local.behaviours.records import MEANINGS
 from rg_local.reports import lead
-from rg_local.results.graph_parts import SURE_SIGN
+from rg_local.results.measures import Measure
 from rg_local.results.run import Run
 from rg_local.statistics.findings import differences, stopping
 from rg_local.statistics.results import Stats
@@ -18,6 +18,7 @@ from rg_local.util.secrets import without_secrets
 FIGURES = ("stopping", "behaviours", "accuracy", "tokens", "steps", "metrics", "associations")
 """Those of `stats` that the report has too. Each takes about a second to draw."""
 FOR_ONE_GROUP = ("stopping", "behaviours", "steps", "associations")
+OF_SIGNED_EDGES = ("dead_end_share", "contradicted_share")
 
 
 def overview(run: Run, stats: Stats) -> dict[str, object]:
@@ -28,6 +29,13 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
     of_groups = list(differences.findings(stats, run.measures))
     of_probes = list(stopping.findings(stats))
     analysis, has_probes = run.analysis, bool(stats.probed)
+
+    def is_shown(measure: Measure) -> bool:
+        """Those that only some judges or some models give would fill the page with dashes."""
+        if measure.topic in ("roles", "tools") or measure.name in OF_SIGNED_EDGES:
+            return stats.has_values(measure)
+        return measure.topic != "probes" or has_probes
+
     settings = {
         "Judge": analysis.judge.model_dump() | {"analysis": analysis.id},
         "Sampling": analysis.sampling,
@@ -47,17 +55,16 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "judgeLabel": stats.judge,
         "lengthUnit": length_unit(stats.tokenizer),
         "thresholds": {"support": stats.tau_pos, "contradict": stats.tau_neg},
-        "sureSign": SURE_SIGN,
         "measures": [
             {
                 "name": measure.name,
                 "label": measure.short_label or measure.label,
                 "form": measure.shown_as,
                 "description": measure.description,
-                "mayMove": measure.topic not in ("behaviour", "probes"),
+                "mayMove": measure.topic not in ("behaviour", "probes", "tools"),
             }
             for measure in run.measures
-            if measure.topic != "probes" or has_probes
+            if is_shown(measure)
         ],
         "behaviours": MEANINGS,
         "colours": BEHAVIOUR_COLOURS,

@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from pydantic import JsonValue
@@ -28,6 +29,7 @@ def flags(row: Row) -> list[str]:
         "looping": row.looping,
         "windowed": bool(row.windowed),
         "unconverged": row.converged is False,
+        "not_english": row.english is False,
     }
     return [name for name, holds in found.items() if holds]
 
@@ -88,6 +90,15 @@ def _probing(result: Result) -> dict[str, object]:
     return {"probes": probes, "probesAreGiven": PROBES not in result.stages, "rollouts": rollouts}
 
 
+def _tool_calls(result: Result) -> list[dict[str, object]]:
+    """Each call, with the number of units that come before it."""
+    starts = [start for start, _ in result.unit_spans]
+    return [
+        call.model_dump(exclude={"offset"}) | {"unitsBefore": bisect_left(starts, call.offset)}
+        for call in result.tool_calls or ()
+    ]
+
+
 def packed(result: Result, sizes: Sequence[int]) -> str:
     """A trace's text and graph as base64 of gzip, which is small and safe inside HTML.
 
@@ -116,10 +127,13 @@ def packed(result: Result, sizes: Sequence[int]) -> str:
             }
             for candidate in (history.candidates if history else [])
         ],
+        "toolCalls": _tool_calls(result),
         **_probing(result),
     }
     if graph := result.graph:
         content |= {
+            "signed": graph.estimate.signed,
+            "roles": graph.roles,
             "steps": [
                 [typeset(step.title, inline=True), plain_title(step.title), step.first_unit]
                 for step in graph.clustering.steps
@@ -129,7 +143,6 @@ def packed(result: Result, sizes: Sequence[int]) -> str:
                     *(pair.source, pair.target, graph.weights[pair.source, pair.target]),
                     pair.votes,
                     None if pair.votes else [round(p, 3) for p in pair.probabilities],
-                    pair.sign_probability,
                 ]
                 for pair in graph.estimate.pairs
                 # The page's thresholds go no lower, so the others can never be edges.

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rg_local.answers.grade_record import Grade
+from rg_local.config.spec import BUILT_IN_JUDGES
 from rg_local.engines.models import is_same_name
 from rg_local.readers.cutoffs import Endings
 from rg_local.results.problems import SplitProblems
@@ -94,6 +95,11 @@ def of_analysis(store: Store, analysis: Analysis, is_known: bool) -> Iterator[st
         yield (
             "This analysis is from an earlier release, and has no behaviours, answer history "
             "or repetition. `rg-local analyze RUN` adds them, and needs no judge."
+        )
+    if analysis.judge.engine in BUILT_IN_JUDGES and analysis.edges.get("method") in (None, 1, 2):
+        yield (
+            "These graphs are from a version of the judge that linked unrelated steps, and whose "
+            "contradictions and dead ends were mostly wrong. Analyze the traces again."
         )
     others = [label for label in Analysis.read_all(store) if label != analysis.id]
     if others and not is_known:

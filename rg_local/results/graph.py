@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rg_local.answers.history_record import AnswerHistory
-from rg_local.behaviours.records import Behaviours, Label
+from rg_local.behaviours.records import Behaviours, Label, Role
 from rg_local.method import votes
 from rg_local.method.edge_records import EdgeEstimate
 from rg_local.method.edges import adjacency_matrix, weight_matrix
@@ -43,11 +43,14 @@ class Graph:
         truncated: bool = False,
         behaviours: Behaviours | None = None,
         history: AnswerHistory | None = None,
+        roles: Sequence[Role] | None = None,
     ) -> None:
         self._units = units
         self._behaviours, self._history = behaviours, history
         self.truncated = truncated
         """Whether the trace was cut off, so that its last step is no conclusion."""
+        self.roles = None if truncated else roles
+        """What an LLM judge says became of each step. With no conclusion, that cannot be known."""
         self.clustering = clustering
         self.estimate = estimate
         self._thresholds = tau_pos, tau_neg
@@ -77,15 +80,16 @@ class Graph:
 
     @cached_property
     def steps(self) -> list[GraphStep]:
-        """The steps in reading order, each with its `title`, `text` and `kind`."""
+        """The steps in reading order, each with its `title`, `text`, `kind` and `role`."""
         texts = ("\n\n".join(filter(None, self._units_of(s))) for s in self.clustering.steps)
         steps = zip(self.step_dicts(), texts, strict=True)
         return [GraphStep(**step, text=text) for step, text in steps]
 
     def step_dicts(self) -> list[dict[str, Any]]:
         """The steps as plain dicts, without their text. Exports use this."""
-        steps = zip(self.clustering.steps, self.kinds, strict=True)
-        return [vars(step) | {"kind": kind} for step, kind in steps]
+        roles: Sequence[Role | None] = self.roles or [None] * len(self.kinds)
+        steps = zip(self.clustering.steps, self.kinds, roles, strict=True)
+        return [vars(step) | {"kind": kind, "role": role} for step, kind, role in steps]
 
     @cached_property
     def _step_offsets(self) -> list[int]:
@@ -168,8 +172,9 @@ class Graph:
 
     @cached_property
     def extra_metrics(self) -> ExtraMetrics:
-        """Metrics beyond the paper's: depth, dead ends and contradicted steps."""
-        return follow(self.adjacency, self.step_sizes, self.truncated)
+        """Metrics beyond the paper's: depth, and dead-end, contradicted and abandoned steps."""
+        signed = self.estimate.signed
+        return follow(self.adjacency, self.step_sizes, self.truncated, signed, self.roles)
 
     @property
     def samples(self) -> int:
@@ -206,9 +211,8 @@ class Graph:
         return graph
 
     def backbone(self) -> Backbone:
-        """Lay the graph out as its main line to the answer, with the other steps hanging off it."""
-        dead_ends = self.extra_metrics.dead_end_steps or []
-        return lay_out(self.edges, self.kinds, self.first_answer_step, dead_ends)
+        """Lay the graph out in lanes, as its map shows it."""
+        return lay_out(self.edges, len(self.clustering.steps), self.roles)
 
     def save(self, path: str | os.PathLike[str], *, all_edges: bool = False) -> None:
         """Draw the graph's map into a .svg, .png or .pdf file.
@@ -231,7 +235,8 @@ class Graph:
         titles, backbone = [plain_title(s.title) for s in self.clustering.steps], self.backbone()
         placed = [route.edge for route in backbone.routes] + ([] if all_edges else backbone.implied)
         arcs = [edge for edge in self.edges if edge not in placed]
-        return draw(Map(titles, self.kinds, self.first_answer_step, backbone, arcs), kind)
+        shown = titles, self.kinds, self.roles, self.first_answer_step
+        return draw(Map(*shown, backbone, arcs, self.estimate.signed), kind)
 
     def _repr_svg_(self) -> str:
         return self.draw("svg").decode()
@@ -246,7 +251,7 @@ class Graph:
         units = [""] * len(self._units)
         graph = Graph(units, clustering, self.estimate, *self._thresholds, self.truncated)
         graph.step_sizes, graph.kinds = self.step_sizes, self.kinds
-        graph.first_answer_step = self.first_answer_step
+        graph.first_answer_step, graph.roles = self.first_answer_step, self.roles
         return graph
 
     def details(self) -> dict[str, object]:

@@ -4,13 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from rg_local.behaviours.records import Label
+from rg_local.behaviours.records import Label, Role
 from rg_local.method.edge_records import SignProbability
 from rg_local.method.step_records import Step
 from rg_local.util.records import Record
-
-SURE_SIGN = 0.7
-"""Pictures draw an edge dotted if the probability of its sign is below this."""
 
 
 class GraphStep(Step):
@@ -19,6 +16,8 @@ class GraphStep(Step):
     text: str = Field(exclude=True, repr=False)
     kind: Label | None = None
     """The behaviour that most of its text has, if the sentences were labelled."""
+    role: Role | None = None
+    """What became of it, if an LLM judge said so and the trace was not cut off."""
 
 
 class Edge(Record):
@@ -30,8 +29,3 @@ class Edge(Record):
     weight: float
     """p(support) - p(contradict), so it is negative for a contradiction."""
     sign_probability: SignProbability = None
-
-    @property
-    def has_unsure_sign(self) -> bool:
-        """Whether the judge gives the opposite relation a real chance."""
-        return self.sign_probability is not None and self.sign_probability < SURE_SIGN

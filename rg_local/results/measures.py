@@ -27,7 +27,9 @@ MeasureFunction = Callable[[Result], float | None]
 Family = Literal["paper", "length", "extra"]
 """Tests are corrected within a family, so an added measure leaves the paper's p-values alone."""
 
-Topic = Literal["length", "structure", "behaviour", "probes", "question", "metadata", "own"]
+Topic = Literal[
+    "length", "structure", "behaviour", "roles", "tools", "probes", "question", "metadata", "own"
+]
 
 WAIT_RATE = "wait_rate"
 
@@ -77,7 +79,15 @@ def _turning_step(result: Result) -> int | None:
     return result.rollouts.turn.step if result.rollouts and result.rollouts.turn else None
 
 
-def _wait_rate(result: Result) -> float:
+def _tool_calls(result: Result) -> int | None:
+    return None if result.tool_calls is None else len(result.tool_calls)
+
+
+def _failed_tool_calls(result: Result) -> int | None:
+    return None if result.tool_calls is None else sum(call.failed for call in result.tool_calls)
+
+
+def _wait_rate(result: Result) -> float | None:
     """Findings are compared with it, so a run that lacks its stage needs it too."""
     return result.wording.wait_rate if result.wording else wait_rate("\n\n".join(result.units))
 
@@ -196,7 +206,7 @@ MEASURES = [
     Measure(
         name="abandoned_right_answer",
         label="Right answer abandoned",
-        short_label="Abandoned",
+        short_label="Right abandoned",
         description="Whether the right answer was reached, and the trace ends with another",
         function=partial(_of_stage, "history", "abandoned_right_answer"),
         shown_as="percent",
@@ -255,6 +265,32 @@ MEASURES = [
         shown_as="count",
         topic="probes",
         uses_gold=True,
+    ),
+    Measure(
+        name="abandoned_share",
+        label="Abandoned share",
+        short_label="Abandoned text",
+        description="The text in steps whose work the final answer does not use, by an LLM judge",
+        function=attrgetter("graph.extra_metrics.abandoned_share"),
+        shown_as="percent",
+        topic="roles",
+    ),
+    Measure(
+        name="tool_calls",
+        label="Tool calls",
+        description="How often the model called a tool",
+        function=_tool_calls,
+        shown_as="count",
+        topic="tools",
+    ),
+    Measure(
+        name="failed_tool_calls",
+        label="Failed tool calls",
+        short_label="Failed calls",
+        description="The calls whose result was an error or a time-out",
+        function=_failed_tool_calls,
+        shown_as="count",
+        topic="tools",
     ),
 ]
 

@@ -25,7 +25,7 @@ def run_html(
     measures = [
         measure
         for measure in measures
-        if measure.topic not in ("behaviour", "probes") or measure.name in OF_TEXT
+        if measure.topic not in ("behaviour", "probes", "tools") or measure.name in OF_TEXT
     ]
     header = ["id", "model", "status", "correct", *(measure.name for measure in measures)]
     rows = []

@@ -15,6 +15,7 @@ from rg_local.results.result import ENGINE, WORDS, Result
 from rg_local.stages.analysis import Analysis
 from rg_local.store.journal import Location
 from rg_local.traces.record import Trace
+from rg_local.traces.tools import has_unread_calls
 from rg_local.util.records import digest
 from rg_local.util.secrets import without_secrets
 
@@ -45,9 +46,22 @@ def graph_of(
     steps, edges = records.get("steps"), records.get("edges")
     if not (steps and edges):
         return None
+    records = _applicable(records)
     labels = records.get("behaviours") or records.get("judged_behaviours")
-    history = records.get("answers")
-    return Graph(trace.units, steps, edges, *thresholds, trace.truncated, labels, history)
+    history, roles = records.get("answers"), (found := records.get("roles")) and found.roles
+    return Graph(trace.units, steps, edges, *thresholds, trace.truncated, labels, history, roles)
+
+
+def _applicable(records: Mapping[str, Any]) -> Mapping[str, Any]:
+    """For a trace in another language, leave out whatever rests on English wording."""
+    wording = records.get("wording")
+    if wording is None or wording.english:
+        return records
+    kept = {name: record for name, record in records.items() if name != "behaviours"}
+    if history := records.get("answers"):
+        unknown = dict.fromkeys(["first_answer_position", "changes", "abandoned_right_answer"])
+        kept["answers"] = history.model_copy(update=unknown | {"candidates": []})
+    return kept
 
 
 @dataclass(frozen=True)
@@ -65,7 +79,7 @@ class ResultReader:
 
     def read(self, stored: StoredResult) -> Result:
         trace = stored.trace.read()
-        records = {name: location.read() for name, location in stored.records.items()}
+        records = _applicable({name: place.read() for name, place in stored.records.items()})
         graph, grade = graph_of(trace, records, self.thresholds), records.get("grade")
         status: Status
         if not trace.units:
@@ -101,6 +115,8 @@ class ResultReader:
             tokens=estimate if trace.tokens is None else trace.tokens,
             tokenizer=WORDS if trace.tokens is None else ENGINE,
             estimated_tokens=estimate,
+            english=wording.english if wording else None,
+            tool_calls=None if has_unread_calls(trace.reasoning) else trace.tool_calls,
             metadata=without_secrets(trace.metadata),
             judge=self.analysis.label,
             analysis=self.analysis.id,

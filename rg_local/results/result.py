@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 from rg_local.answers.grade_record import Grade
 from rg_local.answers.history_record import AnswerHistory
-from rg_local.behaviours.records import LABELS, Behaviours, QuestionAnswers, Wording
+from rg_local.behaviours.records import LABELS, Behaviours, QuestionAnswers, StepRoles, Wording
 from rg_local.probes.records import Probes, Rollouts
 from rg_local.results.fields import FIELD_NAMES, TraceFields, Values
 from rg_local.results.graph import Graph
 from rg_local.results.private_ids import ID_FIELDS, hashed, is_text
 from rg_local.stages.analysis import QUESTION
 from rg_local.stages.probing import GIVEN_PROBES, PROBES, ROLLOUTS
+from rg_local.traces.tools import ToolCall
 from rg_local.traces.units import offsets_in_reasoning
 from rg_local.util.records import Keyed
 
@@ -31,7 +32,7 @@ _KEY_ORDER = (
     *("tau_pos", "tau_neg", "samples", "max_error", "converged", "windowed"),
 )
 """The first keys of the export. Their order is fixed, so that a published file keeps its hash."""
-_IN_OTHER_KEYS = (Behaviours, AnswerHistory, Wording, QuestionAnswers, Probes, Rollouts)
+_IN_OTHER_KEYS = (Behaviours, AnswerHistory, Wording, StepRoles, QuestionAnswers, Probes, Rollouts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +56,10 @@ class Result(TraceFields):
     gold: str | None = field(repr=False)
     estimated_tokens: int = field(repr=False)
     """The words and punctuation marks of the reasoning and the answer."""
+    english: bool | None = field(default=None, repr=False)
+    """If it is not in English, the measures that rest on English wording are null."""
+    tool_calls: Sequence[ToolCall] | None = field(default=(), repr=False)
+    """None if the reasoning holds calls in a form that could not be told from its thoughts."""
     stages: Mapping[str, Keyed] = field(default_factory=dict, repr=False)
     """The record of each finished stage other than the grade and the graph, by the stage's name."""
     evaluate: "Callable[[Result], Values] | None" = field(default=None, repr=False, compare=False)
@@ -151,6 +156,7 @@ class Result(TraceFields):
         record["rollouts"] = self.rollouts and self.rollouts.model_dump(
             include={"sought", "steps", "turn", *(["example", "target_usage"] if details else [])}
         )
+        record["english"] = self.english
         for name, stored in self.stages.items():
             if not isinstance(stored, _IN_OTHER_KEYS):
                 record[name] = stored.model_dump(mode="json", exclude={"key", "usage"})
@@ -177,12 +183,13 @@ class Result(TraceFields):
             ),
             "answers": history and located([held.model_dump() for held in history.candidates]),
             "repeated": wording and located([{"start": a, "end": b} for a, b in wording.repeated]),
+            "tool_calls": [call.model_dump() for call in self.tool_calls or ()],
         }
 
 
 def without_text(result: Result) -> Result:
     """A copy with all numbers, and nothing from which a question or an answer could be read."""
-    kept = Behaviours | Wording | QuestionAnswers  # These hold only numbers and labels.
+    kept = Behaviours | Wording | StepRoles | QuestionAnswers  # They hold numbers and labels.
     stages: dict[str, Keyed] = {
         k: record for k, record in result.stages.items() if isinstance(record, kept)
     }
@@ -207,6 +214,7 @@ def without_text(result: Result) -> Result:
         answer=None,
         extracted_answer=None,
         gold=None,
+        tool_calls=(),
         metadata={},
         stages=stages,
         # A measure may need the text, so it is computed on the original.

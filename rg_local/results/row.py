@@ -38,6 +38,7 @@ class Row(TraceFields):
     ids_with_text: list[str]
     awaits_grade: bool
     estimated_tokens: int
+    english: bool | None
     measures: Values
     content_hash: str
     """A hash of the input row's content, which neither its place nor its file's name changes."""
@@ -103,5 +104,12 @@ class Row(TraceFields):
         return cells | {"metadata": json.dumps(self.metadata, ensure_ascii=False)}
 
 
-_FROM_RESULT = ("trace_key", "ids_with_text", "awaits_grade", "estimated_tokens", "measures")
+_FROM_RESULT = (
+    "trace_key",
+    "ids_with_text",
+    "awaits_grade",
+    "estimated_tokens",
+    "english",
+    "measures",
+)
 _CONTENT = ("source_id", "question", "reasoning", "answer", "correct", "metadata")

@@ -289,6 +289,7 @@ class Run:
 
     def summary(self, *, include_truncated: bool = False) -> Summary:
         """Counts, mean metrics and cost. The means leave cut-off traces out unless asked."""
+        control = self.check.foreign_steps if self.check else None
         start = Summary(
             analysis=self.analysis.id,
             judge=self.analysis.label,
@@ -296,7 +297,7 @@ class Run:
             check=self.check,
             not_selected=self._not_selected,
             broken_rows=self._broken_rows,
-            usage=self._failed_usage,
+            usage=self._failed_usage + (control.usage if control else Usage()),
         )
         return summarize(self.rows(), start, include_truncated)
 

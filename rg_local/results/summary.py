@@ -10,7 +10,14 @@ from rg_local.results.row import Row
 from rg_local.util.errors import one_line
 from rg_local.util.records import Printed, Record, Usage
 
-OF_TEXT = ("verify_share", "explore_share", "after_answer_share", "repeated_share")
+OF_TEXT = (
+    "verify_share",
+    "explore_share",
+    "after_answer_share",
+    "repeated_share",
+    "abandoned_share",
+    "tool_calls",
+)
 """The measures beyond the graph that a summary shows."""
 
 
@@ -40,6 +47,7 @@ class Summary(Printed):
     broken_rows: int = 0
     windowed: int = 0
     unconverged: int = 0
+    not_english: int = 0
     truncated_left_out: int = 0
     right: int = 0
     wrong: int = 0
@@ -69,6 +77,7 @@ class Summary(Printed):
             (self.not_selected, "more belong to shards that have not been run"),
             (self.windowed, "judged in windows, being too long for the judge"),
             (self.unconverged, "reached the sample cap without converging"),
+            (self.not_english, "not in English, so their measures of English wording are null"),
             (self.truncated_left_out, "cut off, and left out of the means"),
         ]
         lines += [("", f"{count} {note}") for count, note in notes if count]
@@ -122,6 +131,7 @@ def summarize(rows: Iterable[Row], start: Summary, include_truncated: bool) -> S
             usage += row.costs[key]
         if row.status != "ok":
             continue
+        counts["not_english"] += row.english is False
         counts["windowed"] += bool(row.windowed)
         counts["unconverged"] += row.converged is False
         if row.truncated and not include_truncated:
@@ -131,6 +141,8 @@ def summarize(rows: Iterable[Row], start: Summary, include_truncated: bool) -> S
                 column.append(row.measures[name])
     means = {name: _mean(column) for name, column in values.items()}
     text_means = {name: mean for name in OF_TEXT if (mean := means.pop(name)).n}
+    if not any(values["tool_calls"]):  # Most models have no tools.
+        text_means.pop("tool_calls", None)
     found = {"verdicts": dict(verdicts.most_common()), "means": means, "text_means": text_means}
     return start.model_copy(update={**counts, **found, "usage": usage})
 

@@ -71,7 +71,9 @@ def columns_of(table: str, measures: Sequence[Measure], questions: Iterable[str]
     if table == "edges":
         return _EDGES
     if table == "steps":
-        return _STEPS | {"kind": str} | {f"question.{name}": str for name in questions}
+        return (
+            _STEPS | {"kind": str} | {f"question.{name}": str for name in questions} | {"role": str}
+        )
     kinds: Columns = {
         measure.name: int if measure.shown_as == "count" else float for measure in measures
     }
@@ -107,14 +109,18 @@ def parts_of(result: Result, table: str) -> Iterator[dict[str, Any]]:
             **step.model_dump(),
             "step": index,
             "text": step.text,
-            "dead_end": None if flow.dead_end_steps is None else index in flow.dead_end_steps,
-            "contradicted": index in flow.contradicted_steps,
+            "dead_end": _is_among(index, flow.dead_end_steps),
+            "contradicted": _is_among(index, flow.contradicted_steps),
             **{
                 f"question.{name}": rows[index]["answer"]
                 for name, rows in answers.items()
                 if len(rows) == len(graph.steps)
             },
         }
+
+
+def _is_among(step: int, steps: list[int] | None) -> bool | None:
+    return None if steps is None else step in steps
 
 
 def data_frame(rows: Iterable[dict[str, Any]], columns: Columns) -> "pandas.DataFrame":

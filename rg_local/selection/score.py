@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from rg_local.selection.candidates import Candidates, Mask
 from rg_local.statistics.bootstrap import FEWEST_FOR_TEST
-from rg_local.statistics.controls import centred
+from rg_local.statistics.controls import centred, imputed
 from rg_local.statistics.observations import Codes, Floats
-from rg_local.statistics.prediction import FOLDS, imputed
+from rg_local.statistics.prediction import FOLDS
 from rg_local.util.errors import RgLocalError
 
 INVERSE_PENALTY = 0.1

@@ -75,7 +75,9 @@ class Analysis(Record):
 
     def save_check(self, store: Store, check: JudgeCheck) -> None:
         """Record a check of the judge that made the edges."""
-        name = f"checks/{self.edges_key}/{check.sampled:06}-{store.writer}.json"
+        # Of two checks of one sample, that with the control sorts last, and so is the one read.
+        size = f"{check.sampled:06}{'c' if check.foreign_steps else ''}"
+        name = f"checks/{self.edges_key}/{size}-{store.writer}.json"
         store.write(name, check.model_dump_json())
 
     def read_check(self, store: Store) -> JudgeCheck | None:

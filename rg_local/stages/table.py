@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from rg_local.answers import grader, history
 from rg_local.answers.history_record import AnswerHistory
 from rg_local.behaviours import asking, model, repetition
-from rg_local.behaviours.records import Behaviours, QuestionAnswers, Wording
+from rg_local.behaviours.records import Behaviours, QuestionAnswers, StepRoles, Wording
 from rg_local.config.settings import Settings
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.method.edge_records import EdgeEstimate
@@ -82,6 +82,17 @@ EDGES = Stage(
     needs_steps=True,
     model="judge",
 )
+ROLES = Stage(
+    name="roles",
+    record=StepRoles,
+    compute=lambda task: task.judge.ask(
+        partial(asking.judge_roles, task.trace, task.steps), task.trace, task.progress
+    ),
+    key=by_text,
+    needs_steps=True,
+    model="judge",
+    settings=lambda settings, prompts: _asking_settings(prompts, "roles"),
+)
 JUDGED_BEHAVIOURS = Stage(
     name="judged_behaviours",
     record=Behaviours,
@@ -96,7 +107,15 @@ JUDGED_BEHAVIOURS = Stage(
     ),
 )
 
-STAGES: list[Stage[Any]] = [BEHAVIOURS, ANSWER_HISTORY, REPETITION, STEPS, EDGES, JUDGED_BEHAVIOURS]
+STAGES: list[Stage[Any]] = [
+    BEHAVIOURS,
+    ANSWER_HISTORY,
+    REPETITION,
+    STEPS,
+    EDGES,
+    ROLES,
+    JUDGED_BEHAVIOURS,
+]
 """In the order in which they run. `stages_of` adds the grades and the user's questions.
 
 `probing.py` has the stages that ask the model which wrote the trace.

@@ -191,6 +191,7 @@ class _Reader:
         totals.statuses.update(
             [row.status, *(n for n in ("truncated", "looping") if getattr(row, n))]
         )
+        totals.statuses["not_english"] += row.english is False
         if counted and row.timeline:
             totals.timelines.append(row.timeline)
             totals.transitions += row.transitions

@@ -61,6 +61,12 @@ def standardized(values: Floats) -> Floats:
     return centred / centred.std() if centred.std() > 1e-9 else np.zeros(len(values))
 
 
+def imputed(values: Floats) -> Floats:
+    """Standardise a feature, and give the mean to the traces that lack it."""
+    known = ~np.isnan(values)
+    return standardized(np.where(known, values, values[known].mean() if known.any() else 0))
+
+
 def _spline(values: Floats, knots: int) -> Floats:
     places = np.unique(np.quantile(values, np.linspace(0, 1, knots)).round(9))
     if len(places) < 2:
@@ -137,6 +143,6 @@ class Controls:
                 columns.append(length_columns(data, len(data) - fixed.max() - 1, by_stratum))
             if length and self._wait_rate:
                 rate = data[WAIT_RATE]
-                columns += [standardized(term)[:, None] for term in (rate, np.sqrt(rate))]
+                columns += [imputed(term)[:, None] for term in (rate, np.sqrt(rate))]
             self._kept[key] = Projection.of(np.column_stack(columns), fixed)
         return self._kept[key]

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from rg_local.results.measures import WAIT_RATE, Measure
 from rg_local.statistics.associations import too_few
 from rg_local.statistics.bootstrap import Bootstrap, percentiles
-from rg_local.statistics.controls import centred, indicators, length_columns, standardized
+from rg_local.statistics.controls import centred, imputed, indicators, length_columns
 from rg_local.statistics.observations import STRUCTURE, Codes, Floats, Observations
 from rg_local.statistics.results import Prediction
 
@@ -40,13 +40,18 @@ def predict(
     splines = length_columns(data, len(data)) * min(1, data.problems / PROBLEMS_FOR_SPLINES)
     strata, length = indicators(groups), np.column_stack([length_columns(data, 0), splines])
     added: dict[str, Sequence[str]] = {"length": (), **{f"length+{n}": [n] for n in STRUCTURE}}
-    added |= {"length+structure": STRUCTURE, f"length+{WAIT_RATE}": [WAIT_RATE]}
-    added[f"length+{WAIT_RATE}+structure"] = [WAIT_RATE, *STRUCTURE]
+    added["length+structure"] = STRUCTURE
+    if not np.isnan(data[WAIT_RATE]).all():
+        added[f"length+{WAIT_RATE}"] = [WAIT_RATE]
+        added[f"length+{WAIT_RATE}+structure"] = [WAIT_RATE, *STRUCTURE]
     behaviour = [
         m.name for m in measures if m.topic == "behaviour" and not (m.uses_gold or m.mirrors)
     ]
     if sum(not np.isnan(data[name]).all() for name in behaviour) > 1:
         added["length+behaviour"] = behaviour
+    tools = [measure.name for measure in measures if measure.topic == "tools"]
+    if any(np.nansum(data[name]) for name in tools):
+        added["length+tools"] = tools
 
     found: dict[str, Floats] = {}
     for label, names in added.items():
@@ -74,12 +79,6 @@ def predict(
         )
         for label, draws in found.items()
     }
-
-
-def imputed(values: Floats) -> Floats:
-    """Standardise a feature, and give the mean to the traces that lack it."""
-    known = ~np.isnan(values)
-    return standardized(np.where(known, values, values[known].mean() if known.any() else 0))
 
 
 def _sampled(data: Observations, seed: int) -> Observations:

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from rg_local.probes.stopping import RuleKind
+from rg_local.results.measures import Measure
 from rg_local.util.records import Estimate, Record
 
 LEVEL = 0.05
@@ -246,6 +247,11 @@ class Stats(Record):
     verdict: Verdict
     findings: list[str]
     cautions: list[str]
+
+    def has_values(self, measure: Measure) -> bool:
+        """Whether a measure says anything of these traces. Counts of tool calls may all be 0."""
+        means = (cell.means[measure.name] for cell in self.table)
+        return any(mean.value if measure.topic == "tools" else mean.n for mean in means)
 
     @property
     def comparisons(self) -> list[Contrast | Trend]:

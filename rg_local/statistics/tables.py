@@ -128,14 +128,20 @@ def _extra_means(stats: Stats) -> Iterator[Table]:
     for name in stats.extra_measures:
         if name not in ours:
             title = "Your measures"
-        elif ours[name].topic == "structure":
+        elif ours[name].topic in ("structure", "roles"):
             title = "More of the structure"
+        elif ours[name].topic == "tools":
+            title = "Tools"
         elif ours[name].topic == "probes":
             title = "The answer, by probes"
         else:
             is_episode = name.removesuffix("_share") in LABELS or name == "switch_rate"
             title = "Behaviours" if is_episode else "The answer and the wording"
-        if any(cell.means[name].n for cell in stats.table):
+        if (
+            stats.has_values(ours[name])
+            if name in ours
+            else any(c.means[name].n for c in stats.table)
+        ):
             titles.setdefault(title, []).append(name)
     note = "Means over the traces that have a graph and a value, with 95% intervals over problems."
     for title, names in titles.items():

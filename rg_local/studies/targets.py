@@ -184,6 +184,7 @@ class TargetModel:
             reasoning=split.reasoning,
             unit_spans=spans,
             split_by=split_by,
+            tool_calls=list(split.tool_calls),
             answer=split.answer,
             parts="unmarked" if unmarked else "separate",
             truncated=written.cut_off,

@@ -37,7 +37,7 @@ def _tokens(side: str) -> str:
     return rf"<\|?(?i:(?:{side})_(?:of_)?{_WORD}|{_WORD}_(?:{side}))\|?>"
 
 
-FUSED = "gpt-oss, fused"
+HARMONY, FUSED = "gpt-oss channels", "gpt-oss, fused"
 
 FAMILIES: dict[str, Markers] = {
     "<think>": _tags("<think>", "</think>"),
@@ -58,7 +58,7 @@ FAMILIES: dict[str, Markers] = {
     "Inkling's blocks": _tags("<|content_thinking|>", "<|content_text|>"),
     "Muse's channels": Markers(r"to=self<\|message\|>", r"to=user<\|message\|>"),
     "s1's tokens": Markers(r"<\|im_start\|>think", r"<\|im_start\|>answer"),
-    "gpt-oss channels": Markers(
+    HARMONY: Markers(
         r"<\|channel\|>analysis<\|message\|>",
         r"<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>",
     ),

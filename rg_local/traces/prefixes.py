@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 from rg_local.traces.markers import FAMILIES, FUSED, Markers
+from rg_local.traces.markers import HARMONY as HARMONY_FAMILY
 from rg_local.traces.reasoning import family_of
 from rg_local.traces.record import Trace
 from rg_local.traces.units import Span
@@ -58,7 +59,7 @@ class Thinking:
     def next_stop(self, units: int) -> int:
         """The fewest units, from this many on, after which the model itself is thinking.
 
-        A trace of gpt-oss also holds its calls of tools and their results. Those cannot be closed.
+        gpt-oss's output also holds its calls of tools and their results, which cannot be closed.
         """
         for count in range(units, len(self.cuts) - 1):
             message = self.text.rfind(HARMONY.opening, 0, self.cuts[count])
@@ -88,7 +89,7 @@ def thinking_of(
     model's markers, for a trace that does not show them. The trace must have a unit.
     """
     output, spans = _located(trace, output)
-    first, last = spans[0][0], spans[-1][1]
+    first, last = spans[0][0], _after_last_tool(output, spans[-1][1])
     # The model wrote this white space before it closed the thinking, so it belongs to the text.
     end = _after(_SPACE, output, last)
     own = _own_delimiters(output, first, last, end, usual)
@@ -134,6 +135,15 @@ def _located(trace: Trace, output: str | None) -> tuple[str, list[Span]]:
     return trace.reasoning, trace.unit_spans
 
 
+def _after_last_tool(output: str, last_thought: int) -> int:
+    """Where gpt-oss's thinking ends, if it called tools between its last thought and its reply.
+
+    Otherwise their results would pass for part of the closing marker, which every probe sees.
+    """
+    reply = re.compile(FAMILIES[HARMONY_FAMILY].end).search(output, last_thought)
+    return max(last_thought, output.rfind("<|end|>", last_thought, reply.start()) if reply else 0)
+
+
 def _own_delimiters(output: str, first: int, last: int, end: int, usual: Delimiters) -> Delimiters:
     """The markers around the units, as the output has them. One that it lacks is empty."""
     start, stop = (re.escape(text.strip()) or "(?!)" for text in (usual.opening, usual.closing))
@@ -141,8 +151,10 @@ def _own_delimiters(output: str, first: int, last: int, end: int, usual: Delimit
         opening = re.compile(markers.start).search(output, 0, first)
         closing = re.compile(markers.end).search(output, last)
         if opening or closing:
+            # gpt-oss may have called a tool before its first thought.
+            begins = opening.start() if opening and "<|call|>" not in output[:first] else 0
             return Delimiters(
-                output[opening.start() : first] if opening else "",
+                output[begins:first] if opening else "",
                 output[end : _after(_SPACE, output, closing.end())] if closing else "",
             )
     return NO_MARKERS

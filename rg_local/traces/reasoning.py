@@ -1,10 +1,13 @@
 """Separates a response's reasoning from its answer. Pure functions over text."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from rg_local.traces import harmony
 from rg_local.traces.endings import next_questions
-from rg_local.traces.markers import FAMILIES, FUSED, LEADING, TRAILING, Markers
+from rg_local.traces.markers import FAMILIES, FUSED, HARMONY, LEADING, TRAILING, Markers
+from rg_local.traces.tools import ToolCall, thoughts_and_calls
 
 CLOSING_ONLY = "closing marker only"
 UNMARKED = "no markers"
@@ -23,6 +26,7 @@ class Split:
     truncated: bool = False
     dropped: bool = False
     """Whether there was text before or between the blocks, which is in neither part."""
+    tool_calls: Sequence[ToolCall] = ()
 
 
 def split_reasoning(text: str, start: str | None = None, end: str | None = None) -> Split:
@@ -32,6 +36,8 @@ def split_reasoning(text: str, start: str | None = None, end: str | None = None)
         text = text.strip()
     else:
         known, text = FAMILIES, _without_leading(text)
+        if harmony.uses_tools(text):
+            return _with_tools(text)
     if (name := _first_family(text, known)) is None:
         return Split(_plain(text), None, UNMARKED)
     if name == FUSED:
@@ -106,6 +112,25 @@ def _blocks(text: str, name: str, markers: Markers) -> Split:
         how=how,
         truncated=is_open,
         dropped=any(outside),
+    )
+
+
+def _with_tools(text: str) -> Split:
+    """Split gpt-oss's messages. If it was asked again after a reply, the last reply counts."""
+    pieces = list(harmony.messages(text))
+    reasoning, calls = thoughts_and_calls(
+        replace(piece, text=_plain(piece.text)) if piece.kind == "thought" else piece
+        for piece in pieces
+        if piece.kind != "text"
+    )
+    is_closed = pieces[-1].kind == "text"
+    return Split(
+        reasoning=reasoning,
+        answer=(_plain(pieces[-1].text) or None) if is_closed else None,
+        how=HARMONY if is_closed else f"{HARMONY}, never closed",
+        truncated=not is_closed,
+        dropped=any(piece.kind == "text" for piece in pieces[:-1]),
+        tool_calls=calls,
     )
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 from rg_local.traces.loops import ends_in_loop
 from rg_local.traces.options import by_letter, options_in
 from rg_local.traces.originals import Original
+from rg_local.traces.tools import ToolCall
 from rg_local.traces.units import SplitBy
 from rg_local.util.records import Keyed, Record, digest
 
@@ -52,6 +53,7 @@ class Trace(Keyed):
     """Each unit's character span. Stored, so that unit indexes survive a new splitting rule."""
     split_by: SplitBy = "paragraphs"
     step_starts: list[int] | None = None
+    tool_calls: list[ToolCall] = []
     answer: str | None = None
     """The text after the reasoning."""
     parts: Parts = "separate"

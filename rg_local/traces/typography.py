@@ -10,9 +10,7 @@ from itertools import accumulate
 
 from rg_local.traces.units import Span
 
-_PLAIN_CHARACTERS = str.maketrans(
-    "\u2018\u2019\u201c\u201d\u00a0\u202f\u2011", "''\"\"  -"
-)  # fmt: skip
+_PLAIN_CHARACTERS = str.maketrans("\u2018\u2019\u201c\u201d\u00a0\u202f\u2011", "''\"\"  -")
 
 _POWER = r"(?<=[A-Za-z0-9)\]])\*\*(?=[A-Za-z0-9(]|-\d)|(?<= )\*\*(?= )"
 _BOLD = re.compile(rf"(?=\*)(?:{_POWER}|(?<!\*)(\*{{2,3}})(?!\*))")
@@ -51,4 +49,6 @@ class Unstyled:
 
 def unstyled(text: str) -> str:
     """Return the text with straight quotes, and without emphasis or trailing spaces."""
-    return Unstyled(text).text
+    # Most pieces of text have nothing to remove, and this is called for every sentence.
+    has_marks = "*" in text or "_" in text or _TRAILING_SPACES.search(text)
+    return Unstyled(text).text if has_marks else text.translate(_PLAIN_CHARACTERS)

@@ -13,7 +13,7 @@ from rg_local.behaviours.model import BehaviourModel, tf_idf
 from rg_local.behaviours.records import LABELS
 
 FOLDS = 5
-FEWEST_SENTENCES = 2
+FEWEST_SENTENCES = 5
 """A term needs to occur in this many."""
 NUMERIC_SCALE = 0.4
 """Scaling the numeric features down penalises their weights more than the terms'."""
@@ -25,6 +25,7 @@ class LabelledSentences:
 
     described: Described
     codes: Sequence[int]
+    weight: float = 1
 
 
 def fit(
@@ -50,14 +51,14 @@ def _first_pass(examples: Sequence[LabelledSentences]) -> BehaviourModel:
     rows, columns, values = tf_idf(terms, {term: i for i, term in enumerate(vocabulary)}, idf)
     matrix = sparse.csr_array((values, (rows, columns)), shape=(len(terms), len(idf)))
     numeric = np.vstack([example.described.own for example in examples]) * NUMERIC_SCALE
-    first = _logistic(sparse.hstack([matrix, numeric]).tocsr(), examples, 2)
+    first = _logistic(sparse.hstack([matrix, numeric]).tocsr(), examples, 4)
     first[len(idf) : -1] *= NUMERIC_SCALE
     return BehaviourModel(
         credit="",
         fitted_on=[],
         terms=vocabulary,
         idf=idf.tolist(),
-        first=first.round(3).tolist(),
+        first=first.round(2).tolist(),
         second=[],
     )
 
@@ -70,5 +71,6 @@ def _logistic(
     kept = np.flatnonzero(codes >= 0)
     assert len(set(codes[kept])) == len(LABELS), "every label needs an example"
     model = LogisticRegression(C=inverse_penalty, max_iter=1000, tol=3e-4)
-    model.fit(features[kept], codes[kept])
+    weights = np.concatenate([np.full(len(e.codes), e.weight) for e in examples])
+    model.fit(features[kept], codes[kept], weights[kept])
     return np.vstack([model.coef_.T, model.intercept_])

@@ -9,8 +9,8 @@ from rg_local.config.settings import Settings
 from rg_local.judges.learned.arrays import Floats, Integers
 from rg_local.judges.learned.edges import Links, step_pairs
 from rg_local.judges.learned.network import Network
-from rg_local.judges.learned.predict import Edges, decide
-from rg_local.judges.learned.weights import KNEE, Decision
+from rg_local.judges.learned.predict import decide
+from rg_local.judges.learned.weights import Decision
 from rg_local.method.metrics import graph_metrics
 from rg_local.method.votes import threshold
 from rg_local.training.examples import Example
@@ -28,16 +28,12 @@ class ScoredGraph:
     sources: Integers
     targets: Integers
     edge: Floats
-    contradicts: Floats
-
-    def judged(self, decision: Decision) -> Edges:
-        """Returns the judgement of each pair that has a candidate link."""
-        return decide(self.edge, self.contradicts, decision)
+    related: Floats
 
     def found(self, decision: Decision) -> Integers:
         """Returns the relations at the default thresholds, as a matrix."""
-        edges, found = self.judged(decision), np.zeros_like(self.true)
-        weights = np.asarray(edges.score * edges.sign, dtype=np.float64)
+        weights = np.asarray(decide(self.edge, self.related, decision), dtype=np.float64)
+        found = np.zeros_like(self.true)
         found[self.sources, self.targets] = threshold(weights, _DEFAULTS.tau_pos, _DEFAULTS.tau_neg)
         return found
 
@@ -52,7 +48,7 @@ class Predicted:
 
     @classmethod
     def of(
-        cls, example: Example, links: Links, own_starts: list[int], edge: Network, sign: Network
+        cls, example: Example, links: Links, own_starts: list[int], edge: Network
     ) -> "Predicted":
         """Applies the networks to both clusterings."""
 
@@ -64,24 +60,18 @@ class Predicted:
                 pairs.sources,
                 pairs.targets,
                 edge.probabilities(pairs.columns)[:, 0],
-                sign.probabilities(pairs.columns | pairs.wording)[:, 0],
+                pairs.related,
             )
 
         return cls(example, graph(example.labelled.even_starts), graph(own_starts))
 
 
 def choose_decision(predicted: Sequence[Predicted]) -> Decision:
-    """Returns the decision that finds as many contradictions as are labelled, with the least bias.
+    """Returns the decision with the least bias.
 
     The bias is that of density and linearity, each relative to its spread among labelled graphs.
     """
     graphs = [graph for trace in predicted for graph in (trace.even, trace.own)]
-
-    def excess_contradictions(cut: float) -> int:
-        found = sum(int(np.sum(graph.found(_decision(1, cut)) < 0)) for graph in graphs)
-        return abs(found - sum(int(np.sum(graph.true < 0)) for graph in graphs))
-
-    cut = min((np.arange(20, 51) / 100).tolist(), key=excess_contradictions)
     labelled = np.array([_density_and_linearity(graph.true) for graph in graphs])
 
     def bias(decision: Decision) -> float:
@@ -89,24 +79,9 @@ def choose_decision(predicted: Sequence[Predicted]) -> Decision:
         relative = (found - labelled).mean(axis=0) / (labelled.std(axis=0) + 1e-6)
         return float(np.sum(relative**2))
 
-    best = min((_decision(share / 100, cut) for share in range(90, 111)), key=bias)
-    return best.model_copy(update={"slope_above_knee": _slope_above_knee(graphs)})
-
-
-def _slope_above_knee(graphs: Sequence[ScoredGraph]) -> float:
-    """Fits by least squares how much likelier a contradiction gets with its probability."""
-    signs = np.concatenate([graph.true[graph.sources, graph.targets] for graph in graphs])
-    excess = np.concatenate([graph.contradicts for graph in graphs]) - KNEE
-    above = (signs != 0) & (excess > 0)
-    gain = (signs[above] < 0) - KNEE
-    slope = excess[above] @ gain / (excess[above] @ excess[above] + 1e-9)
-    # The floor keeps the order of the probabilities.
-    return round(float(np.clip(slope, 0.25, 1)), 2)
-
-
-def _decision(edges_per_expected: float, cut: float) -> Decision:
-    return Decision(
-        threshold=_DEFAULTS.tau_pos, edges_per_expected=edges_per_expected, contradiction_cut=cut
+    shares = (np.arange(90, 111) / 100).tolist()
+    return min(
+        (Decision(threshold=_DEFAULTS.tau_pos, edges_per_expected=s) for s in shares), key=bias
     )
 
 

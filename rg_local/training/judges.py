@@ -31,7 +31,6 @@ LINK = Recipe(
     hidden=(64, 32), epochs=4, batch=512, learning_rate=4e-3, weight_decay=1.0, dropout=0.1
 )
 EDGE = Recipe(hidden=(32,), epochs=5, batch=256, learning_rate=4e-3, weight_decay=2.0, dropout=0.2)
-SIGN = Recipe(hidden=(16,), epochs=5, batch=256, learning_rate=4e-3, weight_decay=2.0, dropout=0.2)
 EDGE_MEMBERS = 3
 BOUNDARY_PENALTY = 100.0
 
@@ -43,8 +42,6 @@ LONG_TRACE = 100
 """The links of a trace with more units than this count for less."""
 UNLINKED_KEPT = 0.25
 """The share of unlinked, distant pairs of units that is sampled, and weighted to stand for all."""
-SIGN_WEIGHT = 2.0
-"""The weight of a link's sign in the loss, against that of its presence."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +65,8 @@ def fit(
     boundary, step_cost, own_starts = fit_boundaries(examples, components)
     log("Fitting the links.")
     link, links = fit_links(examples, folds, components)
-    log("Fitting the edges and their signs.")
-    edge, sign, predicted = fit_edges(examples, folds, links, own_starts)
+    log("Fitting the edges.")
+    edge, predicted = fit_edges(examples, folds, links, own_starts)
     weights = Weights(
         credit=credit,
         fitted_on=[prediction.example.labelled.trace.text_key for prediction in predicted],
@@ -79,7 +76,6 @@ def fit(
         step_cost=step_cost,
         link=link,
         edge=edge,
-        sign=sign,
         decision=choose_decision(predicted),
     )
     return Fitted(weights, predicted)
@@ -132,19 +128,17 @@ def fit_boundaries(
 
 
 def link_rows(example: Example, components: Layer | None) -> Rows:
-    """Returns an example's candidate links, labelled with their presence and their sign."""
-    signs = example.labelled.true_edges(range(example.evidence.units))
+    """Returns an example's candidate links, labelled with their presence."""
+    linked = example.labelled.true_edges(range(example.evidence.units)) != 0
     random = np.random.default_rng(example.evidence.units)
     # Without this, a few long traces that loop would supply most of the rows.
     weight = _weight(example) * min(1, np.sqrt(LONG_TRACE / example.evidence.units))
     parts = []
     for block in candidates(example.evidence, components):
-        sign = signs[block.sources, block.targets]
-        is_linked = sign != 0
+        is_linked = linked[block.sources, block.targets]
         chance = np.where(is_linked | (block.targets - block.sources <= 6), 1, UNLINKED_KEPT)
-        sampled = (random.random(len(sign)) < chance) / chance
-        weights = np.column_stack([sampled, SIGN_WEIGHT * is_linked]) * weight
-        parts.append(Rows.of(block.columns, np.column_stack([is_linked, sign < 0]), weights))
+        sampled = (random.random(len(chance)) < chance) / chance
+        parts.append(Rows.of(block.columns, is_linked, sampled * weight))
     return Rows.join(parts)
 
 
@@ -185,30 +179,20 @@ def fit_edges(
     folds: Sequence[int],
     links: Sequence[Links],
     own_starts: Sequence[list[int]],
-) -> tuple[Network, Network, list[Predicted]]:
-    """Returns the networks for an edge and for its sign, and the real examples' predictions."""
-    edge_parts, sign_parts = [], []
+) -> tuple[Network, list[Predicted]]:
+    """Returns the network for an edge, and the real examples' predictions."""
+    parts = []
     for example, linked, own in zip(examples, links, own_starts, strict=True):
-        of_edges, of_signs = [], []
+        rows = []
         for starts in _clusterings(example, own):
             pairs = step_pairs(example.evidence, linked, starts)
-            sign = example.labelled.true_edges(starts)[pairs.sources, pairs.targets]
-            weights = np.full(len(sign), _weight(example))
-            of_edges.append(Rows.of(pairs.columns, sign != 0, weights))
-            of_signs.append(Rows.of(pairs.columns | pairs.wording, sign < 0, weights * (sign != 0)))
-        edge_parts.append(Rows.join(of_edges))
-        sign_parts.append(Rows.join(of_signs))
-
-    def both(fold: int) -> tuple[Network, Network]:
-        return (
-            ensemble(_outside(fold, edge_parts, folds), EDGE, EDGE_MEMBERS),
-            ensemble(_outside(fold, sign_parts, folds), SIGN, EDGE_MEMBERS),
-        )
-
-    networks = [both(fold) for fold in range(FOLDS)]
+            is_edge = example.labelled.true_edges(starts)[pairs.sources, pairs.targets] != 0
+            rows.append(Rows.of(pairs.columns, is_edge, np.full(len(is_edge), _weight(example))))
+        parts.append(Rows.join(rows))
+    networks = [ensemble(_outside(f, parts, folds), EDGE, EDGE_MEMBERS) for f in range(FOLDS)]
     predicted = [
-        Predicted.of(example, linked, own, *networks[fold])
+        Predicted.of(example, linked, own, networks[fold])
         for example, fold, linked, own in zip(examples, folds, links, own_starts, strict=True)
         if example.source != WRITTEN
     ]
-    return *both(FOLDS), predicted
+    return ensemble(parts, EDGE, EDGE_MEMBERS), predicted

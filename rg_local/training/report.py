@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
@@ -13,14 +12,13 @@ from rg_local.judges.learned.weights import Decision
 from rg_local.training.decision import Predicted, ScoredGraph
 
 _LONGEST_REACH = 6
-_PROBABILITY_BINS = (0, 0.05, 0.15, 0.3, 0.5, 0.7, 1.001)
 
 
 def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
     """Yields the lines of the report."""
     yield "The best rule that links each step to the next few is in brackets, chosen for each cell."
     yield "A metric's cell is its mean absolute error, the rule's, and then the judge's bias."
-    header = ["traces", "edge F1", "far F1", "contra."]
+    header = ["traces", "edge F1", "far F1"]
     header += [metric.removeprefix("exploration_").removesuffix("_ratio") for metric in METRICS]
     rows = [["", *header]]
     for name, group in _groups(predicted).items():
@@ -36,9 +34,7 @@ def report(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
         disable_numparse=True,
         preserve_whitespace=True,
     ).splitlines()
-    yield from _contradictions(predicted, decision)
     yield from _boundaries(predicted)
-    yield from _calibration([trace.even for trace in predicted], decision)
 
 
 def _groups(predicted: Sequence[Predicted]) -> dict[str, list[Predicted]]:
@@ -63,26 +59,10 @@ def _cells(graphs: Sequence[ScoredGraph], decision: Decision) -> list[str]:
     cells = [str(len(graphs))]
     for name in ("edge_f1", "far_f1"):
         cells.append(f"{judge[name]:.3f} ({np.nanmax([0, *(rule[name] for rule in rules)]):.3f})")
-    cells.append(f"{judge['contradiction_f1']:.3f}")
     for metric in METRICS:
         best = min(rule[f"{metric}_error"] for rule in rules)
         cells.append(f"{judge[f'{metric}_error']:.3f} ({best:.3f}) {judge[f'{metric}_bias']:+.3f}")
     return cells
-
-
-def _contradictions(predicted: Sequence[Predicted], decision: Decision) -> Iterator[str]:
-    yield "On the judge's own steps, with the labelled figure in brackets:"
-    for domain in sorted({trace.example.domain for trace in predicted}):
-        rows = []
-        for trace in predicted:
-            if trace.example.domain == domain:
-                found, true = trace.own.found(decision) < 0, trace.own.true < 0
-                rows.append([found.sum(), true.sum(), found.any(1).mean(), true.any(1).mean()])
-        counts, shares = np.sum(rows, axis=0)[:2], np.mean(rows, axis=0)[2:]
-        yield (
-            f"  {domain}: {counts[0]:.0f} ({counts[1]:.0f}) contradictions, and a mean share of "
-            f"contradicted steps of {shares[0]:.3f} ({shares[1]:.3f})"
-        )
 
 
 def _boundaries(predicted: Sequence[Predicted]) -> Iterator[str]:
@@ -97,16 +77,3 @@ def _boundaries(predicted: Sequence[Predicted]) -> Iterator[str]:
             steps = fmean(len(trace.own.starts) for trace in group)
             target = fmean(len(trace.even.starts) for trace in group)
             yield f"Over {name}, the mean step count is {steps:.1f} and the target {target:.1f}."
-
-
-def _calibration(graphs: Sequence[ScoredGraph], decision: Decision) -> Iterator[str]:
-    signs = np.concatenate([graph.true[graph.sources, graph.targets] for graph in graphs])
-    contradicts = decision.calibrated(np.concatenate([graph.contradicts for graph in graphs]))
-    yield "The calibration of the sign's probability, over labelled edges:"
-    for low, high in pairwise(_PROBABILITY_BINS):
-        inside = (signs != 0) & (contradicts >= low) & (contradicts < high)
-        if inside.any():
-            yield (
-                f"  {inside.sum():>5} edges with a mean probability of contradiction of "
-                f"{contradicts[inside].mean():.3f}, of which {(signs[inside] < 0).mean():.3f} are"
-            )

@@ -1,6 +1,7 @@
 """`encoder` and `attention`, on their shipped weights, as users meet them."""
 
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -11,18 +12,16 @@ import networkx as nx
 import numpy as np
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import rg_local
 from rg_local.cli.main import main
 from rg_local.engines.models import find_model
+from rg_local.judges.foreign_steps import splice
 from rg_local.judges.learned import judge as learned
-from rg_local.judges.learned.predict import Edges
-from rg_local.method.votes import threshold
 from tests.support.command import wait_for
 from tests.support.folders import export, stored
 from tests.support.paths import EXAMPLES, SMALL_JUDGE, read_rows, real_data, write_rows
+from tests.support.reading import trace_of
 
 
 @pytest.fixture(scope="module", params=["encoder", "attention"])
@@ -31,50 +30,43 @@ def judge(request):
         yield loaded
 
 
-def pair_of(score, sign, sure):
-    [pair] = learned.as_pairs(Edges(np.array([score]), np.array([sign]), np.array([sure])), 2)
-    return pair, pair.probabilities[2] - pair.probabilities[0]
-
-
-@given(st.integers(0, 1000), st.sampled_from([1, -1]), st.floats(0, 1))
-def test_an_unsure_sign_never_makes_an_edge_vanish(thousandths, sign, sure):
-    score = thousandths / 1000
-    pair, weight = pair_of(score, sign, sure)
-    assert threshold(np.array([weight]), 0.4, 0.3) == threshold(np.array([sign * score]), 0.4, 0.3)
-    assert min(pair.probabilities) >= 0 and sum(pair.probabilities) == pytest.approx(1, abs=2e-4)
-    assert pair.probabilities[1] == pytest.approx(1 - score, abs=3e-4)
-    assert pair.sign_probability == pytest.approx(sure, abs=1e-3)
-
-
-def test_an_unsure_sign_does_not_look_sure():
-    assert pair_of(0.98, -1, 1.0)[1] == pytest.approx(-0.98)
-    assert pair_of(0.98, -1, 0.5)[1] == pytest.approx(-0.64)
-
-
-def two_steps(judge, second):
-    row = {"reasoning": f"So 2x=8 and x=5.\n\n{second}", "step_starts": [0, 1]}
-    [result] = rg_local.analyze([row], judge=judge, progress=False)
-    return result.graph.weights[0, 1]
-
-
-def test_a_correction_contradicts_and_agreement_supports(judge):
-    assert two_steps(judge, "Wait, that is wrong: 8/2 is 4, not 5") <= -0.3
-    assert two_steps(judge, "Wait, let me check that x=5. Yes, that is right.") >= 0.4
-
-
-def test_the_signs_probability_reaches_every_export(tmp_path):
-    run = rg_local.analyze(EXAMPLES, judge="encoder", progress=False)
-    result = next(r for r in run if any(edge.has_unsure_sign for edge in r.graph.edges))
-    expected = [edge.sign_probability for edge in result.graph.edges]
-    assert [edge["sign_probability"] for edge in result.to_dict()["edges"]] == expected
-    assert (
-        run.to_pandas("edges").query(f"id == '{result.id}'").sign_probability.tolist() == expected
-    )
+def test_a_correction_is_linked_and_no_sign_or_role_is_claimed(judge, tmp_path):
+    """These judges cannot tell a correction from a confirmation, so 0 would be a false claim."""
+    text = "So 2x=8 and x=5.\n\nWait, that is wrong: 8/2 is 4, not 5"
+    run = rg_local.analyze([{"reasoning": text, "step_starts": [0, 1]}], judge=judge)
+    [result] = run
+    assert [(e.source, e.target, e.relation) for e in result.graph.edges] == [(0, 1, "support")]
+    unknown = ["contradicted_share", "dead_end_share", "abandoned_share"]
+    found = result.to_dict()["extra_metrics"]
+    assert [found[name] for name in [*unknown, "contradicted_steps", "dead_end_steps"]] == [
+        None
+    ] * 5
+    assert run.to_pandas("steps")[["contradicted", "dead_end", "role"]].isna().all(axis=None)
     network = nx.read_graphml(rg_local.export(run, tmp_path / "a.graphml", ids=result.id))
-    assert [sure for *_, sure in network.edges(data="sign_probability")] == expected
-    dot = rg_local.export(run, tmp_path / "a.dot", ids=result.id).read_text()
-    assert dot.count("dotted") == sum(sure < 0.7 for sure in expected)
-    assert "the sign is unsure" in result.graph._repr_svg_()
+    assert not {"contradicted", "dead_end", "role"} & network.nodes["0"].keys()
+    picture = result.graph._repr_svg_()
+    assert "Is built on or corrected" in picture and "Kept" not in picture
+
+
+def test_a_step_of_another_problem_gets_no_edge(judge):
+    rows = [row | {"response": row["response"][:2500]} for row in read_rows(EXAMPLES)]
+    traces = [(trace_of(row), None) for row in rows]
+    for spliced in splice(traces, 4):
+        trace = spliced.trace
+        row = trace.model_dump(include={"question", "reasoning", "step_starts"})
+        [result] = rg_local.analyze([row], judge=judge, progress=False)
+        linked = {step for edge in result.graph.edges for step in (edge.source, edge.target)}
+        assert linked == set(range(len(trace.step_starts))) - {spliced.foreign}
+
+
+def test_a_heap_of_paragraphs_has_far_fewer_edges_than_real_reasoning():
+    run = rg_local.analyze(
+        real_data("traces/math-right-and-wrong.jsonl"), limit=20, judge="encoder"
+    )
+    paragraphs, chance = [unit for result in run for unit in result.units], random.Random(0)
+    heaps = ["\n\n".join(chance.sample(paragraphs, len(result.units))) for result in run]
+    edges = [len(graph.edges) for graph in rg_local.graph(heaps, judge="encoder")]
+    assert sum(edges) < sum(len(result.graph.edges) for result in run) / 3
 
 
 def test_the_first_command_gives_meaningful_graphs(tmp_path, monkeypatch, capsys):
@@ -95,7 +87,6 @@ def test_the_first_command_gives_meaningful_graphs(tmp_path, monkeypatch, capsys
         )
     edges = [edge for result in results for edge in result.graph.edges]
     assert any(edge.target - edge.source > 1 for edge in edges)
-    assert any(edge.relation == "contradict" for edge in edges)
 
 
 def test_odd_traces_and_answers_that_only_an_llm_could_grade(judge, tmp_path):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rg_local.traces.tools import ToolCall
 from rg_local.util.errors import TraceError
 from tests.support.paths import write_rows
 from tests.support.reading import convert, read, trace_of
@@ -188,12 +189,13 @@ AGENTS = {
 
 
 @pytest.mark.parametrize("api", AGENTS)
-def test_an_agents_turn_is_one_trace_with_its_calls_and_shortened_results(api):
+def test_an_agents_turn_is_one_trace_with_its_calls_apart(api):
     earlier = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]
     trace = trace_of({"messages": [*earlier, USER, *AGENTS[api]]})
-    first, second = trace.units
-    assert (trace.question, second, trace.answer) == ("Q", "Two.", "A")
-    assert first.startswith('One.\n[Call: calc {"e": "6*7"}]\n[Result: 42 42') and len(first) < 400
+    assert (trace.question, trace.units, trace.answer) == ("Q", ["One.", "Two."], "A")
+    assert trace.tool_calls == [
+        ToolCall(offset=4, name="calc", arguments='{"e": "6*7"}', result=RESULT)
+    ]
 
 
 def test_a_path_reaches_through_lists():

@@ -21,6 +21,7 @@ from rg_local.method.scoring import Embeddings
 SCRIPTED = "hf:scripted"
 SIZES = [4, 5, 3, 4, 5]
 EDGES = {(0, 1): 1, (0, 2): 1, (1, 3): -1, (2, 3): 1, (0, 4): 1, (3, 4): 1}
+ROLES = ["kept", "abandoned", "kept", "check", "kept"]
 
 
 def planted(name="a", sizes=SIZES, edges=EDGES, words=8, **fields):
@@ -48,9 +49,9 @@ def count_tokens(prompt):
 
 
 def kind_of(regex):
-    kinds = ("starts", "title", "constrained", "verdict", "[CIS]", "[AB", "monitor")
+    kinds = ("starts", "title", "constrained", "verdict", "[CIS]", "[AB", "monitor", "kept")
     kind = next((k for k in kinds if k in regex), "edges")
-    return {"[AB": "question", "monitor": "behaviours"}.get(kind, kind)
+    return {"[AB": "question", "monitor": "behaviours", "kept": "roles"}.get(kind, kind)
 
 
 def chosen_letter(prompt):
@@ -68,6 +69,8 @@ def answer(prompt, regex, seed, noise=0.0):
     if kind == "behaviours":
         sentences = re.findall(r"^\[(\d+)\] (.*)", prompt, re.M)
         reply = {number: "verify" if "(s3)" in text else "plan" for number, text in sentences}
+    elif kind == "roles":
+        reply = {n: ROLES[(int(n) - 1) % len(ROLES)] for n in re.findall(r'"(\d+)"', regex)}
     elif kind == "constrained":
         reply = {"constrained": 1}
     elif "<right_option>" in prompt:

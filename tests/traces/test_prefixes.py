@@ -159,7 +159,15 @@ def test_a_trace_is_never_closed_inside_a_tools_call_or_result():
     thinking = thinking_of(trace_of(output), output, "<|start|>assistant", HARMONY)
     stops = {thinking.next_stop(units) for units in range(len(thinking.cuts))}
     ends = [thinking.text[: thinking.cuts[units]].rstrip()[-4:] for units in sorted(stops)]
-    assert ends == ["ge|>", "One.", "ree.", "our."]
+    assert ends == ["ge|>", "One.", "Two.", "ree.", "our."]
+
+
+def test_a_result_after_the_last_thought_reaches_only_the_last_probe():
+    call = "<|end|><|start|>assistant<|channel|>analysis to=python<|message|>6*7<|call|>"
+    result = "<|start|>python to=assistant<|channel|>analysis<|message|>42"
+    output = f"{ANALYSIS}One.\n\nTwo.{call}{result}{FINAL}42"
+    thinking = thinking_of(trace_of(output), output, "<|start|>assistant", HARMONY)
+    assert "42" not in thinking.closed_after(1) and thinking.closed_after(2) + "42" == output
 
 
 def test_thinking_that_was_never_closed_is_still_rendered_with_thinking_on(engines):

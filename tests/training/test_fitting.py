@@ -87,7 +87,7 @@ def test_a_judge_with_attention_learns_planted_links(
 ):
     monkeypatch.setattr(language_model, "CANDIDATE", kept.model_copy(update={"name": tiny_model}))
     monkeypatch.setattr(language_model, "KEPT_HEADS", 2)
-    for name in ("LINK", "EDGE", "SIGN"):
+    for name in ("LINK", "EDGE"):
         recipe = replace(getattr(judges, name), epochs=12, batch=128, learning_rate=0.01)
         monkeypatch.setattr(judges, name, recipe)
     monkeypatch.setattr(judges, "EDGE_MEMBERS", 1)
@@ -109,9 +109,8 @@ def test_a_judge_with_attention_learns_planted_links(
     evidence = Evidence("Problem 99", units, output)
     true = np.zeros((12, 12))
     for link in row["links"]:
-        true[link["source"], link["target"]] = 1 if link["relation"] == "support" else -1
-    edges = step_edges(evidence, range(12), weights)
-    found = edges.sign * (edges.score >= 0.4)
+        true[link["source"], link["target"]] = 1
+    found = step_edges(evidence, range(12), weights) >= 0.4
     assert np.sum(found != true[np.triu_indices(12, 1)]) <= 2
     assert set(step_starts(evidence, weights, 4)) & set(row["boundaries"])
     assert any("domain planted" in line for line in report(fitted.predicted, weights.decision))

@@ -14,6 +14,7 @@ NAMES = (
     "title",
     "edges",
     "pair",
+    "roles",
     "behaviours",
     "question",
     "grade",

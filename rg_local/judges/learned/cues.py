@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from rg_local.judges.learned.arrays import Columns
+from rg_local.traces.sentences import HEADING
 
 _OPENINGS = {
     "formula": r"\\\[|\$\$|\\begin|[^a-z\n]{0,3}\S{0,12}\s*[=≈]",
     "item": r"(\\?[-*•]|\d+[.)])\s",
-    "heading": r"#|\*\*[^\n]{1,80}\*\*:?(\n|\Z)|(step|case) \d",
+    "heading": r"#|(step|case) \d",
     "rule": r"[-*_=]{3,}\Z",
     "table": r"\|",
     "so": r"\W*(so|then|which)\b",
@@ -82,25 +83,26 @@ _OPENING_CHARACTERS = 90
 
 _OPENING_PATTERNS = {name: re.compile(pattern) for name, pattern in _OPENINGS.items()}
 _CONTENT_PATTERNS = {name: re.compile(rf" (?:{pattern})") for name, pattern in _CONTENTS.items()}
+# A line that ends in a colon leads into a formula, and is no heading.
+_BARE_HEADING = re.compile(rf"(?:\d+\. )?{HEADING}(?<!:)(?:\n|\Z)")
 _BEFORE_WORD = re.compile(r"[\n*\\(\"]")
 _LETTERS = re.compile(r"(?<!\\)\b[^\W\d_]{3,}")
 
 
 def unit_cues(units: Sequence[str]) -> Columns:
     """Returns the value of each cue for each unit."""
-    rows = []
-    for unit in units:
-        rows.append(_cues(unit))
+    rows = list(map(_cues, units))
     values = np.array([list(row.values()) for row in rows], dtype=np.float32)
     return dict(zip(rows[0], values.T, strict=True))
 
 
 def _cues(unit: str) -> dict[str, float]:
     original = unit.replace("<think>", "").strip()
-    text = original.lower().replace("\u2019", "'")
+    text = original.lower()
     cues: dict[str, float] = {
         name: bool(pattern.match(text)) for name, pattern in _OPENING_PATTERNS.items()
     }
+    cues["heading"] = cues["heading"] or bool(_BARE_HEADING.match(original))
     # A pattern that starts with a space is searched for much faster than one with a word boundary.
     spaced = " " + _BEFORE_WORD.sub(" ", text)
     for name, pattern in _CONTENT_PATTERNS.items():
@@ -110,7 +112,7 @@ def _cues(unit: str) -> dict[str, float]:
         **cues,
         **_verdicts(text),
         "closes_thinking": "</think>" in text,
-        "leads_in": text.rstrip("*").endswith((":", ",")),
+        "leads_in": text.endswith((":", ",")),
         "ends_with_question": text.endswith("?"),
         "asks": "?" in text,
         "ends_with_number": any(character.isdigit() for character in text[-4:]),

@@ -7,20 +7,10 @@ import numpy as np
 
 from rg_local.judges.learned.arrays import Columns, Floats, Integers, find, max_by, rank_by, sum_by
 from rg_local.judges.learned.evidence import Evidence
+from rg_local.judges.learned.relatedness import KINDS, shipped_relatedness
 
 POOLED = ("similarity", "words_cosine", "numbers_first", "sides_first", "phrases_cosine")
 """The features of links that are also pooled over each pair of steps."""
-
-_STEP_CUES = (
-    "equation",
-    "heading",
-    "waits",
-    "alternative",
-    "checks",
-    "answers",
-    "faults",
-    "agrees",
-)
 
 
 @dataclass(frozen=True)
@@ -30,8 +20,6 @@ class Links:
     sources: Integers
     targets: Integers
     probability: Floats
-    contradicts: Floats
-    """The probability that the link contradicts, given that there is one."""
     pooled: Columns
 
 
@@ -42,8 +30,8 @@ class StepPairs:
     sources: Integers
     targets: Integers
     columns: Columns
-    wording: Columns
-    """The cues of the two steps and the style of the trace. They help only with the sign."""
+    related: Floats
+    """The probability that the two steps are about the same problem."""
 
 
 def step_pairs(evidence: Evidence, links: Links, starts: Sequence[int]) -> StepPairs:
@@ -61,14 +49,17 @@ def step_pairs(evidence: Evidence, links: Links, starts: Sequence[int]) -> StepP
     columns |= _graph_columns(source, target, steps, columns)
     columns["candidates"] = np.log(np.bincount(pair) / (sizes[source] * sizes[target]))
     columns["trace_echo"] = np.full(len(keys), novelty["echo"].mean())
-    wording: Columns = {name: np.full(len(keys), v) for name, v in evidence.of_trace().items()}
     for role, step in (("source", source), ("target", target)):
         columns[f"{role}_size"] = np.log(np.minimum(sizes[step], 40))
         for name, values in novelty.items():
             columns[f"{role}_{name}"] = (sum_by(step_of, values, steps) / sizes)[step]
-        for name in _STEP_CUES:
-            wording[f"{role}_{name}"] = (sum_by(step_of, evidence.cues[name], steps) / sizes)[step]
-    return StepPairs(source, target, columns, wording)
+    related, shared = shipped_relatedness().of_pairs(evidence.terms, starts, source, target)
+    for kind in KINDS:
+        cosine = columns[f"{kind}_step_cosine"] = shared[f"{kind}_cosine"]
+        for role, step in (("source", source), ("target", target)):
+            mean = sum_by(step, cosine, steps) / np.maximum(np.bincount(step, minlength=steps), 1)
+            columns[f"{kind}_above_{role}_mean"] = cosine - mean[step]
+    return StepPairs(source, target, columns, related)
 
 
 def _novelty(evidence: Evidence, links: Links) -> Columns:
@@ -89,7 +80,6 @@ def _link_columns(links: Links, novelty: Columns, crossing: Integers, pair: Inte
     units, counts = len(novelty["echo"]), np.bincount(pair)
     source, target = links.sources[crossing], links.targets[crossing]
     linked = links.probability[crossing]
-    opposed = linked * links.contradicts[crossing]
     # A unit with no likely source anywhere still has one somewhere, so shares are evidence too.
     share = linked / (sum_by(links.targets, links.probability, units)[target] + 1e-3)
     is_leading = rank_by(links.targets, links.probability)[crossing] < 3
@@ -113,10 +103,6 @@ def _link_columns(links: Links, novelty: Columns, crossing: Integers, pair: Inte
         "best_share": _log(best(share)),
         "source_units": _log(_over_units(pair, source, linked, units)),
         "target_units": _log(_over_units(pair, target, linked, units)),
-        "contradictions": _log(total(opposed)),
-        "best_contradiction": _log(best(opposed)),
-        "any_contradiction": 1 - np.exp(total(np.log1p(-0.999 * opposed))),
-        "contradiction_share": _log(total(opposed) / (total(linked) + 1e-6)),
     }
     for name, values in links.pooled.items():
         columns[f"best_{name}"] = best(values[crossing])
@@ -126,7 +112,7 @@ def _link_columns(links: Links, novelty: Columns, crossing: Integers, pair: Inte
 
 def _graph_columns(source: Integers, target: Integers, steps: int, pooled: Columns) -> Columns:
     """Describes each pair's place in the graph, and its links beside those of other pairs."""
-    expected, opposed = np.exp(pooled["links"]), np.exp(pooled["contradictions"])
+    expected = np.exp(pooled["links"])
     distance = target - source
     far = expected * (distance > 1)
     columns: Columns = {
@@ -142,7 +128,6 @@ def _graph_columns(source: Integers, target: Integers, steps: int, pooled: Colum
     for role, step, stride in (("source", source, steps), ("target", target, 1)):
         columns[f"{role}_links"] = _log(sum_by(step, expected, steps)[step])
         columns[f"{role}_far_links"] = _log(sum_by(step, far, steps)[step])
-        columns[f"{role}_contradictions"] = _log(sum_by(step, opposed, steps)[step])
         columns[f"{role}_rank"] = 1 / (1 + rank_by(step, expected))
         columns[f"{role}_position"] = step / steps
         for side, offset in (("earlier", -stride), ("later", stride)):

@@ -6,8 +6,9 @@ import numpy as np
 
 from rg_local.judges.learned.arrays import Columns, Integers
 from rg_local.judges.learned.cues import unit_cues
-from rg_local.judges.learned.terms import KINDS, TermIndex
+from rg_local.judges.learned.terms import index_terms
 from rg_local.judges.learned.unit_attention import UnitAttention
+from rg_local.traces.typography import unstyled
 
 LONGEST_TEXT = 6000
 """Of a unit or question with more characters than this, the beginning and the end count."""
@@ -24,14 +25,12 @@ class Evidence:
         units: Sequence[str],
         attention: UnitAttention | None = None,
     ) -> None:
-        """There must be at least one unit. `check` is called often, and may raise."""
+        """There must be at least one unit."""
         if not units:
             raise ValueError("A trace with no units has no steps.")
         if attention is not None and len(attention.states) != len(units):
             raise ValueError("The attention was read from another trace.")
-        texts = [_shortened(unit) for unit in units]
-        lowered = [text.lower() for text in texts]
-        asked = _shortened(question).lower()
+        texts = [as_read(unit) for unit in units]
         self.units = len(units)
         self.attention = attention
         self.characters = np.array([len(text) for text in texts], dtype=np.float64)
@@ -40,7 +39,7 @@ class Evidence:
         """For each unit, the next one with the same text, or else the number of units."""
         self.cues["repeats"] = np.isin(np.arange(self.units), self.next_copy) * 1.0
         self.cues["is_repeated"] = (self.next_copy < self.units) * 1.0
-        self.terms = {kind: TermIndex(kind, asked, lowered) for kind in KINDS}
+        self.terms = index_terms(as_read(question), texts)
 
     def of_trace(self) -> dict[str, float]:
         """Returns features of the whole trace, which tell its style."""
@@ -73,7 +72,9 @@ def _next_copies(texts: Sequence[str]) -> Integers:
     return following
 
 
-def _shortened(text: str) -> str:
+def as_read(text: str) -> str:
+    """Returns a unit or a question without its typography, and shortened if it is very long."""
+    text = unstyled(text)
     if len(text) <= LONGEST_TEXT:
         return text
     return f"{text[: LONGEST_TEXT // 2]} {text[-LONGEST_TEXT // 2 :]}"

@@ -16,8 +16,10 @@ from rg_local.config.settings import Settings
 from rg_local.engines.base import ModelIdentity
 from rg_local.engines.models import find_model
 from rg_local.judges.base import Judge, JudgeSettings, SupportModel
+from rg_local.judges.learned import relatedness
+from rg_local.judges.learned.arrays import Floats
 from rg_local.judges.learned.attention import AttentionReader
-from rg_local.judges.learned.predict import Edges, Evidence, step_edges, step_starts
+from rg_local.judges.learned.predict import Evidence, step_edges, step_starts
 from rg_local.judges.learned.titles import title
 from rg_local.judges.learned.unit_attention import UnitAttention
 from rg_local.judges.learned.weights import Name, load_weights, weights_file
@@ -32,11 +34,8 @@ from rg_local.util.workers import Workers, available_cores
 
 log = logging.getLogger(__name__)
 
-METHOD = 2
+METHOD = 3
 """Raise it when a change of code changes the results. The weights are hashed apart from it."""
-
-SUPPORT_THRESHOLD, CONTRADICT_THRESHOLD = 0.4, 0.3
-"""The default thresholds, for which the weights were fitted."""
 
 PINNED_MODEL_SHA256 = "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c"
 """Of model.safetensors, at the revision that attention.json names."""
@@ -51,7 +50,7 @@ class PredictedGraph:
 
     starts: list[int]
     titles: list[str]
-    edges: Edges
+    edges: Floats
 
 
 def predict(
@@ -74,30 +73,12 @@ def predict(
     return PredictedGraph(starts, titles, edges)
 
 
-def as_pairs(edges: Edges, steps: int) -> list[Pair]:
-    """Turn scores and signs into stored pairs, whose weight is p(support) - p(contradict).
-
-    Splitting the score by the sign's probability would give a sure edge of unsure sign a weight
-    near 0, and it would vanish. Giving all of it to one sign would make it look sure. So only the
-    part of the score above the default threshold is multiplied by the sign's probability.
-    """
-    score = edges.score
-    floor = np.minimum(score, np.where(edges.sign > 0, SUPPORT_THRESHOLD, CONTRADICT_THRESHOLD))
-    weight = edges.sign * (floor + (score - floor) * edges.sign_probability)
-    opposite = ((score - np.abs(weight)) / 2).round(4)
-    chosen = (opposite + np.abs(weight).round(4)).round(4)
-    support = np.where(edges.sign > 0, chosen, opposite)
-    contradict = np.where(edges.sign > 0, opposite, chosen)
-    independent = np.maximum(1 - support - contradict, 0).round(4)
-    rows = zip(
-        np.transpose(np.triu_indices(steps, 1)).tolist(),
-        np.column_stack([contradict, independent, support]).tolist(),
-        edges.sign_probability.astype(float).round(3).tolist(),
-        strict=True,
-    )
+def as_pairs(scores: Floats, steps: int) -> list[Pair]:
+    """Turn scores into stored pairs. All of a score goes to support, which is the likelier sign."""
+    rows = zip(np.transpose(np.triu_indices(steps, 1)).tolist(), scores.tolist(), strict=True)
     return [
-        Pair(source=i, target=j, probabilities=probabilities, votes=None, sign_probability=sure)
-        for (i, j), probabilities, sure in rows
+        Pair(source=i, target=j, probabilities=(0, round(1 - p, 4), round(p, 4)), votes=None)
+        for (i, j), p in rows
     ]
 
 
@@ -119,7 +100,7 @@ class EncoderJudge(Judge):
         self._workers = Workers(processes=min(available_cores(), settings.in_flight))
         # One more than the processes, so that none idles while a result is being saved.
         self.in_flight = min(self._workers.processes + 1, settings.in_flight)
-        self._edges: dict[str, Edges] = {}
+        self._edges: dict[str, Floats] = {}
         """The edges that were predicted along with some steps, until they are asked for."""
 
     def cautions(self) -> list[str]:
@@ -156,7 +137,9 @@ class EncoderJudge(Judge):
         if edges is None:
             edges = (await self._predict(trace, starts)).edges
         pairs = as_pairs(edges, len(starts))
-        return EdgeEstimate(key=clustering.edges_key, pairs=pairs, windows=[], usage=Usage())
+        return EdgeEstimate(
+            key=clustering.edges_key, pairs=pairs, windows=[], usage=Usage(), signed=False
+        )
 
     async def _predict(self, trace: Trace, starts: list[int] | None) -> PredictedGraph:
         units, settings = trace.units, self.settings
@@ -301,4 +284,5 @@ def _thread_pools() -> ThreadpoolController:
 @functools.cache
 def _weights_hash(name: Name) -> str:
     # Of the text, so that a checkout with other line ends has the same keys.
-    return hashlib.sha256(weights_file(name).read_text("utf-8").encode()).hexdigest()[:24]
+    text = "".join(file.read_text("utf-8") for file in (weights_file(name), relatedness.WEIGHTS))
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

@@ -4,7 +4,7 @@ A term's weight is its inverse document frequency within the trace, so no vocabu
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -108,20 +108,23 @@ class TermIndex:
         asked[[ids[name] for name in KINDS[kind](question) if name in ids]] = True
         frequency = np.bincount(term, minlength=len(ids))
 
-        self._units = len(units)
-        self._unit = np.repeat(np.arange(len(units)), counts)
+        self.units = len(units)
+        self.names, self.is_asked = list(ids), asked
+        """Each distinct term, and whether the question has it."""
+        self.term, self.unit = term, np.repeat(np.arange(len(units)), counts)
+        """For each mention, its place in `names` and its unit."""
         self._unit_start = np.append(0, np.cumsum(counts))
         self._by_term = np.argsort(term, kind="stable")
         self._term_start = (np.cumsum(frequency) - frequency)[term]
         self._earlier = np.argsort(self._by_term) - self._term_start
         self._later = frequency[term] - self._earlier - 1
         self._asked = asked[term]
-        self._lateness = 1 / (1 + np.arange(len(term)) - self._unit_start[self._unit])
+        self._lateness = 1 / (1 + np.arange(len(term)) - self._unit_start[self.unit])
         self._weight = np.log1p(len(units) / frequency[term]) ** 2 / np.log1p(len(units)) ** 2
         self._total = self._per_unit(self._weight) + 0.1
 
     def _per_unit(self, values: Floats) -> Floats:
-        return sum_by(self._unit, values, self._units)
+        return sum_by(self.unit, values, self.units)
 
     def of_units(self) -> Columns:
         """Returns how many terms each unit has, how many are new, and how much they are reused."""
@@ -141,7 +144,7 @@ class TermIndex:
         lag = np.arange(len(later)) - np.repeat(np.cumsum(counts) - counts, counts) + 1
         order = np.where(lag > latest, 0, self._earlier[later] - lag)
         earlier = self._by_term[self._term_start[later] + order]
-        source, target = self._unit[earlier], self._unit[later]
+        source, target = self.unit[earlier], self.unit[later]
         weight = self._weight[later]
         parts = {
             "cosine": weight / np.sqrt(self._total[source] * self._total[target]),
@@ -152,4 +155,12 @@ class TermIndex:
             "credit": weight / self._earlier[later],
             "result": weight * self._lateness[earlier],
         }
-        return Shared(target * self._units + source, parts)
+        return Shared(target * self.units + source, parts)
+
+
+def index_terms(
+    question: str, units: Sequence[str], kinds: Iterable[str] = KINDS
+) -> dict[str, TermIndex]:
+    """Indexes the terms of each kind."""
+    lowered = [unit.lower() for unit in units]
+    return {kind: TermIndex(kind, question.lower(), lowered) for kind in kinds}

@@ -4,15 +4,10 @@ import functools
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from rg_local.judges.learned.arrays import Floats
 from rg_local.judges.learned.network import Layer, Network
 from rg_local.util.records import Record
 
 Name = Literal["encoder", "attention"]
-
-KNEE = 0.4
 
 
 class LanguageModel(Record):
@@ -32,22 +27,12 @@ class LanguageModel(Record):
 
 
 class Decision(Record):
-    """How probabilities become an edge's score and sign."""
+    """How probabilities become edges' scores."""
 
     threshold: float
     """The default threshold of support, at which the number of edges is unbiased."""
     edges_per_expected: float
     """The number of scores above that threshold, over the sum of the edges' probabilities."""
-    contradiction_cut: float
-    """A pair is called a contradiction if it is one with at least this probability. Since that
-    includes the probability of the edge itself, an unsure edge needs a surer sign."""
-    slope_above_knee: float = 1
-    """On traces that it has not seen, the network is too sure of its likeliest contradictions. So
-    the part of their probability above `KNEE` is multiplied by this."""
-
-    def calibrated(self, contradicts: Floats) -> Floats:
-        """Corrects the network's probabilities that edges contradict."""
-        return np.minimum(contradicts, KNEE + (contradicts - KNEE) * self.slope_above_knee)
 
 
 class Weights(Record):
@@ -65,11 +50,9 @@ class Weights(Record):
     step_cost: float
     """The cost of one more step, in log-odds."""
     link: Network
-    """Gives the probability of a link between two units, and that such a link contradicts."""
+    """Gives the probability of a link between two units."""
     edge: Network
     """Gives the probability of an edge between two steps."""
-    sign: Network
-    """Gives the probability that an edge contradicts."""
     decision: Decision
 
 

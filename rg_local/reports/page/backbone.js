@@ -1,7 +1,6 @@
-// The layout of the map. It follows graphs/backbone.py line by line, and the tests hold it to that.
+// The layout of the map. It follows drawing/backbone.py line by line, and the tests hold it to that.
 
-function layOut(steps, graph, firstAnswerStep) {
-  const goal = firstAnswerStep ?? steps.length - 1;
+function layOut(steps, graph) {
   const support = graph.edges.filter(supports);
   const against = graph.edges.filter((edge) => !supports(edge));
   const reaches = steps.map(() => new Set());
@@ -11,17 +10,14 @@ function layOut(steps, graph, firstAnswerStep) {
     for (const step of [edge.target, ...reaches[edge.target]]) reaches[edge.source].add(step);
   }
   const needed = support.filter((edge) => !implied.has(edge));
-  const anchors = steps.map((_, step) => surest(needed, step) ?? surest(against, step));
+  const hasRoles = Boolean(steps[0].role);
+  const line = hasRoles ? [...steps.keys()].filter((step) => steps[step].role === "kept") : [steps.length - 1];
+  for (let edge; !hasRoles && (edge = surest(needed, line[0])); ) line.unshift(edge.source);
 
-  const main = [goal];
-  for (let edge; (edge = surest(needed, main.at(-1))); ) main.push(edge.source);
-
-  const roles = steps.map(({ kind }, step) => {
-    if (main.includes(step)) return "main";
-    if (graph.deadEnd[step] && !reaches[step].has(goal) && kind !== "verify") return "dead-end";
-    return kind === "verify" || step > goal ? "check" : "side";
-  });
-  return { roles, implied, ...routed(main, anchors, needed.filter((edge) => !anchors.includes(edge))) };
+  const along = support.filter(({ source, target }) => line[line.indexOf(target) - 1] === source);
+  const anchors = steps.map((_, step) => (line.includes(step) ? surest(along, step) : (surest(needed, step) ?? surest(against, step))));
+  for (const edge of along) implied.delete(edge);
+  return { implied, ...routed(line, anchors, needed.filter((edge) => !anchors.includes(edge))) };
 }
 
 function surest(edges, target) {
@@ -29,7 +25,7 @@ function surest(edges, target) {
   return into.sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight) || b.source - a.source)[0];
 }
 
-function routed(main, anchors, others) {
+function routed(line, anchors, others) {
   const leadsTo = new Map();
   function claim(first, last, target, preferred) {
     const cells = (lane) => Array.from({ length: last - first + 1 }, (_, at) => `${first + at} ${lane}`);
@@ -42,10 +38,9 @@ function routed(main, anchors, others) {
 
   const lanes = [];
   anchors.forEach((anchor, step) => {
-    lanes.push(main.includes(step) ? 0 : claim(anchor ? anchor.source + 1 : step, step, step, anchor ? lanes[anchor.source] : 0));
+    lanes.push(line.includes(step) ? 0 : claim(anchor ? anchor.source + 1 : step, step, step, anchor ? lanes[anchor.source] : 0));
   });
-  const hanging = anchors.filter((edge) => edge && edge.target !== main.at(-1));
-  const routes = hanging.map((edge) => ({ edge, lane: lanes[edge.target], isBackbone: true }));
+  const routes = anchors.filter(Boolean).map((edge) => ({ edge, lane: lanes[edge.target], isBackbone: true }));
   for (const edge of others.toSorted((a, b) => a.target - b.target || a.source - b.source)) {
     routes.push({ edge, lane: claim(edge.source + 1, edge.target - 1, edge.target, lanes[edge.source]), isBackbone: false });
   }

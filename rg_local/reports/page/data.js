@@ -20,8 +20,8 @@ async function unpack(row) {
     row,
     offsets,
     length: Math.max(offsets.at(-1) - GAP.length, 1),
-    steps: trace.steps?.map(([pieces, title, first]) => ({ pieces, title, first })),
-    pairs: trace.pairs?.map(([source, target, weight, votes, probabilities, signProbability]) => ({ source, target, weight, votes, probabilities, signProbability })),
+    steps: trace.steps?.map(([pieces, title, first], at) => ({ pieces, title, first, role: trace.roles?.[at] })),
+    pairs: trace.pairs?.map(([source, target, weight, votes, probabilities]) => ({ source, target, weight, votes, probabilities, isUnsigned: !trace.signed })),
     sentences: [...trace.initials].map((initial, at) => ({ start: trace.starts[at], end: trace.ends[at], label: BY_INITIAL[initial] })),
     firstAnswer: trace.candidates.find((one) => one.isFinal),
   };

@@ -38,7 +38,7 @@ function corrected(trace, thresholds) {
     return { source, target, weight, isEdited: true };
   });
   const pairs = [...trace.pairs.filter((pair) => !(edgeKey(pair) in edits.edges)), ...own];
-  const graph = measure(steps, pairs, thresholds, trace.row.flags.includes("truncated"));
+  const graph = measure(steps, pairs, thresholds, trace.row.flags.includes("truncated"), trace.signed);
   const firstAnswerStep = trace.firstAnswer ? stepAt(steps, trace.firstAnswer.end - 1) : null;
   return { edits, sentences, steps, graph, firstAnswerStep, values: { ...graph.metrics, ...measureBehaviours(sentences) } };
 }

@@ -5,7 +5,7 @@ const LANE_WIDTH = 13;
 
 function drawGraph(seen, select) {
   const { steps, graph } = seen;
-  const backbone = preferences.drawing === "map" && layOut(steps, graph, seen.firstAnswerStep);
+  const backbone = preferences.drawing === "map" && layOut(steps, graph);
   const nodes = steps.map((_, at) => drawNode(seen, at, backbone, select));
   const drawn = new Map();
   const drawEdge = (edge, d, kind = "") => drawn.set(edge, edgeElement(edge, d, kind, select)).get(edge);
@@ -15,9 +15,9 @@ function drawGraph(seen, select) {
   let lanes = html("div");
   if (backbone) {
     const count = laneCount(backbone);
-    const paths = backbone.routes.toReversed().map((route) => drawEdge(route.edge, routePath(route, backbone), routeKind(route, backbone)));
-    const dots = backbone.roles.map((role, at) =>
-      html("span", { class: `dot ${role}`, title: ROLES[role][0], style: { left: `${(100 * (backbone.lanes[at] + 0.5)) / count}%`, top: `${(100 * (at + 0.5)) / steps.length}%` } }),
+    const paths = backbone.routes.toReversed().map((route) => drawEdge(route.edge, routePath(route, backbone), routeKind(route, steps)));
+    const dots = steps.map(({ role }, at) =>
+      html("span", { class: `dot ${role ?? ""}`, title: role, style: { left: `${(100 * (backbone.lanes[at] + 0.5)) / count}%`, top: `${(100 * (at + 0.5)) / steps.length}%` } }),
     );
     lanes = html("div", { class: "lanes", style: { width: `${Math.min(count, 8) * LANE_WIDTH + 4}px` } }, column("routes", count, paths), dots);
   }
@@ -62,9 +62,9 @@ function drawGraph(seen, select) {
 
 function drawNode(seen, at, backbone, select) {
   const { steps, graph } = seen;
-  const [step, role] = [steps[at], backbone && backbone.roles[at]];
+  const step = steps[at];
   const largest = Math.max(...steps.map((one) => one.size));
-  const classes = [role && `role-${role}`, graph.deadEnd[at] && "dead-end", graph.contradicted[at] && "contradicted", at === seen.firstAnswerStep && "has-answer"];
+  const classes = [step.role && `role-${step.role}`, graph.contradicted[at] && "contradicted", at === seen.firstAnswerStep && "has-answer"];
   return button(
     [
       html("span", { class: "number" }, String(at + 1)),
@@ -74,22 +74,21 @@ function drawNode(seen, at, backbone, select) {
       html("span", { class: "size", style: { width: `${(100 * step.size) / largest}%` } }),
     ],
     () => select({ step: at }),
-    { class: ["node", ...classes].filter(Boolean).join(" "), title: role ? `${step.title} (${ROLES[role][0]})` : step.title, "data-step": at },
+    { class: ["node", ...classes].filter(Boolean).join(" "), title: step.role ? `${step.title} (${step.role})` : step.title, "data-step": at },
   );
 }
 
 // The map's dots and dashes already show the judge's opinions, so there those have no tag.
 const stepTags = ({ steps, graph, firstAnswerStep }, at, withOpinions = true) => [
   steps[at].isEdited && html("span", { class: "tag edited", title: "Its title is still the judge's" }, "edited"),
-  !withOpinions && at - 1 === firstAnswerStep && html("span", { class: "tag" }, "↓ all after the answer"),
-  withOpinions && graph.deadEnd[at] && html("span", { class: "tag", title: ROLES["dead-end"][1] }, "dead end"),
+  withOpinions && steps[at].role && steps[at].role !== "kept" && html("span", { class: "tag", title: ROLES[steps[at].role] }, steps[at].role),
   withOpinions && graph.contradicted[at] && html("span", { class: "tag against", title: CONTRADICTED }, "contradicted"),
   at === firstAnswerStep && html("span", { class: "tag answer" }, "★ first answer"),
 ];
 
 const span = (edge) => edge.target - edge.source;
 const laneCount = ({ lanes, routes }) => Math.max(...lanes, ...routes.map((route) => route.lane)) + 1;
-const routeKind = ({ edge, isBackbone }, { roles }) => (!isBackbone ? "merge" : roles[edge.target] === "main" ? "main" : "branch");
+const routeKind = ({ edge, isBackbone }, steps) => (!isBackbone ? "merge" : steps[edge.target].role === "kept" ? "main" : "branch");
 
 // In lanes and rows, unless `place` turns those into other units.
 function routePath({ edge: { source, target }, lane }, { lanes }, place = (x, y) => `${x + 0.5} ${y + 0.5}`) {
@@ -111,7 +110,7 @@ function arcPath(edge, longest) {
 
 function edgeElement(edge, d, kind, select) {
   const sure = Math.abs(edge.weight);
-  const classes = ["edge", supports(edge) ? "support" : "contradict", kind, hasUnsureSign(edge) && "unsure", edge.isEdited && "edited"];
+  const classes = ["edge", supports(edge) ? "support" : "contradict", kind, edge.isEdited && "edited"];
   return svg(
     "g",
     { class: classes.filter(Boolean).join(" "), "data-edge": edgeKey(edge), onclick: () => select({ edge }) },
@@ -121,11 +120,9 @@ function edgeElement(edge, d, kind, select) {
   );
 }
 
-const sentence = ({ source, target, weight }) =>
-  weight > 0 ? `Step ${source + 1} supports step ${target + 1}` : `Step ${target + 1} contradicts step ${source + 1}`;
-
-function opinion(edge) {
-  if (edge.isEdited) return `${sentence(edge)}, by your edit`;
-  const note = hasUnsureSign(edge) ? `. The sign is unsure: ${percent(edge.signProbability)} likely` : "";
-  return `${sentence(edge)}, with confidence ${Math.abs(edge.weight).toFixed(2)}${note}`;
+function sentence({ source, target, weight, isUnsigned }) {
+  if (isUnsigned) return `Step ${target + 1} builds on or corrects step ${source + 1}`;
+  return weight > 0 ? `Step ${source + 1} supports step ${target + 1}` : `Step ${target + 1} contradicts step ${source + 1}`;
 }
+
+const opinion = (edge) => `${sentence(edge)}, ${edge.isEdited ? "by your edit" : `with confidence ${Math.abs(edge.weight).toFixed(2)}`}`;

@@ -1,6 +1,8 @@
 // What stands above a trace: who wrote it, what it answered, and its measures.
 
-const TILES = ["tokens", "steps", "exploration_density", "branching_ratio", "convergence_ratio", "linearity", "depth", "dead_end_share", "contradicted_share"];
+const TILES = ["tokens", "steps", "exploration_density", "branching_ratio", "convergence_ratio", "linearity", "depth", "abandoned_share", "contradicted_share", "tool_calls"].filter(
+  (name) => name in MEASURES,
+);
 
 function traceHeader(trace, seen, goTo, change) {
   const { row, firstAnswer } = trace;

@@ -2,7 +2,7 @@
 
 function inspect({ steps, graph }, { step, edge }, select) {
   if (edge) return inspectEdge(steps, edge, select);
-  if (step == null) return legend(graph);
+  if (step == null) return legend(steps, graph);
   const group = (label, edges, end) =>
     edges.length > 0 &&
     html(
@@ -29,8 +29,8 @@ function inspect({ steps, graph }, { step, edge }, select) {
     html(
       "div",
       { class: "groups" },
-      group([html("span", { class: "key before" }), "Rests on"], into.filter(supports), "source"),
-      group([html("span", { class: "key after" }), "Supports"], out.filter(supports), "target"),
+      group([html("span", { class: "key before" }), graph.isSigned ? "Rests on" : "Takes up"], into.filter(supports), "source"),
+      group([html("span", { class: "key after" }), graph.isSigned ? "Supports" : "Taken up by"], out.filter(supports), "target"),
       group("Contradicts", against(into), "source"),
       group("Contradicted by", against(out), "target"),
       into.length + out.length === 0 && html("span", { class: "muted" }, "It has no edges at these thresholds."),
@@ -38,19 +38,12 @@ function inspect({ steps, graph }, { step, edge }, select) {
   ];
 }
 
-// A learned judge's stored values lean towards the sign that it chose, so its own estimate is shown.
-function probabilitiesOf(edge) {
-  if (edge.signProbability == null) return edge.probabilities;
-  const independent = edge.probabilities[1];
-  const [chosen, other] = [edge.signProbability, 1 - edge.signProbability].map((share) => share * (1 - independent));
-  return supports(edge) ? [other, independent, chosen] : [chosen, independent, other];
-}
-
 function inspectEdge(steps, edge, select) {
   if (edge.isEdited) return html("div", { class: "subject" }, opinion(edge));
-  const values = edge.votes ?? probabilitiesOf(edge);
+  const values = edge.votes ?? edge.probabilities;
   const total = values[0] + values[1] + values[2];
-  const kinds = [[2, "support", "for"], [1, "independent", "neutral"], [0, "contradict", "against"]];
+  const independent = [1, "independent", "neutral"];
+  const kinds = edge.isUnsigned ? [[2, "linked", "for"], independent] : [[2, "support", "for"], independent, [0, "contradict", "against"]];
   const goTo = (step) =>
     html("button", { class: "pick", title: steps[step].title, onclick: () => select({ step }) }, `Read step ${step + 1}`);
   return [
@@ -70,19 +63,14 @@ function inspectEdge(steps, edge, select) {
   ];
 }
 
-function legend(graph) {
+function legend(steps, graph) {
   const key = (kind, text, title) => html("span", { class: "group", title }, html("span", { class: kind }), text);
-  const roles = preferences.drawing === "map" && Object.entries(ROLES).map(([role, [name, meaning]]) => key(`dot ${role}`, name, meaning));
+  const roles = preferences.drawing === "map" && steps[0].role && Object.entries(ROLES).map(([role, meaning]) => key(`dot ${role}`, role, meaning));
+  const limit = graph.isSigned
+    ? "A step that is contradicted or abandoned need not be wrong."
+    : "This judge cannot tell support from contradiction, nor which steps were abandoned. An LLM judge can.";
   return [
-    html("div", { class: "groups" }, roles, key("key for", "supports"), key("key against", "contradicted"), graph.edges.some(hasUnsureSign) && key("key unsure", "sign unsure")),
-    html(
-      "div",
-      { class: "muted" },
-      "Edges are the judge's opinion, not facts. It sees no support from a ",
-      html("b", {}, "dead end"),
-      " to the last step, and thinks that a later step disputes a ",
-      html("b", {}, "contradicted"),
-      " one. Neither need be wrong. Keys: ↑ ↓ n p Esc",
-    ),
+    html("div", { class: "groups" }, roles, key("key for", linkName(graph)), graph.isSigned && key("key against", "contradicted")),
+    html("div", { class: "muted" }, `The map is the judge's opinion, not fact. ${limit} Keys: ↑ ↓ n p Esc`),
   ];
 }

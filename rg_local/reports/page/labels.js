@@ -21,11 +21,11 @@ const swatch = (label) => html("span", { class: `swatch is-${label}` });
 const kindChip = (label) => html("span", { class: "kind", title: `Mostly, it ${run.behaviours[label]}` }, swatch(label), label);
 
 const ROLES = {
-  main: ["main line", "The surest chain of support to the first answer, or with no answer to the last step."],
-  side: ["side branch", "It is off the main line."],
-  check: ["check", "It verifies, or comes after the answer was first reached."],
-  "dead-end": ["dead end", "The judge sees no chain of support from it to the last step."],
+  kept: "The judge says that the final answer rests on it.",
+  abandoned: "The judge says that the final answer does not use its work.",
+  check: "The judge says that it only tests a result that was already reached.",
 };
+const linkName = ({ isSigned }) => (isSigned ? "supports" : "is built on or corrected");
 const CONTRADICTED = "The judge thinks that a later step disputes it.";
 
 const FLAGS = {
@@ -36,6 +36,7 @@ const FLAGS = {
   looping: ["looping", "ended by repeating one passage, and counted as wrong if there is a gold answer."],
   windowed: ["windowed", "judged in parts, so far edges are less sure."],
   unconverged: ["unconverged", "the judge's samples still disagreed at the cap."],
+  not_english: ["not English", "written in another language, so the measures that rest on English wording are left out."],
 };
 
 const outcome = (row) => (row.correct == null ? "ungraded" : row.correct ? "right" : "wrong");

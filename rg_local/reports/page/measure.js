@@ -2,7 +2,7 @@
 
 const ROUNDING = 1e-9;
 
-function measure(steps, pairs, thresholds, isCutOff) {
+function measure(steps, pairs, thresholds, isCutOff, isSigned) {
   const edges = pairs.filter(({ weight }) =>
     weight > 0 ? weight >= thresholds.support - ROUNDING : weight < 0 && weight <= -thresholds.contradict + ROUNDING,
   );
@@ -22,8 +22,7 @@ function measure(steps, pairs, thresholds, isCutOff) {
       depths[step] = Math.max(depths[step], depths[target] + 1);
     }
   }
-  // A trace that was cut off has no conclusion, so nothing can fail to lead to it.
-  const deadEnd = reachesEnd.map((reaches) => !reaches && !isCutOff);
+  const deadEnd = reachesEnd.map((reaches) => !reaches);
   const contradicted = outgoing.map((own) => !own.every(supports));
 
   const ofSteps = (holds) => steps.filter((_, step) => holds(step)).length / count;
@@ -35,10 +34,12 @@ function measure(steps, pairs, thresholds, isCutOff) {
     convergence_ratio: ofSteps((step) => incoming[step].length > 1),
     linearity: ofSteps((step) => outgoing[step].length + incoming[step].length <= 2),
     depth: Math.max(...depths),
-    dead_end_share: isCutOff ? null : size(deadEnd) / size(),
-    contradicted_share: size(contradicted) / size(),
+    // A trace that was cut off has no conclusion, so nothing can fail to lead to it.
+    dead_end_share: isSigned && !isCutOff ? size(deadEnd) / size() : null,
+    contradicted_share: isSigned ? size(contradicted) / size() : null,
+    abandoned_share: steps[0].role ? size(steps.map(({ role }) => role === "abandoned")) / size() : null,
   };
-  return { edges, outgoing, incoming, deadEnd, contradicted, metrics };
+  return { edges, outgoing, incoming, contradicted, metrics, isSigned };
 }
 
 // How many characters of each behaviour lie between two offsets.
@@ -64,7 +65,6 @@ function measureBehaviours(sentences) {
 
 const edgeKey = ({ source, target }) => `${source}-${target}`;
 const supports = (edge) => edge.weight > 0;
-const hasUnsureSign = (edge) => edge.signProbability != null && edge.signProbability < run.sureSign;
 
 // All steps that chains of support lead to, along `edgesOf` and towards their `end`.
 function chain(start, edgesOf, end) {

@@ -6,8 +6,9 @@ function writeText(trace, seen, phrases, select, change) {
   function paragraph(unit) {
     const [from, to] = [trace.offsets[unit], trace.offsets[unit + 1]];
     const own = sentences.filter((one) => one.start < to && one.end > from).map((one) => ({ ...one, start: one.start - from, end: one.end - from }));
-    return html("p", { dir: "auto" }, typeset(trace.units[unit], { sentences: own, phrases }));
+    return [unit === 0 && callsAfter(0), html("p", { dir: "auto" }, typeset(trace.units[unit], { sentences: own, phrases })), callsAfter(unit + 1)];
   }
+  const callsAfter = (units) => trace.toolCalls.filter((call) => call.unitsBefore === units).map(toolCall);
   const aside = (title, pieces) =>
     pieces.length > 0 && html("section", { class: "aside" }, html("h2", {}, title), html("p", { dir: "auto" }, typeset(pieces, { phrases })));
 
@@ -23,6 +24,18 @@ function writeText(trace, seen, phrases, select, change) {
         : html("p", { class: "muted" }, `${counted(units.length, "paragraph")}, left out of this report.`),
     );
   });
-  const body = steps ? sections : html("section", {}, [...trace.units.keys()].map(paragraph));
+  const body = steps ? sections : html("section", {}, trace.units.length ? [...trace.units.keys()].map(paragraph) : callsAfter(0));
   return { sections, content: [aside("Question", trace.question), body, aside("Answer", trace.answer), aside("Gold answer", trace.gold)] };
+}
+
+// Closed, it takes one line, so that the thoughts around it can be read in a row.
+function toolCall({ name, arguments: given, result, failed }) {
+  const lastLine = result == null ? "no result" : result.trim().split("\n").at(-1) || "an empty result";
+  return html(
+    "details",
+    { class: failed ? "call failed" : "call" },
+    html("summary", {}, html("b", {}, failed ? `${name} failed` : name), ` → ${lastLine.slice(0, 200)}`),
+    html("pre", { tabindex: 0 }, given),
+    result != null && html("pre", { tabindex: 0 }, result),
+  );
 }

@@ -1,24 +1,14 @@
-"""Lays a graph out as a map: the main line to the answer, and what hangs off it.
+"""Lays a graph out as a map: one line of steps in the first lane, and what hangs off it.
 
 Each step has a row, in reading order, and a lane. The report's backbone.js does the same.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Literal
+from itertools import count, pairwise
 
-from rg_local.behaviours.records import Label
+from rg_local.behaviours.records import Role
 from rg_local.results.graph_parts import Edge
-
-Role = Literal["main", "side", "check", "dead-end"]
-
-ROLES: dict[Role, str] = {
-    "main": "Main line",
-    "side": "Side branch",
-    "check": "Check",
-    "dead-end": "Dead end",
-}
 
 
 @dataclass(frozen=True)
@@ -35,52 +25,47 @@ class Route:
 class Backbone:
     """Where each step and each edge goes. Contradictions with no route are drawn as arcs."""
 
-    roles: list[Role]
     lanes: list[int]
     routes: list[Route]
     implied: list[Edge]
     """The support edges that a longer path of support implies."""
 
 
-def lay_out(
-    edges: Sequence[Edge],
-    kinds: Sequence[Label | None],
-    first_answer_step: int | None,
-    dead_ends: Sequence[int],
-) -> Backbone:
-    """Follow the strongest support back from the answer, or with no answer from the last step."""
-    steps = range(len(kinds))
-    goal = steps[-1] if first_answer_step is None else first_answer_step
+def lay_out(edges: Sequence[Edge], steps: int, roles: Sequence[Role] | None) -> Backbone:
+    """Put the kept steps in the first lane, or with no roles the surest chain to the last step."""
     support = [edge for edge in edges if edge.relation == "support"]
-    implied, reaches = _implied(support, len(steps))
-    needed = [edge for edge in support if (edge.source, edge.target) not in implied]
     against = [edge for edge in edges if edge.relation == "contradict"]
-    anchors = [_strongest(needed, step) or _strongest(against, step) for step in steps]
+    implied = _implied(support, steps)
+    needed = [edge for edge in support if (edge.source, edge.target) not in implied]
+    if roles:
+        line = [step for step, role in enumerate(roles) if role == "kept"]
+    else:
+        line = [steps - 1]
+        while edge := _strongest(needed, line[0]):
+            line.insert(0, edge.source)
 
-    main = [goal]
-    while edge := _strongest(needed, main[-1]):
-        main.append(edge.source)
-
-    def role(step: int) -> Role:
-        if step in main:
-            return "main"
-        if step in dead_ends and goal not in reaches[step] and kinds[step] != "verify":
-            return "dead-end"
-        return "check" if kinds[step] == "verify" or step > goal else "side"
-
-    lanes, routes = _routed(main, anchors, [edge for edge in needed if edge not in anchors])
-    hidden = [edge for edge in support if (edge.source, edge.target) in implied]
-    return Backbone([role(step) for step in steps], lanes, routes, hidden)
+    # A step of the line hangs from the one before it or from none, so no edge runs through a third.
+    joins = set(pairwise(line))
+    along = [edge for edge in support if (edge.source, edge.target) in joins]
+    anchors = [
+        _strongest(along, step)
+        if step in line
+        else _strongest(needed, step) or _strongest(against, step)
+        for step in range(steps)
+    ]
+    lanes, routes = _routed(line, anchors, [edge for edge in needed if edge not in anchors])
+    hidden = [edge for edge in support if (edge.source, edge.target) in implied - joins]
+    return Backbone(lanes, routes, hidden)
 
 
-def _implied(support: Sequence[Edge], steps: int) -> tuple[set[tuple[int, int]], list[set[int]]]:
-    """The pairs that a longer path joins too, and for each step all that it leads to."""
+def _implied(support: Sequence[Edge], steps: int) -> set[tuple[int, int]]:
+    """The pairs that a longer path joins too."""
     implied, reaches = set(), [set[int]() for _ in range(steps)]
     for edge in sorted(support, key=lambda edge: (-edge.source, edge.target)):
         if edge.target in reaches[edge.source]:
             implied.add((edge.source, edge.target))
         reaches[edge.source] |= {edge.target, *reaches[edge.target]}
-    return implied, reaches
+    return implied
 
 
 def _strongest(edges: Sequence[Edge], target: int) -> Edge | None:
@@ -89,9 +74,9 @@ def _strongest(edges: Sequence[Edge], target: int) -> Edge | None:
 
 
 def _routed(
-    main: Sequence[int], anchors: Sequence[Edge | None], others: Sequence[Edge]
+    line: Sequence[int], anchors: Sequence[Edge | None], others: Sequence[Edge]
 ) -> tuple[list[int], list[Route]]:
-    """Lane 0 is the main line's. Edges share a stretch of a lane only on their way to one step."""
+    """Lane 0 is the line's. Edges share a stretch of a lane only on their way to one step."""
     leads_to: dict[tuple[int, int], int] = {}
 
     def claim(rows: range, target: int, preferred: int) -> int:
@@ -106,11 +91,9 @@ def _routed(
     for step, anchor in enumerate(anchors):
         rows = range(anchor.source + 1 if anchor else step, step + 1)
         lanes.append(
-            0 if step in main else claim(rows, step, lanes[anchor.source] if anchor else 0)
+            0 if step in line else claim(rows, step, lanes[anchor.source] if anchor else 0)
         )
-    # A main line's first step may contradict an earlier one, which is then no part of the line.
-    hanging = (edge for edge in anchors if edge and edge.target != main[-1])
-    routes = [Route(edge, lanes[edge.target], is_backbone=True) for edge in hanging]
+    routes = [Route(edge, lanes[edge.target], is_backbone=True) for edge in anchors if edge]
     for edge in sorted(others, key=lambda edge: (edge.target, edge.source)):
         rows = range(edge.source + 1, edge.target)
         routes.append(Route(edge, claim(rows, edge.target, lanes[edge.source]), is_backbone=False))

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Arc, PathPatch, Rectangle
 from matplotlib.path import Path
 
-from rg_local.behaviours.records import Label
-from rg_local.results.drawing.backbone import ROLES, Backbone, Role, Route
+from rg_local.behaviours.records import Label, Role
+from rg_local.results.drawing.backbone import Backbone, Route
 from rg_local.results.graph_parts import Edge
 from rg_local.util.plotting import BEHAVIOUR_COLOURS, COLOURS, render, styled
 
@@ -24,11 +24,11 @@ TALLEST = 100
 TITLE_CHARACTERS = 84
 SUPPORT, CONTRADICT, GREY, ANSWER = COLOURS[0], COLOURS[1], "#666666", "#fdf0c4"
 
-_DOTS: dict[Role, dict[str, Any]] = {
-    "main": {"marker": "o", "ms": 6, "color": SUPPORT},
-    "side": {"marker": "o", "ms": 3.5, "color": SUPPORT},
+_DOTS: dict[Role | None, dict[str, Any]] = {
+    None: {"marker": "o", "ms": 3.5, "color": SUPPORT},
+    "kept": {"marker": "o", "ms": 6, "color": SUPPORT},
     "check": {"marker": "o", "ms": 4.5, "color": SUPPORT, "mfc": "white"},
-    "dead-end": {"marker": "X", "ms": 5.5, "color": GREY, "mew": 0},
+    "abandoned": {"marker": "X", "ms": 5.5, "color": GREY, "mew": 0},
 }
 
 
@@ -38,10 +38,15 @@ class Map:
 
     titles: Sequence[str]
     kinds: Sequence[Label | None]
+    roles: Sequence[Role] | None
     first_answer_step: int | None
     backbone: Backbone
     arcs: Sequence[Edge]
     """The edges beside the lanes: support to their left, and contradiction to the right."""
+    signed: bool
+
+    def role(self, step: int) -> Role | None:
+        return self.roles[step] if self.roles else None
 
 
 def draw(graph_map: Map, kind: str) -> bytes:
@@ -71,9 +76,9 @@ def _figure(graph_map: Map) -> Figure:
     for edge in graph_map.arcs:
         _arc(axes, edge, 0 if edge.relation == "support" else end)
     for route in backbone.routes:
-        _route(axes, route, backbone)
-    for step, role in enumerate(backbone.roles):
-        axes.plot(LANE * backbone.lanes[step], step, **_DOTS[role])
+        _route(axes, route, graph_map)
+    for step, lane in enumerate(backbone.lanes):
+        axes.plot(LANE * lane, step, **_DOTS[graph_map.role(step)])
         _row(axes, graph_map, step, start, end)
     keys = _keys(graph_map)
     figure.legend(list(keys.values()), list(keys), loc="lower center", ncols=4, fontsize=6.5)
@@ -81,9 +86,9 @@ def _figure(graph_map: Map) -> Figure:
 
 
 def _row(axes: Axes, graph_map: Map, step: int, start: float, end: float) -> None:
-    is_main = graph_map.backbone.roles[step] == "main"
+    is_kept = graph_map.role(step) == "kept"
     has_answer = step == graph_map.first_answer_step
-    fill = ANSWER if has_answer else "#e4eff7" if is_main else "#f6f6f6"
+    fill = ANSWER if has_answer else "#e4eff7" if is_kept else "#f6f6f6"
     axes.add_patch(Rectangle((start, step - 0.44), end - start, 0.88, fc=fill))
     font: dict[str, Any] = {"va": "center_baseline", "size": 6.5}
     axes.text(start + NUMBER - 0.05, step, str(step + 1), ha="right", weight="bold", **font)
@@ -101,12 +106,12 @@ def _row(axes: Axes, graph_map: Map, step: int, start: float, end: float) -> Non
 
 def _line(edge: Edge) -> dict[str, Any]:
     supports = edge.relation == "support"
-    style = ":" if edge.has_unsure_sign else "-" if supports else "--"
+    style = "-" if supports else "--"
     return {"color": SUPPORT if supports else CONTRADICT, "linestyle": style, "fill": False}
 
 
-def _route(axes: Axes, route: Route, backbone: Backbone) -> None:
-    source, target = route.edge.source, route.edge.target
+def _route(axes: Axes, route: Route, graph_map: Map) -> None:
+    source, target, backbone = route.edge.source, route.edge.target, graph_map.backbone
     between = [(route.lane, source + 1), (route.lane, target - 1)] * (target > source + 1)
     stops = [(backbone.lanes[source], source), *between, (backbone.lanes[target], target)]
     points: list[tuple[float, float]] = [stops[0]]
@@ -115,7 +120,7 @@ def _route(axes: Axes, route: Route, backbone: Backbone) -> None:
         points += [(points[-1][0], middle), (lane, middle), (lane, row)]
     codes = [Path.MOVETO] + [Path.CURVE4] * (len(points) - 1)
     path = Path([(LANE * lane, row) for lane, row in points], codes)
-    is_main = route.is_backbone and backbone.roles[target] == "main"
+    is_main = route.is_backbone and graph_map.role(target) == "kept"
     width, alpha = (2.2, 1) if is_main else (1, 0.9) if route.is_backbone else (0.5, 0.5)
     axes.add_patch(PathPatch(path, lw=width, alpha=alpha, **_line(route.edge)))
 
@@ -130,15 +135,14 @@ def _arc(axes: Axes, edge: Edge, x: float) -> None:
 def _keys(graph_map: Map) -> dict[str, Artist]:
     backbone = graph_map.backbone
     keys: dict[str, Artist] = {
-        name: Line2D([], [], linestyle="", **_DOTS[role])
-        for role, name in ROLES.items()
-        if role in backbone.roles
+        role.capitalize(): Line2D([], [], linestyle="", **look)
+        for role, look in _DOTS.items()
+        if role and role in (graph_map.roles or ())
     }
     drawn = [*graph_map.arcs, *(route.edge for route in backbone.routes)]
     hidden = sum(edge not in graph_map.arcs for edge in backbone.implied)
-    keys["Supports" + f" ({hidden} implied not shown)" * bool(hidden)] = Line2D([], [], c=SUPPORT)
+    relation = "Supports" if graph_map.signed else "Is built on or corrected"
+    keys[relation + f" ({hidden} implied not shown)" * bool(hidden)] = Line2D([], [], c=SUPPORT)
     if any(edge.relation == "contradict" for edge in drawn):
         keys["Contradicted later"] = Line2D([], [], color=CONTRADICT, linestyle="--")
-    if any(edge.has_unsure_sign for edge in drawn):
-        keys["Dotted: the sign is unsure"] = Line2D([], [], color=GREY, linestyle=":")
     return keys

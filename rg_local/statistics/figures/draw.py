@@ -15,7 +15,7 @@ MOST_GROUPS = 60
 MOST_PANELS = 12
 """The most groups for a figure that gives each a panel or a colour."""
 
-BY_DEFAULT = ("verify_share", "after_answer_share", "repeated_share", "contradicted_share")
+BY_DEFAULT = ("verify_share", "after_answer_share", "repeated_share", "abandoned_share")
 
 CAPTIONS = {
     "stopping": "What stopping early would save, and what it would cost",

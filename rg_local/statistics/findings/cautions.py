@@ -35,6 +35,11 @@ def of_tables(stats: Stats, totals: Sequence[Totals]) -> Iterator[str]:
             f"Cut-off traces ({count}) count in accuracy, length and the input's columns, and are "
             "left out of the other measures and their tests. --include-truncated counts them."
         )
+    if count := sum(group.statuses["not_english"] for group in totals):
+        yield (
+            f"Traces that are not in English ({count}) have no measures that rest on English "
+            "wording, such as the wait rate, so no test of them is controlled for it."
+        )
     if count := sum(comparison.token_limit is not None for comparison in stats.comparisons):
         yield (
             f"In {count} comparisons, one group was cut off at a length that another ran past. "

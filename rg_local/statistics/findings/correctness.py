@@ -164,6 +164,7 @@ def _prediction(stats: Stats) -> Iterator[str]:
     if length is None or length.problems < FEWEST_FOR_CLAIM:
         return
     added = {"structure": "structure", WAIT_RATE: "the wait rate", "behaviour": "behaviour"}
+    added["tools"] = "the use of tools"
     gains = [
         f"{interval(stats.prediction[f'length+{name}'].gain, signed=True)} for {words}"
         for name, words in added.items()

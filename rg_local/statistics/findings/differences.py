@@ -21,10 +21,10 @@ Topics = dict[str, list[str]]
 def findings(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
     """Yield a finding for each trend, and for the pairs of groups that differ most."""
     titles = {"structure": "structure", "behaviour": "behaviour", "probes": "forced answers"}
+    titles |= {"roles": "abandoned work", "tools": "the use of tools"}
     topics: Topics = {}
     for measure in measures:
-        is_lacking = measure.topic == "probes" and not stats.probed
-        if measure.topic != "length" and not (measure.mirrors or is_lacking):
+        if measure.topic != "length" and not measure.mirrors and stats.has_values(measure):
             topics.setdefault(titles.get(measure.topic, "your measures"), []).append(measure.name)
     # A trend says more than each of its levels against the first.
     along = {trend.column for trend in stats.trends}

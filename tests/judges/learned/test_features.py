@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from rg_local.judges.learned.arrays import rank_by
-from rg_local.judges.learned.cues import unit_cues
 from rg_local.judges.learned.edges import Links, step_pairs
 from rg_local.judges.learned.evidence import Evidence
 from rg_local.judges.learned.terms import TermIndex
@@ -23,7 +22,7 @@ from rg_local.judges.learned.terms import TermIndex
     ],
 )
 def test_verdicts_respect_negation_and_questions(text, verdict):
-    cues = unit_cues([text])
+    cues = Evidence("", [text]).cues
     found = [name for name in ("faults", "agrees", "wonders", "corrects") if cues[name][0]]
     assert found == ([verdict] if verdict else [])
 
@@ -57,10 +56,8 @@ def test_links_are_summed_over_pairs_of_steps_and_dropped_inside_one():
         sources,
         targets,
         np.array([0.9, 0.2, 0.3, 0.7]),
-        np.array([1, 0, 1, 0]),
         {"similarity": np.zeros(4)},
     )
     pairs = step_pairs(Evidence("", list("abcd")), links, [0, 2, 3])
     assert (pairs.sources.tolist(), pairs.targets.tolist()) == ([0, 1], [1, 2])
     np.testing.assert_allclose(np.exp(pairs.columns["links"]), [0.5, 0.7], atol=0.002)
-    np.testing.assert_allclose(np.exp(pairs.columns["contradictions"]), [0.3, 0], atol=0.002)

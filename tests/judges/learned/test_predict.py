@@ -24,11 +24,9 @@ ODD_TRACES = {
 
 
 def every_unit(units, question=""):
-    """Returns the score, sign and probability of support of each pair of one-unit steps."""
-    edges = step_edges(Evidence(question, units), range(len(units)), ENCODER)
-    support = np.where(edges.sign > 0, edges.sign_probability, 1 - edges.sign_probability)
-    pairs = zip(*np.triu_indices(len(units), 1), strict=True)
-    return dict(zip(pairs, zip(edges.score, edges.sign, support, strict=True), strict=True))
+    """Returns the score of each pair of one-unit steps."""
+    scores = step_edges(Evidence(question, units), range(len(units)), ENCODER)
+    return dict(zip(zip(*np.triu_indices(len(units), 1), strict=True), scores, strict=True))
 
 
 @pytest.mark.parametrize("units", ODD_TRACES.values(), ids=ODD_TRACES)
@@ -37,10 +35,9 @@ def test_odd_traces_get_valid_graphs(units):
     own = step_starts(evidence, ENCODER, target_steps(len(units)))
     assert own[0] == 0 and own == sorted(set(own)) and own[-1] < len(units)
     for starts in (own, [0], list(range(len(units)))):
-        edges = step_edges(evidence, starts, ENCODER)
-        assert len(edges.score) == len(starts) * (len(starts) - 1) // 2
-        for values in (edges.score, edges.sign_probability):
-            assert ((values >= 0) & (values <= 1)).all()
+        scores = step_edges(evidence, starts, ENCODER)
+        assert len(scores) == len(starts) * (len(starts) - 1) // 2
+        assert ((scores >= 0) & (scores <= 1)).all()
 
 
 @pytest.mark.parametrize("starts", [[], [1], [0, 0], [0, 2, 1], [0, 3]])
@@ -68,16 +65,12 @@ AGREEMENTS = [
 ]
 
 
-@pytest.mark.parametrize("units", CORRECTIONS)
-def test_a_correction_is_a_contradiction(units):
-    score, sign, support = every_unit(units)[len(units) - 2, len(units) - 1]
-    assert score >= 0.3 and sign == -1 and support < 0.6
+TERSE = [["Take 3.", "Double it: 6."], ["That gives 12.", "Wait, let me check that."]]
 
 
-@pytest.mark.parametrize("units", AGREEMENTS)
-def test_agreement_and_doubt_are_no_contradiction(units):
-    _, sign, support = every_unit(units)[len(units) - 2, len(units) - 1]
-    assert sign == 1 and support > 0.7
+@pytest.mark.parametrize("units", CORRECTIONS + AGREEMENTS + TERSE)
+def test_a_short_step_is_linked_to_the_one_that_it_takes_up(units):
+    assert every_unit(units)[len(units) - 2, len(units) - 1] >= 0.4
 
 
 RECHECKS = {
@@ -101,22 +94,20 @@ RECHECKS = {
 @pytest.mark.parametrize(("question", "units"), RECHECKS.items(), ids=RECHECKS)
 def test_separate_rechecks_hang_on_the_result_and_not_on_each_other(question, units):
     pairs = every_unit(units, question)
-    assert min(pairs[1, 2][0], pairs[1, 3][0]) >= 0.4 > pairs[2, 3][0]
+    assert min(pairs[1, 2], pairs[1, 3]) >= 0.4 > pairs[2, 3]
 
 
-def test_a_sure_edge_of_unsure_sign_neither_vanishes_nor_looks_sure():
-    decision = Decision(threshold=0.4, edges_per_expected=1, contradiction_cut=0.25)
-    edges = decide(np.array([0.95, 0.95]), np.array([0.45, 0.2]), decision)
-    np.testing.assert_allclose(edges.score, 0.95)
-    assert edges.sign.tolist() == [-1, 1]
-    np.testing.assert_allclose(edges.sign_probability, [0.45, 0.8])
+def test_no_edge_is_likelier_than_that_its_steps_are_related():
+    decision = Decision(threshold=0.4, edges_per_expected=1)
+    scores = decide(np.array([0.95, 0.95]), np.array([0.1, 0.99]), decision)
+    np.testing.assert_allclose(scores, [0.1, 0.95])
 
 
 @pytest.mark.parametrize(("low", "high", "expected"), [(0.21, 0.39, 3), (0.41, 0.59, 5)])
 def test_the_expected_number_of_edges_passes_the_threshold(low, high, expected):
-    decision = Decision(threshold=0.4, edges_per_expected=1, contradiction_cut=0.25)
-    edges = decide(np.linspace(high, low, 10), np.zeros(10), decision)
-    assert (edges.score >= 0.4).tolist() == [True] * expected + [False] * (10 - expected)
+    decision = Decision(threshold=0.4, edges_per_expected=1)
+    scores = decide(np.linspace(high, low, 10), np.ones(10), decision)
+    assert (scores >= 0.4).tolist() == [True] * expected + [False] * (10 - expected)
 
 
 def test_steps_start_at_the_likely_boundaries():
@@ -151,7 +142,7 @@ def test_the_size_of_a_block_does_not_change_the_edges(monkeypatch):
     usual = step_edges(evidence, range(0, 150, 12), ENCODER)
     monkeypatch.setattr(links, "_TARGETS_AT_ONCE", 17)
     in_small_blocks = step_edges(evidence, range(0, 150, 12), ENCODER)
-    np.testing.assert_allclose(in_small_blocks.score, usual.score, atol=1e-4)
+    np.testing.assert_allclose(in_small_blocks, usual, atol=1e-4)
 
 
 def test_another_process_gives_the_same_edges_without_importing_torch():
@@ -171,7 +162,7 @@ pickle.dump(edges, sys.stdout.buffer)
     )
     here = step_edges(evidence, [0, 9, 30, 50], ENCODER)
     for there in pickle.loads(output):
-        np.testing.assert_allclose(there.score, here.score, atol=1e-6)
+        np.testing.assert_allclose(there, here, atol=1e-6)
 
 
 def test_the_shipped_weights_are_small_and_credited():
