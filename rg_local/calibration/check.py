@@ -38,7 +38,7 @@ def check_run(run: Run) -> JudgeCheck:
         cautions.append(
             "This judge shares its features with the encoder judge, so agreement says little."
         )
-    elif control is None:
+    elif control is None and not (run.check and run.check.warning):
         cautions.append(
             "This run has no control of foreign steps, which needs the judge itself. To make one, "
             "give your traces and the judge: `rg-local calibrate TRACES --judge SPEC`."

@@ -17,9 +17,11 @@ _PROMPT_ROLES = ("user", "system", "developer")
 _UNFINISHED_HEADER = re.compile(r"<\|(?:end|call|return|start)\|>(?s:.)*")
 
 
-def uses_tools(text: str) -> bool:
-    """Whether this is such an output, and has a call."""
-    return "<|message|>" in text and any(piece.kind == "call" for piece in messages(text))
+def is_interrupted(text: str) -> bool:
+    """Whether this is such an output, in which a tool or a user speaks after the model began."""
+    if (first := text.find("<|channel|>")) < 0:
+        return False
+    return "<|start|>user" in text[first:] or any(piece.is_tool for piece in messages(text))
 
 
 def messages(text: str) -> Iterator[Piece]:

@@ -36,8 +36,8 @@ def split_reasoning(text: str, start: str | None = None, end: str | None = None)
         text = text.strip()
     else:
         known, text = FAMILIES, _without_leading(text)
-        if harmony.uses_tools(text):
-            return _with_tools(text)
+        if harmony.is_interrupted(text):
+            return _by_messages(text)
     if (name := _first_family(text, known)) is None:
         return Split(_plain(text), None, UNMARKED)
     if name == FUSED:
@@ -115,7 +115,7 @@ def _blocks(text: str, name: str, markers: Markers) -> Split:
     )
 
 
-def _with_tools(text: str) -> Split:
+def _by_messages(text: str) -> Split:
     """Split gpt-oss's messages. If it was asked again after a reply, the last reply counts."""
     pieces = list(harmony.messages(text))
     reasoning, calls = thoughts_and_calls(
@@ -123,7 +123,7 @@ def _with_tools(text: str) -> Split:
         for piece in pieces
         if piece.kind != "text"
     )
-    is_closed = pieces[-1].kind == "text"
+    is_closed = bool(pieces) and pieces[-1].kind == "text"
     return Split(
         reasoning=reasoning,
         answer=(_plain(pieces[-1].text) or None) if is_closed else None,

@@ -65,7 +65,10 @@ def test_our_examples_have_the_same_map_from_graph_and_from_analyze():
     questions, texts = zip(*((row["question"], row["response"]) for row in rows), strict=True)
     graphs = rg_local.graph(texts, question=questions, judge="encoder")
     assert list(map(all_about, graphs)) == [all_about(result.graph) for result in run]
-    assert [graph.first_answer_step for graph in graphs] == [3, 9, 5, 2]
+    for graph, result in zip(graphs, run, strict=True):
+        first = next(held for held in result.history.candidates if held.is_final)
+        sentence = "\n\n".join(result.units)[first.start : first.end]
+        assert sentence in graph.steps[graph.first_answer_step].text
 
 
 def test_many_calls_start_the_engine_once(judge, engine):
@@ -143,7 +146,7 @@ def test_what_is_no_text_is_refused(judge, text, question, message):
 
 def test_a_text_that_looks_like_a_list_is_one_text(judge, engine):
     async def answer(requests):
-        return '{"title":"List"}'
+        return '{"title":"List"}' if "title" in requests[0].regex else None
 
     engine.intercept = answer
     assert [step.text for step in rg_local.graph('["a", "b"]', judge=judge).steps] == ['["a", "b"]']

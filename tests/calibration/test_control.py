@@ -82,7 +82,7 @@ def test_the_check_of_an_llm_judge_uses_it_once(
     check = run.summary().check
     assert (check.verdict, check.sampled, check.foreign_steps.traces) == (verdict, 14, 12)
     assert ("it linked 12 of 12 steps" in caplog.text) == (links is is_blind)
-    assert run.summary().usage.requests == sum(map(len, engine.batches))
+    assert run.summary().usage.requests == sum(map(len, engine.batches[1:]))
     assert rg_local.calibrate(run) == check
 
     engine.batches.clear()

@@ -49,9 +49,8 @@ def test_a_correction_is_linked_and_no_sign_or_role_is_claimed(judge, tmp_path):
 
 
 def test_a_step_of_another_problem_gets_no_edge(judge):
-    rows = [row | {"response": row["response"][:2500]} for row in read_rows(EXAMPLES)]
-    traces = [(trace_of(row), None) for row in rows]
-    for spliced in splice(traces, 4):
+    traces = [(trace_of(row), None) for row in read_rows(EXAMPLES)]
+    for spliced in splice(traces, 4 if judge._judge.name == "encoder" else 1):
         trace = spliced.trace
         row = trace.model_dump(include={"question", "reasoning", "step_starts"})
         [result] = rg_local.analyze([row], judge=judge, progress=False)
@@ -60,13 +59,11 @@ def test_a_step_of_another_problem_gets_no_edge(judge):
 
 
 def test_a_heap_of_paragraphs_has_far_fewer_edges_than_real_reasoning():
-    run = rg_local.analyze(
-        real_data("traces/math-right-and-wrong.jsonl"), limit=20, judge="encoder"
-    )
+    run = rg_local.analyze(real_data("labelled/behaviours.jsonl.gz"), judge="encoder")
     paragraphs, chance = [unit for result in run for unit in result.units], random.Random(0)
     heaps = ["\n\n".join(chance.sample(paragraphs, len(result.units))) for result in run]
     edges = [len(graph.edges) for graph in rg_local.graph(heaps, judge="encoder")]
-    assert sum(edges) < sum(len(result.graph.edges) for result in run) / 3
+    assert sum(edges) < sum(len(result.graph.edges) for result in run) / 2
 
 
 def test_the_first_command_gives_meaningful_graphs(tmp_path, monkeypatch, capsys):

@@ -116,7 +116,7 @@ def test_a_slow_trace_holds_up_no_other(engine, analyze):
     engine.set_context(2048)
     rows = [planted("slow", words=60), *(planted(f"t{i}") for i in range(9))]
     assert analyze(rows, in_flight=2).summary().ok == 10
-    assert kind_of(engine.batches[-1][0].regex) == "edges"
+    assert kind_of(engine.batches[-1][0].regex) == "roles"
     assert " slow " in engine.batches[-1][0].prompt
 
 

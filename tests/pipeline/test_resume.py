@@ -164,7 +164,7 @@ def test_an_unexpected_error_fails_its_trace_unless_the_engine_is_dead(engine, a
 def test_identical_rows_both_count_and_are_judged_once(engine, analyze):
     run = analyze([ROWS[0], ROWS[0], ROWS[1] | {"id": "t0#2"}])
     assert [result.id for result in run] == ["t0", "t0#2", "t0#2#2"]
-    assert run.summary().usage.requests == 2 * (8 + len(SIZES) + 4)
+    assert run.summary().usage.requests == 2 * (8 + len(SIZES) + 4 + 1)
 
 
 @pytest.mark.parametrize("stage", ["traces", "steps", "edges"])

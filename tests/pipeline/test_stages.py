@@ -81,7 +81,7 @@ def test_the_judges_stages_run_together_for_each_trace(engine, analyze):
         (kind_of(batch[0].regex), " a " in batch[0].prompt.partition("(s0)")[2][:3])
         for batch in engine.batches[1:]
     ]
-    kinds = ("starts", "title", "edges", "question")
+    kinds = ("starts", "title", "edges", "roles", "question")
     assert asked == [(kind, is_first) for is_first in (True, False) for kind in kinds]
 
 

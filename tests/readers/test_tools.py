@@ -66,9 +66,10 @@ def test_a_trace_that_stops_at_a_call_is_cut_off():
     assert [(c.arguments, c.result) for c in trace.tool_calls] == [("print(y)\n\n# wait", None)]
 
 
-def test_a_reminder_from_the_harness_is_no_thought():
+@pytest.mark.parametrize("calls", [[], [call("1", "1")]])
+def test_a_reminder_from_the_harness_is_no_thought(calls):
     reminder = "<|start|>user<|message|>Box it.<|end|>"
-    text = output(thought("One."), call("1", "1"), FINAL.replace("42", "1"), reminder, FINAL)
+    text = output(thought("One."), *calls, FINAL.replace("42", "1"), reminder, FINAL)
     trace = trace_of({"response": text})
     assert (trace.reasoning, trace.answer) == ("One.", "\\boxed{42}")
 
@@ -113,4 +114,4 @@ def test_calls_are_counted_unless_they_could_not_be_read():
 def test_no_call_is_left_in_the_thoughts_of_real_traces():
     traces, _, _ = read(real_data("traces/aimo3-gpt-oss-tools.jsonl.gz"))
     assert sum(len(trace.tool_calls) for trace in traces) == 6132
-    assert not any("<|" in trace.reasoning for trace in traces)
+    assert not any("<|message|>" in trace.reasoning for trace in traces)

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 import rg_local
 from rg_local.cli.main import main
+from tests.readers.test_tools import HARMONY
 from tests.reports.conftest import listed, shown_measures, visit
 from tests.support.hostile import ID, LATEX, MARKUP, TITLE, hostile_run
 from tests.support.paths import EXAMPLES, write_rows
@@ -62,7 +63,7 @@ def steps_with(page, name):
 
 def test_a_step_scrolls_to_its_text_and_lights_up_its_neighbours(page, report):
     visit(page, report, trace="long")
-    assert (steps_with(page, "dead-end"), steps_with(page, "contradicted")) == ([1], [1])
+    assert (steps_with(page, "role-abandoned"), steps_with(page, "contradicted")) == ([1], [1])
     expect(page.get_by_text("(s3) long").first).not_to_be_in_viewport()
     page.locator("[data-step='3']").click()
     expect(page.get_by_text("(s3) long").first).to_be_in_viewport()
@@ -149,28 +150,49 @@ def test_light_and_dark(page, report):
     expect(page.locator("figure img").first).to_have_css("filter", "none")
 
 
-def test_a_cut_off_trace_shows_no_dead_ends(page, report):
+def test_a_cut_off_trace_shows_no_roles(page, report):
     visit(page, report, trace="cut")
-    expect(page.locator("[data-measure=dead_end_share]")).to_have_text("\N{EN DASH}")
-    assert steps_with(page, "dead-end") == [] and page.locator(".node").count() == 4
+    expect(page.locator("[data-measure=abandoned_share]")).to_have_text("\N{EN DASH}")
+    assert steps_with(page, "role-abandoned") == [] and page.locator(".node").count() == 4
 
 
-def test_an_unsure_sign_is_dotted_and_its_probability_shown(page, tmp_path):
+def test_a_learned_judges_map_claims_no_sign_and_no_role(page, tmp_path):
     run = rg_local.analyze(EXAMPLES, tmp_path / "run", judge="encoder", progress=False)
-    result, unsure = next(
-        (r, edges) for r in run if (edges := [e for e in r.graph.edges if e.has_unsure_sign])
+    visit(page, rg_local.report(run), trace="ramp")
+    expect(page.locator(".inspector")).to_contain_text("cannot tell support from contradiction")
+    assert not page.locator(".dot.kept, .dot.abandoned, .dot.check, .edge.main").count()
+    assert not shown_measures(page).keys() & {"contradicted_share", "dead_end_share", "tool_calls"}
+    lanes = page.evaluate(LAYOUT, {"support": 0.4, "contradict": 0.3})["lanes"]
+    assert lanes == run["ramp"].graph.backbone().lanes
+    page.locator("[data-edge='0-1']").dispatch_event("click")
+    expect(page.locator(".inspector")).to_contain_text("Step 2 builds on or corrects step 1")
+
+
+def test_calls_of_tools_stand_between_the_thoughts_as_text(page, tmp_path):
+    rows = [{"id": "a", "response": HARMONY.replace("6 * 7", MARKUP)}]
+    run = rg_local.analyze(rows, tmp_path / "run", judge="encoder", progress=False)
+    visit(page, rg_local.report(run), trace="a")
+    expect(page.locator(".text section:not(.aside) > :is(p, .call) > :first-child")).to_have_text(
+        [
+            "I need 6 times 7.",
+            "Let me compute it.",
+            "python failed → NameError: name 'y' is not defined",
+            "That failed.",
+            "python → 42",
+        ]
     )
-    visit(page, rg_local.report(run), trace=result.id)
-    dotted = page.locator(".edge.unsure").evaluate_all("all => all.map(e => e.dataset.edge)")
-    assert sorted(dotted) == sorted(f"{edge.source}-{edge.target}" for edge in unsure)
-    page.locator(f'[data-edge="{unsure[0].source}-{unsure[0].target}"]').dispatch_event("click")
-    shown = re.search(r"The sign is unsure: (\d+)% likely", page.locator(".inspector").inner_text())
-    assert int(shown[1]) == pytest.approx(100 * unsure[0].sign_probability, abs=0.51)
+    page.get_by_text("→ 42").click()
+    expect(page.locator(".call[open] pre").first).to_have_text(MARKUP)
+    assert shown_measures(page)["tool_calls"] == 2
+
+    visit(page, rg_local.report(run, text=False), trace="a")
+    assert page.evaluate("unpack(run.rows[0]).then((trace) => trace.toolCalls)") == []
 
 
 LAYOUT = """async (thresholds) => {
-  const { steps, graph, firstAnswerStep } = corrected(await unpack(run.rows[0]), thresholds);
-  const { roles, lanes, routes } = layOut(steps, graph, firstAnswerStep);
+  const { steps, graph } = corrected(await unpack(run.rows[0]), thresholds);
+  const { lanes, routes } = layOut(steps, graph);
+  const roles = steps.map((step) => step.role);
   const flat = ({ edge, lane, isBackbone }) => [edge.source, edge.target, lane, isBackbone];
   return { roles, lanes, routes: routes.map(flat), kinds: steps.map((step) => step.kind) };
 }"""
@@ -197,17 +219,17 @@ def test_the_sliders_give_pythons_graph_and_metrics(page, engine, analyze, tmp_p
         )
         assert sorted(drawn) == sorted(f"{e.source}-{e.target}{e.relation}" for e in graph.edges)
         expected = {name: value for name, value in result.measures.items() if value is not None}
+        del expected["tool_calls"], expected["failed_tool_calls"]
         assert shown_measures(page) == pytest.approx(expected | {"tokens": result.tokens})
         backbone = graph.backbone()
         routes = [[r.edge.source, r.edge.target, r.lane, r.is_backbone] for r in backbone.routes]
         assert page.evaluate(LAYOUT, {"support": tau_pos, "contradict": tau_neg}) == {
-            "roles": backbone.roles,
+            "roles": graph.roles,
             "lanes": backbone.lanes,
             "routes": routes,
             "kinds": graph.kinds,
         }
         assert page.locator(".edge.implied").count() == len(backbone.implied)
-        assert steps_with(page, "dead-end") == extra.dead_end_steps
         assert steps_with(page, "contradicted") == extra.contradicted_steps
         seen.add(len(drawn))
     assert len(seen) == 6

@@ -47,7 +47,7 @@ def test_tints_follow_the_sentences_after_an_emoji_and_bold_print(page, stories)
 def test_an_implied_edge_is_hidden_until_asked_for_and_always_counted(page, stories):
     visit(page, stories, trace="right")
     roles = page.locator(".lanes .dot").evaluate_all("all => all.map(dot => dot.classList[1])")
-    assert roles == ["main", "dead-end", "main", "check"]
+    assert roles == ["kept", "abandoned", "kept", "check"]
     implied = page.locator("[data-edge='0-3']")
     expect(implied).to_be_hidden()
     assert shown_measures(page)["exploration_density"] == pytest.approx(5 / 12)

@@ -12,6 +12,7 @@ def test_worked_out_on_paper():
     edges = {(0, 1): 1, (1, 2): 1, (2, 3): -1, (0, 3): 1, (3, 4): 1, (0, 4): -1}
     assert follow(mirrored(5, edges), [10, 20, 30, 15, 25]).model_dump() == {
         "depth": 2,
+        "abandoned_share": None,
         "dead_end_steps": [1, 2],
         "dead_end_share": 0.5,
         "contradicted_steps": [0, 2],

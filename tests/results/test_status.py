@@ -38,6 +38,7 @@ def test_each_stage_has_its_counts_and_reasons(engine, analyze, tmp_path, capsys
         "grade": (0, 1, 0),
         "steps": (3, 1, 2),
         "edges": (2, 1, 2),
+        "roles": (3, 0, 2),
     }
     main(["status", str(tmp_path / "run")])
     shown = capsys.readouterr().out

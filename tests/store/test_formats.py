@@ -11,7 +11,7 @@ from rg_local.store.trace_index import TraceIndex
 from rg_local.traces.problem import Rewrite
 from tests.results.test_status import counts
 from tests.support.paths import EXAMPLES, ROOT, read_rows
-from tests.support.scripted import SCRIPTED, planted
+from tests.support.scripted import SCRIPTED, kind_of, planted
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -97,18 +97,22 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     assert settled and all(generations.get_agreed(key) == generations.get(key) for key in settled)
 
 
-def test_the_last_releases_command_makes_no_graph_again(tmp_path, engine, encoder_folder):
+def test_the_last_releases_command_with_its_prompt_makes_no_graph_again(tmp_path, engine, encoder_folder):
     """Otherwise an upgrade would have every user judge their traces again."""
     folder = shutil.copytree(FIXTURES / "format-1-stages/run", tmp_path / "run")
     before = rg_local.open_run(folder, analysis="llm")
     rows = [{"question": result.question, "reasoning": result.reasoning} for result in before]
     settings = {"candidates": 2, "max_samples": 4, "behaviours": "judge", "encoder": encoder_folder}
+    settings["prompts"] = tmp_path / "prompts"
+    settings["prompts"].mkdir()
+    saved = folder / f"prompts/{before.analysis.edges['prompt']}.jinja"
+    shutil.copy(saved, settings["prompts"] / "edges.jinja")
     questions = {"doubt": "Does it contradict?"}
     run = rg_local.analyze(
         rows[:2], folder, judge=SCRIPTED, questions=questions, name="again", **settings
     )
     assert [result.graph.details() for result in run] == [before[i].graph.details() for i in "ab"]
-    assert not engine.starts
+    assert {kind_of(batch[0].regex) for batch in engine.batches[1:]} == {"roles"}
 
 
 @pytest.fixture
@@ -143,5 +147,6 @@ def test_an_analysis_by_the_first_encoder_stays_readable_and_apart(tmp_path):
     # That release exported no length for an imported trace.
     assert holds(old.to_dict(details=True), expected | {"tokens": 694})
     assert new.units == old.units and new.analysis != old.analysis
-    assert all(edge.sign_probability for edge in new.graph.edges)
-    assert not any(edge.sign_probability for edge in old.graph.edges)
+    cautions = rg_local.open_run(folder, analysis="old").cautions()
+    assert any("linked unrelated steps" in caution for caution in cautions)
+    assert not any("linked unrelated" in caution for caution in rg_local.open_run(folder).cautions())

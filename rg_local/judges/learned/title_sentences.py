@@ -58,7 +58,7 @@ class MaskedText:
 
 
 @dataclass(frozen=True)
-class Sentence:
+class MaskedSentence:
     """One sentence, without the marks of a list or a heading."""
 
     text: MaskedText
@@ -69,7 +69,7 @@ class Sentence:
     """Whether it starts inside a quotation, or goes on after the place where reading stops."""
 
 
-def read_sentences(text: str, characters: int) -> Iterator[Sentence]:
+def read_sentences(text: str, characters: int) -> Iterator[MaskedSentence]:
     """Yield the sentences in a text's first characters, lazily, since most titles need few."""
     # Twice as much as is read, so that typography does not move the place where reading stops.
     plain = unstyled(text[: 2 * characters])
@@ -88,7 +88,7 @@ def read_sentences(text: str, characters: int) -> Iterator[Sentence]:
         for start, end in spans:
             is_cut = is_last and end == len(line) and len(plain) > characters
             is_quoted = line.masked.count('"', 0, start) % 2 == 1
-            yield Sentence(line[start:end], is_heading, is_item, is_cut or is_quoted)
+            yield MaskedSentence(line[start:end], is_heading, is_item, is_cut or is_quoted)
 
 
 def _masked(text: str) -> MaskedText:

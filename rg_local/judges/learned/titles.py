@@ -12,7 +12,7 @@ from rg_local.judges.learned import title_hedges as hedges
 from rg_local.judges.learned.title_sentences import (
     MASK,
     MaskedText,
-    Sentence,
+    MaskedSentence,
     read_sentences,
 )
 from rg_local.traces.typography import unstyled
@@ -145,7 +145,7 @@ def title(text: str) -> str:
     return _capitalised(best) if best else _generic(unstyled(text[:_CHARACTERS_READ]))
 
 
-def _best(sentences: Iterator[Sentence]) -> tuple[str, float]:
+def _best(sentences: Iterator[MaskedSentence]) -> tuple[str, float]:
     best, best_score = "", float("-inf")
     for place, (sentence, is_in_doubt) in enumerate(_in_context(sentences)):
         # A step tends to say first what it sets out to do.
@@ -165,7 +165,7 @@ def _best(sentences: Iterator[Sentence]) -> tuple[str, float]:
     return best, best_score
 
 
-def _in_context(sentences: Iterator[Sentence]) -> Iterator[tuple[Sentence, bool]]:
+def _in_context(sentences: Iterator[MaskedSentence]) -> Iterator[tuple[MaskedSentence, bool]]:
     """Yields each sentence, and whether its neighbours only suppose it or take it back."""
     before, was_supposed, list_is_supposed = "", False, False
     for sentence, following in pairwise(chain(islice(sentences, _SENTENCES_READ), [None])):
