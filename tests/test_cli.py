@@ -35,7 +35,13 @@ def test_analyze_prints_a_summary_and_export_prints_records(cli):
 
     ok, empty = map(json.loads, cli("export run --format jsonl")[1].splitlines())
     assert (ok["id"], ok["status"], ok["correct"], ok["units"]) == ("a", "ok", True, 21)
-    assert ok["steps"][1] == {"title": "Do s1", "first_unit": 4, "last_unit": 8, "kind": ANY}
+    assert ok["steps"][1] == {
+        "title": "Do s1",
+        "first_unit": 4,
+        "last_unit": 8,
+        "kind": ANY,
+        "role": "abandoned",
+    }
     assert ok["edges"][0] == {"source": 0, "target": 1, "relation": "support", "weight": 1.0}
     assert ok["metrics"] == {
         "exploration_density": 0.3,
@@ -93,7 +99,7 @@ def test_flags_outrank_the_config_file(cli, tmp_path, name, text):
         ("analyze in.jsonl --out run --config typo.yaml", "Did you mean candidates?"),
         ("analyze in.jsonl --out run --config in.jsonl", "Cannot read the config file"),
         ("calibrate .", "or two run folders"),
-        ("calibrate in.jsonl", "line 1: it has neither links"),
+        ("calibrate in.jsonl", "has neither links nor behaviours, so only a control"),
         ("export nowhere", "not a run folder"),
         ("export run --tau-neg -0.3", "above 0"),
     ],

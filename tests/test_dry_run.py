@@ -37,13 +37,13 @@ def test_the_estimate_holds_the_real_requests_and_two_readings(dry_run, analyze,
     generated = numbers(r"generates (\S+) to ([\d,]+)", text)
     hours = numbers(r"takes (\S+) to (\S+) hours", text)
     assert hours[1] == pytest.approx((computed[1] + generated[1]) / 3600, rel=0.1)
-    assert requests == [analyze(ROWS).summary().usage.requests, 10 * (8 + 5 + 16)]
+    assert requests == [analyze(ROWS).summary().usage.requests, 10 * (8 + 5 + 16 + 1)]
     one_reading = sum(len(row["reasoning"]) for row in ROWS) / 4
     assert 2 * one_reading < computed[0] < 3 * one_reading
 
 
 def test_direct_edges_cost_a_request_for_each_pair(dry_run):
-    assert f"about {10 * (8 + 5 + 10)} requests" in dry_run("--edge-method", "direct")
+    assert f"about {10 * (8 + 5 + 10 + 1)} requests" in dry_run("--edge-method", "direct")
 
 
 def test_hours_from_a_pilot(dry_run, analyze, tmp_path):

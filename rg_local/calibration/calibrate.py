@@ -142,7 +142,7 @@ async def _control_alone(
     rows = read_traces(str(file), judge.settings, ReadLog())
     traces = [(trace, None) for trace in rows if isinstance(trace, Trace)]
     control, failed = await run_control(traces, out, show_progress, judge)
-    no_labels = f"{file} has neither `links` nor `behaviours`"
+    no_labels = f"{file} has neither links nor behaviours"
     if control is None:
         why = "The judge failed on every trace of the control." if failed else NO_CONTROL
         raise RgLocalError(f"{no_labels}, so only a control can be run. {why}")

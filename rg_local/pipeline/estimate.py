@@ -13,6 +13,7 @@ from typing import Self
 from rg_local.config.settings import Settings
 from rg_local.judges.base import Judge
 from rg_local.judges.cost import Cost, cost_of
+from rg_local.pipeline.watch import CONTROL_TRACES
 from rg_local.readers.in_memory import Input
 from rg_local.readers.read import read_traces
 from rg_local.readers.read_log import ReadLog
@@ -122,7 +123,8 @@ async def describe_judging(workload: TraceSample, speed: Speed, judge: Judge) ->
         lines += [
             f"The judge {label} gets about {_span(c.requests for c in costs)} requests, computes "
             f"{_span(c.computed for c in costs)} prompt tokens beside the cached ones, and "
-            f"generates {_span(c.generated for c in costs)}. Grading comes on top."
+            f"generates {_span(c.generated for c in costs)}. Grading comes on top, and so "
+            f"does the judge's control, which costs the edges of up to {CONTROL_TRACES} graphs."
         ]
         if costs[0] != costs[1]:
             lines.append(

@@ -12,7 +12,7 @@ _HEADER = re.compile(
     r"(?:<\|channel\|>(?P<channel>[^<]{0,200}))?"
     r"(?:<\|constrain\|>[^<]{0,50})?<\|message\|>"
 )
-_RECIPIENT = re.compile(r"\bto=(?!assistant\b)(\S+)")
+_RECIPIENT = re.compile(r"\bto=(?!(?:assistant|user|all)\b)(\S+)")
 _PROMPT_ROLES = ("user", "system", "developer")
 _UNFINISHED_HEADER = re.compile(r"<\|(?:end|call|return|start)\|>(?s:.)*")
 

@@ -115,12 +115,18 @@ def _relations(prompt, rng, noise):
         entries = []
         for source in sources:
             sign = next((int(s) for i, s in links if f"result:{i};" in steps[source]), 0)
+            sign *= _name_in(steps[source]) == _name_in(steps[target])
             if rng.random() < noise:
                 sign = rng.choice([other for other in (-1, 0, 1) if other != sign])
             if sign:
                 entries.append(f"{source}{'+' if sign > 0 else '-'}")
         reply[str(target)] = " ".join(entries)
     return reply
+
+
+def _name_in(step):
+    """Steps of two traces are independent, as the control of foreign steps expects."""
+    return re.findall(r"\(s\d+\) (\S*)", step)[:1]
 
 
 def _letter_reply(prompt, tokens):

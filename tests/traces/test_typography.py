@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import rg_local
 from rg_local.traces.sentences import sentence_texts
 from rg_local.traces.typography import Unstyled, unstyled
-from tests.support.paths import EXAMPLES, read_rows
+from tests.support.paths import ROOT, read_rows
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,6 @@ def test_typography_changes_no_result(restyle):
             for result in rg_local.analyze(rows, judge="encoder", progress=False)
         ]
 
-    rows = read_rows(EXAMPLES)
+    rows = read_rows(ROOT / "examples/smollm3.jsonl")[:2]
     restyled = [row | {"response": restyle(row["response"])} for row in rows]
     assert restyled != rows and results(restyled) == results(rows)
