@@ -81,6 +81,7 @@ function drawNode(seen, at, backbone, select) {
 // The map's dots and dashes already show the judge's opinions, so there those have no tag.
 const stepTags = ({ steps, graph, firstAnswerStep }, at, withOpinions = true) => [
   steps[at].isEdited && html("span", { class: "tag edited", title: "Its title is still the judge's" }, "edited"),
+  !withOpinions && at - 1 === firstAnswerStep && html("span", { class: "tag" }, "↓ all after the answer"),
   withOpinions && steps[at].role && steps[at].role !== "kept" && html("span", { class: "tag", title: ROLES[steps[at].role] }, steps[at].role),
   withOpinions && graph.contradicted[at] && html("span", { class: "tag against", title: CONTRADICTED }, "contradicted"),
   at === firstAnswerStep && html("span", { class: "tag answer" }, "★ first answer"),
