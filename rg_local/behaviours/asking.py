@@ -119,7 +119,7 @@ async def judge_behaviours(trace: Trace, clustering: Clustering, session: Sessio
         async with session.slot():
             for query, reply in zip(asked, await session.most_likely_each(asked), strict=True):
                 labels.update(zip(query.content, reply, strict=True))
-    found = Behaviours.of(clustering.edges_key, spans, [labels[i] for i in range(len(spans))])
+    found = Behaviours.of(clustering.edges_key, trace.text, [labels[i] for i in range(len(spans))])
     return found.model_copy(update={"usage": session.usage})
 
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from rg_local.behaviours.features import AGREES, CHECKS, Described, Floats, context, describe
 from rg_local.behaviours.records import LABELS, Behaviours, Label
 from rg_local.traces.record import Trace
-from rg_local.traces.sentences import split_sentences
 from rg_local.util.records import Record, digest
 
 METHOD = 3
@@ -59,9 +58,8 @@ class BehaviourModel(Record):
 
     def label(self, trace: Trace) -> Behaviours:
         """Split a trace into sentences, and label them."""
-        spans = split_sentences(trace.text)
         labels = self.labels(describe(trace.question, trace.text))
-        return Behaviours.of(trace.key, spans, labels)
+        return Behaviours.of(trace.key, trace.text, labels)
 
 
 def with_checks(labels: list[Label], described: Described) -> list[Label]:

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from rg_local.traces.sentences import sentence_texts, split_sentences
 from rg_local.util.records import Keyed, Usage
 
 Label = Literal["read", "analyze", "plan", "implement", "explore", "verify", "monitor"]
@@ -40,21 +41,32 @@ class Behaviours(Keyed):
     ends: list[int]
     initials: str
     """The first letter of each sentence's label."""
+    sizes: list[int] | None = None
+    """Each sentence's length without its typography, if that is not the length of its span."""
     usage: Usage = Usage()
 
     @classmethod
-    def of(
-        cls, key: str, spans: Sequence[tuple[int, int]], labels: Sequence[Label]
-    ) -> "Behaviours":
-        """Build the record from each sentence's span and label."""
+    def of(cls, key: str, text: str, labels: Sequence[Label]) -> "Behaviours":
+        """Build the record from a label for each of the text's sentences."""
+        spans, sizes = split_sentences(text), list(map(len, sentence_texts(text)))
+        is_styled = sizes != [end - start for start, end in spans]
         initials = "".join(label[0] for label in labels)
         starts, ends = [start for start, _ in spans], [end for _, end in spans]
-        return cls(key=key, starts=starts, ends=ends, initials=initials)
+        return cls(
+            key=key, starts=starts, ends=ends, initials=initials, sizes=sizes if is_styled else None
+        )
 
     @property
     def sentences(self) -> list[tuple[int, int, Label]]:
         """Each sentence's start, end and label."""
         return list(zip(self.starts, self.ends, map(BY_INITIAL.__getitem__, self.initials)))  # noqa: B905
+
+    @property
+    def sentence_sizes(self) -> list[int]:
+        """The number of characters that each sentence counts for."""
+        return self.sizes or [
+            end - start for start, end in zip(self.starts, self.ends, strict=True)
+        ]
 
     @property
     def _codes(self) -> NDArray[np.int64]:
@@ -84,7 +96,7 @@ class Behaviours(Keyed):
     @cached_property
     def shares(self) -> dict[Label, float]:
         """Each label's share of the sentences' characters."""
-        sizes = np.bincount(self._codes, np.subtract(self.ends, self.starts), len(LABELS))
+        sizes = np.bincount(self._codes, self.sentence_sizes, len(LABELS))
         return dict(zip(LABELS, (sizes / sizes.sum()).tolist(), strict=True))
 
     @cached_property

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import compress, filterfalse
+from itertools import chain, compress, filterfalse
 
 from rg_local.behaviours.records import Wording
 from rg_local.traces.language import is_english
 from rg_local.traces.record import Trace
 from rg_local.traces.sentences import split_sentences
-from rg_local.traces.typography import unstyled
+from rg_local.traces.typography import Unstyled, unstyled
 from rg_local.traces.units import Span
 
 METHOD = 2
@@ -36,27 +36,28 @@ def count_tokens(*texts: str) -> int:
 
 def wait_rate(text: str) -> float | None:
     """Count words such as "wait" for each thousand tokens, if the text is in English."""
-    if not is_english(text):
-        return None
-    tokens = _TOKEN.findall(unstyled(text).lower())
+    return _wait_rate(_TOKEN.findall(unstyled(text).lower())) if is_english(text) else None
+
+
+def _wait_rate(tokens: list[str]) -> float:
     return 1000 * sum(map(_WAIT.__contains__, tokens)) / max(len(tokens), 1)
 
 
 def measure_wording(trace: Trace) -> Wording:
     """Measure a trace's length, its rate of words such as "wait", and its repetition."""
-    text = trace.text
-    pieces, rate = list(_pieces(text)), wait_rate(text)
-    tokens = [_TOKEN.findall(unstyled(text[start:end]).lower()) for start, end in pieces]
+    text, plain = trace.text, Unstyled(trace.text)
+    pieces, english = list(_pieces(plain.text)), is_english(plain.text)
+    tokens = [_TOKEN.findall(plain.text[start:end].lower()) for start, end in pieces]
     repeated = list(compress(pieces, _are_repeats(tokens)))
     merged: list[Span] = []
-    for start, end in repeated:
+    for start, end in (plain.original_span(*piece) for piece in repeated):
         follows = bool(merged) and not text[merged[-1][1] : start].strip()
         merged.append((merged.pop()[0] if follows else start, end))
     return Wording(
         key=trace.key,
-        tokens=count_tokens(text, trace.answer or ""),
-        english=rate is not None,
-        wait_rate=rate,
+        tokens=sum(map(len, tokens)) + count_tokens(unstyled(trace.answer or "")),
+        english=english,
+        wait_rate=_wait_rate(list(chain.from_iterable(tokens))) if english else None,
         repeated=merged,
         repeated_share=sum(b - a for a, b in repeated) / sum(b - a for a, b in pieces),
     )

@@ -43,7 +43,8 @@ def pieces(message: object, read_log: ReadLog) -> list[Piece]:
     if not isinstance(message, dict):
         raise TraceError(NOT_TEXT)
     content = first(_CONTENT)
-    if role_of(message) in _TOOL:
+    is_tagged_result = isinstance(content, str) and content.startswith("<tool_response>")
+    if role_of(message) in _TOOL or is_tagged_result:
         return [_result(message, content)]
     if _ITEM.fullmatch(str(message.get("type"))):
         return list(_block(message, read_log))  # An item of the Responses API.
@@ -67,8 +68,8 @@ def pieces(message: object, read_log: ReadLog) -> list[Piece]:
         found += pieces(content, read_log)
     elif content is not None:
         found.append(Piece("text", str(content)))
-    calls = message.get("tool_calls")
-    return found + [_call(call) for call in (calls if isinstance(calls, list) else [])]
+    calls = message.get("tool_calls") or [message.get("function_call")]
+    return found + [_call(call) for call in (calls if isinstance(calls, list) else []) if call]
 
 
 def _block(block: object, read_log: ReadLog) -> Iterator[Piece]:
@@ -94,10 +95,12 @@ def _block(block: object, read_log: ReadLog) -> Iterator[Piece]:
         yield _result(block, lookup(block, "content") or lookup(block, "output"))
     elif kind.endswith(("tool_use", "_call")):
         yield _call(block)
-    elif call := lookup(block, "functionCall") or lookup(block, "toolUse"):
+        if outcome := _first_of(block, "output", "outputs", "error"):  # The server ran it.
+            yield _result(block, outcome)
+    elif call := _first_of(block, "functionCall", "toolUse", "executableCode"):
         yield _call(call)
-    elif result := lookup(block, "functionResponse") or lookup(block, "toolResult"):
-        yield _result(result, lookup(result, "response") or lookup(result, "content"))
+    elif result := _first_of(block, "functionResponse", "toolResult", "codeExecutionResult"):
+        yield _result(result, _first_of(result, "response", "content", "output"))
     elif text := _block_text(block):
         yield Piece("text", text)
 
@@ -116,19 +119,21 @@ def _call(call: object) -> Piece:
     function = lookup(call, "function")
     inner = function if isinstance(function, dict) else call
     name = lookup(inner, "name") or function or lookup(call, "type")
-    names = ("arguments", "input", "args", "code", "action")
-    arguments = next(filter(None, (lookup(inner, name) for name in names)), "")
+    arguments = _first_of(inner, "arguments", "input", "args", "code", "action") or ""
     return Piece("call", _shown(arguments), name=str(name or "tool"), call_id=_call_id(call))
 
 
 def _result(holder: object, content: object) -> Piece:
-    status = lookup(holder, "status") in ("error", "failed")
-    is_error = status or bool(lookup(holder, "is_error") or lookup(holder, "error"))
+    status = str(_first_of(holder, "status", "outcome")).lower().removeprefix("outcome_")
+    is_error = status in ("error", "failed") or bool(_first_of(holder, "is_error", "error"))
     return Piece("result", _shown(content or ""), call_id=_call_id(holder), is_error=is_error)
 
 
 def _call_id(holder: object) -> object:
-    names = ("tool_call_id", "tool_use_id", "toolUseId", "call_id", "id")
+    return _first_of(holder, "tool_call_id", "tool_use_id", "toolUseId", "call_id", "id")
+
+
+def _first_of(holder: object, *names: str) -> object:
     return next(filter(None, (lookup(holder, name) for name in names)), None)
 
 

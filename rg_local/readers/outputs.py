@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import TypeGuard
 
 from rg_local.readers import messages
@@ -147,6 +147,9 @@ def _last_turn(conversation: list[object], read_log: ReadLog) -> Output:
     if any(role_of(message) in ASSISTANT for message in turns[:start]):
         read_log.warn("Of several assistant turns, only the last is read")
     own = [m for m in turns[start:] if role_of(m) not in ("system", "developer")]
+    # The results of its last calls come after the assistant's last message.
+    later = _with_tool_roles(conversation)[len(turns) :]
+    own += takewhile(lambda m: all(p.is_tool for p in messages.pieces(m, read_log)), later)
     return _turn(own, read_log)
 
 

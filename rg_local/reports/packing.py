@@ -116,6 +116,7 @@ def packed(result: Result, sizes: Sequence[int]) -> str:
         "reason": result.reason,
         "starts": labels.starts if labels else [],
         "ends": labels.ends if labels else [],
+        "sentenceSizes": labels and labels.sizes,
         "initials": labels.initials if labels else "",
         "repeated": result.wording.repeated if result.wording else [],
         "candidates": [

@@ -21,7 +21,7 @@ def is_interrupted(text: str) -> bool:
     """Whether this is such an output, in which a tool or a user speaks after the model began."""
     if (first := text.find("<|channel|>")) < 0:
         return False
-    return "<|start|>user" in text[first:] or any(piece.is_tool for piece in messages(text))
+    return "<|start|>user<|" in text[first:] or any(piece.is_tool for piece in messages(text))
 
 
 def messages(text: str) -> Iterator[Piece]:
@@ -37,7 +37,7 @@ def messages(text: str) -> Iterator[Piece]:
         body = text[header.end() : following.start() if following else len(text)]
         body = _UNFINISHED_HEADER.sub("", body)
         author, channel = header["author"] or "assistant", header["channel"] or ""
-        if author.startswith(_PROMPT_ROLES):
+        if author.strip() in _PROMPT_ROLES:
             continue
         if not author.startswith("assistant"):
             yield Piece("result", body)

@@ -8,13 +8,15 @@ import re
 
 from rg_local.traces.formulas import replace_formulas
 
-# Those that other languages spell alike, such as "a", "in", "so", "was" and "no", are left out.
-_FUNCTION_WORDS = """
-the and that of to is it this with for be are we if then not but which from by have has there what
-let need should would can you they their each because since therefore thus now wait how get gives
-or at than when does into its these were will must maybe check answer
+_ONLY_ENGLISH = """
+the and that it this with if then not but which from there what need should would can you they their
+each because since therefore thus now wait how get gives than when does into its these maybe answer
 """
-_ENGLISH = frozenset(_FUNCTION_WORDS.split())
+_ENGLISH = frozenset(_ONLY_ENGLISH.split())
+_ALSO_ELSEWHERE = frozenset(
+    ["of", "to", "is", "for", "be", "are", "we", "by", "has", "let", "or", "at"]
+)
+"""Dutch, Danish or Polish has these too, so they count only beside one of the others."""
 
 _LATIN_WORD = re.compile(r"(?<![\\\w])[a-z\u00df-\u024f\u1e00-\u1eff]{2,}\b")
 # Two Chinese or Japanese characters are about one word. A Greek letter alone is a symbol.
@@ -38,6 +40,7 @@ def is_english(text: str) -> bool:
         words = latin[start : start + STRETCH]
         # A list of data has no function words either, but it repeats the few words that it has.
         if len(set(words)) >= max(FEWEST_WORDS, len(words) / 3):
-            english = sum(word in _ENGLISH for word in words)
+            if english := sum(word in _ENGLISH for word in words):
+                english += sum(word in _ALSO_ELSEWHERE for word in words)
             foreign += len(words) * (english < LEAST_FUNCTION_SHARE * len(words))
     return foreign <= MOST_FOREIGN_SHARE * total

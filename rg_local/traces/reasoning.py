@@ -123,13 +123,14 @@ def _by_messages(text: str) -> Split:
         for piece in pieces
         if piece.kind != "text"
     )
-    is_closed = bool(pieces) and pieces[-1].kind == "text"
+    said = [piece for piece in pieces if not piece.is_tool]  # A call may submit the reply.
+    is_closed = bool(said) and said[-1].kind == "text"
     return Split(
         reasoning=reasoning,
-        answer=(_plain(pieces[-1].text) or None) if is_closed else None,
+        answer=(_plain(said[-1].text) or None) if is_closed else None,
         how=HARMONY if is_closed else f"{HARMONY}, never closed",
         truncated=not is_closed,
-        dropped=any(piece.kind == "text" for piece in pieces[:-1]),
+        dropped=any(piece.kind == "text" for piece in said[:-1]),
         tool_calls=calls,
     )
 

@@ -53,7 +53,8 @@ class Trace(Keyed):
     """Each unit's character span. Stored, so that unit indexes survive a new splitting rule."""
     split_by: SplitBy = "paragraphs"
     step_starts: list[int] | None = None
-    tool_calls: list[ToolCall] = []
+    tool_calls: list[ToolCall] | None = []
+    """Null if the output has calls in a form that was not taken apart."""
     answer: str | None = None
     """The text after the reasoning."""
     parts: Parts = "separate"

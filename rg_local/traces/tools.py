@@ -11,11 +11,14 @@ LONGEST_TEXT = 4000
 """Of longer arguments or results, both ends are kept. The stored input row has all of them."""
 
 _FAILURE = re.compile(
-    r"^(?:Traceback \(most recent call last\)|[\w.]+(?:Error|Exception):)"
-    r"|\A\W*(?:TIMEOUT\]|(?i:error)(?:\]|: |\"\s*:\s*(?:\"[^\"]|\{\s*\"|true)))",
+    r"Traceback \(most recent call last\)|^[\w.]+(?:Error|Exception):"
+    r"|\"(?:exit|return)_?code\": ?-?[1-9]"
+    r"|\A\W*(?:TIMEOUT\]|(?i:error)(?:\]|: [^\W\d]|\"\s*:\s*(?:\"[^\"]|\{\s*\"|true)))",
     re.M,
 )
-_UNREAD_CALL = re.compile(r"<\|call\|>|<tool_call>|\n\[Call: |\bto=(?:python|functions\.|browser)")
+_UNREAD_CALL = re.compile(
+    r"<\|call\|>|</tool_call>|\n\[(?:Call|Result): |\bto=(?:python|functions\.|browser)"
+)
 
 
 class ToolCall(Record):
@@ -71,13 +74,14 @@ def thoughts_and_calls(pieces: Iterable[Piece]) -> tuple[str, list[ToolCall]]:
         elif text := piece.text.strip():
             length += len(text) + len("\n\n") * bool(thoughts)
             thoughts.append(text)
-            waiting.clear()  # The model went on without those results.
+            # The model went on, so only an id could still tie a result to an earlier call.
+            waiting = {at: own for at, own in waiting.items() if own is not None}
     return "\n\n".join(thoughts), calls
 
 
-def has_unread_calls(reasoning: str) -> bool:
-    """Whether the reasoning holds calls in a form that was not taken apart, and so not counted."""
-    return bool(_UNREAD_CALL.search(reasoning))
+def has_unread_calls(text: str) -> bool:
+    """Whether the text holds calls in a form that was not taken apart, and so not counted."""
+    return bool(_UNREAD_CALL.search(text))
 
 
 def _ends(text: str) -> str:

@@ -43,7 +43,7 @@ def test_arithmetic_inside_a_check_is_verifying():
 
 
 def test_shares_kinds_and_transitions():
-    found = Behaviours.of("k", [(0, 10), (12, 42), (44, 54)], ["plan", "verify", "verify"])
+    found = Behaviours(key="k", starts=[0, 12, 44], ends=[10, 42, 54], initials="pvv")
     assert (found.shares["plan"], found.shares["verify"]) == (0.2, 0.8)
     assert found.kinds([0, 15, 54]) == ["plan", "verify"]
     plan, verify = LABELS.index("plan"), LABELS.index("verify")

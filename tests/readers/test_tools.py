@@ -82,6 +82,8 @@ def test_a_reminder_from_the_harness_is_no_thought(calls):
         ({"content": '{"error": "bad key"}'}, True),
         ({"content": "oops", "is_error": True}, True),
         ({"content": '{"error": null, "value": 3}'}, False),
+        ({"content": '{"stdout": "", "exit_code": 1}'}, True),
+        ({"content": "error: 1.2e-09"}, False),
         ({"content": "The mean error is 0.1"}, False),
     ],
 )
@@ -99,8 +101,40 @@ def test_parallel_calls_get_their_own_results(result, failed):
     assert trace.units == ["One.", "Two."]
 
 
+def test_a_call_may_submit_the_reply():
+    trace = trace_of({"response": output(thought("One."), FINAL, call("42", "ok"))})
+    assert (trace.answer, trace.truncated, len(trace.tool_calls)) == ("\\boxed{42}", False, 1)
+
+
+def said(role, *blocks):
+    return {"role": role, "content": list(blocks)}
+
+
+USES = [{"type": "tool_use", "id": name, "name": name, "input": {}} for name in "ab"]
+RESULTS = [{"type": "tool_result", "tool_use_id": name, "content": TRACEBACK} for name in "ab"]
+TEXT = {"type": "text", "text": "Next."}
+CODE = {"executableCode": {"code": "1/0"}}, {"codeExecutionResult": {"outcome": "OUTCOME_FAILED"}}
+
+
+@pytest.mark.parametrize(
+    ("turn", "failed"),
+    [
+        ([said("assistant", USES[0], TEXT, USES[1]), said("user", *RESULTS)], [True, True]),
+        ([said("model", TEXT, *CODE, TEXT)], [True]),
+        (
+            [said("assistant", TEXT, {"type": "mcp_call", "name": "a", "error": "down"}, TEXT)],
+            [True],
+        ),
+    ],
+    ids=["it ends on results", "Gemini's code", "the server ran it"],
+)
+def test_each_call_counts_once_with_its_failure(turn, failed):
+    trace = trace_of({"messages": [{"role": "user", "content": "Q"}, *turn]})
+    assert [one.failed for one in trace.tool_calls] == failed
+
+
 def test_calls_are_counted_unless_they_could_not_be_read():
-    unread = "<think>One.\n<tool_call>{}</tool_call>\n\nTwo.</think>A"
+    unread = "<think>One.</think><tool_call>{}</tool_call><think>Two.</think>A"
     rows = [{"response": text} for text in (HARMONY, "<think>One.</think>A", unread)]
     run = rg_local.analyze(rows, judge="encoder", progress=False)
     counts = [(r.measures["tool_calls"], r.measures["failed_tool_calls"]) for r in run]

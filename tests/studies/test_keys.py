@@ -19,19 +19,19 @@ def keys(run):
 
 def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
     run = analyze([planted(gold="1", response="1")], judge="encoder")
-    assert run.summary().analysis == "11db081f1f6d"
+    assert run.summary().analysis == "ef1eb5f91305"
     assert keys(tmp_path / "run") == {
-        "grades/ec6f8ecceb4620d1c1a300f8",
-        "steps/47d001ca5e0f1cba41aec969",
-        "edges/35a896a403734716d4ca6c11",
+        "grades/312318407818cef0c21272ed",
+        "steps/2d8fd686b10e005db36c2685",
+        "edges/a9ae3932f609f725144e6144",
     }
 
 
 @pytest.mark.parametrize(
     ("method", "analysis", "edges"),
     [
-        ("sampled", "7c20eb11c519", "4b91a83f2976be751b3f6e46"),
-        ("direct", "c22bc22e6ddd", "49f5ed555d7322896a145d58"),
+        ("sampled", "a64e1bdb3f88", "d25e710e14a4ff5ecf1fd06c"),
+        ("direct", "8c11559a760a", "21ae6d5a432105f961506863"),
     ],
 )
 def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, edges):
@@ -46,13 +46,13 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
 
 def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
     run = study(grader=server.url, styles=["zero-shot", "explanatory"], shots=[1], limit=1)
-    assert run.summary().analysis == "76a07d79fec0"
+    assert run.summary().analysis == "abbeaa058156"
     assert keys(tmp_path / "run") == {
         "generations/3ff491612dc7e86108b7661f",
         "grades/e3bb10a458efb7615b50785b",
         "grades/7ff769d2e24be13236dad77a",
         "steps/d779ca8a75abc7177813e2c6",
-        "edges/844738148b02c7ee824f973c",
+        "edges/57700699bdc9df2c25b39046",
     }
     assert "02bc9cf3c5e811f22e5a4bd3" in stored(tmp_path / "run", "generations")
     graphs = {"08fd3b67a2927edfdff2dd5a", "de36a516e752f2312d002881"}

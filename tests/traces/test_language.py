@@ -22,6 +22,7 @@ GERMAN = (
         ("We list them: " + "red green blue, " * 80, True),
         (CHINESE, False),
         (GERMAN, False),
+        ("Dus het antwoord is zes, of we hebben een fout gemaakt, want dat is niet zeker.", False),
         (
             "Il faut trouver la somme des deux nombres, puis on vérifie que le total a un sens.",
             False,

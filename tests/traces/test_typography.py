@@ -16,6 +16,7 @@ from tests.support.paths import ROOT, read_rows
         ("**Wait**, it\u2019s \u201cfive\u201d.  \nNo. ", 'Wait, it\'s "five".\nNo.'),
         ("*Wait*, _no_, __no__, ***no***", "Wait, no, no, no"),
         ("*   *Correction:* use **5**.", "*   Correction: use 5."),
+        ("***Wait**, is it?*", "Wait, is it?"),
         ("这是**重点**内容", "这是重点内容"),
     ],
 )
@@ -24,7 +25,16 @@ def test_typography_is_removed(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["x**2 + (a)**-1 + 2 ** 3", "a*b*c and 2 * 3 * 4", "x_1 + y_{2}_", "z^* and w^*"]
+    "text",
+    [
+        "x**2 + (a)**-1 + 2 ** 3",
+        "a*b*c and 2 * 3 * 4",
+        "x_1 + y_{2}_",
+        "z^* and w^*",
+        "10**-x, 2**.5 and (x+1) **2",
+        "'*' + s + '*' == '**'",
+        "***",
+    ],
 )
 def test_mathematics_is_not_emphasis(text):
     assert unstyled(text) == text
@@ -35,6 +45,11 @@ def test_a_span_leads_back_to_the_same_letters(text):
     plain = Unstyled(text)
     for match in re.finditer("a+", plain.text):
         assert text[slice(*plain.original_span(*match.span()))].count("a") == len(match[0])
+
+
+def test_reasoning_of_nothing_but_marks_is_measured():
+    rows = [{"reasoning": text} for text in ("***", "** **", "_", "**a**")]
+    assert rg_local.analyze(rows, judge="encoder", progress=False).summary().ok == 4
 
 
 def test_a_heading_is_a_sentence_in_bold_or_not():
@@ -59,7 +74,8 @@ def test_typography_changes_no_result(restyle):
                 [step.title for step in result.graph.steps],
                 result.behaviours.initials,
                 [held.answer for held in result.history.candidates],
-                result.measures["wait_rate"],
+                result.measures,
+                result.tokens,
             )
             for result in rg_local.analyze(rows, judge="encoder", progress=False)
         ]

@@ -76,12 +76,18 @@ def pair_columns(
         cosines, of_steps = _overlaps(index, weights, starts)
         columns[f"{kind}_cosine"] = cosines[sources, targets]
         columns[f"{kind}_continuity"] = np.full(len(sources), _continuity(index, weights))
-        for name, values in of_steps.items():
-            # How much steps share depends on the subject, so each is set against its trace's usual.
-            usual = np.median(values)
-            columns[f"{kind}_usual_{name}"] = np.full(len(sources), usual)
-            for role, steps in (("source", sources), ("target", targets)):
-                columns[f"{kind}_{role}_{name}"] = np.log((values[steps] + 0.03) / (usual + 0.03))
+        # How much steps share depends on the subject, so each is set against its trace's usual.
+        table = np.array(list(of_steps.values()))
+        usual = np.median(table, axis=1, keepdims=True)
+        relative = np.log((table + 0.03) / (usual + 0.03))
+        for role, rows in (
+            ("usual", usual.repeat(len(sources), axis=1)),
+            ("source", relative[:, sources]),
+            ("target", relative[:, targets]),
+        ):
+            columns |= {
+                f"{kind}_{role}_{name}": row for name, row in zip(of_steps, rows, strict=True)
+            }
     return columns
 
 
@@ -113,7 +119,7 @@ def _overlaps(index: TermIndex, weights: Floats, starts: Sequence[int]) -> tuple
         "topic": np.sqrt(sum_by(step, topical[term], steps) / (topical.sum() + 0.1)),
         "near": np.maximum(np.append(to_previous, 0), np.append(0, to_previous)),
         # The two steps around an intruder resemble each other more than they resemble it.
-        "bridged": np.pad(across, 1),
+        "bridged": np.concatenate([[0], across, [0]]),
         "own_topic": share((others == 0) * (mentions > 1) * 1.0),
         "size": np.log1p(total),
         "best": cosines.max(axis=1),

@@ -22,7 +22,7 @@ async function unpack(row) {
     length: Math.max(offsets.at(-1) - GAP.length, 1),
     steps: trace.steps?.map(([pieces, title, first], at) => ({ pieces, title, first, role: trace.roles?.[at] })),
     pairs: trace.pairs?.map(([source, target, weight, votes, probabilities]) => ({ source, target, weight, votes, probabilities, isUnsigned: !trace.signed })),
-    sentences: [...trace.initials].map((initial, at) => ({ start: trace.starts[at], end: trace.ends[at], label: BY_INITIAL[initial] })),
+    sentences: [...trace.initials].map((initial, at) => ({ start: trace.starts[at], end: trace.ends[at], size: trace.sentenceSizes?.[at] ?? trace.ends[at] - trace.starts[at], label: BY_INITIAL[initial] })),
     firstAnswer: trace.candidates.find((one) => one.isFinal),
   };
 }

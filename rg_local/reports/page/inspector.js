@@ -68,7 +68,7 @@ function legend(steps, graph) {
   const roles = preferences.drawing === "map" && steps[0].role && Object.entries(ROLES).map(([role, meaning]) => key(`dot ${role}`, role, meaning));
   const limit = graph.isSigned
     ? "A step that is contradicted or abandoned need not be wrong."
-    : "This judge cannot tell support from contradiction, nor which steps were abandoned. An LLM judge can.";
+    : "This judge cannot tell support from contradiction, nor which steps were abandoned.";
   return [
     html("div", { class: "groups" }, roles, key("key for", linkName(graph)), graph.isSigned && key("key against", "contradicted")),
     html("div", { class: "muted" }, `The map is the judge's opinion, not fact. ${limit} Keys: ↑ ↓ n p Esc`),

@@ -43,7 +43,7 @@ function measure(steps, pairs, thresholds, isCutOff, isSigned) {
 }
 
 // How many characters of each behaviour lie between two offsets.
-function behaviourSizes(sentences, from = 0, to = Infinity) {
+function behaviourSizes(sentences, from, to) {
   const sizes = Object.fromEntries(BEHAVIOURS.map((label) => [label, 0]));
   for (const { start, end, label } of sentences) sizes[label] += Math.max(Math.min(end, to) - Math.max(start, from), 0);
   return sizes;
@@ -56,7 +56,7 @@ function kindOf(sentences, from, to) {
 
 function measureBehaviours(sentences) {
   if (!sentences.length) return {};
-  const sizes = Object.entries(behaviourSizes(sentences));
+  const sizes = BEHAVIOURS.map((label) => [label, sentences.reduce((sum, one) => sum + one.size * (one.label === label), 0)]);
   const total = sizes.reduce((sum, [, size]) => sum + size, 0);
   const switches = sentences.filter((one, at) => at > 0 && one.label !== sentences[at - 1].label).length;
   const shares = Object.fromEntries(sizes.map(([label, size]) => [`${label}_share`, size / total]));
