@@ -17,6 +17,9 @@ from rg_local.traces.record import Trace
 from rg_local.traces.units import unit_offsets
 from rg_local.util.records import Usage
 
+SAME_WORDS = 0.6
+"""Two questions that share more than this fraction of their words count as one problem."""
+
 TitledSteps = list[tuple[str, list[str]]]
 """Each step's title and units."""
 
@@ -70,8 +73,10 @@ def count_unlinked(
 
 
 def _is_other_problem(trace: Trace, other: Trace) -> bool:
-    has_same_question = bool(trace.question) and trace.question == other.question
-    return trace.problem_id != other.problem_id and not has_same_question
+    """Some data sets ask one problem with other numbers, and its steps are rightly related."""
+    words, other_words = set(trace.question.split()), set(other.question.split())
+    is_variant = len(words & other_words) > SAME_WORDS * len(words | other_words)
+    return trace.problem_id != other.problem_id and not is_variant
 
 
 def _steps(trace: Trace, clustering: Clustering | None) -> TitledSteps:

@@ -28,6 +28,12 @@ def test_the_foreign_step_is_of_another_problem_and_in_the_middle():
     assert not splice([(trace_of(row), None) for row in rows[:3]], 10)
 
 
+def test_a_problem_with_other_numbers_is_not_foreign():
+    question = "Tom has {} apples and buys three bags of eight. How many apples has he now?"
+    rows = [planted(f"t{count}", question=question.format(count)) for count in (5, 7)]
+    assert not splice([(trace_of(row), None) for row in rows], 10)
+
+
 def judge_that(engine, links):
     """Each step gets the earlier ones of its own trace, or whichever comes before it."""
 
