@@ -90,7 +90,7 @@ def test_a_trace_becomes_a_graph(tmp_path):
     [result] = run
     answers = result.own_answers["check"].probabilities
     assert [sum(row) for row in answers] == pytest.approx([1] * len(result.graph.steps))
-    assert result.graph.steps[-1].last_unit == 7
+    assert result.graph.steps[-1].last_unit == 7 and all(step.role for step in result.graph.steps)
     assert run.summary().usage.invalid_replies == 0
     [analysis] = tmp_path.glob("run/analyses/*")
     assert re.search('"revision": "[0-9a-f]{40}"', analysis.read_text())

@@ -79,6 +79,7 @@ def check(run, traces):
     summary = run.summary()
     assert (summary.ok, summary.usage.invalid_replies) == (traces, 0), [r.reason for r in run]
     assert summary.usage.cached_tokens > 0
+    assert all(len(r.stages["roles"].roles) == len(r.graph.steps) for r in run)
 
 
 def survivors(processes, seconds):
