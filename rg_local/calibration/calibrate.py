@@ -140,7 +140,7 @@ async def _control_alone(
     file: Path, out: Path | None, show_progress: bool, judge: Judge
 ) -> Calibration:
     rows = read_traces(str(file), judge.settings, ReadLog())
-    traces = [(trace, None) for trace in rows if isinstance(trace, Trace)]
+    traces = ((trace, None) for trace in rows if isinstance(trace, Trace))
     control, failed = await run_control(traces, out, show_progress, judge)
     no_labels = f"{file} has neither links nor behaviours"
     if control is None:

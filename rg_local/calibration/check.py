@@ -31,25 +31,26 @@ def check_run(run: Run) -> JudgeCheck:
         if (graph := result.graph)
     ]
     control, cautions = run.check.foreign_steps if run.check else None, list[str]()
-    if (name := run.analysis.judge.engine) in BUILT_IN_JUDGES:
+    if (name := run.analysis.judge.engine) == "encoder":
         tau_pos, tau_neg = run.thresholds
         choice = JudgeChoice.of(None, {"judge": name, "tau_pos": tau_pos, "tau_neg": tau_neg})
-        control, cautions = choice.run(partial(_control_of_built_in, run, chosen))
-        cautions.append(
-            "This judge shares its features with the encoder judge, so agreement says little."
-        )
+        control, cautions = choice.run(partial(_control_of_encoder, run, chosen))
     elif control is None and not (run.check and run.check.warning):
         cautions.append(
             "This run has no control of foreign steps, which needs the judge itself. To make one, "
             "give your traces and the judge: `rg-local calibrate TRACES --judge SPEC`."
         )
+    if name in BUILT_IN_JUDGES:
+        cautions.append(
+            "This judge shares its features with the encoder judge, so agreement says little."
+        )
     return assess(run.analysis.label, sample, control).model_copy(update={"cautions": cautions})
 
 
-async def _control_of_built_in(
+async def _control_of_encoder(
     run: Run, positions: list[int], judge: Judge
 ) -> tuple[ForeignSteps | None, list[str]]:
-    """A learned judge needs no server, so the control is made now. Returns any cautions too."""
+    """This judge loads no model, so the control is made now. Returns any cautions too."""
     if analysis_of(judge).judge != run.analysis.judge:
         return None, ["This run's judge has other weights than today's, so it gets no control."]
     # With too few graphs for the check itself, any of the run's can still serve here.

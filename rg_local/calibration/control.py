@@ -1,6 +1,6 @@
 """Runs the control of foreign steps on any judge, and keeps its work if there is a run folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ NO_CONTROL = "The control of foreign steps needs traces of several paragraphs, f
 
 
 async def run_control(
-    traces: Sequence[tuple[Trace, Clustering | None]],
+    traces: Iterable[tuple[Trace, Clustering | None]],
     out: Path | None,
     show_progress: bool,
     judge: Judge,

@@ -4,7 +4,8 @@ Nearly all neighbouring steps of real traces are linked, so a score against labe
 judge that reads the steps from one that links whatever comes next. This control can.
 """
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
@@ -17,6 +18,8 @@ from rg_local.traces.record import Trace
 from rg_local.traces.units import unit_offsets
 from rg_local.util.records import Usage
 
+POOL = 300
+"""The traces are chosen among so many, so that a large file need not fit in memory."""
 SAME_WORDS = 0.6
 """Two questions that share more than this fraction of their words count as one problem."""
 
@@ -34,19 +37,22 @@ class Spliced:
     """The index of that step."""
 
 
-def splice(traces: Sequence[tuple[Trace, Clustering | None]], most: int) -> list[Spliced]:
+def splice(traces: Iterable[tuple[Trace, Clustering | None]], most: int) -> list[Spliced]:
     """Give up to `most` traces the middle step of another problem's trace.
 
     A trace with no clustering is split evenly, unless it has steps of its own.
     """
     # A text key is a hash, so this order is random, and the same in every call.
-    ordered = sorted({t.text_key: (t, own) for t, own in traces}.items())
-    split = [(trace, _steps(trace, own)) for _, (trace, own) in ordered if len(trace.units) > 1]
+    usable = ((trace, own) for trace, own in traces if len(trace.units) > 1)
+    sample = heapq.nsmallest(POOL, usable, key=lambda item: item[0].text_key)
+    split = list({trace.text_key: (trace, _steps(trace, own)) for trace, own in sample}.values())
     spliced: list[Spliced] = []
     for place, (trace, steps) in enumerate(split):
+        if len(spliced) == most:
+            break
         others = chain(split[place + 1 :], split[:place])
         donor = next((own for other, own in others if _is_other_problem(trace, other)), None)
-        if donor and len(steps) > 1 and len(spliced) < most:
+        if donor and len(steps) > 1:
             spliced.append(_with_step(trace, steps, donor[len(donor) // 2]))
     return spliced
 

@@ -97,7 +97,9 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     assert settled and all(generations.get_agreed(key) == generations.get(key) for key in settled)
 
 
-def test_the_last_releases_command_with_its_prompt_makes_no_graph_again(tmp_path, engine, encoder_folder):
+def test_the_last_releases_command_with_its_prompt_makes_no_graph_again(
+    tmp_path, engine, encoder_folder
+):
     """Otherwise an upgrade would have every user judge their traces again."""
     folder = shutil.copytree(FIXTURES / "format-1-stages/run", tmp_path / "run")
     before = rg_local.open_run(folder, analysis="llm")
@@ -149,4 +151,6 @@ def test_an_analysis_by_the_first_encoder_stays_readable_and_apart(tmp_path):
     assert new.units == old.units and new.analysis != old.analysis
     cautions = rg_local.open_run(folder, analysis="old").cautions()
     assert any("linked unrelated steps" in caution for caution in cautions)
-    assert not any("linked unrelated" in caution for caution in rg_local.open_run(folder).cautions())
+    assert not any(
+        "linked unrelated" in caution for caution in rg_local.open_run(folder).cautions()
+    )

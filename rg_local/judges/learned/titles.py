@@ -11,8 +11,8 @@ from itertools import chain, islice, pairwise, takewhile
 from rg_local.judges.learned import title_hedges as hedges
 from rg_local.judges.learned.title_sentences import (
     MASK,
-    MaskedText,
     MaskedSentence,
+    MaskedText,
     read_sentences,
 )
 from rg_local.traces.typography import unstyled
