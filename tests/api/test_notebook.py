@@ -21,7 +21,7 @@ def test_the_notebook_goes_from_a_string_and_a_frame_to_a_picture_and_a_table():
     ]
     pictures = [data["image/svg+xml"] for data in shown if "image/svg+xml" in data]
     pages = "".join(data.get("text/html", "") for data in shown)
-    assert len(pictures) == 2 and all("Main line" in svg for svg in pictures)
+    assert len(pictures) == 2 and all("Is built on or corrected" in svg for svg in pictures)
     for text in (
         "A run of 4 traces",
         'class="dataframe"',

@@ -194,7 +194,7 @@ def test_the_same_command_resumes_after_a_signal(server, tmp_path, encoder_folde
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([*command, tmp_path / "run"], stderr=subprocess.PIPE) as process:
         deadline = time.monotonic() + 120
-        while sum(f.read_text().count("\n") for f in tmp_path.glob("run/edges/*/*")) < 4:
+        while sum(f.read_text().count("\n") for f in tmp_path.glob("run/roles/*/*")) < 4:
             assert process.poll() is None and time.monotonic() < deadline
             time.sleep(0.02)
         process.send_signal(sent)

@@ -22,6 +22,8 @@ KINDS = ("words", "phrases", "numbers", "expressions")
 
 FEWEST_TERMS = 7
 """A step with fewer, such as "Wait, let me check that", would fit into any trace."""
+FEWEST_IN_TRACE = 45
+"""A trace with fewer terms is a few short sentences, which may share little and still follow."""
 
 CommonTerms = Mapping[str, Mapping[str, float]]
 """For each kind, the weights of the terms that many problems share. Any other term weighs 1."""
@@ -49,6 +51,7 @@ class Relatedness(Record):
         units = np.concatenate([terms[kind].unit for kind in ("words", "numbers", "expressions")])
         sizes = np.add.reduceat(np.bincount(units, minlength=terms["words"].units), starts)
         can_tell = np.minimum(sizes[sources], sizes[targets]) >= FEWEST_TERMS
+        can_tell &= sizes.sum() >= FEWEST_IN_TRACE
         return np.where(can_tell, self.network.probabilities(columns)[:, 0], 1), columns
 
 

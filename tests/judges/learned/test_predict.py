@@ -54,7 +54,7 @@ def test_weights_with_attention_refuse_evidence_without():
 CORRECTIONS = [
     ["So 2x=8 and x=5.", "Wait, that is wrong: 8/2 is 4, not 5"],
     ["We have 2x + 1 = 9.", "So 2x=8 and x=5.", "Wait, that is wrong: 8/2 is 4, not 5."],
-    ["The perimeter is 4 * 7 = 32.", "Hmm, no. I slipped there, since 4 * 7 is 28."],
+    ["The perimeter is 4 * 7 = 32.", "Hmm, no. I slipped there, since four sevens are 28."],
     ["Thus the ball lands after 3 s.", "But this cannot be correct, as it is still 5 m up at 3 s."],
 ]
 AGREEMENTS = [
@@ -66,6 +66,7 @@ AGREEMENTS = [
 
 
 TERSE = [["Take 3.", "Double it: 6."], ["That gives 12.", "Wait, let me check that."]]
+TERSE += [["We have 2x + 1 = 9.", "So 2x=8 and x=5."]]
 
 
 @pytest.mark.parametrize("units", CORRECTIONS + AGREEMENTS + TERSE)
