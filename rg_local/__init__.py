@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from rg_local.judges.loaded import load_judge
     from rg_local.pipeline.analyze import analyze
     from rg_local.pipeline.graph import graph
+    from rg_local.pipeline.measure import measure
     from rg_local.pipeline.probe import probe
+    from rg_local.pipeline.select import select
     from rg_local.reports.report import report
     from rg_local.results.graph import Graph
     from rg_local.results.result import Result
     from rg_local.results.run import Run, open_run
-    from rg_local.selection.select import select
     from rg_local.statistics.stats import stats
     from rg_local.studies.study import study
     from rg_local.util.errors import RgLocalError
@@ -35,6 +36,7 @@ __all__ = [
     "export",
     "graph",
     "load_judge",
+    "measure",
     "open_run",
     "probe",
     "report",
@@ -56,10 +58,11 @@ _MODULES = {
     "export": "exports.export",
     "graph": "pipeline.graph",
     "load_judge": "judges.loaded",
+    "measure": "pipeline.measure",
     "open_run": "results.run",
     "probe": "pipeline.probe",
     "report": "reports.report",
-    "select": "selection.select",
+    "select": "pipeline.select",
     "stats": "statistics.stats",
     "study": "studies.study",
 }

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from rg_local.answers import chosen_options
 from rg_local.answers.extract import gold_answer
@@ -55,26 +56,42 @@ class Mentions:
     """The one that was found only by looking for the gold."""
 
 
-def find_mentions(trace: Trace) -> Mentions:
-    """Find the answers that the reasoning holds, and where it first reaches the final one."""
+class Statements(NamedTuple):
+    """What a trace calls its answer, in the reply and along the reasoning."""
+
+    finder: ResultFinder
+    option_values: Mapping[str, Value]
+    final: Value | None
+    stated: list[Mention]
+
+
+def find_statements(trace: Trace) -> Statements | None:
+    """Read the final answer and the sentences that state one. None if the answer is a program."""
     question = unstyled(trace.question)
     # What such a trace calls the answer is the output of a test, and its own has no value.
     is_open = len(trace.lettered_options) <= 2
     if is_open and answers_with_code(question, unstyled(trace.answer_text or "")):
-        return Mentions()
-    spans, sentences = split_sentences(trace.text), sentence_texts(trace.text)
-    finder = ResultFinder(question, sentences)
+        return None
+    finder = ResultFinder(question, sentence_texts(trace.text))
     options = {letter: unstyled(text) for letter, text in trace.lettered_options.items()}
     values = chosen_options.option_values(options)
     # A model that stopped at its answer has it in the reasoning, and no reply.
     has_no_reply = trace.parts == "separate" and not (trace.answer or trace.truncated)
     final = comparable(FinalAnswer(trace, trace.reasoning if has_no_reply else None).value)
-    gold = comparable(value_of(trace.gold and gold_answer(trace.gold)))
-    final, gold = _as_letter(final, values), _as_letter(gold, values)
+    final = _as_letter(final, values)
 
     kind = final.kind if final else "letter" if len(options) > 2 else "number"
     stated = _choices(finder, options, values, final) if kind == "letter" else finder.stated(kind)
-    found = _held(finder, list(stated), final, values)
+    return Statements(finder, values, final, list(stated))
+
+
+def find_mentions(trace: Trace) -> Mentions:
+    """Find the answers that the reasoning holds, and where it first reaches the final one."""
+    if (statements := find_statements(trace)) is None:
+        return Mentions()
+    finder, values, final, stated = statements
+    gold = _as_letter(comparable(value_of(trace.gold and gold_answer(trace.gold))), values)
+    found = _held(finder, stated, final, values)
     by_gold = None
     if gold and gold != final and gold not in found.values():
         places = _gold_reached(
@@ -82,7 +99,7 @@ def find_mentions(trace: Trace) -> Mentions:
         )
         by_gold = next((place for place in places if place not in found), None)
 
-    ends = _plain_ends(trace.text)
+    spans, ends = split_sentences(trace.text), _plain_ends(trace.text)
 
     def held(place: int, value: Value) -> Held:
         return Held(spans[place], ends[place] / ends[-1], value)

@@ -2,15 +2,14 @@
 
 import argparse
 import logging
-import re
 import shlex
 from pathlib import Path
 from typing import Any
 
-from rg_local.cli.flags import add_shard, add_where, assignment, engine_value
+from rg_local.cli.flags import add_shard, add_where
 from rg_local.cli.report import add_no_report, closing_report
+from rg_local.cli.target_flags import add_target_options, flag_of, named_target, read_target_options
 from rg_local.config.probing import ProbeConfig, load_probe_config
-from rg_local.config.settings import Settings
 from rg_local.pipeline.probe import ProbeRequest, summarize
 from rg_local.results.run import open_run
 from rg_local.util.concurrency import run_blocking
@@ -20,23 +19,6 @@ log = logging.getLogger(__name__)
 HELP = "Ask the model that wrote the traces when it had its answer, and which step lost it."
 
 _OWN = ("limit", "rollouts", "every", "seed", "prompt", "prompts")
-_OF_THE_TARGET = {
-    "system": "The system prompt that the model saw, if the rows do not have it.",
-    "thinking": "Its template's switch, true or false. Default: true if the trace has markers.",
-    "think_start": "The marker that opens its thinking, if it is not a known one.",
-    "think_end": "The marker that closes its thinking.",
-    "revision": "Its hub revision. For a server, a label for the weights that it runs.",
-    "served_model": "Which of a server's models is the target, if it has several.",
-    "context": "Its context in tokens. Default: a server's own, or as much as the traces need.",
-    "in_flight": "How many traces it works on at once, on each server. Default: 64.",
-    "concurrency": Settings.model_fields["concurrency"].description,
-    "timeout": Settings.model_fields["timeout"].description,
-    "retries": Settings.model_fields["retries"].description,
-}
-_MAPPINGS = {
-    "engine_args": Settings.model_fields["engine_args"].description,
-    "template_args": "An argument of its chat template, such as reasoning_effort=high.",
-}
 _SAMPLING = {
     "temperature": "Default: the study's, or 0.6.",
     "top_p": "Default: the study's, or 0.95.",
@@ -81,34 +63,17 @@ def add_work(parser: argparse.ArgumentParser) -> None:
     add("--config", type=Path, metavar="FILE", help="Settings in YAML or TOML. Flags outrank it.")
     add_no_report(parser)
 
-    add = parser.add_argument_group("The target").add_argument
-    for name, text in _OF_THE_TARGET.items():
-        add(_flag(name), metavar="VALUE", help=text)
-    for name, text in _MAPPINGS.items():
-        options: dict[str, Any] = {"action": "append", "type": assignment, "metavar": "NAME=VALUE"}
-        add(_flag(name).removesuffix("s"), dest=name, help=f"{text} Repeatable.", **options)
+    add_target_options(parser)
     add = parser.add_argument_group("The sampling of rollouts").add_argument
     for name, text in _SAMPLING.items():
-        add(_flag(name), metavar="VALUE", help=text)
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def named_target(text: str) -> dict[str, str]:
-    """Parse [NAME=]SPEC into the keys of a target."""
-    named = re.fullmatch(r"(?!(?:vllm|hf|https?):)(.+?)=((?:vllm|hf|https?):.+)", text)
-    return {"name": named[1], "model": named[2]} if named else {"model": text}
+        add(flag_of(name), metavar="VALUE", help=text)
 
 
 def read_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the settings that the flags of `add_work` give."""
     given = {name: value for name, value in vars(arguments).items() if value not in (None, [])}
-    names = given.keys() & {"target", "where", "force", *_OWN, *_OF_THE_TARGET}
-    values = {name: given[name] for name in names}
-    for name in given.keys() & _MAPPINGS:
-        values[name] = {key: engine_value(value) for key, value in given[name]}
+    names = given.keys() & {"target", "where", "force", *_OWN}
+    values = {name: given[name] for name in names} | read_target_options(arguments)
     if sampling := {name: given[name] for name in given.keys() & _SAMPLING}:
         values["sampling"] = sampling
     return values

@@ -38,6 +38,29 @@ def loses_spaces(name: str) -> RgLocalError:
     )
 
 
+def load_tokenizer(location: str, name: str, **options: Any) -> Any:
+    """Load a tokenizer, as a plain fast tokenizer if its own class drops spaces."""
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(location, **options)
+        if type(tokenizer).__name__ == "MistralCommonBackend":
+            # That class ignores the Jinja template, whose system prompt asks for the thinking.
+            plain = AutoTokenizer.from_pretrained(location, mistral_format=False, **options)
+            tokenizer = plain if getattr(plain, "chat_template", None) else tokenizer
+        if not keeps_spaces(tokenizer):
+            tokenizer = PreTrainedTokenizerFast.from_pretrained(location, **options)
+    except Exception as error:
+        raise RgLocalError(
+            f"transformers could not load the tokenizer of {name}: {one_line(error)}"
+        ) from error
+    if not keeps_spaces(tokenizer):
+        raise loses_spaces(name)
+    if isinstance(template := getattr(tokenizer, "chat_template", None), str):
+        tokenizer.chat_template = with_fixed_date(template)
+    return tokenizer
+
+
 class Chat:
     """A model's tokenizer and template, loaded when first needed and without its weights."""
 
@@ -48,9 +71,6 @@ class Chat:
 
     @cached_property
     def tokenizer(self) -> Any:
-        """The tokenizer, reloaded as a plain fast tokenizer if its own class drops spaces."""
-        from transformers import AutoTokenizer, PreTrainedTokenizerFast
-
         source, given = self._source, cast(dict[str, Any], self._settings.engine_args)
         options = {k: given[k] for k in ("cache_dir", "token", "trust_remote_code") & given.keys()}
         if "hf_token" in given:
@@ -58,23 +78,7 @@ class Chat:
         own = "tokenizer" in given
         options["revision"] = given.get("tokenizer_revision") if own else source.commit
         location = located(given["tokenizer"]) if own else source.location
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(location, **options)
-            if type(tokenizer).__name__ == "MistralCommonBackend":
-                # That class ignores the Jinja template, whose system prompt asks for the thinking.
-                plain = AutoTokenizer.from_pretrained(location, mistral_format=False, **options)
-                tokenizer = plain if getattr(plain, "chat_template", None) else tokenizer
-            if not keeps_spaces(tokenizer):
-                tokenizer = PreTrainedTokenizerFast.from_pretrained(location, **options)
-        except Exception as error:
-            raise RgLocalError(
-                f"transformers could not load the tokenizer of {source.name}: {one_line(error)}"
-            ) from error
-        if not keeps_spaces(tokenizer):
-            raise loses_spaces(source.name)
-        if isinstance(template := getattr(tokenizer, "chat_template", None), str):
-            tokenizer.chat_template = with_fixed_date(template)
-        return tokenizer
+        return load_tokenizer(location, source.name, **options)
 
     def decode(self, tokens: Sequence[int], skip_special_tokens: bool = False) -> str:
         """Decode tokens. Special ones are kept, since some models use them as reasoning markers."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, overload
 
@@ -11,6 +11,7 @@ from rg_local.judges.base import Judge
 from rg_local.judges.loaded import JudgeChoice
 from rg_local.pipeline.keys import analysis_of
 from rg_local.pipeline.runner import Observer, Traces, run_stages
+from rg_local.readers.completions import Chat, as_completions, as_questions
 from rg_local.readers.in_memory import InMemory
 from rg_local.readers.read import read_traces
 from rg_local.readers.read_log import ReadLog
@@ -40,9 +41,9 @@ def graph(
 
 @overload
 def graph(
-    text: Iterable[str],
+    text: Iterable[Chat],
     *,
-    question: str | Iterable[str] | None = None,
+    question: Chat | Iterable[Chat] | None = None,
     config: StrPath | None = None,
     progress: bool = False,
     **settings: Any,
@@ -50,9 +51,9 @@ def graph(
 
 
 def graph(
-    text: str | Iterable[str],
+    text: str | Iterable[Chat],
     *,
-    question: str | Iterable[str] | None = None,
+    question: Chat | Iterable[Chat] | None = None,
     config: StrPath | None = None,
     progress: bool = False,
     **settings: Any,
@@ -63,18 +64,11 @@ def graph(
     keywords are settings, as for `analyze`. In a loop, pass `judge=` a judge from `load_judge`.
 
     A list is judged concurrently, which keeps vLLM busy, and takes one `question` or one for each
-    text. A text with no reasoning, or one that the judge fails on, gives None and a warning in a
-    list, and raises RgLocalError alone.
+    text. Its items may be lists of chat messages too. A text with no reasoning, or one that the
+    judge fails on, gives None and a warning in a list, and raises RgLocalError alone.
     """
-    texts = _strings(text, "text")
-    questions = _strings("" if question is None else question, "question")
-    if question is None or isinstance(question, str):
-        questions *= len(texts)
-    if len(questions) != len(texts):
-        raise RgLocalError(
-            f"There are {len(texts)} texts and {len(questions)} questions. Give one question for "
-            "all texts, or one for each."
-        )
+    texts = as_completions(text)
+    questions = as_questions(question, len(texts))
     if "out" in settings:
         raise RgLocalError("graph writes no files. For a run folder, use analyze.")
     # Not Path.is_file, which raises for a name that is too long.
@@ -93,23 +87,7 @@ def graph(
     return [outcome if isinstance(outcome, Graph) else None for outcome in outcomes]
 
 
-def _strings(given: object, name: str) -> list[str]:
-    # Iterating over a dict or a DataFrame would give its keys, which would pass for texts.
-    is_table = isinstance(given, Mapping) or hasattr(given, "columns")
-    is_list = isinstance(given, Iterable) and not (is_table or isinstance(given, str | bytes))
-    items = list(given) if is_list and isinstance(given, Iterable) else [given]
-    for item in items:
-        if item is None and is_list:
-            raise RgLocalError(f'A {name} is None. Give "" where there is none.')
-        if not isinstance(item, str):
-            raise RgLocalError(
-                f"The {name} must be a string or a list of strings, but it holds a value of type "
-                f"{type(item).__name__}. For dicts, chat messages, tables and files, use analyze."
-            )
-    return [str(item) for item in items]
-
-
-def _read(texts: Sequence[str], questions: Sequence[str], settings: Settings) -> list[Trace]:
+def _read(texts: Sequence[Chat], questions: Sequence[Chat], settings: Settings) -> list[Trace]:
     # A loaded judge's settings may name the fields of some file, and there is none here.
     fields = {"question": "question", "response": "response"}
     settings = settings.model_copy(update={"fields": fields, "problems": None})

@@ -82,18 +82,14 @@ class ProbeRequest:
         """The dry run: what each target would cost, and what it would be shown."""
         return "\n\n".join([await describe_job(job) for job in self.jobs()])
 
-    def jobs(self) -> list[TargetJob]:
-        """A job for each model that wrote any of the chosen traces."""
+    def jobs(self, positions: Sequence[int] | None = None) -> list[TargetJob]:
+        """A job for each model that wrote any trace at these positions, or any chosen trace."""
         check_shard(self.shard)
         disable_telemetry()
-        store, analysis = Store(self.run.folder), self.run.analysis
-        launch = next(call for call in reversed(store.launches()) if call.analysis == analysis.id)
-        markers = {
-            n: launch.settings[n] for n in ("think_start", "think_end") if launch.settings.get(n)
-        }
+        store, analysis, markers = Store(self.run.folder), self.run.analysis, self.run.markers
         rows = list(self.run.rows())
         models = list(dict.fromkeys(row.model for row in rows))
-        passing = self._passing(rows)
+        passing = self._passing(rows) if positions is None else [(p, rows[p]) for p in positions]
         candidates = list(dict.fromkeys(row.model for _, row in passing))
         targets = match_targets(models, candidates, self.config.target)
         writers = find_writers(store, targets, self._chosen(passing), self.config, markers)

@@ -26,6 +26,7 @@ from rg_local.stages.probing import METHOD, PROBES, ROLLOUTS, ProbeCall, Probing
 from rg_local.stages.records import StageRecords
 from rg_local.stages.stage import Prober, Stage, StageModels
 from rg_local.stages.table import STEPS
+from rg_local.store.journal import Journal
 from rg_local.store.records import Shard, TraceList, in_shard
 from rg_local.store.store import Store
 from rg_local.store.trace_index import TraceIndex
@@ -54,6 +55,12 @@ class TargetJob:
     shard: Shard
     show_progress: bool
 
+    def models(self, target: TargetClient, rollout_texts: Journal[Rollout]) -> StageModels:
+        """What the job's stages work with. They grade as the run's analysis did."""
+        grading = {name: self.analysis.grades[name] for name in ("tolerance", "grade_timeout")}
+        prober = Prober(target, self.config, rollout_texts, self.right_traces)
+        return StageModels(Settings.model_validate(grading), prober=prober, log_folder=self.folder)
+
 
 async def describe_job(job: TargetJob) -> str:
     """Say what a job would cost, and show a probe. It writes nothing."""
@@ -72,12 +79,14 @@ async def run_job(job: TargetJob) -> int:
             work.check_stored()
             work.record_call({})
             return 0
-    if job.writer.target.sizes_its_context and settings.context:
-        # A model's whole context may need more memory than the card has.
-        settings = replace(
-            settings, context=min(max(cost.context, SMALLEST_CONTEXT), settings.context)
-        )
-    return await in_model_process(settings.spec, _probe, job, settings)
+    return await in_model_process(settings.spec, _probe, job, sized(job, settings, cost.context))
+
+
+def sized(job: TargetJob, settings: EngineSettings, needed: int) -> EngineSettings:
+    """Give a local target only the context that it needs. Its whole one may not fit the card."""
+    if not (job.writer.target.sizes_its_context and settings.context):
+        return settings
+    return replace(settings, context=min(max(needed, SMALLEST_CONTEXT), settings.context))
 
 
 async def _probe(job: TargetJob, settings: EngineSettings) -> int:
@@ -87,6 +96,15 @@ async def _probe(job: TargetJob, settings: EngineSettings) -> int:
 
 @asynccontextmanager
 async def _opened(job: TargetJob, settings: EngineSettings) -> AsyncIterator["_Work"]:
+    async with opened_target(job, settings) as (store, target):
+        yield _Work(store, job, target)
+
+
+@asynccontextmanager
+async def opened_target(
+    job: TargetJob, settings: EngineSettings
+) -> AsyncIterator[tuple[Store, TargetClient]]:
+    """The job's run folder and its target, which has a tokenizer and no weights until it starts."""
     store, prompts = Store(job.folder), Prompts(job.config.prompts)
     if not (lead_in := prompts.render("probe").rstrip()).endswith(BOX):
         raise RgLocalError(f"probe.jinja must end with {BOX}, after which the model answers.")
@@ -95,9 +113,7 @@ async def _opened(job: TargetJob, settings: EngineSettings) -> AsyncIterator["_W
         if job.writer.study and not job.config.force:
             job.writer.study.check(engine.identity)
         exchanges = Exchanges(store, job.writer, job.config.prompt)
-        yield _Work(
-            store, job, await TargetClient.open(engine, job.writer.target, exchanges, lead_in)
-        )
+        yield store, await TargetClient.open(engine, job.writer.target, exchanges, lead_in)
     finally:
         await engine.close()
 
@@ -107,7 +123,7 @@ class _Work(Observer):
 
     def __init__(self, store: Store, job: TargetJob, target: TargetClient) -> None:
         self._store, self._job, self._target = store, job, target
-        self._call, self._is_recorded = _call_of(job, target), False
+        self._call, self._is_recorded = call_of(job, target), False
         probing = Probing()
         probing.add_earlier(self._call, list(job.writer.originals))
         self._records = StageRecords.of(store, job.analysis, probing)
@@ -145,11 +161,7 @@ class _Work(Observer):
         """Probe the first traces, then the others, and only then spend any rollouts."""
         job, indexes = self._job, self._traces.indexes
         texts = self._store.journal("rollout_texts", self._call.rollouts_key or "none", Rollout)
-        settings = Settings.model_validate(
-            {name: job.analysis.grades[name] for name in ("tolerance", "grade_timeout")}
-        )
-        prober = Prober(self._target, job.config, texts, job.right_traces)
-        models = StageModels(settings, prober=prober, log_folder=job.folder)
+        models = job.models(self._target, texts)
         self.check_stored()
         probes, *rollouts = self._stages
         first = indexes[:FIRST_TRACES] if len(indexes) > 2 * FIRST_TRACES else indexes
@@ -209,7 +221,7 @@ class _Work(Observer):
             )
 
 
-def _call_of(job: TargetJob, client: TargetClient) -> ProbeCall:
+def call_of(job: TargetJob, client: TargetClient) -> ProbeCall:
     """The record of a job, whose keys hash all that can change its results."""
     config, target, identity = job.config, job.writer.target, client.engine.identity
     shown = {"thinking", "system", "template_args", "think_start", "think_end"}

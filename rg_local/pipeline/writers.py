@@ -7,18 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rg_local.config.models import Condition, Sampling, Target
-from rg_local.config.probing import QUESTION, ProbeConfig, with_options
+from rg_local.config.probing import ProbeConfig, with_options
 from rg_local.config.settings import ChatPrompt
 from rg_local.engines.base import ModelIdentity
 from rg_local.engines.models import is_same_name
 from rg_local.engines.prompting.few_shot import write_prompt
 from rg_local.engines.prompting.prompts import Prompts
 from rg_local.probes.target import Exchange
-from rg_local.readers.conversation import conversation_of, system_prompt_of
-from rg_local.readers.values import clean
+from rg_local.readers.conversation import output_of, prompt_of
 from rg_local.store.store import Store
 from rg_local.store.study_records import Study, TargetRecord
-from rg_local.traces.options import options_in
 from rg_local.traces.originals import Original
 from rg_local.traces.problem import Problem
 from rg_local.traces.record import Trace
@@ -104,8 +102,7 @@ class Exchanges:
     def __call__(self, trace: Trace) -> Exchange:
         row_key, place = self._writer.originals[trace.key]
         original = self._store.originals.get(row_key)
-        output = original and original.output(place)
-        output = clean(output) if isinstance(output, str) else None
+        output = output_of(original, place)
         if (study := self._writer.study) and self._prompts and trace.tokens is not None:
             condition, exemplars = Condition.named(trace.condition or ""), study.record.exemplars
             # Of an exemplar that is this very problem, rewritten, only the record has the options.
@@ -118,24 +115,11 @@ class Exchanges:
         return Exchange(self._imported_prompt(trace, original), output)
 
     def _imported_prompt(self, trace: Trace, original: Original | None) -> ChatPrompt:
-        turns = conversation_of(original, trace.question) if original else None
-        if not (turns or trace.question):
+        if not (trace.question or (original and original.prompt)):
             raise TraceError("it has no question to give the model; analyze it with --problems")
-        *earlier, asked = turns or [{"role": "user", "content": _with_options(trace)}]
         # The user's --system outranks a field of the row, which may mean something else.
-        system = original and self._writer.target.system is None and system_prompt_of(original)
-        if system and not any(turn["role"] in ("system", "developer") for turn in earlier):
-            earlier.insert(0, {"role": "system", "content": system})
-        content = self._prompt.replace(QUESTION, asked["content"])
-        return [*earlier, {"role": "user", "content": content}] if earlier else content
-
-
-def _with_options(trace: Trace) -> str:
-    """The question, and its options if the row has those only in a field of their own."""
-    if not trace.options or len(options_in(trace.question)) == len(trace.options):
-        return trace.question
-    listed = "\n".join(f"{letter}. {text}" for letter, text in trace.lettered_options.items())
-    return f"{trace.question}\n\n{listed}"
+        turns = prompt_of(trace, original, self._prompt, self._writer.target.system is None)
+        return turns if turns[1:] else turns[0]["content"]
 
 
 def find_writers(

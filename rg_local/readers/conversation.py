@@ -1,20 +1,52 @@
-"""Finds in a stored input row the conversation that the model was given, for probing."""
+"""Finds in a stored input row what the model was given, for probing and for training rows."""
 
 import json
 
+from rg_local.config.probing import QUESTION
 from rg_local.readers import messages
 from rg_local.readers.fields import lookup
 from rg_local.readers.outputs import listed
 from rg_local.readers.read_log import ReadLog
 from rg_local.readers.values import clean
+from rg_local.traces.options import options_in
 from rg_local.traces.originals import Original
+from rg_local.traces.record import Trace
 
 Turns = list[dict[str, str]]
 
 _ROLES = dict.fromkeys(messages.USER, "user") | dict.fromkeys(messages.ASSISTANT, "assistant")
 
 
-def conversation_of(original: Original, question: str) -> Turns | None:
+def prompt_of(
+    trace: Trace, original: Original | None, wording: str = QUESTION, with_system: bool = True
+) -> Turns:
+    """The turns before the model's output. `wording` is put around the last one's text.
+
+    Without `with_system`, a system prompt in a field of its own is left out.
+    """
+    turns = _conversation_of(original, trace.question) if original else None
+    *earlier, asked = turns or [{"role": "user", "content": _with_options(trace)}]
+    system = original and with_system and _system_prompt_of(original)
+    if system and not any(turn["role"] in ("system", "developer") for turn in earlier):
+        earlier.insert(0, {"role": "system", "content": system})
+    return [*earlier, {"role": "user", "content": wording.replace(QUESTION, asked["content"])}]
+
+
+def output_of(original: Original | None, place: int) -> str | None:
+    """All that the model wrote in one response of a row, if the row has it in one piece."""
+    output = original and original.output(place)
+    return clean(output) if isinstance(output, str) else None
+
+
+def _with_options(trace: Trace) -> str:
+    """The question, and its options if the row has those only in a field of their own."""
+    if not trace.options or len(options_in(trace.question)) == len(trace.options):
+        return trace.question
+    options = "\n".join(f"{letter}. {text}" for letter, text in trace.lettered_options.items())
+    return f"{trace.question}\n\n{options}"
+
+
+def _conversation_of(original: Original, question: str) -> Turns | None:
     """The turns up to the user's message that holds the question, in a chat template's terms."""
     if original.prompt:
         return original.prompt
@@ -31,7 +63,7 @@ def conversation_of(original: Original, question: str) -> Turns | None:
     return None
 
 
-def system_prompt_of(original: Original) -> str | None:
+def _system_prompt_of(original: Original) -> str | None:
     """The system prompt that a row has in a field of its own."""
     row = clean(json.loads(original.row))
     found = (lookup(row, name) for name in ("system", "system_prompt"))

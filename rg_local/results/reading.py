@@ -12,7 +12,6 @@ from rg_local.results.graph import Graph
 from rg_local.results.measures import Measure, evaluate
 from rg_local.results.problems import SplitProblems
 from rg_local.results.result import ENGINE, WORDS, Result
-from rg_local.stages.analysis import Analysis
 from rg_local.store.journal import Location
 from rg_local.traces.record import Trace
 from rg_local.traces.tools import has_unread_calls
@@ -68,7 +67,8 @@ def _applicable(records: Mapping[str, Any]) -> Mapping[str, Any]:
 class ResultReader:
     """What all results of a run have in common."""
 
-    analysis: Analysis
+    judge: str
+    analysis: str
     thresholds: tuple[float, float]
     measures: Sequence[Measure]
     problems: SplitProblems
@@ -78,27 +78,39 @@ class ResultReader:
         return [function(self.read(stored)) for stored in batch]
 
     def read(self, stored: StoredResult) -> Result:
+        records = {name: place.read() for name, place in stored.records.items()}
         trace = stored.trace.read()
-        records = _applicable({name: place.read() for name, place in stored.records.items()})
+        return self.result_of(stored.id, trace, records, stored.failure, stored.wants_grade)
+
+    def result_of(
+        self,
+        trace_id: str,
+        trace: Trace,
+        records: Mapping[str, Any],
+        failure: str | None,
+        wants_grade: bool,
+    ) -> Result:
+        """Put a trace together with its records, which are by the name of their stage."""
+        records = _applicable(records)
         graph, grade = graph_of(trace, records, self.thresholds), records.get("grade")
         status: Status
         if not trace.units:
             status, reason = "skipped", "the reasoning is empty"
         elif graph:
             status, reason = "ok", None
-        elif stored.failure is not None:
-            status, reason = "failed", stored.failure
+        elif failure is not None:
+            status, reason = "failed", failure
         else:
             status, reason = "pending", "not analysed yet; run analyze again to resume"
 
-        correct = (grade and grade.correct) if stored.wants_grade else trace.correct
+        correct = (grade and grade.correct) if wants_grade else trace.correct
         looping, wording = trace.looping, records.get("wording")
         # With no gold at all, counting these as wrong would give an accuracy of 0 over them alone.
         spoiled = (trace.truncated or looping) and (correct is not None or trace.gold is not None)
         estimate = wording.tokens if wording else count_tokens(*trace.units, trace.answer or "")
         return Result(
             **{name: getattr(trace, name) for name in _AS_IN_THE_TRACE},
-            id=stored.id,
+            id=trace_id,
             source_id=trace.id,
             trace_key=trace.key,
             problem_id=self.problems.id_of(trace),
@@ -107,7 +119,7 @@ class ResultReader:
             graph=graph,
             grade=grade,
             verdict=grade and grade.verdict,
-            awaits_grade=stored.wants_grade and grade is None,
+            awaits_grade=wants_grade and grade is None,
             correct=correct,
             counted_correct=False if spoiled else correct,
             looping=looping,
@@ -118,8 +130,8 @@ class ResultReader:
             english=wording.english if wording else None,
             tool_calls=None if has_unread_calls(trace.reasoning) else trace.tool_calls,
             metadata=without_secrets(trace.metadata),
-            judge=self.analysis.label,
-            analysis=self.analysis.id,
+            judge=self.judge,
+            analysis=self.analysis,
             stages={n: record for n, record in records.items() if n not in _IN_OTHER_FIELDS},
             evaluate=partial(evaluate, self.measures),
         )

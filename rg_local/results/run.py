@@ -124,6 +124,13 @@ class Run:
         """The run folder. If `analyze` had no `out`, it lasts as long as some Run of it."""
         return self._store.folder
 
+    @cached_property
+    def markers(self) -> dict[str, str]:
+        """The `think_start` and `think_end` that the traces were read by, if any were given."""
+        launches = reversed(self._store.launches())
+        settings = next(call for call in launches if call.analysis == self.analysis.id).settings
+        return {n: str(settings[n]) for n in ("think_start", "think_end") if settings.get(n)}
+
     def reopened(self) -> "Run":
         """The same analysis, with the results that were added since this object was made."""
         run = Run(Store(self.folder), self.label, *self.thresholds)
@@ -229,7 +236,8 @@ class Run:
         return any(measure.topic == "own" for measure in self.measures)
 
     def _reader(self) -> ResultReader:
-        return ResultReader(self.analysis, self.thresholds, self.measures, self._names.problems)
+        analysis = self.analysis.label, self.analysis.id
+        return ResultReader(*analysis, self.thresholds, self.measures, self._names.problems)
 
     def _locate(self, position: int) -> StoredResult:
         [index], records = self._store.index([self._keys[position]]), self._records

@@ -1,1 +1,1 @@
-"""Chooses among traces, says how good the choice is, and writes it. Start at `select.py`."""
+"""Chooses traces, cuts them and writes them. `pipeline/select.py` takes these steps in turn."""

@@ -17,6 +17,7 @@ from rg_local.probes.forcing import force_answers
 from rg_local.probes.grading import AnswerGrader
 from rg_local.probes.records import Probes, Rollouts
 from rg_local.probes.rollouts import RolloutJob
+from rg_local.probes.target import Transcript
 from rg_local.stages.analysis import Analysis
 from rg_local.stages.stage import Stage, StageTask
 from rg_local.store.store import Store
@@ -27,6 +28,7 @@ METHOD = 1
 """Raise it when a change of code changes a probe or a rollout."""
 
 PROBES, ROLLOUTS, GIVEN_PROBES = "probes", "rollouts", "given_probes"
+CUT_PROBES = "cut_probes"
 
 
 class ProbeCall(Record):
@@ -144,10 +146,30 @@ async def _grade_given(task: StageTask) -> Probes:
 
 
 async def _probe(task: StageTask) -> Probes:
-    target, trace = task.prober.target, task.trace
-    transcript = await target.transcript(trace)
+    transcript = await task.prober.target.transcript(task.trace)
     places = transcript.schedule(task.steps.starts, task.prober.settings.every)
-    probes, usage = await force_answers(target, trace, transcript, places)
+    return await _probe_at(task, transcript, places)
+
+
+def cut_stage(places: Mapping[str, Sequence[int]]) -> Stage[Probes]:
+    """The stage that probes each trace, by its key, after these numbers of units and at its end."""
+
+    async def compute(task: StageTask) -> Probes:
+        transcript = await task.prober.target.transcript(task.trace)
+        wanted = [*places[task.trace.key], len(task.trace.units)]
+        return await _probe_at(task, transcript, dict.fromkeys(wanted, False))
+
+    return Stage(
+        name=CUT_PROBES,
+        record=Probes,
+        compute=compute,
+        key=lambda trace: digest([trace.key, places[trace.key]]),
+        model="target",
+    )
+
+
+async def _probe_at(task: StageTask, transcript: Transcript, places: Mapping[int, bool]) -> Probes:
+    probes, usage = await force_answers(task.prober.target, task.trace, transcript, places)
     task.progress.replied(usage.requests, usage.generated_tokens)
     graded = await _grader(task).grade_probes(probes)
     return Probes(key=task.key, probes=graded, target_usage=usage)

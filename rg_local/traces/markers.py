@@ -86,13 +86,17 @@ LEADING = (
     *("<Output>", "<output>", "<|answer_start|>"),
 )
 """Tokens that can stand before the reasoning or before the answer."""
-TRAILING = (
+END_OF_TURN = (
     *_PADDING,
-    *("<|start|>assistant", "<|end|>", "<|return|>", "<|end_of_solution|>", "<|im_end|>"),
-    *("<|eot_id|>", "<|end_of_text|>", "<turn|>", "<end_of_turn>", "<seed:eos>", "<|user|>"),
-    *("<|END_RESPONSE|>", "<|END_TEXT|>", "<|END_OF_TURN_TOKEN|>", "</response>", "[|endofturn|]"),
-    *("<|close|>response<|sep|>", "<|close|>message<|sep|>", "<|eom|>", "<|eot|>", "<|eos|>"),
-    *("<|end_message|>", "<|message_model|>", "<|content_model_end_sampling|>", "<|plamo:tag|>"),
-    *("</Output>", "</output>", "<|answer_end|>", "[END FINAL RESPONSE]"),
+    *("<|start|>assistant", "<|end|>", "<|return|>", "<|im_end|>", "<|eot_id|>", "<|end_of_text|>"),
+    *("<turn|>", "<end_of_turn>", "<seed:eos>", "<|user|>", "<|END_OF_TURN_TOKEN|>", "<|eom|>"),
+    *("[|endofturn|]", "<|close|>message<|sep|>", "<|eot|>", "<|eos|>", "<|end_message|>"),
+    *("<|message_model|>", "<|content_model_end_sampling|>", "<|plamo:tag|>"),
+)
+"""Tokens that a chat template or a batch puts after a message."""
+TRAILING = (
+    *END_OF_TURN,
+    *("<|end_of_solution|>", "<|END_RESPONSE|>", "<|END_TEXT|>", "</response>", "</Output>"),
+    *("<|close|>response<|sep|>", "</output>", "<|answer_end|>", "[END FINAL RESPONSE]"),
 )
 """Tokens that can stand after the reasoning or after the answer."""

@@ -22,11 +22,17 @@ class Delimiters:
     opening: str
     closing: str
 
+    @property
+    def space(self) -> str:
+        """What a model usually writes between its last word of thinking and `closing`."""
+        return "\n" * self.closing.endswith("\n")
+
 
 NO_MARKERS = Delimiters("", "")
 HARMONY = Delimiters(
     "<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"
 )
+THINK_TAGS = Delimiters("<think>\n", "</think>\n\n")
 KNOWN = (
     HARMONY,
     Delimiters("<|channel>thought\n", "<channel|>"),
@@ -34,7 +40,7 @@ KNOWN = (
     Delimiters("[THINK]", "[/THINK]"),
     Delimiters("<|START_THINKING|>", "<|END_THINKING|>"),
     Delimiters("<mm:think>", "</mm:think>"),
-    Delimiters("<think>\n", "</think>\n\n"),
+    THINK_TAGS,
     Delimiters("<thought>\n", "</thought>\n\n"),
     Delimiters("◁think▷", "◁/think▷"),
 )
@@ -55,6 +61,8 @@ class Thinking:
     """It ends the thinking. It is empty for a model that writes no markers."""
     space: str
     """What the model writes between its last word of thinking and `closing`."""
+    reply: str
+    """All that follows `closing`."""
 
     def next_stop(self, units: int) -> int:
         """The fewest units, from this many on, after which the model itself is thinking.
@@ -93,7 +101,7 @@ def thinking_of(
     # The model wrote this white space before it closed the thinking, so it belongs to the text.
     end = _after(_SPACE, output, last)
     own = _own_delimiters(output, first, last, end, usual)
-    in_prompt = next((d for d in (usual, *KNOWN) if _ends_with(prompt, d.opening)), None)
+    in_prompt = opened_by(prompt, usual)
 
     if own != NO_MARKERS:
         delimiters = _completed(own, usual)
@@ -113,8 +121,19 @@ def thinking_of(
         text=opening + output[first:end],
         cuts=[cut - first + len(opening) for cut in cuts],
         closing=delimiters.closing,
-        space=output[last:end] if own.closing else "\n" * delimiters.closing.endswith("\n"),
+        space=output[last:end] if own.closing else delimiters.space,
+        reply=output[end + len(own.closing) :] if own.closing else trace.answer or "",
     )
+
+
+def opened_by(prompt: str, usual: Delimiters = NO_MARKERS) -> Delimiters | None:
+    """The markers of the thinking that a rendered prompt ends by opening, if it does."""
+    return next((d for d in (usual, *KNOWN) if _ends_with(prompt, d.opening)), None)
+
+
+def ends_closed(prompt: str) -> bool:
+    """Whether a rendered prompt ends by closing the thinking, as it does when that is off."""
+    return any(_ends_with(prompt, known.closing) for known in KNOWN)
 
 
 def _located(trace: Trace, output: str | None) -> tuple[str, list[Span]]:

@@ -137,14 +137,18 @@ def _by_messages(text: str) -> Split:
 
 def _plain(text: str) -> str:
     """Strip control tokens from the ends of the text. One in the middle is only being mentioned."""
-    text = _without_leading(text)
+    return without_trailing(_without_leading(text), TRAILING)
+
+
+def without_trailing(text: str, tokens: tuple[str, ...]) -> str:
+    """Strip white space and any of these tokens from the end of the text."""
     # By position, since a batch's padding can be thousands of tokens long.
     end = len(text)
     while end:
         if text[end - 1].isspace():
             end -= 1
-        elif text.endswith(TRAILING, 0, end):
-            end -= len(next(token for token in TRAILING if text.endswith(token, 0, end)))
+        elif text.endswith(tokens, 0, end):
+            end -= len(next(token for token in tokens if text.endswith(token, 0, end)))
         else:
             break
     return text[:end]

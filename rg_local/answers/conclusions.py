@@ -1,0 +1,100 @@
+"""Finds the paragraphs with which a trace's thinking could have ended."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+from rg_local.answers.history import Statements, find_statements
+from rg_local.answers.history_record import AnswerHistory
+from rg_local.answers.notation import NUMERAL, amount, typed
+from rg_local.traces.record import Trace
+from rg_local.traces.sentences import split_sentences
+from rg_local.traces.typography import unstyled
+from rg_local.traces.units import unit_offsets
+
+MOST_MISSING = 0.2
+"""The share of the reply's intermediate results that the kept thinking may lack.
+
+It is above 0 because a reply often ends with a check of its own.
+"""
+
+_LEAVES_OPEN = re.compile(
+    r"\?|[:,]\Z|\b(?:but|however|though|although|maybe|perhaps|might|unless|alternatively)\b"
+    r"|\b(?:let me|let's|to|should|I'll) (?:\w+[ -])?(?:re)?(?:check|verify|confirm|make sure)",
+    re.I,
+)
+_AGREES = re.compile(
+    r"\b(?:right|correct|straightforward|that's (?:it|all|the answer)|makes sense|checks out"
+    r"|confident|same|consistent|matches|confirm(?:s|ed)|reasonable|yes|yep|yeah|okay|good)\b",
+    re.I,
+)
+_OBJECTS = re.compile(r"\b(?:wait|no|not|let|now|next|first)\b|n't|\d", re.I)
+
+
+def concluding_units(trace: Trace, history: AnswerHistory) -> list[int]:
+    """Each number of units after which the thinking has derived its final answer, and rests on it.
+
+    The last of those units ends by giving that answer, and no other answer is held later.
+    """
+    statements = find_statements(trace)
+    if not (statements and history.candidates and history.candidates[-1].is_final):
+        return []
+    spans, sentences = split_sentences(trace.text), statements.finder.sentences
+    since = history.candidates[-1].start
+    giving = {place for place in _giving_the_answer(statements) if spans[place][1] > since}
+    # A stored history also knows an expression that only algebra shows to be the final answer.
+    giving |= {
+        one.place for one in statements.stated if one.is_firm and spans[one.place][0] == since
+    }
+
+    last_sentence = {end: place for place, (_, end) in enumerate(spans)}
+    ends = [start - len("\n\n") for start in unit_offsets(map(len, trace.units))[1:]]
+    derived = _units_of_derivation(trace, statements)
+    return [
+        count
+        for count, end in enumerate(ends, 1)
+        if count >= derived
+        and end in last_sentence
+        and _rests_on_answer(sentences, last_sentence[end], giving)
+    ]
+
+
+def _giving_the_answer(statements: Statements) -> set[int]:
+    """The sentences that give the final answer, and not as a guess or a question."""
+    finder, _, final, stated = statements
+    # An option's value is no choice yet, since its letter has still to be looked up.
+    results = finder.results(final) if final and final.kind != "letter" else []
+    return {one.place for one in (*stated, *results) if one.is_firm and one.value == final}
+
+
+def _rests_on_answer(sentences: Sequence[str], last: int, giving: set[int]) -> bool:
+    """Whether the text up to a sentence ends with the answer, and at most words of agreement."""
+    for place in range(last, -1, -1):
+        sentence = sentences[place]
+        if _LEAVES_OPEN.search(sentence):
+            return False
+        if place in giving:
+            return True
+        if _OBJECTS.search(sentence) or not _AGREES.search(sentence):
+            return False
+    return False
+
+
+def _units_of_derivation(trace: Trace, statements: Statements) -> int:
+    """The fewest units that hold nearly all of the numbers that the reply takes from the thinking.
+
+    A model may guess or recall its answer, or hit on it by chance, and derive it only later.
+    """
+    wanted = {n for n in _numbers(trace.answer or "") if not statements.finder.is_given(n)}
+    firsts: list[int] = []
+    for count, unit in enumerate(trace.units, 1):
+        found = wanted & _numbers(unit)
+        firsts += [count] * len(found)
+        wanted -= found
+    return firsts[-1 - int(MOST_MISSING * len(firsts))] if firsts else 0
+
+
+def _numbers(text: str) -> set[Fraction]:
+    """Those up to ten are left out, since they also count steps and items."""
+    found = (amount(numeral) for numeral in NUMERAL.findall(typed(unstyled(text))))
+    return {number for number in found if number is not None and number not in range(11)}
