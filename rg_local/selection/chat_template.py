@@ -53,8 +53,9 @@ class ModelTemplate:
                 for switch in SWITCHES
                 if self._render(_ASKED, True, **{switch: True}) != plain
             }
-            self._markers = self._find_markers()
-            self._message, self.form = self._find_form()
+            own_markers = self._find_markers()
+            self._markers = own_markers or THINK_TAGS
+            self._message, self.form = self._find_form(thinks=own_markers is not None)
         except TraceError as error:
             raise RgLocalError(
                 f"No row can keep its thinking under the chat template of {name}: {error}. Give "
@@ -101,13 +102,13 @@ class ModelTemplate:
             if token in output or (token in asked and token not in markers):
                 raise TraceError(f"their text holds {token}, which the model reads as a marker")
 
-    def _find_markers(self) -> Delimiters:
-        """The markers that the template or the vocabulary has, or else think tags."""
+    def _find_markers(self) -> Delimiters | None:
+        """The markers of thinking that the template or the vocabulary has, if any."""
         known = f"{self._tokenizer.chat_template} {' '.join(self._tokenizer.get_added_vocab())}"
         named = (markers for markers in KNOWN if markers.closing.strip() in known)
-        return opened_by(self._render(_ASKED, True)) or next(named, THINK_TAGS)
+        return opened_by(self._render(_ASKED, True)) or next(named, None)
 
-    def _find_form(self) -> tuple[Message | None, str]:
+    def _find_form(self, thinks: bool) -> tuple[Message | None, str]:
         """The first form of message that works, with a sentence about it. None stands for text."""
         start = self._render(_ASKED, True)
         if ends_closed(start):
@@ -120,9 +121,8 @@ class ModelTemplate:
                 continue
             if self._follows(start, frame) and (place != "content" or self._is_marked_once(frame)):
                 return message, f"{checked}, and has its thinking in `{place}`."
-        if not opened_by(start):
-            raise TraceError("it drops or misplaces the thinking of a message, and opens none")
-        self._completion(start, _THOUGHT, _REPLY)
+        if not (thinks and self._end_of_turn()):
+            raise TraceError("it drops or misplaces the text of a message")
         return None, f"They are rendered text, since the template of {self.name} drops thinking."
 
     def _messages(self) -> Iterator[tuple[str, Message]]:
@@ -155,11 +155,15 @@ class ModelTemplate:
 
     def _completion(self, start: str, thinking: str, reply: str) -> str:
         """All that the model writes after a rendered prompt, up to the end of its turn."""
+        if opened_by(start):
+            opening = "" if start[-1].isspace() else self._markers.space
+        else:
+            opening = self._markers.opening
+        return opening + self._closed(thinking) + reply + self._end_of_turn()
+
+    def _end_of_turn(self) -> str:
         answered = self._render([*_ASKED, {"role": "assistant", "content": _REPLY}])
-        if not (opened_by(start) and _REPLY in answered):
-            raise TraceError("it renders neither an open thinking nor a reply")
-        space = "" if start[-1].isspace() else self._markers.space
-        return space + self._closed(thinking) + reply + answered.partition(_REPLY)[2].rstrip()
+        return answered.partition(_REPLY)[2].rstrip()
 
     def _without_bos(self, text: str) -> str:
         """A trainer tokenizes text with special tokens, which would give it a second BOS."""
