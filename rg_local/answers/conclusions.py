@@ -8,7 +8,7 @@ from rg_local.answers.history import Statements, find_statements
 from rg_local.answers.history_record import AnswerHistory
 from rg_local.answers.notation import NUMERAL, amount, typed
 from rg_local.traces.record import Trace
-from rg_local.traces.sentences import split_sentences
+from rg_local.traces.sentences import sentence_texts, split_sentences
 from rg_local.traces.typography import unstyled
 from rg_local.traces.units import unit_offsets
 
@@ -29,6 +29,10 @@ _AGREES = re.compile(
     re.I,
 )
 _OBJECTS = re.compile(r"\b(?:wait|no|not|let|now|next|first)\b|n't|\d", re.I)
+_GOES_ON = re.compile(
+    r"\W*(?:now|next|then|finally|after that)\b(?!.{0,60}(?:check|verif|sure))", re.I
+)
+_OPERATOR = re.compile(r"[-+*/\u00f7]")
 
 
 def concluding_units(trace: Trace, history: AnswerHistory) -> list[int]:
@@ -41,7 +45,7 @@ def concluding_units(trace: Trace, history: AnswerHistory) -> list[int]:
         return []
     spans, sentences = split_sentences(trace.text), statements.finder.sentences
     since = history.candidates[-1].start
-    giving = {place for place in _giving_the_answer(statements) if spans[place][1] > since}
+    giving = {place for place in _giving_the_answer(trace, statements) if spans[place][1] > since}
     # A stored history also knows an expression that only algebra shows to be the final answer.
     giving |= {
         one.place for one in statements.stated if one.is_firm and spans[one.place][0] == since
@@ -56,15 +60,45 @@ def concluding_units(trace: Trace, history: AnswerHistory) -> list[int]:
         if count >= derived
         and end in last_sentence
         and _rests_on_answer(sentences, last_sentence[end], giving)
+        and not _GOES_ON.match("".join(trace.units[count : count + 1]))
     ]
 
 
-def _giving_the_answer(statements: Statements) -> set[int]:
+def _giving_the_answer(trace: Trace, statements: Statements) -> set[int]:
     """The sentences that give the final answer, and not as a guess or a question."""
     finder, _, final, stated = statements
+    places = {one.place for one in stated if one.is_firm and one.value == final}
     # An option's value is no choice yet, since its letter has still to be looked up.
-    results = finder.results(final) if final and final.kind != "letter" else []
-    return {one.place for one in (*stated, *results) if one.is_firm and one.value == final}
+    if final is None or final.kind == "letter":
+        return places
+    results = {one.place for one in finder.results(final) if one.is_firm}
+    if final.kind != "number":
+        return places | results
+    answer = Fraction(final.canonical)
+    if _is_also_a_step(answer, trace.answer or ""):
+        return places
+
+    def ends_with_answer(place: int) -> bool:
+        numbers = _amounts(finder.typed(place))
+        return [n for n in numbers if n == answer or not finder.is_given(n)][-1:] in ([], [answer])
+
+    return places | set(filter(ends_with_answer, results))
+
+
+def _is_also_a_step(answer: Fraction, reply: str) -> bool:
+    """Whether the reply calculates with this number on its way to it, as in 20 - 10 = 10.
+
+    Then a result of that value is the answer only where the thinking calls it so.
+    """
+    was_operand = False
+    for sentence in sentence_texts(reply):
+        *left, result = typed(sentence).split("=")
+        calculations = (side for side in left if _OPERATOR.search(side))
+        # As a product, since 24/4 would be read as the one number 6.
+        was_operand |= any(answer in _amounts(side.replace("/", " * ")) for side in calculations)
+        if was_operand and left and _amounts(result)[:1] == [answer]:
+            return True
+    return False
 
 
 def _rests_on_answer(sentences: Sequence[str], last: int, giving: set[int]) -> bool:
@@ -96,5 +130,8 @@ def _units_of_derivation(trace: Trace, statements: Statements) -> int:
 
 def _numbers(text: str) -> set[Fraction]:
     """Those up to ten are left out, since they also count steps and items."""
-    found = (amount(numeral) for numeral in NUMERAL.findall(typed(unstyled(text))))
-    return {number for number in found if number is not None and number not in range(11)}
+    return {number for number in _amounts(typed(unstyled(text))) if number not in range(11)}
+
+
+def _amounts(text: str) -> list[Fraction]:
+    return [number for number in map(amount, NUMERAL.findall(text)) if number is not None]
