@@ -34,14 +34,14 @@ def select(
     where: str | Sequence[str] = (),
     format: str | None = None,
     include_truncated: bool = False,
+    seed: int = 0,
+    measures: Mapping[str, MeasureFunction] | None = None,
     include_wrong: bool = False,
     for_model: StrPath | None = None,
     cut: bool = False,
     keep_checking: int = 0,
     target: Any = None,
     prompt: str = QUESTION,
-    seed: int = 0,
-    measures: Mapping[str, MeasureFunction] | None = None,
     progress: bool = True,
 ) -> Selected:
     """Keep the best traces by a measure, and say how that compares with a majority vote.

@@ -22,6 +22,8 @@ Chat = str | Sequence[Mapping[str, Any]]
 
 def as_completions(given: object) -> list[Chat]:
     """One completion or many, as a list."""
+    if given is None:
+        raise RgLocalError("The text must be a string or a list, and it is None.")
     items = as_list(given)
     if _are_messages(items) and any(role_of(item) not in ASSISTANT for item in items):
         raise RgLocalError("This is one conversation. Put it in a list, as in [messages].")

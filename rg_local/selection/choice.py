@@ -68,7 +68,7 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class Choice:
+class KeptTraces:
     """The outcome of a ranking. The arrays have an entry for each candidate."""
 
     candidates: Candidates
@@ -98,7 +98,7 @@ class Choice:
         return [(int(one), int(other)) for one, other in pairs if scores[one] > scores[other]]
 
 
-def choose(run: Run, ranking: Ranking, only_right: bool) -> Choice:
+def choose(run: Run, ranking: Ranking, only_right: bool) -> KeptTraces:
     """Keep the best traces. With `only_right`, the best of the right ones, if any is graded."""
     by, size, seed = ranking.by, ranking.size, ranking.seed
     candidates, notes = read_candidates(run, by, ranking.where, ranking.include_truncated, seed)
@@ -132,7 +132,7 @@ def choose(run: Run, ranking: Ranking, only_right: bool) -> Choice:
         used = [*by, *ranking.filtered_by]
         notes += _cautions_on_accuracy(run, candidates, kept, used, size.per_problem)
     notes += _cautions_on_problems(candidates, size.per_problem)
-    return Choice(candidates, scores, kept, selected.model_copy(update={"cautions": notes}))
+    return KeptTraces(candidates, scores, kept, selected.model_copy(update={"cautions": notes}))
 
 
 def _right_ones(candidates: Candidates, notes: list[str]) -> Candidates:

@@ -12,7 +12,7 @@ from rg_local.util.errors import TraceError
 
 
 @dataclass(frozen=True)
-class Example:
+class TrainingExample:
     """What a model was given, and what it is to learn to write."""
 
     prompt: Turns

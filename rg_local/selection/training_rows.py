@@ -12,9 +12,9 @@ from rg_local.readers.conversation import Turns, output_of, prompt_of
 from rg_local.results.result import WORDS
 from rg_local.results.run import Run
 from rg_local.selection.chat_template import ModelTemplate
-from rg_local.selection.choice import Choice
+from rg_local.selection.choice import KeptTraces
 from rg_local.selection.cuts import Cut
-from rg_local.selection.examples import Example
+from rg_local.selection.examples import TrainingExample
 from rg_local.selection.input_rows import READ_AGAIN
 from rg_local.selection.outcome import TRAINER_LENGTH, Shortened, TrainingRows
 from rg_local.traces.prefixes import THINK_TAGS, Delimiters
@@ -43,7 +43,7 @@ class RowWriter:
     def __init__(
         self,
         run: Run,
-        choice: Choice,
+        choice: KeptTraces,
         cuts: Mapping[int, Cut],
         template: ModelTemplate | None,
         wording: str,
@@ -147,7 +147,7 @@ class RowWriter:
         self._notes["In {} pairs, a wrong answer is chosen over a right one."] += int(prefers_wrong)
         return _pair(chosen, rejected, candidates.id[better], candidates.id[worse])
 
-    def _example(self, position: int) -> Example:
+    def _example(self, position: int) -> TrainingExample:
         [(trace, original, place)] = self._run.originals([position])
         prompt, output = prompt_of(trace, original, self._wording), output_of(original, place)
         self._notes[
@@ -158,13 +158,13 @@ class RowWriter:
             why = "their rows hold the reasoning apart from the answer."
             why = why if original else f"the run has no input rows for them. {READ_AGAIN}"
             self._notes[f"{rebuilt}, and are not exact: {why}"] += 1
-        return Example(prompt, trace, output, len(trace.units))
+        return TrainingExample(prompt, trace, output, len(trace.units))
 
-    def _after_cut(self, position: int, whole: Example) -> Example:
+    def _after_cut(self, position: int, whole: TrainingExample) -> TrainingExample:
         cut = self._cuts.get(position)
         return replace(whole, units=cut.places[0]) if cut and cut.places else whole
 
-    def _count_cut(self, position: int, whole: Example, example: Example) -> None:
+    def _count_cut(self, position: int, whole: TrainingExample, example: TrainingExample) -> None:
         if not self._cuts:
             return
         if example is whole:
@@ -175,7 +175,7 @@ class RowWriter:
         self._tokens_before += self._count(whole.thinking) + reply
         self._tokens_after += self._count(example.thinking) + reply
 
-    def _render(self, example: Example) -> _Rendered:
+    def _render(self, example: TrainingExample) -> _Rendered:
         """Raises TraceError if the example cannot be trained on."""
         if self._template is None:
             content = example.in_own_markers(self._usual)

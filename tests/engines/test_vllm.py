@@ -30,7 +30,7 @@ from tests.support import wide_model
 from tests.support.command import wait_for
 from tests.support.folders import stored, stored_twice
 from tests.support.paths import EXAMPLES, ROOT, SMALL_ENCODER, SMALL_JUDGE, read_rows, write_rows
-from tests.support.real_probes import check_real_probes
+from tests.support.real_probes import check_real_cut, check_real_probes
 
 pytestmark = pytest.mark.vllm
 
@@ -248,6 +248,7 @@ def test_served(short_traces, tmp_path, monkeypatch):
         served = direct_probabilities(tmp_path, url)
         assert written_by(url, tmp_path) == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
         check_real_probes(tmp_path, url)
+        check_real_cut(tmp_path, url)
         # The route for a template that has to be corrected, here with nothing to correct.
         with monkeypatch.context() as patch:
             patch.setattr(

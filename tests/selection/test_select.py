@@ -115,6 +115,12 @@ def test_an_older_run_says_what_it_lacks(tmp_path):
         ({"by": "score"}, "needs 10"),
         ({"where": "steps~3"}, "Cannot read the condition"),
         ({"where": "steps>99"}, "No trace is left"),
+        ({"format": "pairs"}, "or give --cut"),
+        ({"cut": True, "format": "original"}, "Give --format messages or pairs"),
+        ({"by": "steps", "target": "hf:model"}, "need --cut"),
+        ({"cut": True, "keep_checking": -1}, "0 or more"),
+        ({"cut": True, "prompt": "Solve it."}, "must hold"),
+        ({"format": "messages", "where": "hint<0.5"}, "--include-wrong keeps them"),
     ],
 )
 def test_bad_arguments_name_the_fix(engine, analyze, rows, arguments, message):

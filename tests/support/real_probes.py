@@ -74,3 +74,12 @@ def check_real_probes(tmp_path, target, **options):
     assert last.probability == pytest.approx(float(letters.max() / letters.sum()), rel=0.01)
     assert choice.rollouts.target_usage.requests == 8
     assert any(step.success_rate is not None for step in choice.rollouts.steps)
+
+
+def check_real_cut(tmp_path, target):
+    thinking = "We add the two numbers.\n\nSo 20 + 3 = 23.\n\nLet me check that once more."
+    row = ROWS[0] | {"response": f"<think>\n{thinking}\n</think>\n\nIt is \\boxed{{23}}."}
+    run = rg_local.analyze([row | {"step_starts": [0]}], judge=NoEdges(), progress=False)
+    found = rg_local.select(run, tmp_path / "cut.jsonl", cut=True, target=target, progress=False)
+    assert (found.cut.traces, found.cut.confirmed) == (1, True)
+    assert "= 23.\\n</think>" in (tmp_path / "cut.jsonl").read_text()
