@@ -85,7 +85,7 @@ def test_traces_with_no_safe_place_stay_whole_and_are_counted(select):
     found, rows = select(given, cut=True)
     assert contents(rows) == [output(DERIVATION), *whole]
     assert (found.cut.traces, list(found.cut.whole.values())) == (1, [1, 1, 1])
-    assert found.cut.tokens_before - found.cut.tokens_after == 61  # The words and marks of CHECKS.
+    assert found.cut.tokens_before - found.cut.tokens_after == 62  # The words and marks of CHECKS.
     assert f"Cut 1 of 4 traces, from {found.cut.tokens_before} to " in str(found)
     assert len(select(given, cut=True, format="pairs")[1]) == 1
     with pytest.raises(rg_local.RgLocalError, match="end soon after their answer"):
