@@ -1,6 +1,7 @@
 """Finds the paragraphs with which a trace's thinking could have ended."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -32,6 +33,10 @@ _OBJECTS = re.compile(r"\b(?:wait|no|not|let|now|next|first)\b|n't|\d", re.I)
 _GOES_ON = re.compile(
     r"\W*(?:now|next|then|finally|after that)\b(?!.{0,60}(?:check|verif|sure))", re.I
 )
+_RECALLS = re.compile(
+    r"\b(?:I (?:\w+ )?(?:recall|remember)|guess\w*|from memory|hunch|gut)\b", re.I
+)
+_CALCULATES = re.compile(r"\d.*(?:=|\b(?:plus|minus|times|divided|multipl|add|subtract))")
 _OPERATOR = re.compile(r"[-+*/\u00f7]")
 
 
@@ -54,6 +59,9 @@ def concluding_units(trace: Trace, history: AnswerHistory) -> list[int]:
     last_sentence = {end: place for place, (_, end) in enumerate(spans)}
     ends = [start - len("\n\n") for start in unit_offsets(map(len, trace.units))[1:]]
     derived = _units_of_derivation(trace, statements)
+    # A reply that shows no working says nothing of where the derivation is.
+    if len(_numbers(trace.answer or "")) < 2 and (at := _first_calculation(statements)) is not None:
+        derived = max(derived, bisect_left(ends, spans[at][1]) + 1)
     return [
         count
         for count, end in enumerate(ends, 1)
@@ -108,7 +116,7 @@ def _rests_on_answer(sentences: Sequence[str], last: int, giving: set[int]) -> b
         if _LEAVES_OPEN.search(sentence):
             return False
         if place in giving:
-            return True
+            return not any(map(_RECALLS.search, sentences[max(place - 1, 0) : place + 1]))
         if _OBJECTS.search(sentence) or not _AGREES.search(sentence):
             return False
     return False
@@ -126,6 +134,13 @@ def _units_of_derivation(trace: Trace, statements: Statements) -> int:
         firsts += [count] * len(found)
         wanted -= found
     return firsts[-1 - int(MOST_MISSING * len(firsts))] if firsts else 0
+
+
+def _first_calculation(statements: Statements) -> int | None:
+    """The first sentence that calculates the answer, if any does."""
+    finder, final = statements.finder, statements.final
+    results = finder.results(final) if final and final.kind != "letter" else []
+    return next((at for at, _, _ in results if _CALCULATES.search(finder.typed(at))), None)
 
 
 def _numbers(text: str) -> set[Fraction]:

@@ -15,7 +15,7 @@ from rg_local.selection.choice import Ranking, choose
 from rg_local.selection.cuts import find_cuts
 from rg_local.selection.input_rows import input_rows
 from rg_local.selection.outcome import Selected
-from rg_local.selection.training_rows import RowWriter
+from rg_local.selection.training_rows import RowWriter, without_rows
 from rg_local.util.concurrency import run_blocking
 from rg_local.util.errors import RgLocalError
 from rg_local.util.files import STDOUT, StrPath, replacing
@@ -73,6 +73,7 @@ def select(
         "--cut, --for and --prompt change the text, and an input row's other columns would then "
         "be wrong. Give --format messages or pairs.": format == "original" and is_for_training,
         "--target and --keep-checking need --cut.": not cut and (target or keep_checking),
+        "--for needs the name or the folder of a model.": for_model == "",
         "--keep-checking must be 0 or more.": keep_checking < 0,
     }
     if fault := next((message for message, holds in faults.items() if holds), None):
@@ -84,7 +85,8 @@ def select(
 
     # A condition on `correct` says which traces the user wants.
     may_be_wrong = format == "original" or include_wrong or "correct" in ranking.filtered_by
-    choice = choose(run, ranking, only_right=not may_be_wrong)
+    unusable = {} if format == "original" else without_rows(run, template is not None)
+    choice = choose(run, ranking, only_right=not may_be_wrong, unusable=unusable)
     positions, notes = list(choice.ids), list(choice.selected.cautions)
     found: dict[str, object] = {}
     if format != "original":

@@ -1,7 +1,7 @@
 """The traces to choose from, and their order."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
@@ -95,9 +95,17 @@ def ranked_by(run: Run, by: Sequence[str]) -> list[str]:
 
 
 def read_candidates(
-    run: Run, by: Sequence[str], where: Sequence[str], include_truncated: bool, seed: int
+    run: Run,
+    by: Sequence[str],
+    where: Sequence[str],
+    include_truncated: bool,
+    seed: int,
+    unusable: Mapping[int, str],
 ) -> tuple[Candidates, list[str]]:
-    """Read the traces that pass the filters, and say which others were left out."""
+    """Read the traces that pass the filters, and say which others were left out.
+
+    `unusable` has the reason for each position that the caller cannot use.
+    """
     names, columns, left_out = ranked_by(run, by), Columns(run.measures), Counter[str]()
     needs_graph = any(measure.name in names for measure in run.measures)
     found: list[tuple[Any, ...]] = []
@@ -106,6 +114,8 @@ def read_candidates(
         is_finished, why_not = include_truncated or not (row.truncated or row.looping), None
         if not is_finished:
             why_not = "are cut off or looping (--include-truncated keeps them)"
+        elif position in unusable:
+            why_not = unusable[position]
         elif needs_graph and row.status != "ok":
             why_not = "have no graph"
         elif names and all(value is None for value in features):

@@ -35,7 +35,7 @@ class ModelTemplate:
         """Load them from a folder, the active bundle or the hub. It needs no weights."""
         disable_telemetry()
         name = model.removeprefix("vllm:").removeprefix("hf:")
-        if name and (folder := Path(name).expanduser()).is_dir():
+        if (folder := Path(name).expanduser()).is_dir():
             return cls(name, load_tokenizer(str(folder), name))
         source = find_model(name)
         return cls(name, load_tokenizer(source.location, name, revision=source.commit))

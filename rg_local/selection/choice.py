@@ -1,6 +1,6 @@
 """Ranks a run's traces, keeps the best, and says how good that choice is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -98,10 +98,12 @@ class KeptTraces:
         return [(int(one), int(other)) for one, other in pairs if scores[one] > scores[other]]
 
 
-def choose(run: Run, ranking: Ranking, only_right: bool) -> KeptTraces:
+def choose(run: Run, ranking: Ranking, only_right: bool, unusable: Mapping[int, str]) -> KeptTraces:
     """Keep the best traces. With `only_right`, the best of the right ones, if any is graded."""
     by, size, seed = ranking.by, ranking.size, ranking.seed
-    candidates, notes = read_candidates(run, by, ranking.where, ranking.include_truncated, seed)
+    candidates, notes = read_candidates(
+        run, by, ranking.where, ranking.include_truncated, seed, unusable
+    )
     permuted: Iterable[tuple[Floats, Floats]] | None = None
     if ranking.is_fitted:
         from rg_local.selection.score import Scorer

@@ -60,8 +60,6 @@ def cut_of(trace: Trace, result: Result, keep_checking: int) -> Cut:
 
     if trace.truncated or trace.parts != "separate" or not (trace.units and trace.answer):
         return whole("they lack a thinking that is followed by a reply")
-    if trace.tool_calls != []:
-        return whole("they call tools")
     if result.english is False:
         return whole("they are not in English")
     if result.history is None:

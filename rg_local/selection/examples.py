@@ -4,11 +4,24 @@ import re
 from dataclasses import dataclass
 
 from rg_local.readers.conversation import Turns
-from rg_local.traces.markers import END_OF_TURN, HARMONY
+from rg_local.traces.markers import END_OF_TURN
 from rg_local.traces.prefixes import Delimiters, thinking_of
 from rg_local.traces.reasoning import family_of, without_trailing
 from rg_local.traces.record import Trace
-from rg_local.util.errors import TraceError
+
+
+def why_no_row(trace: Trace, output: str | None, needs_both_parts: bool) -> str | None:
+    """Why training on a trace would teach the wrong thing, as the end of "These traces ..."."""
+    if trace.tool_calls != []:
+        # The model would learn to write the tools' results itself, or to rely on unseen ones.
+        return "call tools, which a training row cannot hold"
+    if needs_both_parts and (trace.truncated or not (trace.units and trace.answer)):
+        return "lack the thinking and the reply that --for needs"
+    # The reasoning of an output with no markers is all of that output.
+    is_plain = trace.units and trace.parts == "unmarked" and not family_of(output or "")
+    if not (trace.answer or is_plain or (trace.truncated and trace.units)):
+        return "have no reply to train on"
+    return None
 
 
 @dataclass(frozen=True)
@@ -29,21 +42,11 @@ class TrainingExample:
         return trace.reasoning[: trace.unit_spans[self.units - 1][1]] if self.units else ""
 
     def in_own_markers(self, usual: Delimiters) -> str:
-        """The assistant's turn, with both markers. `usual` has those that the output does not show.
-
-        Raises TraceError if training on it would teach the model something that it did not do.
-        """
+        """The assistant's turn, with both markers. `usual` has any that the output lacks."""
         trace = self.trace
-        if trace.tool_calls and family_of(self.output or "") != HARMONY:
-            raise TraceError("their thinking rests on calls of tools, which a row cannot hold")
         if not trace.units:
-            if not trace.answer:
-                raise TraceError("they are empty")
             return f"{usual.opening}{usual.space}{usual.closing}{trace.answer}"
         thinking = thinking_of(trace, self.output, usual=usual)
-        if thinking.closing and not (trace.answer or trace.truncated):
-            raise TraceError("they have no reply after their thinking")
-
         is_whole = self.units == len(trace.units)
         text = (thinking.text if is_whole else thinking.text[: thinking.cuts[self.units]]).rstrip()
         # The model's chat template opened this thinking.

@@ -14,13 +14,22 @@ from rg_local.results.run import Run
 from rg_local.selection.chat_template import ModelTemplate
 from rg_local.selection.choice import KeptTraces
 from rg_local.selection.cuts import Cut
-from rg_local.selection.examples import TrainingExample
+from rg_local.selection.examples import TrainingExample, why_no_row
 from rg_local.selection.input_rows import READ_AGAIN
 from rg_local.selection.outcome import TRAINER_LENGTH, Shortened, TrainingRows
 from rg_local.traces.prefixes import THINK_TAGS, Delimiters
 from rg_local.util.errors import RgLocalError, TraceError
 
 _UNCHECKED = "Many chat templates drop their thinking: --for MODEL makes sure that yours keeps it."
+
+
+def without_rows(run: Run, needs_both_parts: bool) -> dict[int, str]:
+    """Why each trace that can give no row cannot, by its position. Those must not be ranked."""
+    reasons = (
+        why_no_row(trace, output_of(original, place), needs_both_parts)
+        for trace, original, place in run.originals(range(len(run)))
+    )
+    return {position: why for position, why in enumerate(reasons) if why}
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,7 @@ class RowWriter:
             self._lengths.append(tokens)
             yield json.dumps(row | ({"chat_template_kwargs": options} if options else {}))
         if not self._lengths:
-            reasons = [*self._left_out.most_common(), *self._why_whole.most_common()]
+            reasons = (self._why_whole or self._left_out).most_common()
             lines = (f"\n  {count:,}: {why}." for why, count in reasons)
             raise RgLocalError(f"None of the kept traces gives a row.{''.join(lines)}")
 
@@ -181,14 +190,8 @@ class RowWriter:
             content = example.in_own_markers(self._usual)
             tokens = count_tokens(content, *(turn["content"] for turn in example.prompt))
             return _Rendered(example.prompt, [{"role": "assistant", "content": content}], tokens)
-        trace = example.trace
-        if trace.tool_calls:
-            raise TraceError("their thinking rests on calls of tools, which a row cannot hold")
-        if trace.truncated or not (trace.units and trace.answer):
-            raise TraceError("--for needs a thinking that is followed by a reply")
-        prompt, completion, text = self._template.row(
-            example.prompt, example.thinking, trace.answer
-        )
+        reply = example.trace.answer or ""
+        prompt, completion, text = self._template.row(example.prompt, example.thinking, reply)
         return _Rendered(prompt, completion, self._count(text))
 
 

@@ -117,8 +117,10 @@ def test_the_documented_reward_cannot_be_won_by_nonsense_or_by_never_closing():
         output([]),
         output(["Blue lamps argue with the tide."]),
         output(["Wait, so the answer is 183."] * 30),
+        output(["banana " * 120 + "183"]),
         output([*["Let me check. Alternatively, wait."] * 30, DERIVATION[1]]),
     ]
     assert 0 < max(reward(text, 10) for text in nonsense) < reward(output(), longest - 1)
     unpaid = [*UNFINISHED, output(reply="\\boxed{184}"), output(reply="\\boxed{183 or 184}")]
+    unpaid.append(output(form="{}[/THINK]{}"))
     assert {*map(reward, unpaid), reward(output(), longest)} == {0}

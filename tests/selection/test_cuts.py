@@ -60,6 +60,19 @@ def test_the_cut_thinking_has_derived_its_answer_and_rests_on_it(select, paragra
     assert contents(rows) == [output(paragraphs[:kept])]
 
 
+@pytest.mark.parametrize("start", ["The answer is 183.", "I recall this one. The answer is 183."])
+def test_a_guess_is_no_derivation_even_if_the_reply_shows_no_working(select, start):
+    paragraphs, reply = [start, *DERIVATION, *CHECKS], "\\boxed{183}"
+    _, rows = select([row(response=output(paragraphs, reply))], cut=True)
+    assert contents(rows) == [output(paragraphs[:3], reply)]
+
+
+def test_an_option_that_is_only_recalled_is_no_place_to_cut(select):
+    paragraphs = ["I recall that the answer is B.", *DERIVATION, "So the answer is B.", CHECKS[2]]
+    given = row(response=output(paragraphs, "B"), options=["170", "183", "190"], gold="B")
+    assert contents(select([given], cut=True)[1]) == [output(paragraphs[:4], "B")]
+
+
 @pytest.mark.parametrize("reply", ["20 - 10 = 10, so \\boxed{10}.", "She gets \\boxed{10}."])
 def test_an_intermediate_result_that_equals_the_answer_is_no_place_to_cut(select, reply):
     paragraphs = [

@@ -64,7 +64,10 @@ def test_a_trace_that_would_teach_the_wrong_thing_gives_no_row(select):
     ]
     given = [row(), row("tools", turns), row("silent", output(reply=""), correct=True)]
     found, rows = select(given, format="messages")
-    assert [one["id"] for one in rows] == ["a"] and list(found.rows.left_out.values()) == [1, 1]
+    assert [one["id"] for one in rows] == ["a"]
+    assert "1 of 3 traces call tools" in str(found) and "1 of 3 traces have no reply" in str(found)
+    # Neither takes the place of the trace that can be used.
+    assert select(given, format="messages", by="tokens", lowest=True)[1] == rows
 
 
 def test_rows_over_the_trainers_default_length_are_counted(select):
