@@ -36,7 +36,7 @@ _GOES_ON = re.compile(
 _RECALLS = re.compile(
     r"\b(?:I (?:\w+ )?(?:recall|remember)|guess\w*|from memory|hunch|gut)\b", re.I
 )
-_CALCULATES = re.compile(r"\d.*(?:=|\b(?:plus|minus|times|divided|multipl|add|subtract))")
+_CALCULATES = re.compile(r"\d.{0,200}(?:=|\b(?:plus|minus|times|divided|multipl|add|subtract))")
 _OPERATOR = re.compile(r"[-+*/\u00f7]")
 
 

@@ -45,6 +45,8 @@ class TrainingExample:
         """The assistant's turn, with both markers. `usual` has any that the output lacks."""
         trace = self.trace
         if not trace.units:
+            if self.output and family_of(self.output) not in (None, "<think>"):
+                return without_trailing(self.output, END_OF_TURN)
             return f"{usual.opening}{usual.space}{usual.closing}{trace.answer}"
         thinking = thinking_of(trace, self.output, usual=usual)
         is_whole = self.units == len(trace.units)

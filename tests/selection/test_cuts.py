@@ -34,6 +34,11 @@ def test_whole_and_cut_outputs_have_the_models_own_two_markers(select, given, wr
     assert pair["rejected"][0]["content"] == output(form=written or given)
 
 
+def test_an_empty_thinking_keeps_its_markers_too(select):
+    given = [row("a", f"[THINK][/THINK]{REPLY}</s>"), row("b", f"</think>\n\n{REPLY}")]
+    assert contents(select(given, format="messages")[1]) == [f"[THINK][/THINK]{REPLY}", output([])]
+
+
 def test_reasoning_in_a_field_of_its_own_and_the_users_own_markers(select):
     apart = row(response=REPLY, reasoning="\n\n".join([*DERIVATION, *CHECKS]))
     assert contents(select([apart], cut=True)[1]) == [output(DERIVATION)]
