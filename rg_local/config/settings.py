@@ -20,6 +20,8 @@ from pydantic import (
 from rg_local.config.spec import ModelSpec, Spec, with_model_name
 from rg_local.util.errors import RgLocalError, describe_invalid, one_line
 
+THINKING_SWITCHES = ("enable_thinking", "thinking")
+"""They turn a template's thinking on. Qwen's reads the first, and DeepSeek's the second."""
 SMALLEST_CONTEXT = 2048
 SLURM = "slurm"
 """A section of any config, which only `submit` reads."""
@@ -128,8 +130,8 @@ class EngineSettings:
         return [{"role": "system", "content": self.system}, *turns]
 
     def template_options(self, thinking: bool) -> dict[str, Any]:
-        """The chat template's arguments. Qwen's reads the first name, and DeepSeek's the second."""
-        return {"enable_thinking": thinking, "thinking": thinking, **self.template_args}
+        """The chat template's arguments."""
+        return {**dict.fromkeys(THINKING_SWITCHES, thinking), **self.template_args}
 
     @property
     def wanted_revision(self) -> str | None:

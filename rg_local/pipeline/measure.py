@@ -10,9 +10,8 @@ from rg_local.pipeline.runner import Traces, run_stages
 from rg_local.readers.completions import (
     Chat,
     as_completions,
-    as_list,
+    as_golds,
     as_questions,
-    one_each,
     read_completion,
 )
 from rg_local.results.measures import MEASURES, evaluate
@@ -83,10 +82,9 @@ def measure(
     # One trace at a time keeps it to one core. A trainer's other processes need theirs.
     loaded = load_settings(None, settings | {"in_flight": 1})
     chats = as_completions(completions)
-    questions, golds = as_questions(question, len(chats)), as_list(gold)
-    golds = golds * len(chats) if golds[:1] and golds[0] is gold else golds
+    questions, golds = as_questions(question, len(chats)), as_golds(gold, len(chats))
     traces = []
-    for given in zip(chats, questions, one_each(golds, len(chats), "gold answer"), strict=True):
+    for given in zip(chats, questions, golds, strict=True):
         try:
             traces.append(read_completion(*given, thinking, loaded))
         except TraceError as error:

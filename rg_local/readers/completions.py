@@ -1,7 +1,7 @@
 """Reads completions and prompts as a trainer passes them: as strings, or as chat messages."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from rg_local.config.settings import ReadSettings
 from rg_local.readers.convert import read_gold
@@ -12,7 +12,6 @@ from rg_local.readers.read_log import ReadLog
 from rg_local.readers.values import clean
 from rg_local.traces.prefixes import ends_closed
 from rg_local.traces.record import Trace
-from rg_local.traces.tools import has_unread_calls
 from rg_local.traces.units import split_units
 from rg_local.util.errors import RgLocalError
 
@@ -24,7 +23,7 @@ def as_completions(given: object) -> list[Chat]:
     """One completion or many, as a list."""
     if given is None:
         raise RgLocalError("The text must be a string or a list, and it is None.")
-    items = as_list(given)
+    items = _as_list(given)
     if _are_messages(items) and any(role_of(item) not in ASSISTANT for item in items):
         raise RgLocalError("This is one conversation. Put it in a list, as in [messages].")
     return [_checked(item, "text") for item in items]
@@ -34,20 +33,30 @@ def as_questions(given: object, completions: int) -> list[Chat]:
     """A question for each completion, of one for all or one for each."""
     if given is None:
         return [""] * completions
-    items = as_list(given)
+    items = _as_list(given)
     if isinstance(given, str) or _are_messages(items):
         return [_checked(given if isinstance(given, str) else items, "question")] * completions
-    return one_each([_checked(item, "question") for item in items], completions, "question")
+    return _one_each([_checked(item, "question") for item in items], completions, "question")
 
 
-def as_list(given: object) -> list[Any]:
-    """The items of any iterable, or else the value itself as the only item."""
+def as_golds(given: object, completions: int) -> list[object]:
+    """A gold answer for each completion, of one for all or one for each."""
+    if not _is_many(given):
+        return [given] * completions
+    return _one_each(list(given), completions, "gold answer")
+
+
+def _is_many(given: object) -> TypeGuard[Iterable[Any]]:
     # Iterating over a dict or a DataFrame would give its keys, which would pass for texts.
     is_one = isinstance(given, str | bytes | Mapping) or hasattr(given, "columns")
-    return list(given) if isinstance(given, Iterable) and not is_one else [given]
+    return isinstance(given, Iterable) and not is_one
 
 
-def one_each(items: list[Any], completions: int, name: str) -> list[Any]:
+def _as_list(given: object) -> list[Any]:
+    return list(given) if _is_many(given) else [given]
+
+
+def _one_each(items: list[Any], completions: int, name: str) -> list[Any]:
     """Refuse a list that does not have an item for each completion."""
     if len(items) != completions:
         raise RgLocalError(
@@ -66,7 +75,7 @@ def _checked(item: object, name: str) -> Chat:
         return str(item)
     if item is None:
         raise RgLocalError(f'A {name} is None. Give "" where there is none.')
-    if _are_messages(messages := as_list(item)):
+    if _are_messages(messages := _as_list(item)):
         return messages
     raise RgLocalError(
         f"A {name} must be a string or a list of chat messages, and this is a value of type "
@@ -99,9 +108,7 @@ def read_completion(
         reasoning=split.reasoning,
         unit_spans=spans,
         split_by=split_by,
-        tool_calls=None
-        if not split.tool_calls and has_unread_calls(output.text or "")
-        else list(split.tool_calls),
+        tool_calls=parted.tool_calls,
         answer=split.answer,
         parts=parted.parts,
         truncated=split.truncated or (not split.answer and (thinks or parted.parts != "unmarked")),

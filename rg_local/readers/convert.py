@@ -33,7 +33,6 @@ from rg_local.traces.options import LETTERS, options_in
 from rg_local.traces.originals import Original
 from rg_local.traces.reasoning import has_markers
 from rg_local.traces.record import Trace
-from rg_local.traces.tools import has_unread_calls
 from rg_local.traces.units import split_units
 from rg_local.util.errors import TraceError
 from rg_local.util.records import digest
@@ -157,7 +156,6 @@ class Converter:
                 self.log.warn(
                     f"A trace is not written in paragraphs, so it is split into {split_by}"
                 )
-            has_other_calls = not split.tool_calls and has_unread_calls(output.text or "")
             trace = Trace(
                 id=f"{name}/{index}" if name and count > 1 else name,
                 problem_id=label("problem_id") or digest(problem or name or split.reasoning),
@@ -169,7 +167,7 @@ class Converter:
                 unit_spans=spans,
                 split_by=split_by,
                 step_starts=values.read_step_starts(starts, len(spans)),
-                tool_calls=None if has_other_calls else list(split.tool_calls),
+                tool_calls=parted.tool_calls,
                 answer=split.answer,
                 parts=parted.parts,
                 truncated=split.truncated,

@@ -9,6 +9,7 @@ from rg_local.readers.read_log import ReadLog
 from rg_local.traces.endings import breaks_off
 from rg_local.traces.reasoning import CLOSING_ONLY, UNMARKED, Split, split_reasoning
 from rg_local.traces.record import Parts
+from rg_local.traces.tools import ToolCall, has_unread_calls
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Separated:
     parts: Parts
     marking: Marking
     is_decided: bool
+    tool_calls: list[ToolCall] | None
+    """None if the output has calls in a form that was not taken apart."""
 
 
 def separate(
@@ -45,7 +48,9 @@ def separate(
     if split.dropped:
         log.warn("Text before or between the reasoning blocks is left out")
     is_decided = is_cut is not None or settings.no_cutoff_inference or not split.reasoning
-    return Separated(split, parts, marking, is_decided)
+    has_other_calls = not split.tool_calls and has_unread_calls(output.text or "")
+    calls = None if has_other_calls else list(split.tool_calls)
+    return Separated(split, parts, marking, is_decided, calls)
 
 
 def _split(

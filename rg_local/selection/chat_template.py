@@ -5,10 +5,12 @@ the thinking whatever it is given. So we try each form by rendering it, and go b
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from rg_local.config.offline import disable_telemetry
+from rg_local.config.settings import THINKING_SWITCHES
 from rg_local.engines.chat import load_tokenizer
 from rg_local.engines.models import find_model
 from rg_local.readers.conversation import Turns
@@ -17,8 +19,6 @@ from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 FIELDS = ("reasoning_content", "thinking", "reasoning")
 """The fields of a message from which templates take the thinking."""
-SWITCHES = ("enable_thinking", "thinking")
-"""The arguments with which templates turn the thinking on."""
 
 _THOUGHT, _REPLY = "THOUGHT-GOES-HERE", "REPLY-GOES-HERE"
 _ASKED = [{"role": "user", "content": "QUESTION-GOES-HERE"}]
@@ -50,7 +50,7 @@ class ModelTemplate:
             plain = self._render(_ASKED, True)
             self.options = {
                 switch: True
-                for switch in SWITCHES
+                for switch in THINKING_SWITCHES
                 if self._render(_ASKED, True, **{switch: True}) != plain
             }
             own_markers = self._find_markers()
@@ -87,9 +87,8 @@ class ModelTemplate:
         between, _, after = rest.partition(_REPLY)
         message = self._message(thinking, reply)
         rendered = self._render([*prompt, message])
-        if rendered != before + thinking + between + reply + after or not self._follows(
-            start, frame
-        ):
+        is_intact = rendered == before + thinking + between + reply + after
+        if not (is_intact and self._follows(start, frame)):
             raise TraceError("the chat template changes their text")
         return prompt, [message], rendered
 
@@ -121,7 +120,7 @@ class ModelTemplate:
                 continue
             if self._follows(start, frame) and (place != "content" or self._is_marked_once(frame)):
                 return message, f"{checked}, and has its thinking in `{place}`."
-        if not (thinks and self._end_of_turn()):
+        if not (thinks and self._end_of_turn):
             raise TraceError("it drops or misplaces the text of a message")
         return None, f"They are rendered text, since the template of {self.name} drops thinking."
 
@@ -159,8 +158,9 @@ class ModelTemplate:
             opening = "" if start[-1].isspace() else self._markers.space
         else:
             opening = self._markers.opening
-        return opening + self._closed(thinking) + reply + self._end_of_turn()
+        return opening + self._closed(thinking) + reply + self._end_of_turn
 
+    @cached_property
     def _end_of_turn(self) -> str:
         answered = self._render([*_ASKED, {"role": "assistant", "content": _REPLY}])
         return answered.partition(_REPLY)[2].rstrip()

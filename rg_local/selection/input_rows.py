@@ -16,7 +16,7 @@ from rg_local.util.secrets import without_secrets
 
 READ_AGAIN = "To add them, give `analyze` the same inputs and --out again."
 
-Path = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 """The keys and indexes that lead to a value in a row."""
 
 
@@ -40,18 +40,13 @@ def input_rows(run: Run, positions: Sequence[int], notes: list[str]) -> Iterator
             f"The run lacks the input rows of {lacking} of these traces, since an earlier "
             f"release read them. {READ_AGAIN} `--format messages` works without them."
         )
-    # A list that has an item for each response in one row may have that length by chance.
-    unrelated = {
-        path
-        for kept in _kept_rows(run, positions)
-        if kept.responses > 1
-        for path, items in _lists(json.loads(kept.original.row))
-        if len(items) != kept.responses
-    }
+    unrelated: set[FieldPath] | None = None  # Finding them reads every row, and few runs need to.
     shortened, count = set[str](), 0
     for kept in _kept_rows(run, positions):
         row = _without_secrets(kept.original, kept.trace)
         if len(kept.places) < kept.responses:
+            if unrelated is None:
+                unrelated = _unrelated_lists(run, positions)
             lists = _lists_of_responses(row, kept, unrelated)
             row = _with_only(row, kept.places, lists)
             shortened.update(".".join(map(str, path)) for path in lists)
@@ -62,6 +57,17 @@ def input_rows(run: Run, positions: Sequence[int], notes: list[str]) -> Iterator
             f"{count} rows had responses that were not kept. Those are taken out of these lists: "
             f"{one_line(', '.join(sorted(shortened)), 200)}. Other fields are as they came."
         )
+
+
+def _unrelated_lists(run: Run, positions: Sequence[int]) -> set[FieldPath]:
+    """The lists that in some row lack an item for each response, and so match others by chance."""
+    return {
+        path
+        for kept in _kept_rows(run, positions)
+        if kept.responses > 1
+        for path, items in _lists(json.loads(kept.original.row))
+        if len(items) != kept.responses
+    }
 
 
 def _kept_rows(run: Run, positions: Sequence[int]) -> Iterator[_KeptRow]:
@@ -76,8 +82,8 @@ def _kept_rows(run: Run, positions: Sequence[int]) -> Iterator[_KeptRow]:
     yield from filter(None, [kept])
 
 
-def _lists(value: Any, path: Path = ()) -> Iterator[tuple[Path, list[Any]]]:
-    """The outermost lists of several items, also in a cell of a table that spells a list."""
+def _lists(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, list[Any]]]:
+    """A row's lists, also in a cell of a table that spells a list."""
     value = unpacked(value, objects=True)
     if isinstance(value, dict):
         for name, inner in value.items():
@@ -89,8 +95,8 @@ def _lists(value: Any, path: Path = ()) -> Iterator[tuple[Path, list[Any]]]:
 
 
 def _lists_of_responses(
-    row: dict[str, Any], kept: _KeptRow, unrelated: Collection[Path]
-) -> list[Path]:
+    row: dict[str, Any], kept: _KeptRow, unrelated: Collection[FieldPath]
+) -> list[FieldPath]:
     """The lists that have one item for each response, such as the texts and their grades."""
     trace = kept.trace
     ending = (trace.answer or "".join(trace.units[-1:]))[-40:]
@@ -112,7 +118,9 @@ def _lists_of_responses(
     return found
 
 
-def _with_only(value: Any, places: Sequence[int], lists: Collection[Path], path: Path = ()) -> Any:
+def _with_only(
+    value: Any, places: Sequence[int], lists: Collection[FieldPath], path: FieldPath = ()
+) -> Any:
     """A copy in which each of the lists has only the items at these places."""
     if not any(other[: len(path)] == path for other in lists):
         return value

@@ -38,13 +38,13 @@ class Shortened(Record):
     def lines(self, tokenizer: str) -> list[str]:
         total, before = self.traces + sum(self.whole.values()), self.tokens_before
         unit = "estimated tokens" if tokenizer == WORDS else "tokens"
-        return [
+        lines = [
             f"Cut {self.traces:,} of {counted(total, 'trace')}, from {before:,} to "
-            f"{self.tokens_after:,} {unit} in all ({1 - self.tokens_after / before:.1%} fewer).",
-            *["The model gave the same answer after each cut."]
-            * (self.confirmed and self.traces > 0),
-            *(f"  {count:,} left whole: {why}." for why, count in self.whole.items()),
+            f"{self.tokens_after:,} {unit} in all ({1 - self.tokens_after / before:.1%} fewer)."
         ]
+        if self.confirmed and self.traces:
+            lines.append("The model gave the same answer after each cut.")
+        return lines + [f"  {count:,} left whole: {why}." for why, count in self.whole.items()]
 
 
 class TrainingRows(Record):

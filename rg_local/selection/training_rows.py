@@ -24,7 +24,7 @@ _UNCHECKED = "Many chat templates drop their thinking: --for MODEL makes sure th
 
 
 def without_rows(run: Run, needs_both_parts: bool) -> dict[int, str]:
-    """Why each trace that can give no row cannot, by its position. Those must not be ranked."""
+    """Find the traces that cannot become training rows, with the reason for each position."""
     reasons = (
         why_no_row(trace, output_of(original, place), needs_both_parts)
         for trace, original, place in run.originals(range(len(run)))
@@ -139,7 +139,8 @@ class RowWriter:
     def _cut_pair(self, position: int, name: str) -> _Row:
         whole = self._example(position)
         example = self._after_cut(position, whole)
-        chosen, rejected = self._render(example), self._render(whole)
+        chosen = self._render(example)
+        rejected = chosen if example is whole else self._render(whole)
         self._count_cut(position, whole, example)
         if example is whole:
             raise TraceError("a trace that stays whole has no shorter self to pair with")
@@ -180,9 +181,11 @@ class RowWriter:
             self._why_whole[self._cuts[position].why_whole] += 1
         else:
             self._cut_traces += 1
-        reply = self._count(whole.trace.answer or "")
-        self._tokens_before += self._count(whole.thinking) + reply
-        self._tokens_after += self._count(example.thinking) + reply
+        reply, thinking = self._count(whole.trace.answer or ""), self._count(whole.thinking)
+        self._tokens_before += thinking + reply
+        self._tokens_after += (
+            thinking if example is whole else self._count(example.thinking)
+        ) + reply
 
     def _render(self, example: TrainingExample) -> _Rendered:
         """Raises TraceError if the example cannot be trained on."""
