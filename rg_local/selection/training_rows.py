@@ -83,7 +83,8 @@ class RowWriter:
     @property
     def cautions(self) -> list[str]:
         """What was noticed in the lines so far."""
-        return [note.format(count) for note, count in self._notes.items() if count]
+        # Not `format`, since a note may quote a user's marker that has braces.
+        return [note.replace("{}", str(count), 1) for note, count in self._notes.items() if count]
 
     @property
     def rows(self) -> TrainingRows:

@@ -185,6 +185,13 @@ def test_closing_a_judge_ends_the_calls_that_use_it(judge, engine):
             call.result(60)
 
 
+def test_chat_messages_give_the_graph_of_their_thinking(judge):
+    completion = [{"role": "assistant", "reasoning_content": TEXT, "content": "4"}]
+    prompt = [{"role": "user", "content": "What?"}]
+    [graph] = rg_local.graph([completion], question=[prompt], judge=judge)
+    assert edges_of(graph) == EDGES and not graph.truncated
+
+
 def test_a_text_that_was_cut_off_says_so(judge):
     cut, whole = rg_local.graph([f"<think>{TEXT}", f"<think>{TEXT}</think>4"], judge=judge)
     assert (cut.truncated, whole.truncated) == (True, False)

@@ -42,6 +42,9 @@ def test_an_empty_thinking_keeps_its_markers_too(select):
 def test_reasoning_in_a_field_of_its_own_and_the_users_own_markers(select):
     apart = row(response=REPLY, reasoning="\n\n".join([*DERIVATION, *CHECKS]))
     assert contents(select([apart], cut=True)[1]) == [output(DERIVATION)]
+    found, rows = select([apart], {"think_start": "{a}", "think_end": "{/a}"}, cut=True)
+    assert contents(rows) == ["{a}" + "\n\n".join(DERIVATION) + "{/a}" + REPLY]
+    assert "1 outputs are put together in {a} tags" in str(found)
     markers = {"think_start": "((", "think_end": "))"}
     _, rows = select([row(response=output(form="{}))\n{}"))], markers, cut=True)
     assert contents(rows) == [output(DERIVATION, form="(({}))\n{}")]
