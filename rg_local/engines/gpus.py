@@ -5,7 +5,9 @@ take memory on each card, and on a card in exclusive mode would lock vLLM out.
 """
 
 import ctypes
+import logging
 import os
+import re
 import shutil
 import sysconfig
 import warnings
@@ -15,12 +17,17 @@ from pathlib import Path
 
 from rg_local.util.errors import RgLocalError
 
+log = logging.getLogger(__name__)
+
 GIB = 2**30
 
 Version = tuple[int, int]
 
 OLDEST_CAPABILITY: Version = (7, 5)
 """vLLM's wheels have no kernels below this."""
+
+UNIFIED_SHARE = 0.5
+"""The share of unified memory that a model takes. Users report hosts that froze at 0.7."""
 
 _NO_DEVICE, _STUB_LIBRARY = 100, 34
 _OTHER_WAYS = "To run on the CPU instead, give --judge attention or --judge encoder."
@@ -36,6 +43,8 @@ class Card:
     """Its CUDA compute capability. None for another vendor's card, or one that is only assumed."""
     used: float = 0
     """Measured only by `doctor`."""
+    unified: bool = False
+    """Whether its memory is the host's own, as on a DGX Spark or a Jetson."""
 
     @property
     def free(self) -> float:
@@ -85,9 +94,31 @@ def find_cards() -> list[Card]:
             device.name,
             device.total_memory,
             (device.major, device.minor) if torch.version.cuda else None,
+            unified=bool(device.is_integrated),
         )
         for device in found
     ]
+
+
+def default_device() -> str:
+    """Return "cuda" if torch can run on the first GPU, and otherwise "cpu"."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return "cpu"
+    # torch calls a card available even if it has no kernels for it, and fails at the first one.
+    built_for = re.findall(r"(?:sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    oldest = min(((int(major), int(minor)) for major, minor in built_for), default=(0, 0))
+    card = find_cards()[0]
+    if card.capability and card.capability < oldest:
+        log.warning(
+            "This torch has no kernels for the %s, whose compute capability is below %s, so the "
+            "CPU is used. To use the card, install a build of torch for CUDA 12.6.",
+            card.name,
+            _text(oldest),
+        )
+        return "cpu"
+    return "cuda"
 
 
 def _why_unusable(driver: Driver, torch_cuda: str | None) -> str:
@@ -115,14 +146,15 @@ def vllm_problems(cards: Sequence[Card]) -> Iterator[str]:
             yield (
                 f"The {name} has compute capability {_text(capability)}, and vLLM needs "
                 f"{_text(OLDEST_CAPABILITY)}. Choose other cards with CUDA_VISIBLE_DEVICES, or "
-                "use a server. --judge attention --encoder-device cpu needs no GPU."
+                f"use a server. {_OTHER_WAYS}"
             )
         # From capability 10 on, some kernels come only as PTX, which the driver has to compile.
         elif capability[0] >= 10 and (driver := find_driver()) and driver.cuda < vllm_cuda():
             yield (
                 f"On the {name}, this vLLM needs a driver for CUDA {_text(vllm_cuda())}, and yours "
                 f"supports {_text(driver.cuda)}. Update the driver, or run `pip install "
-                "vllm==0.34.0`, which is built for CUDA 13.0."
+                "vllm==0.34.0`, which is built for CUDA 13.0. If your vLLM is built for an earlier "
+                "CUDA already, name that version in VLLM_MAIN_CUDA_VERSION."
             )
     if nvidia:
         yield from _compiler_problems()
@@ -130,8 +162,12 @@ def vllm_problems(cards: Sequence[Card]) -> Iterator[str]:
 
 def vllm_cuda() -> Version:
     """The CUDA version that the installed vLLM was built for."""
-    from vllm import envs
+    from vllm import __version__, envs
 
+    # The variable's default is a constant in vLLM's source, so it fits only the main build.
+    other_build = re.search(r"[+.]cu(\d\d)(\d)", __version__)
+    if other_build and not os.environ.get("VLLM_MAIN_CUDA_VERSION"):
+        return int(other_build[1]), int(other_build[2])
     return _parse(envs.VLLM_MAIN_CUDA_VERSION)
 
 

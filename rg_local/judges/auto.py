@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rg_local.config.settings import Settings
 from rg_local.config.spec import ModelSpec
-from rg_local.engines.gpus import GIB, Card, find_cards
+from rg_local.engines.gpus import GIB, UNIFIED_SHARE, Card, find_cards
 from rg_local.engines.vllm_local import INSTALL_HINT, vllm_installed
 from rg_local.util.errors import RgLocalError
 
@@ -22,7 +22,9 @@ class Choice:
     context: int
 
 
-# In 85% of the card: the weights, the cache for one full context, and 1.5 GiB to work in.
+JUDGE_SHARE = 0.85
+"""This share of each card below holds the weights, one context's cache, and 1.5 GiB to work in."""
+
 GPU_JUDGES = (
     Choice(70, "Qwen/Qwen3-32B-FP8", 32768),
     Choice(38, "Qwen/Qwen3-32B-AWQ", 32768),
@@ -54,7 +56,8 @@ def chosen_for(cards: Sequence[Card], settings: Settings) -> Settings:
             f"Found a GPU ({name}), but vLLM is not installed. {INSTALL_HINT}, "
             "or name a judge for transformers, such as --judge hf:Qwen/Qwen3-8B."
         )
-    choice = next((choice for choice in GPU_JUDGES if gib >= choice.card_gib), None)
+    usable = gib * (UNIFIED_SHARE / JUDGE_SHARE if cards[0].unified else 1)
+    choice = next((choice for choice in GPU_JUDGES if usable >= choice.card_gib), None)
     if choice is None:
         raise RgLocalError(
             f"The GPU ({name}, {gib:.0f} GiB) is too small for any judge that `auto` knows. "

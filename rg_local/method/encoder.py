@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rg_local.engines.gpus import default_device
 from rg_local.engines.models import ModelSource
 from rg_local.method.scoring import Embeddings
 from rg_local.util.errors import RgLocalError, one_line
@@ -28,12 +29,15 @@ class Encoder:
         """Load the weights, unless they are loaded already."""
         if self._model is not None:
             return
+        import torch
         from sentence_transformers import SentenceTransformer
 
         source = self.source
+        # Without CUDA, sentence-transformers chooses, since it knows Apple's GPUs too.
+        device = self._device or (default_device() if torch.cuda.is_available() else None)
         try:
             self._model = SentenceTransformer(
-                source.location, revision=source.commit, device=self._device
+                source.location, revision=source.commit, device=device
             )
         except Exception as error:
             raise RgLocalError(

@@ -1,6 +1,7 @@
 """`graph` and `load_judge`."""
 
 import asyncio
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 
 import rg_local
 from rg_local import RgLocalError
+from rg_local.util import workers
 from tests.support.paths import ROOT, read_rows
 from tests.support.scripted import EDGES, SCRIPTED, SIZES, edges_of, planted, starts_of
 
@@ -214,3 +216,15 @@ def test_a_daemon_process_can_compare_expressions_and_then_ends_at_once(tmp_path
     """)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=300)
     assert (done.stdout, done.stderr) == ("0\n0\n", "")
+
+
+def _metrics_by_worker_processes(text):
+    workers.LONG_TEXT = 0
+    return rg_local.graph(text, judge="encoder").extra_metrics
+
+
+@pytest.mark.heavy
+def test_the_learned_judge_can_start_its_processes_inside_a_pool():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        found = pool.apply_async(_metrics_by_worker_processes, [TEXT]).get(120)
+    assert found == rg_local.graph(TEXT, judge="encoder").extra_metrics

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rg_local.engines.gpus import default_device
 from rg_local.judges.learned.unit_attention import QUESTION, UnitAttention
 from rg_local.judges.learned.weights import LanguageModel, Weights
 from rg_local.judges.learned.windows import AttentionWindow, Sizes, plan_windows
@@ -79,7 +80,7 @@ class AttentionReader:
         import torch
         from transformers import AutoModel, AutoTokenizer
 
-        device = self._device or ("cuda" if torch.cuda.is_available() else "cpu")
+        device = self._device or default_device()
         self._tokenizer = AutoTokenizer.from_pretrained(self._location, revision=self._revision)
         # Single precision on every device, so that a graph does not depend on where it was made.
         model = AutoModel.from_pretrained(
@@ -169,17 +170,30 @@ class AttentionReader:
             for window in part.windows:
                 seen = [units[unit] for unit in (*window.earlier, *window.stretch)]
                 windows.append(forward.Spans(prompt + seen, new=len(window.stretch)))
-        on_cpu = self._model.device.type == "cpu"
-        at_once = self._windows_at_once or (1 if on_cpu else _WINDOWS_AT_ONCE_ON_GPU)
-        kept = self._kept
-        results = iter(
-            forward.run(self._model, tokens, windows, kept.heads, kept.state_layers, at_once, check)
-        )
+        results = iter(self._run(tokens, windows, check))
         for part in group:
             next(results)  # The prompt's own window.
             for window in part.windows:
                 attention, states = next(results)
                 pieces[part.trace].append(_piece(part, window, attention.numpy(), states.numpy()))
+
+    def _run(self, tokens: list[int], windows: list[Any], check: Callable[[], None]) -> list[Any]:
+        """Runs the model. If the GPU's memory runs out, this and later calls take fewer windows."""
+        import torch
+
+        from rg_local.judges.learned import forward
+
+        on_cpu, kept = self._model.device.type == "cpu", self._kept
+        while True:
+            at_once = self._windows_at_once or (1 if on_cpu else _WINDOWS_AT_ONCE_ON_GPU)
+            try:
+                return forward.run(
+                    self._model, tokens, windows, kept.heads, kept.state_layers, at_once, check
+                )
+            except torch.OutOfMemoryError:
+                if at_once == 1:
+                    raise
+                self._windows_at_once = at_once // 2
 
 
 def _piece(part: Part, window: AttentionWindow, attention: Any, states: Any) -> UnitAttention:

@@ -15,6 +15,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot, scaled_dot_product_attention
 
+from rg_local.util.errors import RgLocalError
+
 _FLOOR = 1e-12
 """Added to pooled attention, so that its logarithm is finite."""
 
@@ -59,9 +61,11 @@ class _Batch:
     def mask(self) -> Tensor:
         """Returns 0 where a query may look, and a very negative number elsewhere."""
         positions = torch.arange(self.tokens.shape[1], device=self.tokens.device)
-        is_later = positions > positions[-self.queries :, None]
+        own = positions[-self.queries :, None]
         is_padding = self.slots == self.most_spans
-        return (is_later | is_padding[:, None, None, :]) * -1e30
+        # Padding may see itself, since CUDA's kernels need not give a finite result for no keys.
+        is_hidden = (positions > own) | (is_padding[:, None, None, :] & (positions != own))
+        return is_hidden * -1e30
 
     def pool(self, attention: Tensor) -> Tensor:
         """Turns one head's attention between tokens into attention between spans."""
@@ -115,6 +119,11 @@ def run(
         # Slots count from the end of a window, so flipping restores the order of the trace.
         all_heads = torch.stack(by_head, dim=3).cpu()
         all_layers = torch.stack(by_layer, dim=2).cpu()
+        if not (all_heads.isfinite().all() and all_layers.isfinite().all()):
+            raise RgLocalError(
+                f"The attention judge computed NaN or infinity on {model.device}. Add "
+                "--encoder-device cpu. The same command then resumes."
+            )
         for row, window in enumerate(batch.windows):
             between = all_heads[row, : window.new, : len(window.spans)].flip(0, 1)
             results.append((between, all_layers[row, : window.new].flip(0)))

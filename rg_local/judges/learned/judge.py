@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from rg_local.config.settings import Settings
 from rg_local.engines.base import ModelIdentity
+from rg_local.engines.gpus import default_device
 from rg_local.engines.models import find_model
 from rg_local.judges.base import Judge, JudgeSettings, SupportModel
 from rg_local.judges.learned import relatedness
@@ -202,10 +203,8 @@ class AttentionJudge(EncoderJudge):
     async def start(self, will_cluster: bool = True) -> dict[str, str]:
         if self._reader is not None:
             return {}
-        import torch
-
         source, weights = self._source, load_weights(self.name)
-        device = self.settings.encoder_device or ("cuda" if torch.cuda.is_available() else "cpu")
+        device = self.settings.encoder_device or default_device()
         log.info("Starting the attention judge, with %s on %s.", source.name, device)
         reader = AttentionReader(source.location, source.commit, device, weights)
         try:

@@ -5,7 +5,8 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from rg_local.judges.learned import attention
+from rg_local import RgLocalError
+from rg_local.judges.learned import attention, forward
 from rg_local.judges.learned.attention import AttentionReader
 from rg_local.judges.learned.unit_attention import QUESTION
 from rg_local.judges.learned.windows import Sizes, plan_windows
@@ -136,3 +137,42 @@ def test_windows_of_many_tiny_units_are_bounded_and_cover_each_unit_once():
     assert [unit for window in windows for unit in window.stretch] == list(range(20_000))
     assert max(len(window.earlier) + len(window.stretch) for window in windows) <= 128
     assert all(window.earlier[-1] == window.stretch.start - 1 for window in windows[1:])
+
+
+def test_no_query_of_a_padded_batch_has_every_key_masked():
+    windows = [forward.Spans([range(2)], 1), forward.Spans([range(2), range(2, 9)], 1)]
+    visible = forward._Batch(windows, torch.device("cpu")).mask()[:, 0] == 0
+    assert visible.sum(dim=2).tolist() == [[1, 1, 1, 1, 1, 1, 2], [3, 4, 5, 6, 7, 8, 9]]
+
+
+def test_a_result_that_is_not_finite_stops_the_run(tiny_model, kept):
+    broken = AttentionReader(tiny_model, None, "cpu", kept)
+    broken.load()
+    broken._model.embed_tokens.weight.data[:] = torch.nan
+    with pytest.raises(RgLocalError, match="NaN"):
+        broken.read([("What?", UNITS[:2])])
+
+
+@pytest.mark.parametrize("room", [8, 0])
+def test_a_full_gpu_gets_smaller_batches(reader, tiny_model, kept, monkeypatch, room):
+    trace, run, tried = ("What is x?", UNITS), forward.run, []
+    [expected] = reader.read([trace])
+
+    def on_a_small_card(*arguments):
+        tried.append(arguments[5])
+        if tried[-1] > room:
+            raise torch.OutOfMemoryError
+        return run(*arguments)
+
+    monkeypatch.setattr(forward, "run", on_a_small_card)
+    crowded = AttentionReader(tiny_model, None, "cpu", kept, windows_at_once=64)
+    if not room:
+        with pytest.raises(torch.OutOfMemoryError):
+            crowded.read([trace])
+        assert tried[-1] == 1
+        return
+    for _ in range(2):
+        np.testing.assert_allclose(
+            crowded.read([trace])[0].attention, expected.attention, atol=0.02
+        )
+    assert tried == [64, 32, 16, 8, 8]
