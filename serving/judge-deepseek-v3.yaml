@@ -13,6 +13,8 @@ port: 8000
 # Sampling values come from each request, never from the model's own defaults.
 generation-config: vllm
 enable-prefix-caching: true
+# Without this, a model with sliding-window layers reads each trace several times.
+prefix-cache-retention-interval: None
 # Lets rg-local report how many prompt tokens came from the cache.
 enable-prompt-tokens-details: true
 structured-outputs-config:

@@ -30,7 +30,7 @@ def numbers(pattern, text):
     return [float(number.replace(",", "")) for number in re.search(pattern, text).groups()]
 
 
-def test_the_estimate_holds_the_real_requests_and_two_readings(dry_run, analyze, engine):
+def test_the_estimate_holds_the_real_requests_and_one_reading(dry_run, analyze, engine):
     text = dry_run("--rates", 1, 1)
     requests = numbers(r"about (\S+) to (\S+) requests", text)
     computed = numbers(r"computes (\S+) to (\S+) prompt", text)
@@ -39,7 +39,7 @@ def test_the_estimate_holds_the_real_requests_and_two_readings(dry_run, analyze,
     assert hours[1] == pytest.approx((computed[1] + generated[1]) / 3600, rel=0.1)
     assert requests == [analyze(ROWS).summary().usage.requests, 10 * (8 + 5 + 16 + 1)]
     one_reading = sum(len(row["reasoning"]) for row in ROWS) / 4
-    assert 2 * one_reading < computed[0] < 3 * one_reading
+    assert one_reading < computed[0] < 2 * one_reading
 
 
 def test_direct_edges_cost_a_request_for_each_pair(dry_run):

@@ -1,12 +1,12 @@
 """Has an LLM judge label behaviours and the steps' roles, or answer the user's own questions.
 
-Each prompt begins with the trace as the edge prompts show it, so the engine has it cached.
+Each prompt begins with the trace as the other prompts show it, so the engine has it cached.
 """
 
 import json
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from string import ascii_uppercase
 from typing import Any, TypeVar
@@ -24,7 +24,7 @@ from rg_local.config.settings import OwnQuestion
 from rg_local.engines.prompting.grammar import Grammar
 from rg_local.engines.prompting.session import Query, Session
 from rg_local.engines.prompting.shortening import largest_cap, shorten
-from rg_local.method.asking.titles import ShownStep
+from rg_local.method.asking.shown_trace import ShownStep, ShownTrace
 from rg_local.method.step_records import Clustering
 from rg_local.traces.record import Trace
 from rg_local.traces.sentences import split_sentences
@@ -46,12 +46,10 @@ SENTENCE_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
-class _View:
-    """What a prompt shows of the trace."""
+class _View(ShownTrace):
+    """What a prompt shows of the trace, and whether that is only a part of it."""
 
-    question: str
-    steps: list[ShownStep]
-    excerpt: bool
+    excerpt: bool = False
 
 
 async def answer_question(
@@ -165,27 +163,31 @@ async def _views(
     together: bool,
 ) -> list[_View]:
     """Show the whole trace if it fits. Otherwise split it, or with `together` shorten each step."""
-    texts = [trace.text_of(step.units) for step in clustering.steps]
+    whole = _View.whole(trace, [step.units for step in clustering.steps])
+    texts = [step.text for step in whole.steps]
 
-    def longest(problem: str, places: Sequence[int], cap: int, excerpt: bool) -> Query[T, _View]:
-        steps = [ShownStep(i + 1, "", shorten(texts[i], cap), condensed=False) for i in places]
-        view = _View(problem, steps, excerpt)
+    def longest(view: _View) -> Query[T, _View]:
         # A step that is only the rest of a long sentence has nothing to ask about.
-        asked = prompts(view) or prompts(_View(problem, [ShownStep(1, "", "", False)], excerpt))
+        asked = prompts(view) or prompts(replace(view, steps=[ShownStep(1, "", "", False)]))
         grammar = max((prompt.grammar for prompt in asked), key=lambda grammar: grammar.longest)
         return Query(max((prompt.prompt for prompt in asked), key=len), grammar, view)
+
+    def excerpt(problem: str, places: Sequence[int], cap: int) -> Query[T, _View]:
+        steps = [ShownStep(i + 1, "", shorten(texts[i], cap), condensed=False) for i in places]
+        return longest(_View(problem, steps, excerpt=True))
 
     def split(budget: int) -> list[Query[T, _View]]:
         problem = shorten(trace.question, budget // 4)
         room = budget - len(problem)
         if together:
-            cap = largest_cap(list(map(len, texts)), room)
-            return [longest(problem, range(len(texts)), cap, True)]
-        return [longest(problem, places, room, True) for places in _runs(texts, room)]
+            return [excerpt(problem, range(len(texts)), largest_cap(list(map(len, texts)), room))]
+        return [excerpt(problem, places, room) for places in _runs(texts, room)]
 
+    if await session.fits(longest(whole)):
+        return [whole]
     size = len(trace.question) + sum(map(len, texts))
-    whole = longest(trace.question, range(len(texts)), size, False)
-    return [query.content for query in await session.fit(whole, split, size)]
+    queries = await session.fit(longest(whole.step_by_step()), split, size)
+    return [query.content for query in queries]
 
 
 def _runs(texts: Sequence[str], room: int) -> list[list[int]]:

@@ -68,6 +68,7 @@ class Helper(_Model):
     """The config of the judge, the grader or the rewriter."""
 
     thinking_tokens: int | None = None
+    reply_prefix: str | None = None
 
 
 class Target(_Model):

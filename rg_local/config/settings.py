@@ -110,6 +110,7 @@ class EngineSettings:
     served_model: str | None
     context: int | None
     thinking_tokens: int
+    reply_prefix: str | None
     engine_args: dict[str, JsonValue]
     in_flight: int
     concurrency: int
@@ -132,6 +133,11 @@ class EngineSettings:
     def template_options(self, thinking: bool) -> dict[str, Any]:
         """The chat template's arguments."""
         return {**dict.fromkeys(THINKING_SWITCHES, thinking), **self.template_args}
+
+    @property
+    def prompt_options(self) -> dict[str, JsonValue]:
+        """What the user has changed in a judge's template, as a part of the model's identity."""
+        return {} if self.reply_prefix is None else {"reply_prefix": self.reply_prefix}
 
     @property
     def wanted_revision(self) -> str | None:
@@ -195,6 +201,8 @@ class Settings(ReadSettings):
     """The judge's context in tokens. Default: a server's own, else the model's, up to 32768."""
     thinking_tokens: int = Field(0, ge=0)
     """How long the judge may think before each reply. 0 turns thinking off."""
+    reply_prefix: str | None = None
+    """Text between the chat template and the judge's reply. Default: what ends open thinking."""
     engine_args: dict[str, JsonValue] = {}
     """Passed to vLLM, or to transformers' from_pretrained."""
     prompts: Path | None = None
@@ -243,9 +251,9 @@ class Settings(ReadSettings):
     """Seconds allowed for comparing two mathematical expressions."""
 
     in_flight: int = Field(16, ge=1)
-    """How many traces, or windows of long traces, the judge works on at once, on each server."""
+    """How many traces, or windows of long traces, each copy of the judge works on at once."""
     concurrency: int = Field(128, ge=1)
-    """The most requests open to a server at once."""
+    """The most requests open at once to a server, or to each of its data-parallel engines."""
     timeout: float = Field(1200, gt=0)
     """Seconds to wait for one reply from a server."""
     retries: int = Field(6, ge=0)
@@ -266,6 +274,8 @@ class Settings(ReadSettings):
             raise ValueError(
                 "direct edges are read from the first token, so the judge cannot think"
             )
+        if self.reply_prefix is not None and self.thinking_tokens:
+            raise ValueError("reply_prefix skips the thinking, so leave thinking_tokens out")
         if self.min_target_steps > self.max_target_steps:
             raise ValueError("min_target_steps is above max_target_steps; set both")
         return self

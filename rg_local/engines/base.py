@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 from pydantic import JsonValue
 
@@ -60,6 +60,11 @@ class Completion:
     """Write all of `max_tokens`, as a benchmark needs."""
     on_tokens: Callable[[int], None] | None = field(default=None, compare=False)
     """An engine that can tell calls this now and then, with the number of tokens so far."""
+
+    @classmethod
+    def greedy(cls, tokens: list[int], max_tokens: int) -> Self:
+        """Build a request for the likeliest continuation."""
+        return cls(tokens, max_tokens, temperature=0, top_p=1, top_k=0, seed=0)
 
     @property
     def sampling(self) -> dict[str, Any]:
@@ -181,6 +186,9 @@ class Engine(Protocol):
 
         Raises TraceError if these requests failed, and RgLocalError if any other would too.
         """
+
+    async def ask_freely(self, prompt: str, max_tokens: int) -> Reply:
+        """Answer a judge's prompt greedily with no grammar, and keep special tokens in the text."""
 
     async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         """Apply the chat template and tokenize.

@@ -11,7 +11,7 @@ from rg_local.config.bundle_manifest import located
 from rg_local.config.settings import ChatPrompt, EngineSettings
 from rg_local.engines.base import Rendered
 from rg_local.engines.models import ModelSource
-from rg_local.engines.templates import closing_of, with_fixed_date
+from rg_local.engines.templates import reply_prefix, with_fixed_date
 from rg_local.util.errors import RgLocalError, one_line
 
 SPACED = "one two\n\nthree"
@@ -98,7 +98,7 @@ class Chat:
         """The tokens of a prompt whose reply is constrained. Thinking that is off is closed."""
         thinking = self._settings.thinking_tokens > 0
         text = self._apply(prompt, thinking, tokenize=False)
-        closing = "" if thinking else closing_of(text)
+        closing = "" if thinking else self._reply_prefix
         if not self._text_is_enough:
             return self.render(prompt, thinking).tokens + (self.encode(closing) if closing else [])
         # A trace's titles, and its pairs, are asked in prompts that differ only in their last
@@ -125,6 +125,12 @@ class Chat:
         )
         is_clean = end[: len(seam)] == seam and start[-1:] == seam[-1:]
         return start + end[len(seam) :] if is_clean else None
+
+    @cached_property
+    def _reply_prefix(self) -> str:
+        """Found with a fixed prompt, so that no text of a trace can pass for the template's."""
+        text = self._apply(SPACED, thinking=False, tokenize=False)
+        return reply_prefix(text, self._settings.reply_prefix)
 
     @cached_property
     def _text_is_enough(self) -> bool:

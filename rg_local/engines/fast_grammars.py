@@ -16,8 +16,8 @@ SWITCH = "RG_LOCAL_FAST_GRAMMARS"
 
 # Matches a regex with no dot, negation, flag or class other than a range of digits. Every character
 # that such a regex admits is written in it.
-_SPELLED_OUT = re.compile(r'(?:[A-Za-z0-9 ":,{}()\[\]|?+]|\\[{}\[\]]|(?<=\d)-(?=\d)|-(?=\]))*')
-_ALWAYS = set('0123456789+- ":,{}[]')
+_SPELLED_OUT = re.compile(r'(?:[A-Za-z0-9 ":;,{}()\[\]|?+]|\\[{}\[\]]|(?<=\d)-(?=\d)|-(?=\]))*')
+_ALWAYS = set('0123456789+- ":;,{}[]')
 
 _KEPT_GRAMMARS, _KEPT_MASKS = 4, 512
 """Masks are kept for this many grammars of free text, and for this many states of each."""

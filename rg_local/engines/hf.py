@@ -22,6 +22,7 @@ from rg_local.engines.base import (
 )
 from rg_local.engines.chat import Chat
 from rg_local.engines.fast_grammars import Compiler
+from rg_local.engines.gpus import default_device
 from rg_local.engines.hf_free import continue_branches, generate_unconstrained
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.util.errors import RgLocalError, TraceError, one_line
@@ -49,8 +50,6 @@ class TransformersEngine:
     cache_tokens: int | None = None
 
     def __init__(self, settings: EngineSettings) -> None:
-        import torch
-
         if settings.thinking_tokens:
             raise RgLocalError(
                 "A thinking judge needs vLLM. With hf:, leave --thinking-tokens out."
@@ -58,7 +57,7 @@ class TransformersEngine:
         arguments: dict[str, Any] = dict(settings.engine_args)
         arguments.pop("revision", None)
         self._source = find_model(settings.spec.name, settings.wanted_revision)
-        self._device = arguments.pop("device", "cuda" if torch.cuda.is_available() else "cpu")
+        self._device = arguments.pop("device") if "device" in arguments else default_device()
         arguments.setdefault("dtype", "float32" if self._device == "cpu" else "auto")
         self._arguments = arguments
         self._chat = Chat(self._source, settings)
@@ -71,7 +70,7 @@ class TransformersEngine:
             model=self._source.name,
             revision=self._source.revision,
             context=self._source.context(settings.context),
-            options=affecting_results(arguments),
+            options=affecting_results(arguments) | settings.prompt_options,
         )
 
     async def start(self) -> dict[str, str]:
@@ -112,6 +111,10 @@ class TransformersEngine:
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         return await self._in_thread(lambda: self._ask(requests))
+
+    async def ask_freely(self, prompt: str, max_tokens: int) -> Reply:
+        tokens = await self._in_thread(lambda: self._chat.judge_tokens(prompt))
+        return await self.generate(Completion.greedy(tokens, max_tokens))
 
     async def generate(self, request: Completion) -> Reply:
         return await self._in_thread(

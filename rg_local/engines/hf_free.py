@@ -21,7 +21,8 @@ def generate_unconstrained(
     model.generation_config = GenerationConfig(eos_token_id=sorted(ends), pad_token_id=min(ends))
     sampling = {name: getattr(request, name) for name in ("temperature", "top_p", "top_k")}
     prompt = torch.tensor([request.tokens], device=model.device)
-    torch.manual_seed(request.seed)
+    if request.temperature:  # A judge's test request must not reseed its user's training loop.
+        torch.manual_seed(request.seed)
     output = model.generate(
         prompt,
         attention_mask=torch.ones_like(prompt),

@@ -1,6 +1,7 @@
 """Talks to the user's server: a bound on open requests, time-outs, retries, and the key."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import os
@@ -12,6 +13,7 @@ from typing import Any
 import httpx
 
 from rg_local.config.settings import EngineSettings
+from rg_local.util.concurrency import worker_number
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 
 log = logging.getLogger(__name__)
@@ -42,6 +44,17 @@ def check_url(url: str) -> None:
         )
 
 
+def _allow_many_connections() -> None:
+    """Raise the limit on open files. The usual 1,024 is too few for eight busy engines."""
+    with contextlib.suppress(
+        ImportError, ValueError
+    ):  # Windows has no limit, and macOS may refuse.
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 class Connection:
     """An HTTP client for one server, which retries with exponential backoff."""
 
@@ -53,6 +66,7 @@ class Connection:
             raise RgLocalError(f"{KEY_VARIABLE} holds characters that a key cannot have.")
         self._settings = settings
         self.failures = 0
+        self._replicas = 1
         self._warned = -math.inf
         self._open = asyncio.Semaphore(settings.concurrency)
         self._client = httpx.AsyncClient(
@@ -63,6 +77,12 @@ class Connection:
             trust_env=False,
             verify=ssl.create_default_context(),
         )
+
+    def set_replicas(self, count: int) -> None:
+        """Spread the workers over the engines of a data-parallel server. Call it while idle."""
+        self._replicas = count
+        self._open = asyncio.Semaphore(self._settings.concurrency * count)
+        _allow_many_connections()
 
     async def get(self, path: str) -> Any:
         """Send a GET and retry at most once, so that a wrong address fails quickly."""
@@ -97,7 +117,9 @@ class Connection:
             try:
                 async with asyncio.timeout(timeout):
                     method = "GET" if body is None else "POST"
-                    response = await self._client.request(method, self.root + path, json=body)
+                    response = await self._client.request(
+                        method, self.root + path, json=body, headers=self._routing()
+                    )
             except TimeoutError:
                 problem = f"no reply within {timeout:g} s (see --timeout)"
             except httpx.RequestError as error:
@@ -118,6 +140,12 @@ class Connection:
                 "--concurrency, or raise --retries. The same command then resumes."
             )
         raise Unavailable(f"the server failed {retries + 1} time(s), last with: {problem}")
+
+    def _routing(self) -> dict[str, str]:
+        """Keep a worker's requests on one engine, which has their prefix in its cache."""
+        if self._replicas == 1:
+            return {}
+        return {"X-data-parallel-rank": str(worker_number.get() % self._replicas)}
 
     def _note_retry(self, problem: str, body: object) -> None:
         if body is not None and time.monotonic() - self._warned > WARNING_INTERVAL:

@@ -43,6 +43,8 @@ _PLACEMENT_ARGS = frozenset(
         "max_num_batched_tokens",
         "max_num_seqs",
         "pipeline_parallel_size",
+        "prefix_cache_retention_interval",
+        "prefix_caching_hash_algo",
         "tensor_parallel_size",
         "trust_remote_code",
     }

@@ -28,7 +28,7 @@ class ServerPool:
 
     def __init__(self, servers: Sequence[ServerEngine]) -> None:
         self.identity = servers[0].identity
-        self.replicas = len(servers)
+        self.replicas = len(servers) * min(server.replicas for server in servers)
         self._servers, self._alive = servers, list(servers)
 
     @classmethod
@@ -67,6 +67,8 @@ class ServerPool:
             server = self._servers[number % len(self._servers)]
             if server not in self._alive:
                 server = self._alive[number // len(self._servers) % len(self._alive)]
+            # A data-parallel server picks an engine by a worker's number among its own workers.
+            own_number = worker_number.set(worker_number.get() // len(self._servers))
             try:
                 return await call(server)
             except Unavailable:
@@ -81,6 +83,8 @@ class ServerPool:
                 if server in self._alive:
                     self._alive.remove(server)
                     log.warning("%s\nThe other servers take over its work.", error)
+            finally:
+                worker_number.reset(own_number)
 
     async def start(self) -> dict[str, str]:
         found = await gather(server.start() for server in self._servers)
@@ -93,6 +97,9 @@ class ServerPool:
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
         return await self._ask(lambda server: server.ask_constrained(requests))
+
+    async def ask_freely(self, prompt: str, max_tokens: int) -> Reply:
+        return await self._ask(lambda server: server.ask_freely(prompt, max_tokens))
 
     async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         return await self._ask(lambda server: server.render(prompt, thinking))
@@ -115,5 +122,5 @@ class ServerPool:
 
 def _describe(server: ServerEngine) -> str:
     identity = server.identity
-    counting = ", without /tokenize" if identity.options else ""
+    counting = ", without /tokenize" if "tokenizer" in identity.options else ""
     return f"{server.url} has {identity.model} with a context of {identity.context}{counting}"

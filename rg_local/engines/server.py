@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -36,15 +37,18 @@ from rg_local.engines.server_replies import (
     Version,
     parse,
 )
-from rg_local.engines.templates import closing_of, without_today
+from rg_local.engines.templates import reply_prefix, without_today
 from rg_local.engines.warm_up import WarmUp
-from rg_local.util.concurrency import gather
+from rg_local.util.concurrency import gather, worker_number
 from rg_local.util.errors import RgLocalError, TraceError
 
 log = logging.getLogger(__name__)
 
 TEMPLATE_TOKENS = 128
 """The tokens allowed for the chat template if the server cannot count tokens."""
+
+LONGEST_TO_TOKENIZE = 120_000
+"""The bytes of text in one request to /tokenize. From vLLM 0.35, it may refuse 131,072 tokens."""
 
 PLACEHOLDER = "PROMPT-GOES-HERE"
 
@@ -55,6 +59,8 @@ class Frame:
 
     before: str
     after: str
+    reply_prefix: str
+    """What a judge's prompt adds after that, such as the end of a thinking block."""
 
 
 class ServerEngine:
@@ -86,7 +92,8 @@ class ServerEngine:
         self._failures_checked = 0
         self._probing = asyncio.Lock()
         self._dead: RgLocalError | None = None
-        self._warm_up = WarmUp(self._ask)
+        self._warm_ups: dict[int, WarmUp] = defaultdict(lambda: WarmUp(self._ask))
+        self._spellings: dict[int, str] = {}
         # The id can be an alias such as "judge", which hides a change of model.
         name = model.root or model.id
         if settings.revision and name.startswith("/"):
@@ -97,7 +104,7 @@ class ServerEngine:
             model=name,
             revision=settings.revision,
             context=context,
-            options={},
+            options=settings.prompt_options,
         )
 
     @classmethod
@@ -109,6 +116,7 @@ class ServerEngine:
         try:
             engine = cls(connection, _choose(await _models(connection), settings), settings)
             await engine._find_tokenizer()
+            await engine._find_caches()
         except BaseException:
             await connection.close()
             raise
@@ -123,14 +131,22 @@ class ServerEngine:
                 "and traces are cut into windows sooner than they need be."
             )
             self._counts_tokens = False
-            self.identity = self.identity.model_copy(update={"options": {"tokenizer": "bytes"}})
+            options = self.identity.options | {"tokenizer": "bytes"}
+            self.identity = self.identity.model_copy(update={"options": options})
         except TraceError as error:
             raise RgLocalError(f"The server failed a first test request: {error}") from None
 
-    async def start(self) -> dict[str, str]:
+    async def _find_caches(self) -> None:
+        """Read the number of data-parallel engines, and the size of the smallest one's cache."""
         metrics = await self._connection.optional_text("/metrics")
-        if size := re.search(r'kv_cache_size_tokens="(\d+)"', metrics):
-            self.cache_tokens = int(size[1])
+        caches = "\n".join(re.findall(r"^vllm:cache_config_info\{.*", metrics, re.MULTILINE))
+        engines = set(re.findall(r'\bengine="(\d+)"', caches))
+        self.replicas = max(1, len(engines))
+        self._connection.set_replicas(self.replicas)
+        sizes = re.findall(r'kv_cache_size_tokens="(\d+)"', caches)
+        self.cache_tokens = min(map(int, sizes), default=None)
+
+    async def start(self) -> dict[str, str]:
         try:
             return {"vllm (server)": parse(Version, await self._connection.get("/version")).version}
         except TraceError:
@@ -208,18 +224,30 @@ class ServerEngine:
     async def count_tokens(self, prompt: str) -> int:
         if not self._counts_tokens:
             return len(prompt.encode()) + TEMPLATE_TOKENS
-        text = await self._corrected(prompt)
-        body = self._chat(prompt) if text is None else self._text(text)
-        return (await self._post("/tokenize", body, Count)).count
+        first, *further = _pieces(prompt)
+        text = await self._corrected(first)
+        bodies = [
+            self._chat(first) if text is None else self._text(text),
+            *map(self._text, further),
+        ]
+        counts = await gather(self._post("/tokenize", body, Count) for body in bodies)
+        return sum(reply.count for reply in counts)
 
     async def _corrected(self, prompt: str) -> str | None:
         """A judge's prompt in the corrected template, or None if the chat route is to render it."""
         # A judge that thinks needs the chat route, whose parser takes the thinking out.
         frame = None if self._thinking_tokens else await self._frame(thinking=False)
-        return frame.before + prompt + frame.after + closing_of(frame.after) if frame else None
+        if frame:
+            return frame.before + prompt + frame.after + frame.reply_prefix
+        if self._settings.reply_prefix:
+            raise RgLocalError(
+                "--reply-prefix needs the server's /tokenize and /detokenize routes."
+            )
+        return None
 
     async def ask_constrained(self, requests: Sequence[Request]) -> list[Reply]:
-        await self._warm_up.prepare(requests)
+        # Each replica compiles grammars for itself.
+        await self._warm_ups[worker_number.get() % self.replicas].prepare(requests)
         replies = await gather(self._ask(request) for request in requests)
         await self._check_model()  # A proxy can swap the model with no request failing.
         return replies
@@ -239,15 +267,30 @@ class ServerEngine:
     async def _ask(self, request: Request) -> Reply:
         if text := await self._corrected(request.prompt):
             body = self._text(text) | self._sampling(request)
-            return await self._complete(body | {"logprobs": request.logprobs or None})
+            if request.logprobs:
+                # This route keys tokens by their text, under which two tokens can be one letter.
+                body |= {"logprobs": request.logprobs, "return_tokens_as_token_ids": True}
+            return await self._complete(body)
         body = self._chat(request.prompt) | self._sampling(request)
         if request.logprobs:
             body |= {"logprobs": True, "top_logprobs": request.logprobs}
+        return await self._chat_reply(body)
+
+    async def ask_freely(self, prompt: str, max_tokens: int) -> Reply:
+        sampling = Completion.greedy([], max_tokens).sampling
+        if text := await self._corrected(prompt):
+            return await self._complete(self._text(text) | sampling)
+        return await self._chat_reply(self._chat(prompt) | sampling, keep_thinking=True)
+
+    async def _chat_reply(self, body: dict[str, Any], keep_thinking: bool = False) -> Reply:
         completion = await self._post("/v1/chat/completions", body, ChatReply)
         choice, usage = completion.choices[0], completion.usage
         tokens = choice.logprobs.content if choice.logprobs else None
+        # A server's reasoning parser drops the model's own markers, so the usual ones stand in.
+        thoughts = (choice.message.reasoning or "").strip() if keep_thinking else ""
         return Reply(
-            text=choice.message.content or "",
+            text=(thoughts and f"<think>\n{thoughts}\n</think>\n\n")
+            + (choice.message.content or ""),
             stop_reason=stop_reason(choice.finish_reason),
             prompt_tokens=usage.prompt_tokens,
             cached_tokens=usage.cached_tokens,
@@ -282,8 +325,8 @@ class ServerEngine:
             text = ""
         fixed = without_today(text, self._settings.system or "")
         before, found, after = fixed.partition(PLACEHOLDER)
-        is_wrong = fixed != text or (not thinking and closing_of(text))
-        return Frame(before, after) if found and is_wrong else None
+        prefix = "" if thinking else reply_prefix(text, self._settings.reply_prefix)
+        return Frame(before, after, prefix) if found and (fixed != text or prefix) else None
 
     async def _rendered(self, body: dict[str, Any]) -> Rendered:
         tokens = (await self._post("/tokenize", body, Tokens)).tokens
@@ -336,18 +379,28 @@ class ServerEngine:
         reply = await self._post("/v1/completions", body, TextReply)
         choice = reply.choices[0]
         first_token = choice.logprobs.top_logprobs[:1] if choice.logprobs else []
+        by_id = [entry for top in first_token for entry in (top or {}).items()]
+        for token in {token for token, _ in by_id} - self._spellings.keys():
+            self._spellings[token] = await self.decode([token])
         return Reply(
             text=choice.text,
             stop_reason=stop_reason(choice.finish_reason),
             prompt_tokens=reply.usage.prompt_tokens,
             cached_tokens=reply.usage.cached_tokens,
             generated_tokens=reply.usage.completion_tokens,
-            logprobs=[entry for top in first_token for entry in (top or {}).items()],
+            logprobs=[(self._spellings[token], logprob) for token, logprob in by_id],
             server=self.url,
         )
 
     async def close(self) -> None:
         await self._connection.close()
+
+
+def _pieces(text: str) -> list[str]:
+    """Halve a text until /tokenize accepts each piece. A cut changes the count by a token or so."""
+    if len(text.encode(errors="replace")) <= LONGEST_TO_TOKENIZE:
+        return [text]
+    return _pieces(text[: len(text) // 2]) + _pieces(text[len(text) // 2 :])
 
 
 async def _models(connection: Connection) -> list[ServedModel]:

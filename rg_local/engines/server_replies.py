@@ -35,6 +35,7 @@ class Version(BaseModel):
 
 class _Message(BaseModel):
     content: str | None = None
+    reasoning: str | None = None
 
 
 class _Token(BaseModel):
@@ -86,8 +87,11 @@ class Text(BaseModel):
     prompt: str
 
 
+_TokenId = Annotated[int, BeforeValidator(lambda name: str(name).removeprefix("token_id:"))]
+
+
 class _TextLogprobs(BaseModel):
-    top_logprobs: list[dict[str, float] | None] = []
+    top_logprobs: list[dict[_TokenId, float] | None] = []
 
 
 class _TextChoice(BaseModel):
@@ -101,9 +105,6 @@ class TextReply(BaseModel):
 
     choices: list[_TextChoice] = Field(min_length=1)
     usage: _Usage
-
-
-_TokenId = Annotated[int, BeforeValidator(lambda name: str(name).removeprefix("token_id:"))]
 
 
 class _LogprobsById(BaseModel):

@@ -1,7 +1,10 @@
 """Corrects what chat templates do unasked: open a thinking block, or show today's date."""
 
 import re
+from collections.abc import Mapping
 from datetime import date, timedelta
+
+from rg_local.util.errors import RgLocalError
 
 TEMPLATE_DATE = date(2026, 1, 1)
 """Every template is told that this is today, so that a seed gives the same output on any day."""
@@ -16,8 +19,15 @@ _CLOSINGS = {
     "[THINK]": "[/THINK]",
     "<|channel>thought": "<channel|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
-    # gpt-oss has to name a channel next, and would choose the one for thinking.
-    "<|start|>assistant": "<|channel|>final<|message|>",
+    # Inkling has to name the kind of its content next, and would choose thinking.
+    "<|message_model|>": "<|content_text|>",
+}
+
+# gpt-oss has to name a channel next, and Muse a recipient. Only their system prompts differ.
+_HEADER_START = "<|start|>assistant"
+_HEADER_ENDS = {
+    "# Valid channels": "<|channel|>final<|message|>",
+    "# Valid recipients": " to=user<|message|>",
 }
 
 
@@ -28,7 +38,27 @@ def closing_of(rendered: str) -> str:
     grammar would force a judge's JSON into the place of its thoughts.
     """
     end = rendered.rstrip()
+    if end.endswith(_HEADER_START):
+        return next((header for sign, header in _HEADER_ENDS.items() if sign in rendered), "")
     return next((closing for opening, closing in _CLOSINGS.items() if end.endswith(opening)), "")
+
+
+def reply_prefix(rendered: str, given: str | None) -> str:
+    """The text between a rendered template and a judge's reply: the user's, or else our closing."""
+    return closing_of(rendered) if given is None else given
+
+
+def check_can_think(rendered: str, name: str, template_args: Mapping[str, object]) -> None:
+    """Refuse a target's template that was told to think and still turns thinking off.
+
+    Mistral's recent templates ignore the usual switches. A higher effort is not passed to every
+    template, because it would change how long gpt-oss and Qwen think.
+    """
+    if '"reasoning_effort": "none"' in rendered and "reasoning_effort" not in template_args:
+        raise RgLocalError(
+            f"The chat template of {name} turns thinking off unless it is given an effort. In the "
+            "target's config, set `template_args: {reasoning_effort: high}` or `thinking: false`."
+        )
 
 
 def with_fixed_date(template: str) -> str:

@@ -26,7 +26,7 @@ from rg_local.engines.base import (
     stop_reason,
 )
 from rg_local.engines.chat import Chat, keeps_spaces, loses_spaces
-from rg_local.engines.gpus import GIB, Card, find_cards, vllm_problems
+from rg_local.engines.gpus import GIB, UNIFIED_SHARE, Card, find_cards, vllm_problems
 from rg_local.engines.models import affecting_results, find_model
 from rg_local.engines.vllm_log import VllmLog
 from rg_local.engines.warm_up import WarmUp
@@ -51,6 +51,10 @@ ENVIRONMENT = {
 
 DEFAULT_ARGS: dict[str, Any] = {
     "enable_prefix_caching": True,
+    # By default a sliding-window layer caches only a prompt's end, and our prompts part earlier.
+    "prefix_cache_retention_interval": None,
+    # Every request hashes its whole prompt. SHA-256 guards against other users, and we have none.
+    "prefix_caching_hash_algo": "xxhash",
     "generation_config": "vllm",
     "disable_log_stats": True,
     "worker_extension_cls": "rg_local.engines.vllm_lifeline.Lifeline",
@@ -66,11 +70,14 @@ def sized_arguments(cards: Sequence[Card], beside_encoder: bool) -> dict[str, An
     """The defaults of those engine arguments that depend on the cards' memory."""
     if not cards:
         return {}
-    total = min(card.total for card in cards)
+    is_unified = any(card.unified for card in cards)
+    total = min(card.total for card in cards) * (UNIFIED_SHARE if is_unified else 1)
     # vLLM's own default is up to four times this, and a model with Mamba layers refuses to start
     # if it has fewer cache blocks than sequences.
     arguments: dict[str, Any] = {"max_num_seqs": 256 if total >= 70 * GIB else 64}
-    if beside_encoder:  # A model that runs alone is left to take all that vLLM would.
+    if is_unified:
+        arguments["gpu_memory_utilization"] = UNIFIED_SHARE
+    elif beside_encoder:  # A model that runs alone is left to take all that vLLM would.
         fraction = min(max(1 - ENCODER_RESERVE / total, 0.85), 0.95)
         arguments["gpu_memory_utilization"] = round(fraction, 2)
     return arguments
@@ -130,7 +137,7 @@ class VllmEngine:
             model=self._source.name,
             revision=self._source.revision,
             context=self._source.context(wanted),
-            options=affecting_results(arguments),
+            options=affecting_results(arguments) | settings.prompt_options,
         )
 
     async def start(self) -> dict[str, str]:
@@ -188,6 +195,8 @@ class VllmEngine:
             # vLLM 0.32 on a CPU crashes when it splits the prompt of a seeded request.
             arguments.setdefault("enable_chunked_prefill", False)
             arguments.setdefault("max_num_batched_tokens", self.identity.context)
+            # Each request computes its prompt's last block again. The CPU's default has 128 tokens.
+            arguments.setdefault("block_size", 32)
         structured = {"backend": "outlines", **arguments.pop("structured_outputs_config", {})}
         return AsyncEngineArgs(
             model=self._source.location,
@@ -239,6 +248,9 @@ class VllmEngine:
         first_token = completion.logprobs[0] if completion.logprobs else {}
         logprobs = [(self._decode([token]), top.logprob) for token, top in first_token.items()]
         return _reply(result, self._decode(self._after_thinking(completion)), logprobs)
+
+    async def ask_freely(self, prompt: str, max_tokens: int) -> Reply:
+        return await self.generate(Completion.greedy(self._tokens(prompt), max_tokens))
 
     async def render(self, prompt: ChatPrompt, thinking: bool) -> Rendered:
         return self._chat.render(prompt, thinking)

@@ -1,6 +1,7 @@
 """Estimates what judging a trace asks of an LLM, from the real prompts and with no model."""
 
 from dataclasses import astuple, dataclass
+from os.path import commonprefix
 from typing import Self
 
 from rg_local.behaviours.asking import SENTENCES_AT_ONCE
@@ -16,14 +17,12 @@ from rg_local.traces.sentences import split_sentences
 from rg_local.util.progress import Progress
 
 # Typical replies, with a tokenizer that spells numbers digit by digit.
-TOKENS_A_START, TOKENS_A_TITLE, TOKENS_A_ROW, TOKENS_A_LABEL = 4, 12, 12, 6
+TOKENS_A_START, TOKENS_A_TITLE, TOKENS_A_ROW, TOKENS_A_LABEL = 4, 12, 10, 6
 
 UNCACHED_END = 16
 """The tokens at the end of a cached prompt that each request computes again: one block on a GPU."""
-TITLE_INSTRUCTIONS = 80
-"""The tokens of a title's prompt that an edge prompt does not share."""
 ROLE_INSTRUCTIONS = 200
-"""The same for the prompt that asks for the steps' roles."""
+"""The tokens that follow the trace in the prompt that asks for the steps' roles."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,16 @@ async def cost_of(trace: Trace, llm: LlmClient, progress: Progress) -> tuple[Cos
     session, settings, units = Session(llm, trace.text_key, progress), llm.settings, trace.units
     count_tokens = llm.engine.count_tokens
 
+    sent: list[str] = []
+
+    async def reading(prompt: str) -> Cost:
+        """Count the tokens that follow what this prompt shares with the one before it."""
+        cached = commonprefix([sent[-1], prompt]) if sent else ""  # noqa: RUF071 (not paths)
+        sent.append(prompt)
+        if not cached:
+            return Cost(computed=await count_tokens(prompt))
+        return Cost(computed=await count_tokens(prompt[len(cached) :]) - await count_tokens(""))
+
     def replies(count: int, tokens: float) -> Cost:
         return Cost(1, UNCACHED_END, tokens + session.thinking_tokens) * count
 
@@ -58,31 +67,29 @@ async def cost_of(trace: Trace, llm: LlmClient, progress: Progress) -> tuple[Cos
     if trace.step_starts is None and len(units) > 1:
         windows = await plan_clusterings(trace, session, target)
         for window in windows:
-            cost += Cost(computed=await count_tokens(window.prompt))
+            cost += await reading(window.prompt)
             cost += replies(settings.candidates, TOKENS_A_START * (1 + target / len(windows)))
 
     ranges = step_ranges(starts, len(units))
-    titles = await plan_titles(trace.question, list(map(trace.text_of, ranges)), session)
+    titles = await plan_titles(trace, ranges, session)
     cost += replies(len(titles), TOKENS_A_TITLE)
-    # Prompts that show the whole trace differ only in the step's number.
-    in_context = len(titles) > 1 and titles[1].prompt.startswith(titles[0].prompt[:-8])
-    read = sum([await count_tokens(title.prompt) for title in titles[: 1 if in_context else None]])
-    cost += Cost(computed=read)
+    for title in titles:
+        cost += await reading(title.prompt)
 
     steps = [Step(title="A step's title", first_unit=r[0], last_unit=r[-1]) for r in ranges]
     is_direct = settings.edge_method == "direct"
     planned = await (plan_pairs if is_direct else plan_matrices)(trace, steps, session)
-    shared = read - TITLE_INSTRUCTIONS if in_context and len(planned) == 1 else 0
     sample = Cost()
     for question in planned:
-        cost += Cost(computed=await count_tokens(question.prompt) - shared)
+        cost += await reading(question.prompt)
         if is_direct:
             cost += replies(len(question.content.pairs), 1)
         else:
-            sample += replies(1, TOKENS_A_ROW * len(question.content.window.pairs))
+            sample += replies(1, TOKENS_A_ROW * len(question.content.rows))
 
-    # Where the titles' prompts did not show the whole trace, each of these reads it anew.
-    uncached = Cost(computed=0 if in_context else read)
+    # A trace that does not fit the context is read anew for each of these.
+    text = min(await count_tokens(trace.text), session.context)
+    uncached = Cost(computed=text if len(planned) > 1 else 0)
     cost += uncached + Cost(computed=ROLE_INSTRUCTIONS) + replies(1, TOKENS_A_LABEL * len(steps))
     votes = settings.min_samples if session.thinking_tokens else 1
     for own in settings.questions.values():

@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 SCORING_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 
-METHOD = 2
+METHOD = 3
 """Raise it when a change of code changes the results."""
 
 BYTES_A_TOKEN = 3

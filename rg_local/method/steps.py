@@ -67,7 +67,7 @@ async def find_steps(trace: Trace, session: Session, encoder: Encoder) -> Cluste
 
     ranges = scoring.step_ranges(starts, len(units))
     async with session.slot():
-        asked = await plan_titles(trace.question, list(map(trace.text_of, ranges)), session)
+        asked = await plan_titles(trace, ranges, session)
         titles = await session.most_likely_each(asked)
     is_shortened = [query.content for query in asked]
     return Clustering(

@@ -10,6 +10,7 @@ from rg_local.config.models import Target
 from rg_local.config.settings import ChatPrompt
 from rg_local.engines.base import Engine, Rendered
 from rg_local.engines.prompting.admission import Admission
+from rg_local.engines.templates import check_can_think
 from rg_local.probes.vocabulary import BoxEnds, Vocabulary, token_ends
 from rg_local.traces.prefixes import Delimiters, Thinking, thinking_of
 from rg_local.traces.reasoning import family_of
@@ -93,10 +94,12 @@ class TargetClient:
         """Read the tokenizer. No weights are loaded until the engine starts."""
         vocabulary = Vocabulary(engine)
         try:
-            await engine.render("Hello", config.thinking)  # Its errors name their fixes.
+            rendered = await engine.render("Hello", config.thinking)  # Its errors name their fixes.
             ends, delimiters = await vocabulary.box_ends(), await vocabulary.usual_delimiters()
         except TraceError as error:
             raise RgLocalError(f"{engine.identity.model} cannot tokenize a text: {error}") from None
+        if config.thinking:
+            check_can_think(rendered.text, engine.identity.model, config.template_args)
         if config.think_end:
             delimiters = Delimiters(config.think_start or "", config.think_end)
         return cls(

@@ -13,6 +13,7 @@ from rg_local.engines.chat import SPACED, loses_spaces
 from rg_local.engines.choose import open_engine
 from rg_local.engines.model_process import in_model_process
 from rg_local.engines.models import is_mistral, with_whole_context
+from rg_local.engines.templates import check_can_think
 from rg_local.store.records import Failure
 from rg_local.store.store import Store, latest_reasons
 from rg_local.store.study_records import Generation
@@ -80,6 +81,8 @@ class TargetModel:
         rendered = await self.render(SPACED)
         if SPACED not in rendered.text:
             raise loses_spaces(self.name)
+        if self.thinking:
+            check_can_think(rendered.text, self.name, self._target.template_args)
         # Only a warning, since some templates take switches such as /no_think out of it.
         if _bare(self._target.system or "") not in _bare(rendered.text):
             log.warning(

@@ -61,7 +61,7 @@ def test_a_run_warns_early_and_every_output_names_the_judge(engine, analyze, cap
     async def always_the_first_step(requests):
         if kind_of(requests[0].regex) == "edges":
             warned.append("uninformative" in caplog.text)
-            return json.dumps(dict.fromkeys("234567", "1+"), separators=(",", ":"))
+            return json.dumps(";".join(f"{step}:1" for step in range(2, 8)))
 
     engine.intercept = always_the_first_step
     rows = [planted(f"t{i}", sizes=[3] * 7, edges={}) for i in range(20)]

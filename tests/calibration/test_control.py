@@ -1,7 +1,6 @@
 """The control that puts a step of another problem into a trace."""
 
 import json
-import re
 
 import pytest
 
@@ -11,7 +10,7 @@ from rg_local.judges.check_record import FEWEST_TRACES
 from rg_local.judges.foreign_steps import splice
 from tests.support.paths import EXAMPLES, write_rows
 from tests.support.reading import trace_of
-from tests.support.scripted import kind_of, planted
+from tests.support.scripted import kind_of, planted, steps_in
 
 ROWS = [planted(f"t{i}", question=f"Problem {i}?") for i in range(14)]
 
@@ -40,12 +39,12 @@ def judge_that(engine, links):
     async def reply(requests):
         if kind_of(requests[0].regex) != "edges":
             return None
-        names = re.findall(r'<step number="\d+">\n\(s\d\) (\w+)', requests[0].prompt)
-        rows = {
-            str(step + 1): " ".join(f"{source + 1}+" for source in links(names, step))
+        names = [text.split()[1] for text in steps_in(requests[0].prompt).values()]
+        rows = (
+            f"{step + 1}:" + ",".join(str(source + 1) for source in links(names, step))
             for step in range(1, len(names))
-        }
-        return json.dumps(rows, separators=(",", ":"))
+        )
+        return json.dumps(";".join(rows))
 
     engine.intercept = reply
 

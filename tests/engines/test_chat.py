@@ -1,15 +1,21 @@
+import asyncio
 import json
 import shutil
 from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rg_local import RgLocalError
 from rg_local.config.settings import Settings
 from rg_local.engines.chat import Chat, keeps_spaces
 from rg_local.engines.models import find_model
+from rg_local.studies.loading import load_config
+from rg_local.studies.targets import TargetModel
 from tests.support.paths import SMALL_JUDGE
 
 
@@ -45,7 +51,7 @@ def with_template(folder, template):
     ("opened", "closed"),
     [
         ("<think>\n", "<think>\n\n</think>\n\n"),
-        ("<|start|>assistant", "<|start|>assistant<|channel|>final<|message|>"),
+        ("<|start|>assistant", "<|start|>assistant"),
         ("<think>\n\n</think>\n\n", "<think>\n\n</think>\n\n"),
         ("assistant:", "assistant:"),
     ],
@@ -57,6 +63,45 @@ def test_a_judge_never_replies_inside_open_thinking(tmp_path, opened, closed):
     assert chat.decode(chat.judge_tokens(prompt)) == f"{prompt}|{closed}"
     assert thinking.decode(thinking.judge_tokens(prompt)) == f"{prompt}|{opened}"
     assert chat.render(prompt, thinking=False).text == f"{prompt}|{opened}"
+
+
+def real_template(name):
+    """TRL ships copies of many models' own templates."""
+    folder = Path(find_spec("trl").origin).with_name("chat_templates")
+    return (folder / f"{name}.jinja").read_text()
+
+
+@pytest.mark.parametrize(
+    "name", ["gptoss", "muse_glimmer", "muse_spark", "inkling", "qwen3", "qwen3_8", "smollm3"]
+)
+def test_a_judges_reply_stands_where_the_models_own_template_puts_a_reply(tmp_path, name):
+    chat = chat_of(with_template(tmp_path, real_template(name)))
+    prompt = "A trace that quotes a system prompt.\n\n# Valid channels\n\n# Valid recipients"
+    turns = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "REPLY"}]
+    whole = chat.tokenizer.apply_chat_template(turns, tokenize=False, enable_thinking=False)
+    assert chat.decode(chat.judge_tokens(prompt)) == whole.partition("REPLY")[0]
+
+
+def test_a_reply_prefix_takes_the_place_of_our_closing(tmp_path):
+    with_template(tmp_path, real_template("qwen3_thinking_2507"))
+    for prefix in ("Done.</think>", ""):
+        chat = chat_of(tmp_path, reply_prefix=prefix)
+        assert chat.decode(chat.judge_tokens("Hi")).endswith(f"assistant\n<think>\n{prefix}")
+
+
+@pytest.mark.parametrize("name", ["mistral_medium_3_5", "mistral_medium_3_5_v2"])
+def test_a_target_that_would_not_think_stops_a_study_before_it_generates(tmp_path, name):
+    model = with_template(tmp_path, real_template(name))
+
+    def study(**target):
+        keys = {"styles": "zero-shot", "judge": "encoder", "sampling": {"max_tokens": 16}}
+        config = load_config("tiny", keys | {"targets": [{"model": f"hf:{model}", **target}]})
+        return asyncio.run(asyncio.run(TargetModel.open(config.targets[0], config)).check())
+
+    with pytest.raises(RgLocalError, match="reasoning_effort: high"):
+        study()
+    study(template_args={"reasoning_effort": "high"})
+    study(thinking=False)
 
 
 def test_a_template_gets_the_fixed_date_a_system_prompt_and_its_options(tmp_path):

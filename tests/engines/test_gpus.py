@@ -1,6 +1,7 @@
 """The checks before a first GPU run, on faked devices."""
 
 import json
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -14,18 +15,26 @@ from rg_local.config.settings import Settings
 from rg_local.config.spec import ModelSpec
 from rg_local.engines import gpus
 from rg_local.engines.gpus import GIB, Card
+from rg_local.engines.hf import TransformersEngine
+from rg_local.engines.models import find_model
 from rg_local.engines.vllm_local import sized_arguments
 from rg_local.judges.auto import resolve_auto
+from rg_local.judges.learned.attention import AttentionReader
+from rg_local.method.encoder import Encoder
 from tests.support.paths import EXAMPLES
 
 H100, V100, RTX_5090 = ("H100", 79, 9, 0), ("V100", 32, 7, 0), ("RTX 5090", 31, 12, 0)
+CUDA_13 = ("sm_75", "sm_80", "sm_90a", "sm_100", "sm_120", "compute_120")
+GB10 = ("GB10", 121.7, 12, 1)
 
 
 @pytest.fixture
 def fake(monkeypatch, tmp_path):
     """Sets up a machine. `cards` are those that torch sees, and `init` is cuInit's answer."""
 
-    def setup(cards=(), driver=13000, init=0, torch_cuda="13.0", vllm_cuda=(13, 0)):
+    def setup(
+        cards=(), driver=13000, init=0, torch_cuda="13.0", vllm_cuda=(13, 0), kernels=CUDA_13
+    ):
         def get_version(pointer):
             pointer._obj.value = driver
 
@@ -36,11 +45,18 @@ def fake(monkeypatch, tmp_path):
         monkeypatch.setattr(gpus, "_has_device_file", lambda: True)
         monkeypatch.setattr(gpus, "vllm_cuda", lambda: vllm_cuda)
         found = [
-            SimpleNamespace(name=name, total_memory=gib * GIB, major=major, minor=minor)
+            SimpleNamespace(
+                name=name,
+                total_memory=gib * GIB,
+                major=major,
+                minor=minor,
+                is_integrated=name == "GB10",
+            )
             for name, gib, major, minor in cards
         ]
         monkeypatch.setattr(torch.version, "cuda", torch_cuda)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cards))
+        monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: list(kernels))
         monkeypatch.setattr(torch.cuda, "device_count", lambda: len(cards))
         monkeypatch.setattr(torch.cuda, "get_device_properties", found.__getitem__)
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda i: (found[i].total_memory,) * 2)
@@ -147,3 +163,65 @@ def test_only_a_judge_leaves_memory_for_the_encoder(gib, sequences, fraction):
     assert sized_arguments(cards, judge.beside_encoder) == expected | {
         "gpu_memory_utilization": fraction
     }
+
+
+@pytest.mark.parametrize("beside_encoder", [True, False])
+def test_half_of_a_unified_memory_is_left_to_the_host(fake, beside_encoder):
+    fake([GB10])
+    found = sized_arguments(gpus.find_cards(), beside_encoder)
+    assert found == {"max_num_seqs": 64, "gpu_memory_utilization": 0.5}
+
+
+@pytest.mark.parametrize(("gib", "judge"), [(121.7, "32B-FP8"), (61, "14B-AWQ"), (30, "8B-AWQ")])
+def test_auto_takes_a_judge_that_fits_that_half(fake, gib, judge):
+    fake([("GB10", gib, 12, 1)])
+    assert resolve_auto(Settings()).judge.name == f"Qwen/Qwen3-{judge}"
+
+
+@pytest.mark.parametrize(
+    ("card", "kernels", "device"),
+    [
+        (V100, CUDA_13, "cpu"),
+        (V100, ("sm_50", "sm_70", "sm_90"), "cuda"),
+        (H100, CUDA_13, "cuda"),
+        (GB10, CUDA_13, "cuda"),
+        (V100, ("gfx90a",), "cuda"),
+    ],
+)
+def test_the_default_device_is_one_that_torch_has_kernels_for(fake, card, kernels, device, caplog):
+    fake([card], kernels=kernels)
+    assert gpus.default_device() == device
+    assert ("no kernels for the V100" in caplog.text) == (device == "cpu")
+
+
+def test_every_model_avoids_a_card_with_no_kernels(fake, tiny_model, kept, monkeypatch):
+    import sentence_transformers
+
+    reader, encoder = (
+        AttentionReader(tiny_model, None, None, kept),
+        Encoder(find_model(tiny_model), None),
+    )
+    monkeypatch.setattr(sentence_transformers, "SentenceTransformer", lambda *_, **given: given)
+    reader.load()  # Before the card is faked, since transformers looks at it on import.
+    reader._model = None
+    fake([V100])
+    reader.load()
+    encoder.load()
+    engine = TransformersEngine(Settings(judge=f"hf:{tiny_model}").engine_settings())
+    assert [reader._model.device.type, encoder._model["device"], engine._device] == ["cpu"] * 3
+
+
+@pytest.mark.parametrize(
+    ("version", "variable", "cuda"),
+    [
+        ("0.36.0", "", (13, 2)),
+        ("0.36.0+cu129", "", (12, 9)),
+        ("0.36.1.dev4+g770a0d5.cu130", "", (13, 0)),
+        ("0.36.0+cu129", "12.8", (12, 8)),
+    ],
+)
+def test_vllms_cuda_version_is_that_of_its_build(monkeypatch, version, variable, cuda):
+    envs = SimpleNamespace(VLLM_MAIN_CUDA_VERSION=variable or "13.2")
+    monkeypatch.setitem(sys.modules, "vllm", SimpleNamespace(__version__=version, envs=envs))
+    monkeypatch.setenv("VLLM_MAIN_CUDA_VERSION", variable)
+    assert gpus.vllm_cuda() == cuda

@@ -198,3 +198,53 @@ def test_a_small_cache_gets_one_trace_after_another(server, analyze):
     assert len(order("large")) > 4
     server.metrics = 'vllm:cache_config_info{block_size="16",kv_cache_size_tokens="2048"} 1.0'
     assert order("small") == ["trace0", "trace1", "trace2", "trace3"]
+
+
+def test_a_trace_beyond_the_limit_of_tokenize_is_windowed(server, analyze):
+    """From 0.35, vLLM refuses to count over 131,072 tokens. Here a byte is a token for that."""
+
+    def refuse(path, body):
+        text = path == "/tokenize" and (body.get("prompt") or body["messages"][0]["content"])
+        return text and len(text.encode()) > 131_072 and (400, "too many tokens")
+
+    server.fault, server.models[0]["max_model_len"] = refuse, 32768
+    [result] = analyze([planted(words=1200)], judge=server.url, candidates=1, max_samples=4)
+    assert result.status == "ok" and result.graph.windowed
+
+
+def test_both_tokens_of_a_letter_count_on_the_route_for_corrected_templates(server, analyze):
+    server.template = lambda prompt: f"^user: {prompt} assistant:<think>\n"
+    [result] = analyze([planted()], judge=server.url, edge_method="direct")
+    assert result.graph.details()["pairs"][0]["probabilities"] == pytest.approx([0, 0.2, 0.8])
+
+
+def data_parallel(server, engines):
+    line = 'vllm:cache_config_info{{engine="{}",kv_cache_size_tokens="2048"}} 1.0'
+    server.metrics = "\n".join(map(line.format, range(engines)))
+
+
+def ranks_of_traces(server):
+    found = {
+        (name[0], rank) for rank, body in server.ranks if (name := re.search(r"trace\d+", body))
+    }
+    assert len(found) == len(dict(found)), "A trace went to two engines."
+    return {rank for _, rank in found}
+
+
+def test_each_engine_of_a_data_parallel_server_gets_whole_traces(server, analyze):
+    rows, quick = [planted(f"trace{i}") for i in range(4)], {"in_flight": 1, "max_samples": 4}
+    analyze(rows, "one", judge=server.url, **quick)
+    assert ranks_of_traces(server) == {None}
+    data_parallel(server, 4)
+    server.ranks.clear()
+    analyze(rows, judge=server.url, **quick)
+    assert ranks_of_traces(server) == {"0", "1", "2", "3"}
+
+    # Workers take the servers in turn, which must not leave every second engine idle.
+    other = MockServer()
+    for each in (server, other):
+        data_parallel(each, 2)
+        each.ranks.clear()
+    analyze(rows, "two", judge=[server.url, other.url], **quick)
+    other.stop()
+    assert ranks_of_traces(server) == ranks_of_traces(other) == {"0", "1"}

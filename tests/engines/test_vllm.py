@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -249,18 +250,17 @@ def test_served(short_traces, tmp_path, monkeypatch):
         assert written_by(url, tmp_path) == written_by(f"hf:{SMALL_JUDGE}", tmp_path)
         check_real_probes(tmp_path, url)
         check_real_cut(tmp_path, url)
-        # The route for a template that has to be corrected, here with nothing to correct.
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                "rg_local.engines.server.closing_of",
-                lambda text: "x" * text.startswith("<|im_start|>"),
-            )
-            (tmp_path / "text").mkdir()
-            assert direct_probabilities(tmp_path / "text", url) == pytest.approx(served, abs=0.02)
+        # A prefix takes the route for a template that has to be corrected.
+        (tmp_path / "text").mkdir()
+        prefixed = direct_probabilities(tmp_path / "text", url, reply_prefix="The letter:\n")
         with rg_local.load_judge(url, **QUICK) as judge:
             assert judge._judge.llm.engine.cache_tokens > 4096
     assert served == pytest.approx(direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}"), abs=0.02)
     assert max(served) < 0.99
+    expected = direct_probabilities(tmp_path, f"hf:{SMALL_JUDGE}", reply_prefix="The letter:\n")
+    assert prefixed == pytest.approx(expected, abs=0.02) and prefixed != pytest.approx(
+        served, abs=0.02
+    )
     [launch] = tmp_path.glob("run/launches/*")
     assert json.loads(launch.read_text())["versions"]["vllm (server)"].startswith("0.")
 
@@ -340,6 +340,37 @@ def test_largest_grammars_with_a_wide_vocabulary_in_process(wide, tmp_path, monk
     )
 
 
+def test_a_judge_with_a_sliding_window_reads_a_trace_once(tmp_path):
+    """As gpt-oss and Gemma 4 do, it has a full layer beside the sliding one."""
+    layers = {"num_hidden_layers": 2, "layer_types": ["sliding_attention", "full_attention"]}
+    hybrid = wide_model.build(tmp_path / "model", "gemma3_text", sliding_window=128, **layers)
+    units = [" ".join(map(str, range(start, start + 200))) for start in range(1000, 2200, 200)]
+    settings = {"judge": f"vllm:{hybrid}", "context": 16384, "engine_args": EAGER, **QUICK}
+    row = {"reasoning": "\n\n".join(units), "step_starts": [0, 2, 4]}
+    [result] = rg_local.analyze([row], **settings)
+    usage, one_reading = result.graph.usage, sum(map(len, units))  # A character is a token.
+    print("Sliding window:", usage, one_reading)
+    assert one_reading < usage.prompt_tokens - usage.cached_tokens < 1.5 * one_reading
+
+
+@pytest.mark.slow
+def test_a_data_parallel_server_keeps_each_trace_on_one_engine(wide, tmp_path, monkeypatch):
+    monkeypatch.setenv("VLLM_CPU_KVCACHE_SPACE", "1")
+    units = " ".join(map(str, range(1000, 1200)))
+    rows = [
+        {"reasoning": f"{n} {units}\n\n{units}\n\n{units}", "step_starts": [0, 1, 2]}
+        for n in range(2)
+    ]
+    with serve("--model", wide, "--data-parallel-size", "2") as url:
+        run = rg_local.analyze(rows, judge=url, in_flight=1, **QUICK)
+        metrics = httpx.get(url.replace("v1", "metrics"), trust_env=False).text
+    check(run, 2)
+    read = re.findall(r"^vllm:prompt_tokens_total\S* (\S+)", metrics, re.MULTILINE)
+    assert len(read) == 2 and min(map(float, read)) > 5 * 3 * len(units)
+    for usage in (result.graph.usage for result in run):
+        assert usage.prompt_tokens - usage.cached_tokens < 1.7 * 3 * len(units)
+
+
 @pytest.mark.slow
 def test_largest_grammars_with_a_wide_vocabulary_served(wide, tmp_path, monkeypatch):
     # As on a server that lacks our plugin, where the time-out matters.
@@ -365,7 +396,8 @@ def test_vllms_own_parser_accepts_the_configuration(config):
     for name, value in yaml.safe_load(config.read_text()).items():
         if not isinstance(value, dict):
             parsed = getattr(arguments, name.removeprefix("no-").replace("-", "_"))
-            assert parsed == (not value if name.startswith("no-") else value), name
+            expected = None if value == "None" else not value if name.startswith("no-") else value
+            assert parsed == expected, name
     assert (arguments.host, arguments.generation_config) == ("127.0.0.1", "vllm")
     assert arguments.structured_outputs_config.backend == "outlines"
     assert arguments.enable_prefix_caching and arguments.enable_prompt_tokens_details
@@ -375,7 +407,7 @@ def test_vllms_own_parser_accepts_the_configuration(config):
     ("grammar", "good", "bad"),
     [
         (starts_grammar(644, 52), '{"starts":[1,30,644]}', '{"starts":[1,30,645]}'),
-        (relations_grammar(all_pairs(3)), '{"2":"","3":"2- 1+"}', '{"2":"","3":"1+ 3-"}'),
+        (relations_grammar(all_pairs(3)), '"2:;3:-2,1"', '"2:;3:1,-3"'),
         (TITLE_GRAMMAR, '{"title":"Prüfe x < 2"}', '{"title":"a\\b"}'),
     ],
 )

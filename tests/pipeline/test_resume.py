@@ -87,6 +87,7 @@ def test_every_setting_is_keyed_or_known_to_change_no_graph(engine, analyze):
     keyed = {*stored.sampling, *stored.steps, *stored.edges, *stored.grades}
     keyed = keyed & set(Settings.model_fields) | {"regrade", "edge_method"}
     through_identity = {"judge", "revision", "served_model", "context", "engine_args"}
+    through_identity |= {"reply_prefix"}
     through_hashes = {"prompts", "encoder", "tau_pos", "tau_neg"}
     through_traces = set(ReadSettings.model_fields)
     speed = {"in_flight", "concurrency", "timeout", "retries", "encoder_device"}

@@ -11,7 +11,7 @@ from rg_local.store.trace_index import TraceIndex
 from rg_local.traces.problem import Rewrite
 from tests.results.test_status import counts
 from tests.support.paths import EXAMPLES, ROOT, read_rows
-from tests.support.scripted import SCRIPTED, kind_of, planted
+from tests.support.scripted import SCRIPTED, planted
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -97,24 +97,25 @@ def test_a_released_study_of_two_shards_opens_whole(tmp_path, capsys):
     assert settled and all(generations.get_agreed(key) == generations.get(key) for key in settled)
 
 
-def test_the_last_releases_command_with_its_prompt_makes_no_graph_again(
+def test_the_last_releases_graphs_stay_beside_those_of_todays_prompts(
     tmp_path, engine, encoder_folder
 ):
-    """Otherwise an upgrade would have every user judge their traces again."""
     folder = shutil.copytree(FIXTURES / "format-1-stages/run", tmp_path / "run")
     before = rg_local.open_run(folder, analysis="llm")
-    rows = [{"question": result.question, "reasoning": result.reasoning} for result in before]
-    settings = {"candidates": 2, "max_samples": 4, "behaviours": "judge", "encoder": encoder_folder}
-    settings["prompts"] = tmp_path / "prompts"
-    settings["prompts"].mkdir()
-    saved = folder / f"prompts/{before.analysis.edges['prompt']}.jinja"
-    shutil.copy(saved, settings["prompts"] / "edges.jinja")
-    questions = {"doubt": "Does it contradict?"}
-    run = rg_local.analyze(
-        rows[:2], folder, judge=SCRIPTED, questions=questions, name="again", **settings
-    )
-    assert [result.graph.details() for result in run] == [before[i].graph.details() for i in "ab"]
-    assert {kind_of(batch[0].regex) for batch in engine.batches[1:]} == {"roles"}
+    graphs = [before[name].graph.details() for name in "ab"]
+    rows = [{"question": result.question, "reasoning": result.reasoning} for result in before][:2]
+    settings = {"judge": SCRIPTED, "candidates": 2, "max_samples": 4, "encoder": encoder_folder}
+
+    # Its prompt for edges asks for a form of reply that the grammar does not admit.
+    (own := tmp_path / "prompts").mkdir()
+    shutil.copy(folder / f"prompts/{before.analysis.edges['prompt']}.jinja", own / "edges.jinja")
+    with pytest.raises(rg_local.RgLocalError, match="does not show the form of the reply"):
+        rg_local.analyze(rows, folder, name="again", prompts=own, **settings)
+
+    assert rg_local.analyze(rows, folder, name="again", **settings).summary().ok == 2
+    assert len(engine.batches_of("starts")) == 2
+    kept = rg_local.open_run(folder, analysis="llm")
+    assert [kept[name].graph.details() for name in "ab"] == graphs
 
 
 @pytest.fixture

@@ -30,8 +30,8 @@ def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
 @pytest.mark.parametrize(
     ("method", "analysis", "edges"),
     [
-        ("sampled", "a64e1bdb3f88", "d25e710e14a4ff5ecf1fd06c"),
-        ("direct", "8c11559a760a", "21ae6d5a432105f961506863"),
+        ("sampled", "2bad9d91a64a", "9192af729bb355984249a781"),
+        ("direct", "43b8ad0a4125", "7ee34d5984db7c33e3be80e3"),
     ],
 )
 def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, edges):
@@ -39,20 +39,20 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
     assert run.summary().analysis == analysis
     assert keys(tmp_path / "run") == {
         "grades/df267eaf142bbf96423ce43a",
-        "steps/0e0955da9b883f4918c0cf05",
+        "steps/fb78ae944fca9a17ed7f1e97",
         f"edges/{edges}",
     }
 
 
 def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
     run = study(grader=server.url, styles=["zero-shot", "explanatory"], shots=[1], limit=1)
-    assert run.summary().analysis == "abbeaa058156"
+    assert run.summary().analysis == "9b1edd7f8a01"
     assert keys(tmp_path / "run") == {
         "generations/3ff491612dc7e86108b7661f",
         "grades/e3bb10a458efb7615b50785b",
         "grades/7ff769d2e24be13236dad77a",
-        "steps/d779ca8a75abc7177813e2c6",
-        "edges/57700699bdc9df2c25b39046",
+        "steps/c3aa799fa312257398ffd37b",
+        "edges/9bc1b7d7f25a3272add53181",
     }
     assert "02bc9cf3c5e811f22e5a4bd3" in stored(tmp_path / "run", "generations")
     graphs = {"08fd3b67a2927edfdff2dd5a", "de36a516e752f2312d002881"}

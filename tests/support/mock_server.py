@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import believer, scripted
 
+SECOND_S = 0xE000
+
 
 class MockServer(ThreadingHTTPServer):
     request_queue_size = 256
@@ -22,6 +24,8 @@ class MockServer(ThreadingHTTPServer):
         self.completions, self.target = [], scripted.solve
         self.template = lambda prompt: f"^user: {prompt} assistant:"
         self.branches, self.next_characters = [], believer.next_characters
+        # What it writes as a judge with no grammar, and each judged prompt's data-parallel rank.
+        self.free_reply, self.ranks = completion("yes"), []
         self.delay, self.metrics = 0.0, ""
         self.open = self.most_open = 0
         self.lock = threading.Lock()
@@ -37,7 +41,7 @@ class MockServer(ThreadingHTTPServer):
         """Clients that are killed mid-request are expected."""
 
     def text_of(self, tokens):
-        return "".join(map(chr, tokens))
+        return "".join(map(chr, tokens)).replace(chr(SECOND_S), "S")
 
     def branch(self, body):
         prompt = written = self.text_of(body["prompt"])
@@ -65,9 +69,16 @@ class MockServer(ThreadingHTTPServer):
             regex = body["structured_outputs"]["regex"]
             prompt = body["prompt"].partition(" assistant:")[0]
             text = "S" if body["max_tokens"] == 1 else scripted.answer(prompt, regex, body["seed"])
-            logprobs = {"top_logprobs": [{"S": -0.1, "I": -2.4}]} if body["logprobs"] else None
+            # S has a second token, as with byte fallback. By text, vLLM 0.32 keeps only the last.
+            top = {ord("S"): math.log(0.7), ord("I"): math.log(0.2), SECOND_S: math.log(0.1)}
+            by_id = body.get("return_tokens_as_token_ids")
+            top = {f"token_id:{t}" if by_id else self.text_of([t]): p for t, p in top.items()}
+            logprobs = {"top_logprobs": [top]} if body.get("logprobs") else None
             choice = {"text": text, "finish_reason": "stop", "logprobs": logprobs}
             return completion(text) | {"choices": [choice]}
+        if isinstance(body["prompt"], str):
+            text = self.free_reply["choices"][0]["message"]["content"]
+            return completion(text) | {"choices": [{"text": text, "finish_reason": "stop"}]}
         prompt = self.text_of(body["prompt"])
         self.completions.append(body | {"prompt": prompt})
         text, limit = self.target(prompt, body["seed"]), body["max_tokens"]
@@ -98,6 +109,8 @@ class MockServer(ThreadingHTTPServer):
         if path == "/tokenize":
             tokens = [ord(character) for character in self.template(prompt)]
             return 200, {"count": scripted.count_tokens(prompt), "tokens": tokens}
+        if "structured_outputs" not in body:
+            return 200, self.free_reply
         if body["max_tokens"] == 1:
             self.warm_ups.append(body["structured_outputs"]["regex"])
             return 200, completion("{", "length")
@@ -123,6 +136,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.keys.add(self.headers["Authorization"])
         raw = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        if b"structured_outputs" in raw:
+            self.server.ranks.append((self.headers["X-data-parallel-rank"], raw.decode()))
         status, body = self.server.respond(self.path, json.loads(raw) if raw else None)
         data = body.encode() if isinstance(body, str) else json.dumps(body).encode()
         with contextlib.suppress(ConnectionError):

@@ -54,11 +54,25 @@ def kind_of(regex):
     return {"[AB": "question", "monitor": "behaviours", "kept": "roles"}.get(kind, kind)
 
 
+def steps_in(prompt):
+    """Each shown step's text by its number, whether it is framed or given by an outline."""
+    framed = re.findall(r'<step number="(\d+)"[^\n]*\n(.*?)\n</step>', prompt, re.S)
+    trace = prompt.partition("<trace>\n")[2].partition("</trace>")[0]
+    units = re.split(r"(?m)^\[\d+\] ", trace)
+    outline = re.findall(r"^Step (\d+) is \[(\d+)\](?: to \[(\d+)\])?:", prompt, re.M)
+    outlined = [(n, "".join(units[int(a) : int(b or a) + 1])) for n, a, b in outline]
+    return {int(number): text for number, text in framed + outlined}
+
+
+def asked_step(prompt):
+    """The text of the step that a prompt's last line names, or else the whole prompt."""
+    asked = re.search(r"(?:is|title of) step (\d+)[^\n]*\Z", prompt)
+    return steps_in(prompt)[int(asked[1])] if asked else prompt
+
+
 def chosen_letter(prompt):
     """To a user's question: A where the step, or else the trace, has a contradicting link."""
-    if asked := re.search(r"is step (\d+)\.\Z", prompt):
-        prompt = prompt.partition(f'<step number="{asked[1]}"')[2].partition("</step>")[0]
-    return "A" if ":-1;" in prompt else "B"
+    return "A" if ":-1;" in asked_step(prompt) else "B"
 
 
 def answer(prompt, regex, seed, noise=0.0):
@@ -67,7 +81,7 @@ def answer(prompt, regex, seed, noise=0.0):
     if kind == "question":
         return chosen_letter(prompt)
     if kind == "behaviours":
-        sentences = re.findall(r"^\[(\d+)\] (.*)", prompt, re.M)
+        sentences = re.findall(r"^\[(\d+)\] (.*)", prompt.partition("</trace>")[2], re.M)
         reply = {number: "verify" if "(s3)" in text else "plan" for number, text in sentences}
     elif kind == "roles":
         reply = {n: ROLES[(int(n) - 1) % len(ROLES)] for n in re.findall(r'"(\d+)"', regex)}
@@ -83,9 +97,7 @@ def answer(prompt, regex, seed, noise=0.0):
         gold, given = re.findall(r"<(?:reference|answer)>\n(.*?)\n</", prompt, re.S)
         reply = {"verdict": "same" if gold.lower() in given.lower() else "different"}
     elif kind == "title":
-        if asked := re.search(r"is step (\d+)\.\Z", prompt):
-            prompt = prompt.partition(f'<step number="{asked[1]}"')[2]
-        reply = {"title": "Do " + re.search(r"\((s\d+)\)", prompt)[1]}
+        reply = {"title": "Do " + re.search(r"\((s\d+)\)", asked_step(prompt))[1]}
     elif kind == "starts":
         tags = re.findall(r"^\[\d+\] \((s\d+)\)", prompt, re.M)
         starts = {i + 1 for i in range(1, len(tags)) if tags[i] != tags[i - 1]}
@@ -93,7 +105,7 @@ def answer(prompt, regex, seed, noise=0.0):
             starts ^= {rng.randint(2, len(tags))}
         reply = {"starts": [1, *sorted(starts)]}
     else:
-        reply = _relations(prompt, rng, noise)
+        reply = ";".join(_relations(prompt, rng, noise))
     return json.dumps(reply, separators=(",", ":"))
 
 
@@ -105,11 +117,9 @@ def solve(prompt, seed):
 
 
 def _relations(prompt, rng, noise):
-    found = re.findall(r'<step number="(\d+)"[^\n]*\n(.*?)\n</step>', prompt, re.S)
-    steps = {int(number): text for number, text in found}
+    steps = steps_in(prompt)
     listed = re.findall(r"^- step (\d+), compared with steps? (\d+)(?: to (\d+))?", prompt, re.M)
     rows = {int(j): range(int(a), int(b or a) + 1) for j, a, b in listed}
-    reply = {}
     for target, sources in (rows or {j: range(1, j) for j in steps if j > 1}).items():
         links = re.findall(r"link:(\d+):(-?1);", steps[target])
         entries = []
@@ -119,9 +129,8 @@ def _relations(prompt, rng, noise):
             if rng.random() < noise:
                 sign = rng.choice([other for other in (-1, 0, 1) if other != sign])
             if sign:
-                entries.append(f"{source}{'+' if sign > 0 else '-'}")
-        reply[str(target)] = " ".join(entries)
-    return reply
+                entries.append(sign * source)
+        yield f"{target}:{','.join(map(str, entries))}"
 
 
 def _name_in(step):
@@ -134,10 +143,8 @@ def _letter_reply(prompt, tokens):
         letter = chosen_letter(prompt)
         logprobs = [(x, math.log(0.8 if x == letter else 0.2)) for x in "AB"]
         return Reply(letter, "length", tokens, 0, 1, logprobs)
-    target, source = re.search(
-        r"later step (\d+) relate to the earlier step (\d+)", prompt
-    ).groups()
-    steps = dict(re.findall(r'<step number="(\d+)"[^\n]*\n(.*?)\n</step>', prompt, re.S))
+    pair = re.search(r"later step (\d+) relate to the earlier step (\d+)", prompt)
+    (target, source), steps = map(int, pair.groups()), steps_in(prompt)
     links = re.findall(r"link:(\d+):(-?1);", steps[target])
     letter = "CIS"[1 + next((int(s) for i, s in links if f"result:{i};" in steps[source]), 0)]
     # The likely letter has two tokens, and one token is masked, as happens on real engines.
@@ -174,6 +181,9 @@ class ScriptedEngine:
 
     async def render(self, prompt, thinking):
         return Rendered(prompt + self.template_end, [0] * count_tokens(prompt))
+
+    async def ask_freely(self, prompt, max_tokens):
+        return Reply("yes", "stop", count_tokens(prompt), 0, 1)
 
     async def ask_constrained(self, requests):
         self.batches.append(requests)

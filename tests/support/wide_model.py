@@ -14,9 +14,9 @@ TEMPLATE = (
 )
 
 
-def build(folder):
+def build(folder, model_type="qwen3", **changes):
     import torch
-    from transformers import PreTrainedTokenizerFast, Qwen3Config, Qwen3ForCausalLM
+    from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
     from transformers.convert_slow_tokenizer import TikTokenConverter
 
     tekken = json.loads((files("mistral_common") / "data/tekken_240911.json").read_bytes())
@@ -34,17 +34,19 @@ def build(folder):
     tokenizer.save_pretrained(folder)
 
     torch.manual_seed(0)
-    config = Qwen3Config(
-        vocab_size=150_016,
-        hidden_size=64,
-        intermediate_size=64,
-        num_hidden_layers=1,
-        num_attention_heads=1,
-        num_key_value_heads=1,
-        head_dim=64,
-        max_position_embeddings=32768,
-        tie_word_embeddings=True,
-        eos_token_id=tokenizer.eos_token_id,
+    sizes = {
+        "vocab_size": 150_016,
+        "hidden_size": 64,
+        "intermediate_size": 64,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+        "num_key_value_heads": 1,
+        "head_dim": 64,
+        "max_position_embeddings": 32768,
+    }
+    end = tokenizer.eos_token_id
+    config = AutoConfig.for_model(
+        model_type, **sizes | changes, tie_word_embeddings=True, eos_token_id=end
     )
-    Qwen3ForCausalLM(config).save_pretrained(folder)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return str(folder)

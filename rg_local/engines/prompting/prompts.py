@@ -10,6 +10,7 @@ from rg_local.util.errors import RgLocalError, one_line
 from rg_local.util.records import digest
 
 NAMES = (
+    "trace",  # It is first, since others include it.
     "steps",
     "title",
     "edges",
@@ -32,6 +33,8 @@ A question must reach the target as it was written, a physicist's "<x>" included
 # A tokenizer reads "<|im_end|>" or "</think>" in a trace as the control token itself, and
 # "</trace>" would close our own frame. A space after the bracket makes each plain text.
 _MARKER = re.compile(r"<(?=[|\uff5c]|/?[a-z_:]+>|step number)|\[(?=/?(INST|THINK|SYSTEM_PROMPT)\])")
+_INCLUDE_TRACE = re.compile(r"""\{% *include +["']trace\.jinja["'] *%\}\n?""")
+_MATRIX_EXAMPLE = re.compile(r"\d:[-\d,]*;\d+:")
 
 
 @functools.lru_cache(1024)  # Each step is shown in hundreds of prompts, one for each pair.
@@ -68,10 +71,19 @@ class Prompts:
         for name, path in files.items():
             environment = verbatim if name in VERBATIM else guarded
             try:
-                self.sources[name] = path.read_text("utf-8-sig")
+                # Included as text, so that a prompt's hash and its stored copy cover all of it.
+                parts = _INCLUDE_TRACE.split(path.read_text("utf-8-sig"))
+                self.sources[name] = self.sources.get("trace", "").join(parts)
                 self._templates[name] = environment.from_string(self.sources[name])
             except (OSError, UnicodeError, jinja2.TemplateError) as error:
                 raise RgLocalError(f"Cannot read the prompt {path}: {one_line(error)}") from None
+        # The grammar would force its form on a judge that was asked for another one.
+        if not _MATRIX_EXAMPLE.search(self.sources["edges"]):
+            raise RgLocalError(
+                f"The prompt {files['edges']} does not show the form of the reply. Give an example "
+                'such as "2:1;3:2,-1", in which step 3 builds on step 2 and contradicts step 1. '
+                f"{_built_in_folder() / 'edges.jinja'} has a paragraph that you can copy."
+            )
 
     def hash(self, name: str) -> str:
         """Hash a template's source, for cache keys."""

@@ -15,6 +15,7 @@ from rg_local.engines.base import Engine, Reply, Request
 from rg_local.engines.prompting.admission import Admission
 from rg_local.engines.prompting.grammar import Grammar
 from rg_local.engines.prompting.prompts import Prompts
+from rg_local.engines.prompting.thinking_check import check_thinking_is_off
 from rg_local.util.concurrency import gather, worker_number
 from rg_local.util.errors import RgLocalError, TraceError, one_line
 from rg_local.util.progress import Progress
@@ -70,9 +71,11 @@ class LlmClient:
         return other
 
     async def start(self) -> dict[str, str]:
-        """Start the engine and check that it enforces grammars. Returns a server's versions."""
+        """Start the engine, and test its grammars and template. Returns a server's versions."""
         versions = await self.engine.start()
         await check_constraints(self.engine, self.engine_settings)
+        if not self.engine_settings.thinking_tokens:
+            await check_thinking_is_off(self.engine, self.engine_settings)
         return versions
 
 

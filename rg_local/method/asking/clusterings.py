@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rg_local.engines.prompting.session import Query, Session
 from rg_local.engines.prompting.shortening import shorten
 from rg_local.method.asking import unit_windows
+from rg_local.method.asking.shown_trace import ShownTrace
 from rg_local.method.asking.step_grammars import starts_grammar
 from rg_local.method.step_records import UnitWindow
 from rg_local.traces.record import Trace
@@ -21,8 +22,7 @@ async def plan_clusterings(
         max_steps = min(2 * target, len(window))
         prompt = session.prompts.render(
             "steps",
-            question=problem,
-            units=shown[window.start : window.stop],
+            **vars(ShownTrace(problem, units=shown[window.start : window.stop])),
             excerpt=len(window) < len(units),
             target=max(1, round(target * len(window) / len(units))),
             max_steps=max_steps,

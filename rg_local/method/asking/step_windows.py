@@ -11,7 +11,7 @@ from itertools import combinations
 
 from rg_local.engines.prompting.shortening import largest_cap, shorten
 from rg_local.method.asking.matrix_grammar import Pairs, all_pairs
-from rg_local.method.asking.titles import ShownStep
+from rg_local.method.asking.shown_trace import ShownStep
 
 MOST_STEPS_AT_ONCE = 60
 """A grammar's compile time grows with its pairs. This keeps it far inside the time-out."""
@@ -28,12 +28,6 @@ class Window:
 
     steps: list[ShownStep]
     pairs: Pairs
-
-
-def whole_window(texts: Sequence[str], titles: Sequence[str]) -> Window:
-    """Build the window that shows every step in full and asks about every pair."""
-    steps = [ShownStep(i + 1, titles[i], text, False) for i, text in enumerate(texts)]
-    return Window(steps, all_pairs(len(texts)))
 
 
 def asked_steps(pairs: Pairs) -> list[int]:

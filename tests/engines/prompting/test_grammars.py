@@ -15,7 +15,22 @@ from rg_local.method.scoring import step_ranges, target_steps
 # Every byte, and tokens that span the grammar's parts as a real vocabulary's do.
 TOKENS = [bytes([byte]) for byte in range(256)] + [
     text.encode()
-    for text in ('{"', '":"', '","', '+"', '-","', '"}', "]}", ",1", " 1", "00", "é", "数", "\\n")
+    for text in (
+        '{"',
+        '":"',
+        '","',
+        ":-",
+        ';"',
+        ",-",
+        '"}',
+        "]}",
+        ",1",
+        " 1",
+        "00",
+        "é",
+        "数",
+        "\\n",
+    )
 ]
 TOKENS += [str(number).encode() for number in range(10, 1200, 7)]
 END = len(TOKENS)
@@ -28,7 +43,7 @@ def walks(grammar, count):
     for _ in range(count):
         guide, reply, closing = Guide(index), b"", rng.choice([1e-9, 0.05, 1, 20])
         while (allowed := sorted(guide.get_tokens())) != [END]:
-            odds = [closing if set(TOKENS[t]) & set(b'"]') else 1 for t in allowed]
+            odds = [closing if set(TOKENS[t]) & set(b'"];') else 1 for t in allowed]
             [token] = rng.choices(allowed, odds)
             guide.advance(token)
             reply += TOKENS[token]
@@ -79,17 +94,15 @@ BLOCK = {target: range(8, 13) for target in range(98, 103)}
 def test_every_walk_is_a_ternary_relation_over_the_pairs_asked(pairs):
     grammar = relations_grammar(pairs)
     for reply in walks(grammar, 25):
-        rows = json.loads(reply, object_pairs_hook=list)
+        rows = [row.split(":") for row in json.loads(reply).removesuffix(";").split(";")]
         assert [int(name) - 1 for name, _ in rows] == list(pairs)
         relations = grammar.read(reply)
         written = [
-            (int(source) - 1, int(name) - 1, sign)
-            for name, row in rows
-            for source, sign in re.findall(r"(\d+)([+-])", row)
+            (abs(n) - 1, int(name) - 1, n < 0) for name, row in rows for n in json.loads(f"[{row}]")
         ]
         assert relations.keys() == {(i, j) for i, j, _ in written}
         assert {pair for pair, sign in relations.items() if sign < 0} == {
-            (i, j) for i, j, sign in written if sign == "-"
+            (i, j) for i, j, contradicts in written if contradicts
         }
         assert all(source < target and source in pairs[target] for source, target in relations)
 
@@ -99,23 +112,22 @@ def test_every_matrix_can_be_written_and_reads_back():
     pairs = list(combinations(range(4), 2))
     for signs in product((-1, 0, 1), repeat=6):
         matrix = {pair: sign for pair, sign in zip(pairs, signs, strict=True) if sign}
-        rows = {
-            j + 1: " ".join(f"{i + 1}{' +-'[matrix[i, j]]}" for i in range(j) if (i, j) in matrix)
-            for j in (1, 2, 3)
-        }
-        reply = json.dumps(rows, separators=(",", ":"))
+        rows = (
+            [str((i + 1) * matrix[i, j]) for i in range(j) if (i, j) in matrix] for j in (1, 2, 3)
+        )
+        reply = '"2:{};3:{};4:{}"'.format(*map(",".join, rows))
         assert re.fullmatch(grammar.regex, reply)
         assert grammar.read(reply) == matrix
 
 
 def test_a_row_may_name_a_near_step_before_a_far_one():
     grammar = relations_grammar({11: range(11)})
-    for order in permutations(["11+", "2-", "1+", "10+"]):
-        reply = json.dumps({"12": " ".join(order)}, separators=(",", ":"))
+    for order in permutations(["11", "-2", "1", "10"]):
+        reply = json.dumps("12:" + ",".join(order))
         assert re.fullmatch(grammar.regex, reply)
         assert grammar.read(reply) == {(10, 11): 1, (1, 11): -1, (0, 11): 1, (9, 11): 1}
-    for wrong in ("12+", "0+", "1+ " * 11 + "1+"):
-        assert not re.fullmatch(grammar.regex, f'{{"12":"{wrong}"}}')
+    for wrong in ("12", "0", "-0", "--1", "1,", "1," * 11 + "1"):
+        assert not re.fullmatch(grammar.regex, f'"12:{wrong}"')
 
 
 def test_every_walk_is_a_short_title():

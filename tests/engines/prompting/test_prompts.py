@@ -1,10 +1,12 @@
 import shutil
+from os.path import commonprefix
 
 import pytest
 
 from rg_local import RgLocalError
+from rg_local.engines.prompting.prompts import NAMES, Prompts
 from tests.support.paths import ROOT
-from tests.support.scripted import EDGES, edges_of, planted
+from tests.support.scripted import EDGES, edges_of, planted, starts_of
 
 
 def test_markers_in_a_trace_stay_text(engine, analyze):
@@ -32,8 +34,9 @@ def test_a_changed_edge_prompt_redoes_the_edges_only(engine, analyze, tmp_path):
     ("file", "text", "message"),
     [
         ("edge.jinja", "", "must hold one or more"),
+        ("edges.jinja", 'Reply as in {"3":"1+ 2-"}.', "does not show the form of the reply"),
         ("edges.jinja", "{% if %}", "Cannot read the prompt"),
-        ("edges.jinja", "{{ stepz }}", "Its variables are question, steps"),
+        ("edges.jinja", '{{ stepz }} "2:1;3:"', "Its variables are question, steps"),
     ],
 )
 def test_bad_prompts(engine, analyze, tmp_path, file, text, message):
@@ -43,22 +46,50 @@ def test_bad_prompts(engine, analyze, tmp_path, file, text, message):
 
 
 @pytest.mark.parametrize("method", ["sampled", "direct"])
-def test_titles_and_edges_share_the_whole_trace_as_a_prefix(engine, analyze, method):
-    [result] = analyze([planted()], edge_method=method)
-    prompts = [request.prompt for batch in engine.batches[2:] for request in batch]
-    assert len({prompt[: prompt.index("</trace>")] for prompt in prompts}) == 1
-    assert all(f'<step number="{k + 1}">\n(s{k})' in prompts[0] for k in range(5))
+def test_every_prompt_about_a_trace_shares_the_whole_of_it_as_a_prefix(engine, analyze, method):
+    asked = {"questions": {"check": "Is it a check?"}, "behaviours": "judge"}
+    [result] = analyze([planted()], edge_method=method, **asked)
+    clustering, *later = [request.prompt for batch in engine.batches[1:] for request in batch][7:]
+    assert "</trace>" in commonprefix([clustering, *later])  # noqa: RUF071
+    assert "Step 5 is [17] to [21]: (s4) a topic4" in commonprefix(later)  # noqa: RUF071
+    assert later[1].endswith("title of step 2, which runs from [5] to [9].")
     assert [step.title for step in result.graph.steps] == [f"Do s{k}" for k in range(5)]
+    assert edges_of(result.graph) == EDGES
 
 
-def test_own_prompts_that_know_only_the_first_variables_still_work(engine, analyze, tmp_path):
+def test_a_trace_that_fits_only_without_its_units_numbers_is_not_windowed(engine, analyze):
+    sizes = [100] * 5
+    engine.set_context(3000)
+    [result] = analyze([planted(sizes=sizes, words=1, step_starts=starts_of(sizes))])
+    for kind in ("title", "edges", "roles"):
+        assert '<step number="5">' in engine.batches_of(kind)[0][0].prompt
+    assert edges_of(result.graph) == EDGES and not result.graph.windowed
+    assert not result.stages["roles"].shortened
+
+
+def test_a_changed_way_to_show_the_trace_changes_every_prompt_that_includes_it(tmp_path):
+    (tmp_path / "trace.jinja").write_text("Read this: {{ units }}\n")
+    own, built_in = Prompts(tmp_path), Prompts()
+    changed = {name for name in NAMES if own.hash(name) != built_in.hash(name)}
+    assert changed == {
+        "trace",
+        "steps",
+        "title",
+        "edges",
+        "pair",
+        "roles",
+        "behaviours",
+        "question",
+    }
+    assert own.sources["edges"].startswith("Read this: ") and "include" not in own.sources["edges"]
+
+
+def test_own_prompts_that_show_the_trace_in_their_own_way_work(engine, analyze, tmp_path):
     (tmp_path / "own").mkdir()
     stored = ROOT / "tests/fixtures/format-1-server/run/prompts"
-    for name, hashed in {
-        "title": "c25e94b61bcd14e9cfad518b",
-        "edges": "728c46923d733bef1566678c",
-    }.items():
-        shutil.copyfile(stored / f"{hashed}.jinja", tmp_path / "own" / f"{name}.jinja")
+    shutil.copyfile(stored / "c25e94b61bcd14e9cfad518b.jinja", tmp_path / "own/title.jinja")
+    edges = (stored / "728c46923d733bef1566678c.jinja").read_text()
+    (tmp_path / "own/edges.jinja").write_text(edges + 'Reply as in "2:1;3:2,-1".')
     [result] = analyze([planted()], prompts=tmp_path / "own")
     assert edges_of(result.graph) == EDGES
     assert "(s1)" not in engine.batches_of("title")[0][0].prompt
