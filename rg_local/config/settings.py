@@ -202,7 +202,7 @@ class Settings(ReadSettings):
     thinking_tokens: int = Field(0, ge=0)
     """How long the judge may think before each reply. 0 turns thinking off."""
     reply_prefix: str | None = None
-    """Text between the chat template and the judge's reply. Default: what ends open thinking."""
+    """Text to put before the judge's reply, to end thinking that its chat template leaves on."""
     engine_args: dict[str, JsonValue] = {}
     """Passed to vLLM, or to transformers' from_pretrained."""
     prompts: Path | None = None

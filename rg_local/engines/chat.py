@@ -11,7 +11,7 @@ from rg_local.config.bundle_manifest import located
 from rg_local.config.settings import ChatPrompt, EngineSettings
 from rg_local.engines.base import Rendered
 from rg_local.engines.models import ModelSource
-from rg_local.engines.templates import reply_prefix, with_fixed_date
+from rg_local.engines.templates import closing_of, with_fixed_date
 from rg_local.util.errors import RgLocalError, one_line
 
 SPACED = "one two\n\nthree"
@@ -130,7 +130,7 @@ class Chat:
     def _reply_prefix(self) -> str:
         """Found with a fixed prompt, so that no text of a trace can pass for the template's."""
         text = self._apply(SPACED, thinking=False, tokenize=False)
-        return reply_prefix(text, self._settings.reply_prefix)
+        return closing_of(text) + (self._settings.reply_prefix or "")
 
     @cached_property
     def _text_is_enough(self) -> bool:

@@ -46,9 +46,8 @@ def check_url(url: str) -> None:
 
 def _allow_many_connections() -> None:
     """Raise the limit on open files. The usual 1,024 is too few for eight busy engines."""
-    with contextlib.suppress(
-        ImportError, ValueError
-    ):  # Windows has no limit, and macOS may refuse.
+    # Windows has no such limit, and macOS may refuse.
+    with contextlib.suppress(ImportError, ValueError):
         import resource
 
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -82,7 +81,8 @@ class Connection:
         """Spread the workers over the engines of a data-parallel server. Call it while idle."""
         self._replicas = count
         self._open = asyncio.Semaphore(self._settings.concurrency * count)
-        _allow_many_connections()
+        if count > 1:
+            _allow_many_connections()
 
     async def get(self, path: str) -> Any:
         """Send a GET and retry at most once, so that a wrong address fails quickly."""

@@ -37,7 +37,7 @@ from rg_local.engines.server_replies import (
     Version,
     parse,
 )
-from rg_local.engines.templates import reply_prefix, without_today
+from rg_local.engines.templates import closing_of, without_today
 from rg_local.engines.warm_up import WarmUp
 from rg_local.util.concurrency import gather, worker_number
 from rg_local.util.errors import RgLocalError, TraceError
@@ -51,6 +51,8 @@ LONGEST_TO_TOKENIZE = 120_000
 """The bytes of text in one request to /tokenize. From vLLM 0.35, it may refuse 131,072 tokens."""
 
 PLACEHOLDER = "PROMPT-GOES-HERE"
+MASKED_LOGPROB = -9999
+"""What vLLM reports for a token that the grammar forbids."""
 
 
 @dataclass(frozen=True)
@@ -325,7 +327,7 @@ class ServerEngine:
             text = ""
         fixed = without_today(text, self._settings.system or "")
         before, found, after = fixed.partition(PLACEHOLDER)
-        prefix = "" if thinking else reply_prefix(text, self._settings.reply_prefix)
+        prefix = "" if thinking else closing_of(text) + (self._settings.reply_prefix or "")
         return Frame(before, after, prefix) if found and (fixed != text or prefix) else None
 
     async def _rendered(self, body: dict[str, Any]) -> Rendered:
@@ -379,7 +381,12 @@ class ServerEngine:
         reply = await self._post("/v1/completions", body, TextReply)
         choice = reply.choices[0]
         first_token = choice.logprobs.top_logprobs[:1] if choice.logprobs else []
-        by_id = [entry for top in first_token for entry in (top or {}).items()]
+        by_id = [
+            (token, logprob)
+            for top in first_token
+            for token, logprob in (top or {}).items()
+            if logprob > MASKED_LOGPROB
+        ]
         for token in {token for token, _ in by_id} - self._spellings.keys():
             self._spellings[token] = await self.decode([token])
         return Reply(

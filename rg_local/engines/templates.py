@@ -43,11 +43,6 @@ def closing_of(rendered: str) -> str:
     return next((closing for opening, closing in _CLOSINGS.items() if end.endswith(opening)), "")
 
 
-def reply_prefix(rendered: str, given: str | None) -> str:
-    """The text between a rendered template and a judge's reply: the user's, or else our closing."""
-    return closing_of(rendered) if given is None else given
-
-
 def check_can_think(rendered: str, name: str, template_args: Mapping[str, object]) -> None:
     """Refuse a target's template that was told to think and still turns thinking off.
 

@@ -11,7 +11,7 @@ from rg_local.config.settings import Settings
 from rg_local.engines.base import SAMPLING, Engine
 from rg_local.engines.choose import open_engine
 from rg_local.engines.models import find_model
-from rg_local.engines.prompting.session import LlmClient, Session, check_constraints
+from rg_local.engines.prompting.session import LlmClient, Session, check_own_replica, check_replicas
 from rg_local.judges.base import Judge, JudgeSettings, JudgingFailed, SupportModel
 from rg_local.judges.cost import TOKENS_A_ROW, TOKENS_A_START, TOKENS_A_TITLE
 from rg_local.method.direct_edges import read_edges
@@ -97,7 +97,8 @@ class LlmJudge(Judge):
         return self.llm.reserved(tokens)
 
     def check_settings(self) -> None:
-        """An LLM judge can follow all settings."""
+        if self.edge_method == "sampled":
+            self.prompts.check_matrix_example()
 
     def cautions(self) -> list[str]:
         if self.settings.min_samples == 1 and self.edge_method == "sampled":
@@ -166,6 +167,6 @@ class LlmJudge(Judge):
         except Exception as error:
             # Such as NaN logits. It is this trace's failure only if the engine still works.
             log.debug("The unexpected error:", exc_info=True)
-            await check_constraints(self.llm.engine, self.llm.engine_settings)
+            await check_replicas(self.llm.engine, self.llm.engine_settings, check_own_replica)
             reason = f"unexpected {type(error).__name__}: {one_line(error)}"
             raise JudgingFailed(reason, session.usage) from error

@@ -82,11 +82,11 @@ def test_a_judges_reply_stands_where_the_models_own_template_puts_a_reply(tmp_pa
     assert chat.decode(chat.judge_tokens(prompt)) == whole.partition("REPLY")[0]
 
 
-def test_a_reply_prefix_takes_the_place_of_our_closing(tmp_path):
+def test_a_reply_prefix_comes_after_our_closing(tmp_path):
     with_template(tmp_path, real_template("qwen3_thinking_2507"))
-    for prefix in ("Done.</think>", ""):
+    for prefix in ("<answer>", ""):
         chat = chat_of(tmp_path, reply_prefix=prefix)
-        assert chat.decode(chat.judge_tokens("Hi")).endswith(f"assistant\n<think>\n{prefix}")
+        assert chat.decode(chat.judge_tokens("Hi")).endswith(f"<think>\n\n</think>\n\n{prefix}")
 
 
 @pytest.mark.parametrize("name", ["mistral_medium_3_5", "mistral_medium_3_5_v2"])

@@ -1,10 +1,12 @@
 import json
 import re
+import threading
 import time
 
 import pytest
 
 from rg_local import RgLocalError
+from rg_local.engines.prompting.thinking_check import QUESTION
 from tests.support.mock_server import MockServer, completion
 from tests.support.scripted import planted
 
@@ -78,6 +80,27 @@ def test_a_server_that_passes_small_tests_and_fails_real_work_loses_no_trace(
     other.fault = fault
     run = analyze(ROWS[:4], judge=[server.url, other.url], timeout=1, **QUICK)
     assert run.summary().ok == 4
+
+
+def test_each_server_has_its_template_tested(analyze, server, other):
+    other.free_reply = completion("<think>\nOne word, then.\n</think>\n\nyes")
+    with pytest.raises(RgLocalError, match="does not begin with its reply"):
+        analyze(ROWS, judge=[server.url, other.url])
+    assert not traces_of(server)
+
+
+def test_a_first_server_that_hangs_does_not_hold_up_the_start(analyze, server, other, monkeypatch):
+    monkeypatch.setattr("rg_local.engines.prompting.session.REPLICA_WAIT", 0.5)
+    other_has_work, waits = threading.Event(), []
+
+    def hang_on_the_test(path, body):
+        if QUESTION in str(body):
+            waits.append(other_has_work.wait(20))
+
+    server.fault = hang_on_the_test
+    other.fault = lambda path, body: other_has_work.set() if "(s0)" in str(body) else None
+    assert analyze(ROWS[:4], judge=[server.url, other.url]).summary().ok == 4
+    assert waits == [True]
 
 
 def test_a_password_in_any_url_is_refused(analyze, server, tmp_path):

@@ -81,7 +81,7 @@ def answer(prompt, regex, seed, noise=0.0):
     if kind == "question":
         return chosen_letter(prompt)
     if kind == "behaviours":
-        sentences = re.findall(r"^\[(\d+)\] (.*)", prompt.partition("</trace>")[2], re.M)
+        sentences = re.findall(r"^Sentence (\d+): (.*)", prompt.partition("</trace>")[2], re.M)
         reply = {number: "verify" if "(s3)" in text else "plan" for number, text in sentences}
     elif kind == "roles":
         reply = {n: ROLES[(int(n) - 1) % len(ROLES)] for n in re.findall(r'"(\d+)"', regex)}

@@ -20,7 +20,7 @@ from rg_local.engines.choose import open_engine
 from rg_local.engines.gpus import Card
 from rg_local.engines.models import find_model
 from rg_local.engines.prompting.prompts import Prompts
-from rg_local.engines.prompting.session import check_constraints
+from rg_local.engines.prompting.session import check_new_replica, check_replicas
 from rg_local.engines.vllm_local import vllm_installed
 from rg_local.judges.auto import chosen_for
 from rg_local.judges.base import SupportModel
@@ -172,7 +172,7 @@ async def _try_server(settings: EngineSettings, use: ModelUse, probes: bool) -> 
                 )
                 check_reply(branch, *await engine.continue_branches([branch]))
         else:
-            await check_constraints(engine, settings)
+            await check_replicas(engine, settings, check_new_replica)
     except TraceError as error:
         raise RgLocalError(
             f"{settings.spec} failed a test request: {error}. See its log."

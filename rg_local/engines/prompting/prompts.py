@@ -77,12 +77,15 @@ class Prompts:
                 self._templates[name] = environment.from_string(self.sources[name])
             except (OSError, UnicodeError, jinja2.TemplateError) as error:
                 raise RgLocalError(f"Cannot read the prompt {path}: {one_line(error)}") from None
-        # The grammar would force its form on a judge that was asked for another one.
+        self._edges_file = files["edges"]
+
+    def check_matrix_example(self) -> None:
+        """Refuse a prompt that asks for another form of matrix than the grammar will force."""
         if not _MATRIX_EXAMPLE.search(self.sources["edges"]):
             raise RgLocalError(
-                f"The prompt {files['edges']} does not show the form of the reply. Give an example "
-                'such as "2:1;3:2,-1", in which step 3 builds on step 2 and contradicts step 1. '
-                f"{_built_in_folder() / 'edges.jinja'} has a paragraph that you can copy."
+                f"The prompt {self._edges_file} does not show the form of the reply. Give an "
+                'example such as "2:1;3:2,-1", in which step 3 builds on step 2 and contradicts '
+                f"step 1. {_built_in_folder() / 'edges.jinja'} has a paragraph that you can copy."
             )
 
     def hash(self, name: str) -> str:

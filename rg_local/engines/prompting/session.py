@@ -5,7 +5,7 @@ import contextlib
 import copy
 import math
 import re
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
@@ -73,9 +73,7 @@ class LlmClient:
     async def start(self) -> dict[str, str]:
         """Start the engine, and test its grammars and template. Returns a server's versions."""
         versions = await self.engine.start()
-        await check_constraints(self.engine, self.engine_settings)
-        if not self.engine_settings.thinking_tokens:
-            await check_thinking_is_off(self.engine, self.engine_settings)
+        await check_replicas(self.engine, self.engine_settings, check_new_replica)
         return versions
 
 
@@ -228,19 +226,30 @@ def _fault(reply: Reply, regex: str) -> str | None:
     )
 
 
-async def check_constraints(engine: Engine, settings: EngineSettings) -> None:
-    """Check that every replica enforces grammars, so that a run stops before its first trace."""
+async def check_replicas(
+    engine: Engine,
+    settings: EngineSettings,
+    check: Callable[[Engine, EngineSettings], Awaitable[None]],
+) -> None:
+    """Run a check on every replica, so that a faulty one stops a run before it takes a trace."""
     if engine.replicas == 1:
-        return await check_own_replica(engine, settings)
+        return await check(engine, settings)
 
-    async def check(replica: int) -> None:
+    async def check_one(replica: int) -> None:
         worker_number.set(replica)
         # A replica that hangs must not keep the others idle. Its later replies are still checked.
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(min(settings.timeout, REPLICA_WAIT)):
-                await check_own_replica(engine, settings)
+                await check(engine, settings)
 
-    await gather(map(check, range(engine.replicas)))
+    await gather(map(check_one, range(engine.replicas)))
+
+
+async def check_new_replica(engine: Engine, settings: EngineSettings) -> None:
+    """Test this worker's replica before its first use: its grammars, and its chat template."""
+    await check_own_replica(engine, settings)
+    if not settings.thinking_tokens:
+        await check_thinking_is_off(engine, settings)
 
 
 async def check_own_replica(engine: Engine, settings: EngineSettings) -> None:

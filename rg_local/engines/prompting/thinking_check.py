@@ -19,6 +19,8 @@ MAX_TOKENS = 512
 
 # Anything that looks like a control token. The question gives a model no other cause to write one.
 _MARKER = re.compile(r"(<[^<>\s]{1,40}>|◁/?\w+▷|\[/?[A-Z][A-Z_ ]+\])")
+# A role or a channel, such as "final" or "assistant to=user".
+_NAME = re.compile(r"\s*[a-z_]*( to=[a-z]+)?\s*")
 
 
 async def check_thinking_is_off(engine: Engine, settings: EngineSettings) -> None:
@@ -28,7 +30,7 @@ async def check_thinking_is_off(engine: Engine, settings: EngineSettings) -> Non
         reply = await engine.ask_freely(QUESTION, MAX_TOKENS)
     except TraceError as error:
         raise RgLocalError(f"{name} failed a test request: {error}.") from None
-    if (lead := text_before_reply(reply.text)) is None:
+    if text_before_reply(reply.text) is None:
         if reply.stop_reason == "length" and not _is_answer(_MARKER.split(reply.text)[0]):
             log.warning(
                 "%s was asked for one word, and had not stopped after %d tokens: %r. If that is "
@@ -43,30 +45,42 @@ async def check_thinking_is_off(engine: Engine, settings: EngineSettings) -> Non
         f"Its thinking is off, but {name} does not begin with its reply. Asked for one word, it "
         f"wrote {one_line(reply.text, 200)!r}. Its JSON would stand where its thoughts belong."
     )
-    if settings.reply_prefix is not None:
-        log.warning("%s Check --reply-prefix.", problem)
+    if settings.reply_prefix == "":
+        log.warning("%s", problem)
         return
+    likely = None if settings.reply_prefix else likely_prefix(reply.text, reply.stop_reason)
     raise RgLocalError(
-        f"{problem} Give the text that leads from its chat template to its reply, which seems to "
-        f"be --reply-prefix ${lead!r} (`reply_prefix` in a config). Or let it think, with "
-        "--thinking-tokens. To go on regardless, give --reply-prefix ''."
+        f"{problem} Give the text that leads from its chat template to its reply, with "
+        "--reply-prefix (`reply_prefix` in a config). "
+        + (f"It seems to be --reply-prefix ${likely!r}. " if likely else "")
+        + "On vLLM you can also let it think, with --thinking-tokens. To go on regardless, give "
+        "--reply-prefix ''."
     )
 
 
 def text_before_reply(output: str) -> str | None:
-    """Return the markers that a model wrote before its reply, or None if it wrote none.
+    """Return the markers that a model wrote before its last text, or None if it wrote none.
 
-    The thoughts between them are left out, so the result is a likely `reply_prefix`.
+    The names of roles and channels between them are kept, and the thoughts are left out.
     """
     parts = _MARKER.split(output)  # Texts and markers in turn, beginning and ending with a text.
     texts = [place for place in range(0, len(parts), 2) if parts[place].strip()]
     if not texts or texts[-1] == 0 or _is_answer(parts[0]):
         return None
     *earlier, last = parts[: texts[-1] + 1]
-    # Up to two words between markers name a role or a channel, and more words are thoughts.
-    earlier[::2] = [re.sub(r"(?s)(\S+\s+){2}\S(.*\S)?", "", text) for text in earlier[::2]]
-    lead = "".join(earlier) + last[: len(last) - len(last.lstrip())]
-    return lead + closing_of(lead)
+    earlier[::2] = [
+        text if _NAME.fullmatch(text) else text.replace(text.strip(), "") for text in earlier[::2]
+    ]
+    return "".join(earlier) + last[: len(last) - len(last.lstrip())]
+
+
+def likely_prefix(output: str, stop_reason: str) -> str | None:
+    """Guess the `reply_prefix` that skips the thinking in this output."""
+    lead = text_before_reply(output) or ""
+    if closing := closing_of(lead):
+        return lead + closing
+    # An output that was cut off may not have left its thinking, and then the lead would open it.
+    return None if stop_reason == "length" else lead
 
 
 def _is_answer(text: str) -> bool:

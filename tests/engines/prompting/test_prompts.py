@@ -30,6 +30,12 @@ def test_a_changed_edge_prompt_redoes_the_edges_only(engine, analyze, tmp_path):
     assert [b[0].prompt[:10] for b in engine.batches_of("edges")] == ["You are an", "Be strict."]
 
 
+def test_a_prompt_for_matrices_is_not_checked_where_none_is_asked(engine, analyze, tmp_path):
+    (tmp_path / "edges.jinja").write_text('Reply as in {"3":"1+ 2-"}.')
+    for name, settings in (("a", {"edge_method": "direct"}), ("b", {"judge": "encoder"})):
+        assert analyze([planted()], name, prompts=tmp_path, **settings).summary().ok == 1
+
+
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [

@@ -3,12 +3,13 @@
 import pytest
 
 from rg_local import RgLocalError
-from rg_local.engines.prompting.thinking_check import text_before_reply
+from rg_local.engines.prompting.thinking_check import likely_prefix, text_before_reply
 from tests.support.mock_server import completion
 from tests.support.scripted import planted
 
 THOUGHTS = "The user wants one word. So I say yes."
 R1 = f"<think>\n{THOUGHTS}\n</think>\n\nyes"
+CLOSED = "<think>\n\n</think>\n\n"
 
 
 @pytest.mark.parametrize(
@@ -24,29 +25,47 @@ R1 = f"<think>\n{THOUGHTS}\n</think>\n\nyes"
             f" to=self<|message|>{THOUGHTS}<|eom|><|start|>assistant to=user<|message|>yes",
             " to=self<|message|><|eom|><|start|>assistant to=user<|message|>",
         ),
-        ("yes", None),
-        ("Yes, of course! How can I help?<|end_message|>", None),
-        ('"Yes."<|im_end|>\n<|im_start|>user\nThanks', None),
-        ("", None),
+        ("<think>\nSay yes.\n</think>\n\nyes", "<think>\n\n</think>\n\n"),
+        ("<think>\n用户要一个词。\n</think>\n\nyes", "<think>\n\n</think>\n\n"),
     ],
 )
-def test_what_stands_before_a_reply(output, prefix):
-    assert text_before_reply(output) == prefix
+def test_the_prefix_that_skips_the_thinking(output, prefix):
+    assert likely_prefix(output, "stop") == prefix
 
 
-def test_a_judge_that_thinks_unasked_stops_the_run_and_its_fix_works(server, analyze, caplog):
+def test_no_prefix_is_guessed_that_would_open_the_thinking():
+    assert likely_prefix(f"<reason>\n{THOUGHTS}", "length") is None
+    assert likely_prefix(f"<|channel|>analysis<|message|>{THOUGHTS}", "length") is None
+    assert likely_prefix(f"[THINK]{THOUGHTS}", "length") == "[THINK][/THINK]"
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["yes", "Yes, of course!<|end_message|>", '"Yes."<|im_end|>\n<|im_start|>user\nThanks', ""],
+)
+def test_a_plain_reply_passes(output):
+    assert text_before_reply(output) is None
+
+
+def test_a_judge_that_thinks_unasked_stops_the_run_until_its_prefix_works(server, analyze, caplog):
+    def thinks_unless_closed(path, body):
+        if path == "/v1/completions" and str(body["prompt"]).endswith(CLOSED):
+            server.free_reply = completion("yes")
+
+    server.fault = thinks_unless_closed
     server.free_reply = completion(R1)
     with pytest.raises(RgLocalError) as caught:
         analyze([planted()], judge=server.url)
-    assert r"--reply-prefix $'<think>\n\n</think>\n\n'" in str(caught.value)
+    assert f"--reply-prefix ${CLOSED!r}" in str(caught.value)
+    with pytest.raises(RgLocalError, match="does not begin with its reply"):
+        analyze([planted()], judge=server.url, reply_prefix="<wrong>")
     assert not any("topic" in str(chat) for chat in server.chats)
 
     [regardless] = analyze([planted()], judge=server.url, reply_prefix="")
-    assert regardless.status == "ok" and "Check --reply-prefix" in caplog.text
-    server.free_reply = completion("yes")
-    [fixed] = analyze([planted()], judge=server.url, reply_prefix="<think></think>")
+    assert regardless.status == "ok" and "does not begin with its reply" in caplog.text
+    [fixed] = analyze([planted()], judge=server.url, reply_prefix=CLOSED)
     assert fixed.status == "ok" and fixed.analysis != regardless.analysis
-    assert {body["prompt"].rpartition(":")[2] for body in server.completions} == {"<think></think>"}
+    assert server.completions[-1]["prompt"].endswith(CLOSED)
 
 
 def test_thinking_that_a_servers_parser_took_out_is_seen(server, analyze):
