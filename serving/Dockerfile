@@ -1,7 +1,7 @@
 # rg-local on vLLM's official image. From the checkout:
 #
 #   docker build -f serving/Dockerfile -t rg-local .
-ARG VLLM_VERSION=0.35.0
+ARG VLLM_VERSION=0.36.0
 FROM vllm/vllm-openai:v${VLLM_VERSION}
 
 WORKDIR /opt/rg-local

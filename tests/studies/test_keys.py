@@ -30,8 +30,8 @@ def test_the_keys_of_the_encoder_judge(analyze, tmp_path):
 @pytest.mark.parametrize(
     ("method", "analysis", "edges"),
     [
-        ("sampled", "2bad9d91a64a", "9192af729bb355984249a781"),
-        ("direct", "43b8ad0a4125", "7ee34d5984db7c33e3be80e3"),
+        ("sampled", "6f031da1bc0d", "b48d69ab8261a704354e1148"),
+        ("direct", "e123a849ff3c", "5eafaac5c2013aeefa32dd31"),
     ],
 )
 def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, edges):
@@ -39,20 +39,20 @@ def test_the_keys_of_an_llm_judge(analyze, engine, tmp_path, method, analysis, e
     assert run.summary().analysis == analysis
     assert keys(tmp_path / "run") == {
         "grades/df267eaf142bbf96423ce43a",
-        "steps/fb78ae944fca9a17ed7f1e97",
+        "steps/1b5a13fe8f3a5ad28c4cd985",
         f"edges/{edges}",
     }
 
 
 def test_the_keys_of_a_target_and_a_grader(study, server, tmp_path):
     run = study(grader=server.url, styles=["zero-shot", "explanatory"], shots=[1], limit=1)
-    assert run.summary().analysis == "9b1edd7f8a01"
+    assert run.summary().analysis == "f7207e7bcc03"
     assert keys(tmp_path / "run") == {
         "generations/3ff491612dc7e86108b7661f",
         "grades/e3bb10a458efb7615b50785b",
         "grades/7ff769d2e24be13236dad77a",
-        "steps/c3aa799fa312257398ffd37b",
-        "edges/9bc1b7d7f25a3272add53181",
+        "steps/da5765c2d0857b27a905d324",
+        "edges/50aa39ab8b0fd2fc432944ba",
     }
     assert "02bc9cf3c5e811f22e5a4bd3" in stored(tmp_path / "run", "generations")
     graphs = {"08fd3b67a2927edfdff2dd5a", "de36a516e752f2312d002881"}
