@@ -97,7 +97,8 @@ def answer(prompt, regex, seed, noise=0.0):
         gold, given = re.findall(r"<(?:reference|answer)>\n(.*?)\n</", prompt, re.S)
         reply = {"verdict": "same" if gold.lower() in given.lower() else "different"}
     elif kind == "title":
-        reply = {"title": "Do " + re.search(r"\((s\d+)\)", asked_step(prompt))[1]}
+        tags = re.findall(r"\((s\d+)\)", asked_step(prompt))
+        reply = {"title": f"Do {tags[0] if tags else 'something'}"}
     elif kind == "starts":
         tags = re.findall(r"^\[\d+\] \((s\d+)\)", prompt, re.M)
         starts = {i + 1 for i in range(1, len(tags)) if tags[i] != tags[i - 1]}
