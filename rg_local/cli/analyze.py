@@ -14,6 +14,7 @@ from rg_local.config.settings import Settings
 from rg_local.judges.loaded import JudgeChoice
 from rg_local.pipeline.analyze import Job, overlap_of, run_job
 from rg_local.pipeline.estimate import Speed, TraceSample, describe_judging
+from rg_local.results.summary import LABEL_WIDTH
 from rg_local.store.store import is_run_folder
 from rg_local.util.errors import RgLocalError
 
@@ -64,9 +65,11 @@ def run(arguments: argparse.Namespace) -> int:
     results, is_complete = run_job(arguments.inputs, arguments.out, job, choice)
     folder = shlex.quote(str(arguments.out or arguments.inputs[0]))
     summary = results.summary(include_truncated=arguments.include_truncated)
-    print(summary, flush=True)
     for caution in results.cautions_across_inputs:
         log.warning("%s", caution)
+    print(summary)
+    print(f"{'Groups and tests':<{LABEL_WIDTH}}rg-local stats {folder}")
+    print(f"{'The graphs':<{LABEL_WIDTH}}rg-local export {folder}", flush=True)
     # A shard writes no report, since the other shards are still adding to the run.
     if job.shard and job.shard[1] > 1:
         log.info("When all shards are done: rg-local report %s", folder)
@@ -74,7 +77,6 @@ def run(arguments: argparse.Namespace) -> int:
         closing_report(results, include_truncated=arguments.include_truncated)
     if summary.failed:
         log.info("The export gives each failure's reason. The same command retries them.")
-    log.info("For the graphs: rg-local export %s --format jsonl", folder)
     return 0 if is_complete else 1
 
 

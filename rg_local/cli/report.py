@@ -9,6 +9,7 @@ from rg_local.cli.flags import add_counting, add_no_text, add_run, read_run
 from rg_local.reports.report import TRACES_PER_FILE, report, write_report
 from rg_local.reports.stamp import Stamp
 from rg_local.results.run import Run
+from rg_local.results.summary import LABEL_WIDTH
 from rg_local.statistics.results import Stats
 from rg_local.statistics.stats import stats
 from rg_local.util.errors import RgLocalError
@@ -83,4 +84,6 @@ def closing_report(run: Run, found: Stats | None = None, include_truncated: bool
     except RgLocalError as error:
         log.warning("There is no report. %s", error)
     else:
-        print(f"{'Report':<21}{stamp.report}")
+        is_below = stamp.report.is_relative_to(here := Path.cwd())
+        path = stamp.report.relative_to(here) if is_below else stamp.report
+        print(f"{'Report':<{LABEL_WIDTH}}{path}")

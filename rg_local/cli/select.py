@@ -85,6 +85,9 @@ def run(arguments: argparse.Namespace) -> int:
     targets = [target | options for target in arguments.target or ()]
     given = {name: getattr(arguments, name) for name in _PASSED_ON}
     found = select(read_run(arguments), out, target=targets or None, **given)
-    text = found.model_dump_json() if arguments.json else str(found)
+    where = (
+        "" if out == STDOUT else f"\n\nThe rows are in {out}\nWith --json, all figures are printed."
+    )
+    text = found.model_dump_json() if arguments.json else f"{found}{where}"
     print(text, file=sys.stderr if out == STDOUT else sys.stdout)
     return 0

@@ -5,7 +5,9 @@ import logging
 from pathlib import Path
 
 from rg_local.cli.flags import add_counting, add_run, add_where, read_run
-from rg_local.statistics.stats import save, stats
+from rg_local.statistics.files import save
+from rg_local.statistics.formats import as_markdown
+from rg_local.statistics.stats import stats
 from rg_local.util.errors import RgLocalError
 
 log = logging.getLogger(__name__)
@@ -17,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments of `rg-local stats`."""
     add_run(parser)
     add = parser.add_argument
-    add("--json", action="store_true", help="Print one JSON object, not Markdown.")
+    add("--json", action="store_true", help="Print all results as one JSON object.")
+    add("--all", action="store_true", help="Print every table, and write every table and figure.")
     add("--out", type=Path, metavar="FOLDER", help="For tables and figures. Default: RUN/stats.")
     add("--model", action="append", default=[], help="Take only this model. Repeat for several.")
     add("--condition", action="append", default=[], help="The same for conditions.")
@@ -34,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="A measure for the figures, or a numeric metadata column to test. Repeat for several.",
+        help="A measure to show, or a numeric metadata column to test. Repeat for several.",
     )
     add_where(parser)
     add_counting(parser)
@@ -57,15 +60,25 @@ def run(arguments: argparse.Namespace) -> int:
         baseline=arguments.baseline,
         where=arguments.where,
     )
-    print(found.model_dump_json() if arguments.json else found, flush=True)
+    text = as_markdown(found) if arguments.all else found
+    print(found.model_dump_json() if arguments.json else text, flush=True)
     folder = (arguments.out or Path(arguments.folder, "stats")).expanduser()
     try:
-        save(found, folder)
+        save(found, folder, arguments.all)
     except RgLocalError as error:
         if arguments.out:
             raise
         # Such as a colleague's run folder, which can be read and not written.
         log.warning("%s To write the tables and figures elsewhere, give --out.", error)
     else:
-        log.info("The tables and figures are in %s", folder)
+        if arguments.json or arguments.all:
+            log.info("The tables and figures are in %s", folder)
+        else:
+            print_files(folder)
     return 0
+
+
+def print_files(folder: Path) -> None:
+    """End a screen of statistics by saying where the rest is."""
+    print(f"\nThe table and the figures are in {folder}")
+    print("There, stats.md has every finding and test. `rg-local stats --all` draws every figure.")

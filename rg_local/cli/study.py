@@ -8,6 +8,7 @@ from typing import Any, get_args
 from rg_local.cli.flags import add_shard
 from rg_local.cli.report import add_no_report, closing_report
 from rg_local.cli.speed_flags import add_speed, read_speed
+from rg_local.cli.stats import print_files
 from rg_local.config.offline import disable_telemetry
 from rg_local.statistics.stats import stats
 from rg_local.studies.dry_run import describe
@@ -92,8 +93,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         folder = arguments.out.expanduser() / "stats"
         found = stats(outcome.run, out=folder)
-        print(found, end="\n\n", flush=True)
-        log.info("The tables and figures are in %s", folder)
+        print(found, flush=True)
+        print_files(folder)
         if not arguments.no_report:
             closing_report(outcome.run, found)
     return 0 if outcome.complete else 1

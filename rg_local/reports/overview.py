@@ -10,20 +10,18 @@ from rg_local.reports import lead
 from rg_local.results.measures import Measure
 from rg_local.results.run import Run
 from rg_local.statistics.findings import differences, stopping
+from rg_local.statistics.main_table import main_table
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import all_tables
 from rg_local.statistics.wording import judge_name, length_unit
 from rg_local.util.secrets import without_secrets
 
-FIGURES = ("stopping", "behaviours", "accuracy", "tokens", "steps", "metrics", "associations")
-"""Those of `stats` that the report has too. Each takes about a second to draw."""
-FOR_ONE_GROUP = ("stopping", "behaviours", "steps", "associations")
 OF_SIGNED_EDGES = ("dead_end_share", "contradicted_share")
 
 
 def overview(run: Run, stats: Stats) -> dict[str, object]:
     """Build the data of the report's overview: settings, findings, tables and figures."""
-    from rg_local.statistics.figures.draw import CAPTIONS, draw_all
+    from rg_local.statistics.figures.draw import CAPTIONS, draw_all, main_figures
     from rg_local.util.plotting import BEHAVIOUR_COLOURS
 
     of_groups = list(differences.findings(stats, run.measures))
@@ -75,13 +73,11 @@ def overview(run: Run, stats: Stats) -> dict[str, object]:
         "stopping": of_probes,
         "findings": [text for text in stats.findings if text not in of_groups + of_probes],
         "cautions": stats.cautions,
-        "tables": [dataclasses.asdict(table) for table in all_tables(stats)],
-        # As images, in which no script can run. One group has nothing to be compared with.
+        "tables": [dataclasses.asdict(table) for table in (main_table(stats), *all_tables(stats))],
+        # As images, in which no script can run.
         "figures": [
             {"name": name, "caption": CAPTIONS[name], "svg": base64.b64encode(svg).decode()}
-            for name, _, svg in draw_all(
-                stats, ["svg"], FIGURES if stats.table[1:] else FOR_ONE_GROUP
-            )
+            for name, _, svg in draw_all(stats, ["svg"], main_figures(stats))
         ],
         "settings": {title: _as_text(values) for title, values in settings.items() if values},
     }

@@ -53,7 +53,7 @@ class Measure:
     uses_gold: bool = False
     """If so, it goes with correctness by definition, and is neither tested nor scored for that."""
     mirrors: str | None = None
-    """A measure that is 1 minus this one, and so says the same in findings."""
+    """A measure that is 1 minus this one, and whose tests therefore stand for this one's."""
 
     @property
     def reads_edges(self) -> bool:
@@ -322,6 +322,11 @@ def question_measures(questions: Mapping[str, OwnQuestion]) -> list[Measure]:
 def names_in(family: Family, measures: Sequence[Measure] = MEASURES) -> tuple[str, ...]:
     """The names of one family's measures, in the table's order."""
     return tuple(measure.name for measure in measures if measure.family == family)
+
+
+def mirrors_in(measures: Sequence[Measure]) -> dict[str, str]:
+    """For each measure that is 1 minus another, the other's name."""
+    return {measure.name: measure.mirrors for measure in measures if measure.mirrors}
 
 
 def own_measures(functions: Mapping[str, MeasureFunction], taken: set[str]) -> list[Measure]:

@@ -1,12 +1,14 @@
 """A run in a few lines: counts, mean metrics and cost."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from rg_local.judges.check_record import JudgeCheck
 from rg_local.method.metrics import Metrics
+from rg_local.results.measures import MEASURES
 from rg_local.results.row import Row
+from rg_local.util import screen
 from rg_local.util.errors import one_line
 from rg_local.util.records import Printed, Record, Usage
 
@@ -19,6 +21,11 @@ OF_TEXT = (
     "tool_calls",
 )
 """The measures beyond the graph that a summary shows."""
+_IN_FINDINGS = {
+    "after_answer_share": "comes after the final answer is first reached",
+    "abandoned_share": "is work that the final answer does not use",
+}
+LABEL_WIDTH = 18
 
 
 class Mean(Record):
@@ -61,49 +68,65 @@ class Summary(Printed):
     usage: Usage = Usage()
 
     def __str__(self) -> str:
+        return screen.joined(
+            screen.bullets("Findings", self._findings()),
+            self._table(),
+            screen.bullets("What to distrust", self._cautions()),
+            [f"{label:<{LABEL_WIDTH}}{text}" for label, text in self._judging()],
+        )
+
+    def _findings(self) -> Iterator[str]:
         counts = f"{self.ok} done, {self.skipped} skipped, {self.failed} failed"
-        caveat = "" if self.llm_judge else ", not the paper's method"
-        lines = [
-            ("Judge", f"{one_line(self.judge)}{caveat} (analysis {self.analysis})"),
-            ("Traces", counts + (f", {self.pending} pending" if self.pending else "")),
-        ]
-        if check := self.check:
-            verdict = check.verdict.replace("_", " ")
-            lines.insert(
-                1, ("Judge check", check.warning or f"{verdict}, on {check.traces} traces")
-            )
-        notes = [
-            (self.broken_rows, "input rows could not be read"),
-            (self.not_selected, "more belong to shards that have not been run"),
-            (self.windowed, "judged in windows, being too long for the judge"),
-            (self.unconverged, "reached the sample cap without converging"),
-            (self.not_english, "not in English, so their measures of English wording are null"),
-            (self.truncated_left_out, "cut off, and left out of the means"),
-        ]
-        lines += [("", f"{count} {note}") for count, note in notes if count]
+        yield f"Traces: {counts}" + (f", {self.pending} pending." if self.pending else ".")
         if self.right or self.wrong or self.verdicts:
             unknown = self.ok + self.skipped + self.failed + self.pending - self.right - self.wrong
-            lines.append(("Answers", f"{self.right} right, {self.wrong} wrong, {unknown} unknown"))
-        if self.right_but_unfinished:
-            count = self.right_but_unfinished
-            why = "count as wrong because they were cut off or end in a loop"
-            lines.append(("", f"{count} are marked or graded correct, but {why}"))
-        if self.verdicts:
-            graded = (f"{n} {verdict.replace('_', ' ')}" for verdict, n in self.verdicts.items())
-            lines.append(("", f"graded here: {', '.join(graded)}"))
-        for name, mean in (self.means | self.text_means).items():
-            value = "undefined" if mean.value is None else f"{mean.value:.3f}"
-            left_out = f", {mean.undefined} undefined" if mean.undefined else ""
-            lines.append(
-                (name.replace("_", " ").capitalize(), f"{value} (mean of {mean.n}{left_out})")
-            )
-        cost = [
-            ("Judge replies", f"{self.usage.requests:,}, {self.usage.invalid_replies} invalid"),
-            ("Prompt tokens", _prompt_tokens(self.usage)),
-            ("Generated tokens", f"{self.usage.generated_tokens:,}"),
+            graded = [f"{n} {verdict.replace('_', ' ')}" for verdict, n in self.verdicts.items()]
+            text = f"Answers: {self.right} right, {self.wrong} wrong, {unknown} unknown."
+            is_same = self.verdicts.keys() <= {"correct", "incorrect"}
+            yield text if is_same else f"{text} Graded here: {', '.join(graded)}."
+        for name, clause in _IN_FINDINGS.items():
+            if mean := self.text_means.get(name):
+                yield f"On average, {mean.value:.0%} of the reasoning {clause}."
+
+    def _table(self) -> list[str]:
+        def row(name: str, mean: Mean) -> list[str]:
+            measure = next(one for one in MEASURES if one.name == name)
+            form = {"percent": ".1%", "count": ".1f", "decimal": ".3f"}[measure.shown_as]
+            value = "undefined" if mean.value is None else format(mean.value, form)
+            return [measure.label, value, f"{mean.n} of {mean.n + mean.undefined}"]
+
+        rows = [row(name, mean) for name, mean in (self.means | self.text_means).items()]
+        return screen.table(["", "Mean", "Traces with a value"], rows)
+
+    def _cautions(self) -> Iterator[str]:
+        if self.check and self.check.warning:
+            yield self.check.warning
+        counts = [
+            ("Input rows that could not be read", self.broken_rows),
+            ("Traces of shards that have not been run", self.not_selected),
+            ("Traces that were cut off, and are left out of the means", self.truncated_left_out),
+            (
+                "Traces that are marked or graded correct, but count as wrong because they were "
+                "cut off or end in a loop",
+                self.right_but_unfinished,
+            ),
+            ("Traces that were too long for the judge, and were judged in windows", self.windowed),
+            ("Graphs that reached the sample cap without converging", self.unconverged),
+            ("Traces that are not in English, and so lack some measures", self.not_english),
         ]
-        lines += cost if self.usage.requests else []
-        return "\n".join(f"{label:<21}{text}" for label, text in lines)
+        yield from (f"{what}: {count}." for what, count in counts if count)
+        if "after_answer_share" in self.text_means:
+            yield "The first answer is found by rules that can err, so read a few traces."
+
+    def _judging(self) -> Iterator[tuple[str, str]]:
+        caveat = "" if self.llm_judge else ", not the paper's method"
+        yield "Judge", f"{one_line(self.judge)}{caveat} (analysis {self.analysis})"
+        if check := self.check:
+            yield "Judge check", f"{check.verdict.replace('_', ' ')}, on {check.traces} traces"
+        if (usage := self.usage).requests:
+            yield "Judge replies", f"{usage.requests:,}, {usage.invalid_replies} invalid"
+            yield "Prompt tokens", _prompt_tokens(usage)
+            yield "Generated tokens", f"{usage.generated_tokens:,}"
 
 
 def _prompt_tokens(usage: Usage) -> str:

@@ -5,6 +5,7 @@ from pydantic import Field
 from rg_local.results.result import WORDS
 from rg_local.statistics.results import Interval, Test
 from rg_local.statistics.wording import interval
+from rg_local.util import screen
 from rg_local.util.progress import counted
 from rg_local.util.records import Printed, Record
 
@@ -35,16 +36,16 @@ class Shortened(Record):
     confirmed: bool
     """Whether a target gave the same answer after each cut."""
 
-    def lines(self, tokenizer: str) -> list[str]:
+    def finding(self, tokenizer: str) -> str:
         total, before = self.traces + sum(self.whole.values()), self.tokens_before
         unit = "estimated tokens" if tokenizer == WORDS else "tokens"
-        lines = [
+        text = (
             f"Cut {self.traces:,} of {counted(total, 'trace')}, from {before:,} to "
             f"{self.tokens_after:,} {unit} in all ({1 - self.tokens_after / before:.1%} fewer)."
-        ]
+        )
         if self.confirmed and self.traces:
-            lines.append("The model gave the same answer after each cut.")
-        return lines + [f"  {count:,} left whole: {why}." for why, count in self.whole.items()]
+            text += " The model gave the same answer after each cut."
+        return text
 
 
 class TrainingRows(Record):
@@ -61,19 +62,18 @@ class TrainingRows(Record):
     tokenizer: str
     """That of `for_model`, or else "words" for an estimate."""
 
-    def lines(self) -> list[str]:
+    @property
+    def length_caution(self) -> str | None:
+        """What to do so that a trainer cuts no row short, unless all are known to fit."""
         is_estimate = self.tokenizer == WORDS
-        lines = [
-            f"Made {counted(self.count, 'row')}. {self.form}",
-            *(f"  {count:,} left out: {why}." for why, count in self.left_out.items()),
-            f"Over TRL's default max_length of {TRAINER_LENGTH:,} tokens: "
-            f"{counted(self.too_long, 'row')}. The longest has {self.longest:,}.",
-        ]
-        if is_estimate:
-            lines.append("  Those are estimates, to which a tokenizer and a template usually add.")
-        if is_estimate or self.too_long:
-            lines.append("  Train with max_length=None, so that no reply is cut off.")
-        return lines
+        if not (is_estimate or self.too_long):
+            return None
+        estimates = " Those are estimates, to which a tokenizer and a template usually add."
+        return (
+            f"Train with max_length=None, so that no reply is cut off. TRL's default of "
+            f"{TRAINER_LENGTH:,} tokens is too short for {counted(self.too_long, 'row')}, and the "
+            f"longest has {self.longest:,}.{estimates * is_estimate}"
+        )
 
 
 class Selected(Printed):
@@ -100,19 +100,33 @@ class Selected(Printed):
     cautions: list[str] = []
 
     def __str__(self) -> str:
-        from tabulate import tabulate
-
-        lines = [f"Kept {len(self.ids)} of {self.candidates} traces: {self.rule}."]
+        kept = f"Kept {len(self.ids)} of {self.candidates} traces: {self.rule}."
         if self.by_lot:
-            lines.append(f"{self.by_lot} of them tie with others, and were chosen by lot (--seed).")
-        if self.problems:
-            rows = [("", f"Accuracy (%), {self.problems} problems", "This selection minus it")]
-            for name, found in self.accuracy.items():
-                gain = interval(self.gain[name], "accuracy", True) if name in self.gain else ""
-                rows.append((TITLES[name], interval(found, "accuracy"), gain))
-            lines += ["", tabulate(rows, tablefmt="plain", disable_numparse=True), ""]
-        lines += self.findings
-        if self.rows:
-            lines += self.cut.lines(self.rows.tokenizer) if self.cut else []
-            lines += self.rows.lines()
-        return "\n".join([*lines, *(f"Caution: {caution}" for caution in self.cautions)])
+            kept += f" {self.by_lot} of them tie with others, and were chosen by lot (--seed)."
+        findings, cautions = [kept, *self.findings], self.cautions
+        if rows := self.rows:
+            findings += [self.cut.finding(rows.tokenizer)] if self.cut else []
+            findings.append(f"Made {counted(rows.count, 'row')}. {rows.form}")
+            cautions = [*filter(None, [rows.length_caution]), *cautions]
+        return screen.joined(
+            screen.bullets("Findings", findings),
+            self._accuracies(),
+            self._left_alone(),
+            screen.bullets("What to distrust", cautions),
+        )
+
+    def _accuracies(self) -> list[str]:
+        def row(name: str) -> list[str]:
+            gain = interval(self.gain[name], "accuracy", True) if name in self.gain else ""
+            return [TITLES[name], interval(self.accuracy[name], "accuracy"), gain]
+
+        header = ["", f"Accuracy (%), {self.problems} problems", "This selection minus it"]
+        return screen.table(header, map(row, self.accuracy)) if self.problems else []
+
+    def _left_alone(self) -> list[str]:
+        """The kept traces that were not cut or have no row, by the reason."""
+        whole = self.cut.whole if self.cut else {}
+        left_out = self.rows.left_out if self.rows else {}
+        reasons = [f"{count:,} left whole, because {why}." for why, count in whole.items()]
+        reasons += [f"{count:,} left out, because {why}." for why, count in left_out.items()]
+        return screen.bullets("Of the kept traces", reasons)

@@ -100,14 +100,18 @@ def _scatter(data: Observations, name: str, points: int) -> Scatter:
     )
 
 
-def correlate(cells: Sequence[Cell], extra: Sequence[str] = ()) -> dict[str, Correlation]:
+def correlate(
+    cells: Sequence[Cell], extra: Sequence[str] = (), mirrors: Mapping[str, str] = {}
+) -> dict[str, Correlation]:
     """Pearson's r between each measure's mean and accuracy, over the rows of Table 1."""
-    found: dict[str, Correlation] = {}
-    for family in (CORE, extra):
-        tests = [_correlation(cells, name) for name in family]
-        for name, test, p in zip(family, tests, holm([test.p for test in tests]), strict=True):
-            found[name] = test.model_copy(update={"p_holm": p})
-    return found
+    found = {name: _correlation(cells, name) for name in (*CORE, *extra)}
+    corrected: dict[str, float | None] = {}
+    for family in (CORE, [name for name in extra if name not in mirrors]):
+        corrected |= zip(family, holm([found[name].p for name in family]), strict=True)
+    return {
+        name: one.model_copy(update={"p_holm": corrected[mirrors.get(name, name)]})
+        for name, one in found.items()
+    }
 
 
 def _correlation(cells: Sequence[Cell], name: str) -> Correlation:

@@ -2,12 +2,14 @@
 
 import io
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from rg_local.statistics.groups import DEFAULT_COLUMNS
+from rg_local.statistics.main_table import main_table
 from rg_local.statistics.observations import CORE
 from rg_local.statistics.results import Interval, Stats, Test
-from rg_local.statistics.tables import Table, all_tables, provenance, rates, table_one
+from rg_local.statistics.tables import Table, all_tables, provenance
 from rg_local.statistics.wording import comparison_name
 from rg_local.util import notebook
 from rg_local.util.errors import one_line
@@ -32,24 +34,32 @@ _LATEX = {
 
 
 def as_markdown(stats: Stats) -> str:
-    """Format all tables, findings and cautions as Markdown."""
-    parts = [_markdown(provenance(stats)), *map(markdown_table, all_tables(stats))]
+    """Format all findings, cautions and tables as Markdown."""
+    parts = [_markdown(provenance(stats))]
     for title, lines in (("Findings", stats.findings), ("Cautions", stats.cautions)):
         if lines:
             parts.append(f"## {title}\n\n" + "\n".join(f"- {_markdown(line)}" for line in lines))
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *map(markdown_table, all_tables(stats))])
 
 
 def as_html(stats: Stats) -> str:
-    """Format the statistics for Jupyter. Findings come first, since a reader looks for those."""
-    parts = [notebook.paragraph(provenance(stats))]
-    for title, lines in (("Findings", stats.findings), ("Cautions", stats.cautions)):
-        if lines:
-            parts += [notebook.heading(title), notebook.bullets(lines)]
-    for table in all_tables(stats):
-        parts.append(notebook.heading(table.title))
-        parts += [notebook.table(table.header, table.rows), notebook.paragraph(table.note)]
-    return notebook.section(parts)
+    """Format the statistics for Jupyter, with all tables but the main one folded away."""
+
+    def listed(title: str, lines: Sequence[str]) -> list[str]:
+        return [notebook.heading(title), notebook.bullets(lines)] if lines else []
+
+    def shown(table: Table) -> str:
+        return notebook.table(table.header, table.rows) + notebook.paragraph(table.note)
+
+    return notebook.section(
+        [
+            *listed("Findings", stats.findings),
+            shown(main_table(stats)),
+            notebook.paragraph(provenance(stats)),
+            *listed("What to distrust", stats.cautions),
+            *(notebook.folded(table.title, shown(table)) for table in all_tables(stats)),
+        ]
+    )
 
 
 def _markdown(text: str) -> str:
@@ -142,13 +152,13 @@ def _interval_columns(name: str, estimate: Interval) -> dict[str, float | None]:
     }
 
 
-def as_latex(stats: Stats) -> str:
-    """Format Table 1 and the rates as LaTeX tables, with the cautions as comments."""
+def as_latex(stats: Stats, tables: Sequence[Table]) -> str:
+    """Format some tables as LaTeX, with the cautions as comments."""
     source = provenance(stats, with_id=False)
-    tables = [_latex_table(table, source) for table in (table_one(stats), rates(stats))]
+    written = [_latex_table(table, source) for table in tables]
     comments = [r"Needs \usepackage{adjustbox,booktabs}", f"Analysis {stats.analysis}"]
     comments += map(one_line, stats.cautions)
-    return "\n".join([*(f"% {comment}" for comment in comments), *tables])
+    return "\n".join([*(f"% {comment}" for comment in comments), *written])
 
 
 def _latex(text: str) -> str:

@@ -22,6 +22,13 @@ _NUMBERED = re.compile(
     r"[-_ =]?(?=\d)",
     re.I,
 )
+_LEVELS = {"easy": 0, "low": 0, "small": 0, "short": 0, "medium": 1}
+_LEVELS |= {"hard": 2, "high": 2, "large": 2, "long": 2}
+_SIZES = {None: 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
+_GRADED = re.compile(
+    r"(?P<number>\d+(?:\.\d+)?)(?P<size>[kmbt](?![a-z]))?"
+    rf"|(?<![a-z])(?P<level>{'|'.join(_LEVELS)})(?![a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -43,15 +50,12 @@ class Grouping:
 
     @classmethod
     def of(cls, columns: Sequence[str], found: Iterable[Group]) -> Self:
-        """Sort numeric columns by value. The others keep the order of the input."""
+        """Put the groups in a natural order, column by column."""
         groups = list(dict.fromkeys(found))
-        orders = []
-        for values in zip(*groups, strict=True):
-            distinct = list(dict.fromkeys(values))
-            numbers = numbers_of(distinct)
-            if numbers:
-                distinct.sort(key=lambda value: numbers.get(value or "", float("inf")))
-            orders.append({value: place for place, value in enumerate(distinct)})
+        orders = [
+            {value: place for place, value in enumerate(in_natural_order(values))}
+            for values in zip(*groups, strict=True)
+        ]
         groups.sort(key=lambda group: [o[value] for o, value in zip(orders, group, strict=True)])
         return cls(tuple(columns), groups)
 
@@ -126,6 +130,30 @@ class Grouping:
                 yield from (GroupPair(own[0], place, column) for place in places if place != own[0])
             elif len(bases) == 1:
                 yield from (GroupPair(bases[0], place, None) for place in places)
+
+
+def in_natural_order(values: Iterable[str | None]) -> list[str | None]:
+    """Sort numbers by value, 1.5B before 14B, zero-shot first, and easy before hard.
+
+    Names that are not alike but for their numbers keep the order of the input, which may be meant.
+    """
+    distinct = list(dict.fromkeys(values))
+    if numbers := numbers_of(distinct):
+        return sorted(distinct, key=lambda value: numbers.get(value or "", float("inf")))
+    families: dict[str, int] = {}
+
+    def key(value: str | None) -> tuple[bool, int, list[float]]:
+        name = (value or "").lower()
+        family = families.setdefault(_GRADED.sub("#", name), len(families))
+        ranks = [
+            _LEVELS[part["level"]]
+            if part["level"]
+            else float(part["number"]) * _SIZES[part["size"]]
+            for part in _GRADED.finditer(name)
+        ]
+        return style_and_shots(value)[1] != 0, family, ranks
+
+    return sorted(distinct, key=key)
 
 
 def numbers_of(values: Iterable[str | None]) -> dict[str, float]:

@@ -46,6 +46,11 @@ class Test(Interval):
         """Whether the corrected p-value is below `LEVEL`."""
         return self.p_holm is not None and self.p_holm < LEVEL
 
+    def negated(self) -> "Test":
+        """The same test of a measure that runs the other way."""
+        value, low, high = (None if x is None else -x for x in (self.value, self.high, self.low))
+        return self.model_copy(update={"value": value, "low": low, "high": high})
+
 
 class Scatter(Record):
     """One group's values of a measure against length, for drawing."""
@@ -245,13 +250,22 @@ class Stats(Record):
     stopping: list[Stopping]
     probed: list[ProbedGroup]
     verdict: Verdict
+    differing: list[str]
+    """The measures with a firm difference between some groups, the clearest first."""
     findings: list[str]
+    by_priority: list[str] = Field([], exclude=True, repr=False)
+    """The findings again, with the main one of each topic first."""
     cautions: list[str]
 
     def has_values(self, measure: Measure) -> bool:
         """Whether a measure says anything of these traces. Counts of tool calls may all be 0."""
         means = (cell.means[measure.name] for cell in self.table)
         return any(mean.value if measure.topic == "tools" else mean.n for mean in means)
+
+    @property
+    def is_study(self) -> bool:
+        """Whether its groups are styles of prompting, like those of the paper."""
+        return all(cell.shots is not None for cell in self.table)
 
     @property
     def comparisons(self) -> list[Contrast | Trend]:

@@ -1,42 +1,38 @@
-"""`stats`: from a run to its statistics, and to their files."""
+"""`stats`: from a run to its statistics."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from rg_local.config.offline import disable_telemetry
 from rg_local.results.columns import as_label, as_names
-from rg_local.results.measures import MeasureFunction
+from rg_local.results.measures import MeasureFunction, mirrors_in
 from rg_local.results.row import shifted
 from rg_local.results.run import Run, as_run
 from rg_local.statistics.collecting import Collected, StatsOptions, collect, graph_values
+from rg_local.statistics.files import save
 from rg_local.statistics.findings import cautions, correctness, differences, stopping
-from rg_local.statistics.formats import (
-    as_csv,
-    as_html,
-    as_latex,
-    as_markdown,
-    stopping_as_csv,
-    tests_as_csv,
-)
+from rg_local.statistics.formats import as_html
 from rg_local.statistics.groups import DEFAULT_COLUMNS
+from rg_local.statistics.main_table import differing_measures
 from rg_local.statistics.observations import Floats
 from rg_local.statistics.results import Stats
+from rg_local.statistics.terminal import as_screen
 from rg_local.util.errors import RgLocalError
-from rg_local.util.files import StrPath, replacing, writing
+from rg_local.util.files import StrPath
 from rg_local.util.records import Printed
 
 FEWEST_DRAWS = 100
-STOPPING_FILE = "stopping.csv"
 
 Measures = Mapping[str, MeasureFunction] | Iterable[str] | None
 
 
 class ShownStats(Stats, Printed):
-    """The statistics, which print as Markdown and show as tables in Jupyter."""
+    """The statistics, which print on one screen and show as tables in Jupyter."""
 
     def __str__(self) -> str:
-        return as_markdown(self)
+        return as_screen(self)
 
     def _repr_html_(self) -> str:
         return as_html(self)
@@ -56,14 +52,16 @@ def stats(
     by: str | Sequence[str] = (),
     baseline: object = None,
     where: str | Sequence[str] = (),
+    all_files: bool = False,
 ) -> ShownStats:
     """Compare a run's groups, and test which measures go with correctness beyond length.
 
     `by` names the columns that make the groups, by default the model and the condition, and
     `baseline` the value that the others are compared with. `where` filters, as in "seed!=0".
 
-    `measures` picks what the figures show: names of measures or of numeric metadata columns, or
-    {"name": function} for your own. With `out`, tables and figures are written into that folder.
+    `measures` picks what the table and the figures show: names of measures or of numeric metadata
+    columns, or {"name": function} for your own. With `out`, one table and a few figures are written
+    into that folder, and with `all_files` every table and figure.
     """
     if draws < FEWEST_DRAWS or not 0 <= seed < 2**32:
         raise RgLocalError(f"Give at least {FEWEST_DRAWS} draws, and a seed from 0 to 2^32 - 1.")
@@ -80,7 +78,7 @@ def stats(
     )
     found = _describe(run, request, as_label(baseline), draws, seed)
     if out is not None:
-        save(found, Path(out).expanduser())
+        save(found, Path(out).expanduser(), all_files)
     return found
 
 
@@ -129,7 +127,7 @@ def _describe(
         picked=list(request.picked),
         extra_measures=extra,
         table=table,
-        correlations=correlate(table, extra),
+        correlations=correlate(table, extra, mirrors_in(measures)),
         associations=associations,
         prediction=prediction,
         contrasts=contrasts,
@@ -138,17 +136,22 @@ def _describe(
         stopping=rules,
         probed=probed,
         verdict=correctness.verdict(associations),
+        differing=[],
         findings=[],
         cautions=[],
     )
-    findings = [
-        *stopping.findings(found),
-        *differences.findings(found, measures),
-        *correctness.findings(found, measures),
+    topics = [
+        list(stopping.findings(found)),
+        list(differences.findings(found, measures)),
+        list(correctness.findings(found, measures)),
     ]
+    findings = [text for topic in topics for text in topic]
+    # A screen has room for only a few, so the topics take turns.
+    by_priority = [text for in_turn in zip_longest(*topics) for text in in_turn if text]
     notes = [*run.cautions(), *collected.cautions, *cautions.of_tables(found, collected.totals)]
     notes += stopping.cautions(found)
-    return found.model_copy(update={"findings": findings, "cautions": notes})
+    texts = {"findings": findings, "by_priority": by_priority, "cautions": notes}
+    return found.model_copy(update=texts | {"differing": differing_measures(found, measures)})
 
 
 def _variants(
@@ -161,29 +164,3 @@ def _variants(
         values = graph_values(other, collected.trace_keys, request.include_truncated)
         found[f"the {other.analysis.label} judge"] = values
     return found
-
-
-def save(found: Stats, folder: Path) -> None:
-    """Write the statistics' JSON, tables and figures into a folder."""
-    from rg_local.statistics.figures.draw import CAPTIONS, draw_all
-    from rg_local.util.plotting import FORMATS
-
-    files = {
-        "stats.json": found.model_dump_json(indent=2).encode(),
-        "stats.md": f"{as_markdown(found)}\n".encode(),
-        # With a byte-order mark, by which Excel recognises UTF-8.
-        "table1.csv": as_csv(found).encode("utf-8-sig"),
-        "tests.csv": tests_as_csv(found).encode("utf-8-sig"),
-        "table1.tex": as_latex(found).encode(),
-    }
-    if found.stopping:
-        files[STOPPING_FILE] = stopping_as_csv(found).encode("utf-8-sig")
-    files |= {f"figure-{name}.{kind}": data for name, kind, data in draw_all(found, FORMATS)}
-    with writing(folder / "stats.json"):
-        # A file from an earlier call would pass for one of these results.
-        figures = (f"figure-{name}.{kind}" for name in CAPTIONS for kind in FORMATS)
-        for stale in {STOPPING_FILE, *figures} - files.keys():
-            (folder / stale).unlink(missing_ok=True)
-    for name, data in files.items():
-        with replacing(folder / name) as file:
-            file.write(data)

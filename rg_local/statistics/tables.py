@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from rg_local.behaviours.records import LABELS
-from rg_local.results.measures import MEASURES
+from rg_local.results.measures import MEASURES, mirrors_in
 from rg_local.statistics.groups import DEFAULT_COLUMNS
 from rg_local.statistics.observations import CORE, STRUCTURE
 from rg_local.statistics.results import (
@@ -83,7 +83,7 @@ def all_tables(stats: Stats) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _by_group(
+def by_group(
     stats: Stats, title: str, note: str, header: Sequence[str], cells: Callable[[Cell], list[str]]
 ) -> Table:
     """Build a table with a row for each group."""
@@ -107,7 +107,7 @@ def _grouped(
 
 def table_one(stats: Stats) -> Table:
     """Build the paper's Table 1: accuracy and mean measures for each group."""
-    return _by_group(
+    return by_group(
         stats,
         "Accuracy and structure",
         "Means with 95% intervals over problems. Accuracy and tokens are over all n attempts, "
@@ -117,7 +117,7 @@ def table_one(stats: Stats) -> Table:
             str(cell.n),
             interval(cell.accuracy, "accuracy"),
             str(cell.means["steps"].n),
-            *(_mean(cell, name) for name in CORE),
+            *(mean_text(cell, name) for name in CORE),
         ],
     )
 
@@ -146,14 +146,17 @@ def _extra_means(stats: Stats) -> Iterator[Table]:
     note = "Means over the traces that have a graph and a value, with 95% intervals over problems."
     for title, names in titles.items():
         means = partial(_means, names)
-        yield _by_group(stats, title, note, [heading(name) for name in names], means)
+        yield by_group(stats, title, note, [heading(name) for name in names], means)
 
 
 def _means(names: Sequence[str], cell: Cell) -> list[str]:
-    return [_mean(cell, name) for name in names]
+    return [mean_text(cell, name) for name in names]
 
 
-def _mean(cell: Cell, name: str) -> str:
+def mean_text(cell: Cell, name: str) -> str:
+    """Format a group's accuracy or mean, with its n if some graphs have no value."""
+    if name == "accuracy":
+        return interval(cell.accuracy, name)
     mean = cell.means[name]
     fewer = f" (n = {mean.n})" if 0 < mean.n < cell.means["steps"].n else ""
     return interval(mean, name) + fewer
@@ -201,7 +204,7 @@ def _stopping(stats: Stats) -> Table:
         "Thinking tokens, pooled over all probed traces, less those that the probes decoded. "
         "Accuracy is against the last probe's, with 95% intervals over problems. The best row of "
         "a table is partly luck, so the finding chooses and scores on different problems. "
-        "stopping.csv has more rules.",
+        "The JSON has more rules.",
         ["Stop", "Tokens saved (%)", "Accuracy change (points)"],
         rows,
         labels=1,
@@ -232,7 +235,7 @@ def _turning_steps(stats: Stats) -> Table:
 
 def rates(stats: Stats) -> Table:
     """Build the table of how many attempts were cut off, looping, failed, ungraded or missing."""
-    return _by_group(
+    return by_group(
         stats,
         "What went wrong",
         "Percentages of the n attempts. A failed trace is one that the judge failed on, an empty "
@@ -290,7 +293,7 @@ def _associations(stats: Stats) -> Table:
     rows, shown = [], list[Test | None]()
     for name, association in stats.associations.items():
         tests = association.unadjusted, association.adjusted, association.within_problem
-        if not association.unadjusted.n and name not in stats.picked:
+        if name not in stats.picked and (name in mirrors_in(MEASURES) or not tests[0].n):
             continue
         shown += tests
         within = str(association.within_problem.problems) if association.within_problem else MISSING
@@ -399,12 +402,14 @@ def _differences(stats: Stats, title: str, found: Sequence[Contrast | Trend]) ->
         for comparison in found
         for name in stats.extra_measures
         if name in stats.picked
-        or comparison.differences[name].significant
-        or comparison.adjusted[name].significant
+        or (
+            name not in mirrors_in(MEASURES)
+            and (comparison.differences[name].significant or comparison.adjusted[name].significant)
+        )
     ]
     yield Table(
         f"{title} in the further measures",
-        "Those that are significant or that you named. tests.csv has all."
+        "Those that are significant or that you named. The JSON has all."
         + _reasons(
             test
             for comparison, name in shown

@@ -143,7 +143,7 @@ def rule_name(rule: Stopping) -> str:
 
 
 def is_headline(rule: Stopping) -> bool:
-    """Whether tables show a rule, and figures label it. The JSON and stopping.csv have all."""
+    """Whether tables show a rule, and figures label it. The JSON has all."""
     return rule.value in (2, 3, 4, 0.9, 0.99, 250, 500, 1000, 2000, 4000, 8000, 16000)
 
 

@@ -24,6 +24,11 @@ def bullets(lines: Iterable[str]) -> str:
     return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
 
 
+def folded(title: str, content: str) -> str:
+    """Hide some HTML under a title, until the reader opens it."""
+    return f"<details><summary>{escape(title)}</summary>{content}</details>"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Return an HTML table of plain text, which scrolls sideways if it is too wide."""
 

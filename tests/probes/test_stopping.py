@@ -93,7 +93,7 @@ def test_the_advice_is_chosen_and_scored_on_different_problems(analyze, engine, 
     rows = [
         with_probes(f"t{n}", ["1", *["8", "9"] * (n % 4), "7", "7", *["23"] * 9]) for n in range(41)
     ]
-    found = rg_local.stats(analyze(rows), out=tmp_path / "stats")
+    found = rg_local.stats(analyze(rows), out=tmp_path / "stats", all_files=True)
     advice = found.probed[0].advice
     assert (advice.best.rule, advice.best.value) == ("agreement", 3)
     assert (advice.chosen_on, advice.scored_on, advice.best.tokens_saved.n) == (20, 21, 21)
@@ -107,7 +107,7 @@ def test_the_advice_is_chosen_and_scored_on_different_problems(analyze, engine, 
     assert len(pandas.read_csv(tmp_path / "stats/stopping.csv")) == len(found.stopping)
     assert (tmp_path / "stats/figure-stopping.png").exists()
 
-    rg_local.stats(analyze([row("a", ["", ""])], "plain"), out=tmp_path / "stats")
+    rg_local.stats(analyze([row("a", ["", ""])], "plain"), out=tmp_path / "stats", all_files=True)
     assert not list((tmp_path / "stats").glob("*stopping*"))
 
 

@@ -7,7 +7,9 @@ import pytest
 
 import rg_local
 from rg_local.cli.main import main
-from rg_local.statistics.formats import as_latex
+from rg_local.statistics.formats import as_latex, as_markdown
+from rg_local.statistics.groups import in_natural_order
+from rg_local.statistics.main_table import main_table
 from tests.support.scripted import planted, starts_of
 
 
@@ -35,7 +37,24 @@ def test_a_numeric_column_is_sorted_and_tested_for_a_trend(checkpoints):
     assert found.findings[0].startswith("checkpoint from 50 to 1000, on the same problems (12).")
     assert "Traces get longer" in found.findings[0]
     assert found.findings[-1].startswith("Nothing is tested against correctness")
-    assert found.analysis not in as_latex(found).partition("caption")[2]
+    assert found.analysis not in as_latex(found, [main_table(found)]).partition("caption")[2]
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["smol-135M", "smol-1.7B", "smol-14B"],
+        ["low", "medium", "high"],
+        ["zero-shot", "concise-3-shot", "concise-10-shot"],
+        ["v2-easy", "v2-hard", "v10-easy"],
+    ],
+)
+def test_groups_come_in_a_natural_order(order):
+    assert in_natural_order(reversed(order)) == order
+
+
+def test_other_names_keep_the_order_of_the_input():
+    assert in_natural_order(["sft", "base", None, "rl"]) == ["sft", "base", None, "rl"]
 
 
 def test_the_baseline_and_a_filter(checkpoints, capsys):
@@ -73,7 +92,7 @@ def test_models_are_compared_and_a_missing_test_has_its_reason(engine, analyze, 
     ]
     found = rg_local.stats(analyze(rows))
     [pair], finding = found.model_contrasts, found.findings[0]
-    assert pair.paired == paired and ("--field problem_id" in str(found)) != paired
+    assert pair.paired == paired and ("--field problem_id" in as_markdown(found)) != paired
     assert "Traces are longer" in finding and "They differ in structure" in finding
     assert "There is no test of that at the same length: " in finding
 

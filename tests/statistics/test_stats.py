@@ -12,7 +12,7 @@ import pytest
 import rg_local
 from rg_local.cli.main import main
 from rg_local.statistics.figures.draw import CAPTIONS
-from rg_local.statistics.formats import as_latex, markdown_table
+from rg_local.statistics.formats import markdown_table
 from rg_local.statistics.groups import style_and_shots
 from rg_local.statistics.observations import STRUCTURE
 from rg_local.statistics.tables import Table
@@ -83,7 +83,7 @@ def test_the_command_writes_tables_and_figures_in_which_names_stay_text(
     folder = tmp_path / "run/stats"
     folder.mkdir()
     (folder / "figure-associations.svg").write_text("from an earlier call")
-    assert main(["stats", str(tmp_path / "run"), "--json"]) == 0
+    assert main(["stats", str(tmp_path / "run"), "--json", "--all"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert found["correlations"]["steps"]["r"] == pytest.approx(1)
     assert (found["correlations"]["steps"]["n"], found["verdict"]) == (3, "too_little_data")
@@ -130,9 +130,9 @@ def test_several_names_mean_any_of_them(engine, analyze):
 
 def test_a_folder_of_the_first_format_has_statistics(tmp_path):
     run = shutil.copytree(ROOT / "tests/fixtures/format-1/run", tmp_path / "run")
-    found = rg_local.stats(run)
+    found = rg_local.stats(run, out=tmp_path)
     assert sum(cell.n for cell in found.table) == 6
-    assert r"\begin{tabular}" in as_latex(found)
+    assert r"\begin{tabular}" in (tmp_path / "table1.tex").read_text()
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from matplotlib.figure import Figure
 
 from rg_local.statistics.figures import behaviours, means, relations, stopping
+from rg_local.statistics.main_table import main_measures
 from rg_local.statistics.observations import STRUCTURE
 from rg_local.statistics.results import Stats
 from rg_local.statistics.wording import judge_name, length_unit
@@ -20,7 +21,7 @@ BY_DEFAULT = ("verify_share", "after_answer_share", "repeated_share", "abandoned
 CAPTIONS = {
     "stopping": "What stopping early would save, and what it would cost",
     "behaviours": "Behaviours along the trace",
-    "measures": "Means of further measures, with 95% intervals",
+    "measures": "The means of the groups, with 95% intervals",
     "accuracy": "Accuracy, with 95% intervals (the paper's Figure 5)",
     "tokens": "Mean length of the output (Figure 6)",
     "steps": "The distribution of step counts (Figure 7)",
@@ -31,12 +32,26 @@ CAPTIONS = {
 }
 
 
+def main_figures(stats: Stats) -> list[str]:
+    """The figures that are drawn without a request for all. Each takes about a second."""
+    tests = (t for one in stats.associations.values() for t in (one.adjusted, one.within_problem))
+    has_claim = any(test and test.firmness == "firm" for test in tests)
+    wanted = {
+        "stopping": True,
+        "measures": len(stats.table) > 1,
+        "behaviours": True,
+        "by-length": bool(stats.picked),
+        "associations": has_claim or bool(stats.picked),
+    } | dict.fromkeys(("accuracy", "tokens", "steps", "metrics"), stats.is_study)
+    return [name for name, is_wanted in wanted.items() if is_wanted]
+
+
 def draw_all(
-    stats: Stats, kinds: Sequence[str], only: Sequence[str] = tuple(CAPTIONS)
+    stats: Stats, kinds: Sequence[str], only: Sequence[str]
 ) -> Iterator[tuple[str, str, bytes]]:
     """Yield the name, format and bytes of each figure that has something to show."""
     judge, tokens = f"Judge: {judge_name(stats)}", f"Tokens: {length_unit(stats.tokenizer)}"
-    cells, picked = stats.table, stats.picked or BY_DEFAULT
+    cells = stats.table
     makers: dict[str, tuple[Callable[[], Figure | None], str]] = {
         "associations": (
             lambda: relations.associations(stats),
@@ -45,7 +60,10 @@ def draw_all(
     }
     if len(cells) <= MOST_GROUPS or stats.trends:
         makers |= {
-            "measures": (lambda: means.draw(stats, picked), f"95% intervals. {judge}"),
+            "measures": (
+                lambda: means.draw(stats, main_measures(stats)),
+                f"95% intervals. {judge}",
+            ),
             "accuracy": (lambda: means.draw(stats, ["accuracy"]), "95% intervals"),
             "tokens": (lambda: means.draw(stats, ["tokens"]), tokens),
             "metrics": (lambda: means.draw(stats, STRUCTURE), judge),

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
+from rg_local.results.measures import MEASURES, mirrors_in
 from rg_local.statistics.figures.parts import bars, legend, look, panels, scale, wrapped
 from rg_local.statistics.observations import CORE
 from rg_local.statistics.results import Cell, Interval, Stats, Test
@@ -89,7 +90,8 @@ def by_length(cells: Sequence[Cell], names: Sequence[str]) -> Figure | None:
 
 def associations(stats: Stats) -> Figure | None:
     """Show each measure's slope against correctness, under each set of controls."""
-    wanted = [*CORE, *stats.picked] if stats.picked else stats.associations
+    distinct = [name for name in stats.associations if name not in mirrors_in(MEASURES)]
+    wanted = [*CORE, *stats.picked] if stats.picked else distinct
     tested = (name for name in wanted if stats.associations[name].unadjusted.p is not None)
     names = list(dict.fromkeys(tested))
     found = [stats.associations[name] for name in names]

@@ -55,15 +55,20 @@ def _overview(tested: Sequence[Differences], noun: str, topics: Topics) -> str:
         tests = (c.adjusted if adjusted else c.differences for c in tested)
         return sum(any(_firm(own[name]) for name in names) for own in tests)
 
-    parts = [f"{count(['tokens'])} differ in length"]
+    counts = {"length": count(["tokens"])}
     if any(comparison.differences["accuracy"].p is not None for comparison in tested):
-        parts.append(f"{count(['accuracy'])} in accuracy")
-    parts += [
-        f"{count(names)} in {topic} ({count(names, True)} at the same length)"
-        for topic, names in topics.items()
-    ]
-    most = " Those that differ most follow." if any(map(_firm_count, tested)) else ""
-    return f"Of {len(tested)} {noun}, {listed(parts)}.{most}"
+        counts["accuracy"] = count(["accuracy"])
+    parts = [f"{number} in {what}" for what, number in counts.items() if number]
+    alike = [what for what, number in counts.items() if not number]
+    for topic, names in topics.items():
+        if count(names) or count(names, True):
+            parts.append(f"{count(names)} in {topic} ({count(names, True)} at the same length)")
+        else:
+            alike.append(topic)
+    if not parts:
+        return f"Of {len(tested)} {noun}, none is shown to differ in {listed(alike, 'or')}."
+    none = f" None is shown to differ in {listed(alike, 'or')}." * bool(alike)
+    return f"Of {len(tested)} {noun}, {listed(parts).replace(' in ', ' differ in ', 1)}.{none}"
 
 
 def _comparison(comparison: Contrast | Trend, topics: Topics, stats: Stats) -> str:
