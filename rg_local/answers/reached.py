@@ -342,10 +342,21 @@ def _occurrences(text: str, value: Value) -> list[re.Match[str]]:
     ]
 
 
+def is_arrived_at(number: re.Match[str]) -> bool:
+    """Whether a match of `NUMERAL` is a result, of the whole sentence or of one of its clauses."""
+    before, after = _around(number)
+    is_operand = _OPERATES.match(after) or _IS_OPERAND.search(before[-30:])
+    return bool(_LEADS_TO.search(before[-60:])) and not (is_operand or _SUPPOSES.search(before))
+
+
+def _around(match: re.Match[str]) -> tuple[str, str]:
+    return match.string[max(match.start() - 200, 0) : match.start()], match.string[match.end() :]
+
+
 def _end_of_result(text: str, value: Value, is_closing: bool) -> int | None:
     """Where the sentence arrives at the value, unless it denies it or calculates on."""
     for match in _occurrences(text, value):
-        before, after = text[max(match.start() - 200, 0) : match.start()], text[match.end() :]
+        before, after = _around(match)
         # A sentence that goes on to another equation has that one's result.
         is_operand = _OPERATES.match(after) or _IS_OPERAND.search(before[-30:])
         if is_operand or "=" in after or _SUPPOSES.search(before):

@@ -9,7 +9,7 @@ from pathlib import Path
 FOLDER = Path(__file__).with_name("page")
 STYLES = ("base", "lists", "trace")
 SCRIPTS = (
-    *("dom", "state", "data", "labels", "typeset"),  # What all views use
+    *("dom", "state", "data", "labels", "typeset", "phrases"),  # What all views use
     *("measure", "backbone", "edits"),  # What the page computes
     *(
         "bar",
@@ -23,7 +23,7 @@ SCRIPTS = (
         "pane",
         "trace",
     ),
-    *("search", "list", "problem", "overview", "app"),
+    *("search", "list", "problems", "departures", "problem", "overview", "app"),
 )
 
 
@@ -57,9 +57,9 @@ class Document:
             "from 2024 or later.</p></div>\n"
         )
 
-    def block(self, number: int, packed: str) -> str:
-        """Wrap one packed trace in an element that the browser does not run."""
-        return f'<script type="text/plain" id="trace-{number}">{packed}</script>\n'
+    def block(self, name: str, packed: str) -> str:
+        """Wrap a packed trace or problem in an element that the browser does not run."""
+        return f'<script type="text/plain" id="{name}">{packed}</script>\n'
 
     def tail(self, index: Mapping[str, object]) -> str:
         """Return the end of the page, with the index as JSON and the scripts."""

@@ -5,7 +5,7 @@ import gzip
 import json
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import JsonValue
 
@@ -16,6 +16,7 @@ from rg_local.results.result import Result
 from rg_local.results.row import TIMELINE_PLACES, Row
 from rg_local.results.tables import LARGEST_EXACT
 from rg_local.stages.probing import PROBES
+from rg_local.traces.options import by_letter, options_in
 from rg_local.util.records import digest
 
 LONGEST_CELL = 200
@@ -99,14 +100,21 @@ def _tool_calls(result: Result) -> list[dict[str, object]]:
     ]
 
 
-def packed(result: Result, sizes: Sequence[int]) -> str:
-    """A trace's text and graph as base64 of gzip, which is small and safe inside HTML.
+def _options(result: Result) -> str:
+    """The options as lines, unless the question lists them itself."""
+    options = [] if options_in(result.question) else result.options or []
+    return "\n".join(f"{letter}. {text}" for letter, text in by_letter(options).items())
+
+
+def trace_content(result: Result, sizes: Sequence[int]) -> dict[str, object]:
+    """A trace's text and graph.
 
     `sizes` are the lengths of its paragraphs, which a result without text no longer knows.
     """
     labels, history = result.behaviours, result.history
     content: dict[str, object] = {
         "question": typeset(result.question),
+        "options": typeset(_options(result)),
         "units": [typeset(unit) for unit in result.units],
         "sizes": sizes,
         "answer": typeset(result.answer or ""),
@@ -151,5 +159,10 @@ def packed(result: Result, sizes: Sequence[int]) -> str:
                 >= 0.99 * min(0.05, graph.tau_pos, graph.tau_neg)
             ],
         }
+    return content
+
+
+def packed(content: Mapping[str, object]) -> str:
+    """Pack data as base64 of gzip, which is small and safe inside HTML."""
     text = json.dumps(content, separators=(",", ":"), ensure_ascii=False)
     return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

@@ -5,10 +5,12 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rg_local.reports.document import Document, is_report
+from rg_local.reports.lineup import problem_content
 from rg_local.reports.overview import overview
-from rg_local.reports.packing import flags, list_row, packed, question_start
+from rg_local.reports.packing import flags, list_row, packed, question_start, trace_content
 from rg_local.results.columns import Columns, as_names
 from rg_local.results.measures import MeasureFunction
 from rg_local.results.result import ENGINE, WORDS, without_text
@@ -67,10 +69,11 @@ def write_report(
 ) -> Path:
     """Write the report's files from statistics that are already computed. Returns the first."""
     path = path or run.folder / _name(text)
-    problems, flagged, tokens = [], [], []
+    problems, flagged, tokens, listed = [], [], [], []
     for row in run.rows():
         problems.append(row.problem_id)
         flagged.append(flags(row))
+        listed.append(_Sample(row.problem_id, row.counted_correct, row.probed is not None))
         tokens.append(row.tokens if found.tokenizer == ENGINE else row.estimated_tokens)
     if found.tokenizer not in (ENGINE, WORDS):
         tokens = token_counts(run, found.tokenizer)
@@ -99,11 +102,15 @@ def write_report(
                 results = run.at_positions(part)
                 for place, result in zip(part, results, strict=True):
                     kept = result if text else without_text(result)
-                    content = packed(kept, [len(unit) for unit in result.units])
-                    file.write(document.block(len(rows), content).encode())
+                    content = packed(trace_content(kept, [len(unit) for unit in result.units]))
+                    file.write(document.block(f"trace-{len(rows)}", content).encode())
                     question = questions.setdefault(kept.question, len(questions))
                     rows.append(list_row(kept, question, tokens[place], flagged[place], text))
                     progress.trace_finished()
+                for first, places in _worth_lining_up([listed[place] for place in part]).items():
+                    samples = list(run.at_positions(part[place] for place in places))
+                    content = packed(problem_content(samples, text))
+                    file.write(document.block(f"problem-{first}", content).encode())
                 starts = [question_start(question) for question in questions]
                 own = {"file": number, "rows": rows, "questions": starts}
                 file.write(document.tail(shared | own).encode())
@@ -114,6 +121,25 @@ def write_report(
     if len(parts) > 1:
         log.info("The report has %d files. Keep them in one folder.", len(parts))
     return path
+
+
+class _Sample(NamedTuple):
+    problem: str
+    correct: bool | None
+    is_probed: bool
+
+
+def _worth_lining_up(samples: Sequence[_Sample]) -> dict[int, list[int]]:
+    """The places of each problem's samples, by the first, if a wrong one has a way to compare."""
+    places = defaultdict(list)
+    for place, sample in enumerate(samples):
+        places[sample.problem].append(place)
+    return {
+        own[0]: own
+        for own in places.values()
+        if any(samples[at].correct is False for at in own)
+        and any(samples[at].correct or samples[at].is_probed for at in own)
+    }
 
 
 def _name(text: bool) -> str:

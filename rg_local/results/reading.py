@@ -140,5 +140,5 @@ class ResultReader:
 _IN_OTHER_FIELDS = ("grade", "steps", "edges")
 _AS_IN_THE_TRACE = (
     *("model", "condition", "truncated", "split_by", "question", "reasoning", "units"),
-    *("unit_spans", "answer", "gold"),
+    *("unit_spans", "answer", "gold", "options"),
 )

@@ -58,6 +58,8 @@ class Result(TraceFields):
     """The words and punctuation marks of the reasoning and the answer."""
     english: bool | None = field(default=None, repr=False)
     """If it is not in English, the measures that rest on English wording are null."""
+    options: Sequence[str] | None = field(default=None, repr=False)
+    """Those of a multiple-choice question, if the row has them in a field of their own."""
     tool_calls: Sequence[ToolCall] | None = field(default=(), repr=False)
     """None if the reasoning holds calls in a form that could not be told from its thoughts."""
     stages: Mapping[str, Keyed] = field(default_factory=dict, repr=False)
@@ -209,6 +211,7 @@ def without_text(result: Result) -> Result:
         graph=result.graph and result.graph.without_text(),
         grade=result.grade and result.grade.model_copy(update={"extracted": None}),
         question="",
+        options=None,
         reasoning="",
         units=[""] * len(result.units),
         answer=None,

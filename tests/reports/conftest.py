@@ -30,7 +30,8 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Whatever a test does, the page may neither complain nor ask for anything."""
-    page = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
+    context = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True)
+    page = context.new_page()
     page.set_default_timeout(30_000)
     faults = []
     page.on("console", lambda message: faults.append(message.text))
@@ -42,7 +43,7 @@ def page(browser):
     )
     yield page
     assert page.url.startswith("file:")
-    page.close()
+    context.close()
     assert faults == []
 
 

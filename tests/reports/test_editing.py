@@ -87,19 +87,33 @@ def test_a_boundary_and_a_behaviour_are_edited(editing, tmp_path):
     assert score.accuracy.value == pytest.approx(1 - 1 / score.sentences)
 
 
-def test_the_sliders_change_the_labels_only_when_the_reader_says_so(page, tmp_path):
+def test_the_labels_are_the_graph_on_the_screen(page, tmp_path):
     run = rg_local.analyze(EXAMPLES, tmp_path / "run", judge="encoder", progress=False)
-    visit(page, rg_local.report(run), trace="ramp", support=1, contradict=1, step=1)
+    report, usual = rg_local.report(run), len(run["ramp"].graph.edges)
+    visit(page, report, trace="ramp", support=1, contradict=1, step=1)
     page.get_by_label("Edit", exact=True).check()
     press(page, "One by one")
     page.locator(".inspector").get_by_role("button", name="monitor").click()
 
-    def links():
-        return json.loads(downloaded(page, tmp_path).read_text())["links"]
+    def assert_edges(count):
+        expect(page.locator(".edge")).to_have_count(count)
+        assert len(json.loads(downloaded(page, tmp_path).read_text())["links"]) == count
 
-    assert len(links()) == len(run["ramp"].graph.edges) > 0
-    press(page, "Your labels use 0.4 and 0.3")
-    assert links() == []
+    assert_edges(0)
+    page.locator("[data-step='0']").click()
+    press(page, "Add support")
+    assert_edges(1)
+    press(page, "Undo")
+    press(page, "Reset")
+    assert_edges(usual)
+    press(page, "Undo")
+    assert_edges(0)
+
+    # An edited trace opens at its own thresholds.
+    visit(page, report, view="traces")
+    visit(page, report, trace="ramp")
+    expect(page.locator(".head .edited")).to_have_text("1 edit, at thresholds 1 and 1")
+    assert_edges(0)
 
     # An edge that is removed stays so at thresholds at which the judge has it.
     page.locator("[data-step='0']").click()
@@ -107,7 +121,59 @@ def test_the_sliders_change_the_labels_only_when_the_reader_says_so(page, tmp_pa
     press(page, "Remove this edge")
     press(page, "Reset")
     assert run["ramp"].graph.adjacency[0, 1]
-    expect(page.locator(".edge")).to_have_count(len(run["ramp"].graph.edges) - 1)
+    assert_edges(usual - 1)
+
+
+def test_each_edit_is_undone_and_redone_by_itself(editing):
+    page = editing
+
+    def state():
+        return page.evaluate("editsOf(run.rows[0])")
+
+    states = [state()]
+    for text in ("I need to find the total.", "Maybe one bag is empty?"):
+        page.locator(".sentence", has_text=text).click()
+        page.locator(".inspector").get_by_role("button", name="verify").click()
+        states.append(state())
+    for action in (lambda: press(page, "Start step 2 here"), lambda: press(page, "Set all")):
+        action()
+        states.append(state())
+    page.keyboard.press("Escape")
+    press(page, "Remove all edits")
+    page.reload()
+    for expected in reversed(states):
+        press(page, "Undo")
+        assert state() == expected
+    for expected in states[1:]:
+        page.keyboard.press("Control+Shift+Z")
+        assert state() == expected
+    assert len({json.dumps(one) for one in states}) == 5
+
+
+@pytest.mark.parametrize("name", ["Remove this edge", "Flip to contradiction"])
+def test_a_double_click_makes_one_edit(editing, name):
+    pick_edge(editing, "0-1")
+    editing.get_by_role("button", name=name).dblclick()
+    # Whatever now stands under the pointer gets the second click.
+    editing.locator(".inspector .editing button").first.dispatch_event("click", {"detail": 2})
+    assert editing.evaluate("historyOf(run.rows[0]).undo.length") == 1
+
+
+def test_two_tabs_cannot_cross_two_boundaries(editing, stories, tmp_path):
+    other = editing.context.new_page()
+    # This tab hears nothing of the first one, as when it is slow.
+    other.add_init_script("addEventListener('storage', (e) => e.stopImmediatePropagation())")
+    visit(other, stories, trace="right")
+    other.get_by_label("Edit", exact=True).check()
+    editing.locator("[name='start 1 5']").click()
+    other.wait_for_function("() => isEdited(run.rows[0])")
+    other.locator("[name='start 2 4']").click()
+    expect(other.locator(".head .edited")).to_have_text("1 edit")
+    other.locator("[name='start 2 7']").click()
+    expect(editing.locator(".head .edited")).to_have_text("2 edits")
+    labels = downloaded(editing, tmp_path)
+    assert json.loads(labels.read_text())["step_starts"] == [0, 5, 7, 9]
+    assert rg_local.calibrate(labels, judge="encoder", progress=False).traces == 1
 
 
 def test_a_browser_that_keeps_nothing_says_so(editing):

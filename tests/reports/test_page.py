@@ -25,7 +25,7 @@ def test_the_overview_names_the_judge_and_leads_to_what_to_distrust(page, report
     expect(page.locator("main")).to_contain_text("4 traces of 3 problems. Judge: scripted:judge")
     expect(page.locator("main")).to_contain_text("cannot tell whether structure matters")
     assert all(page.locator("figure img").evaluate_all("all => all.map(i => i.naturalWidth)"))
-    assert page.locator("figure img").count() == 5
+    assert page.locator("figure img").count() == 2
     page.get_by_role("link", name="1 cut off").click()
     expect(listed(page)).to_have_text(["cut"])
 
@@ -119,6 +119,41 @@ def test_two_traces_of_a_problem_stand_side_by_side(page, report):
     assert all(text.bounding_box()["height"] > 400 for text in page.locator(".text").all())
 
 
+def test_a_comparison_has_one_scale_and_shows_the_step_to_read(page, report):
+    visit(page, report, trace="long", versus="short", edge="1-2")
+    long, short, *_ = (len(one.reasoning) for one in rg_local.open_run(report.parent))
+    left, right = (bar.bounding_box()["width"] for bar in page.locator(".pane .ribbon").all())
+    assert right / left == pytest.approx(short / long, rel=0.02)
+    page.get_by_role("button", name="Read step 2").click()
+    expect(page.get_by_text("(s1) long").first).to_be_in_viewport()
+
+
+def test_the_keyboard_reaches_and_scrolls_the_text(page, report):
+    visit(page, report, trace="long")
+    page.keyboard.press("PageDown")
+    assert page.locator(".text").evaluate("text => text.scrollTop") > 100
+    for keys in (["Tab", "Enter"], ["Shift+Tab", "t"]):
+        for key in keys:
+            page.keyboard.press(key)
+        expect(page.locator(".text")).to_be_focused()
+
+
+def test_the_groups_table_is_whole_in_a_narrow_window(page, stories):
+    page.set_viewport_size({"width": 960, "height": 720})
+    visit(page, stories)
+    assert page.locator(".groups-table").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_an_llm_judges_check_leads_the_overview(page, engine, analyze):
+    engine.noise = 0.2
+    run = analyze([planted(f"t{n}", [3] * 7, {}) for n in range(12)])
+    visit(page, rg_local.report(run))
+    check = page.locator("section", has=page.get_by_text("The judge's check"))
+    expect(check.locator(".chip")).to_have_text(run.check.verdict.replace("_", " "))
+    expect(check).to_contain_text(f"{run.check.traces} traces, {run.check.reason}")
+    expect(check).to_be_in_viewport()
+
+
 def test_mathematics_is_typeset_and_its_source_is_at_hand(page, report):
     visit(page, report, trace="short")
     expect(page.locator(".head msqrt")).to_be_visible()
@@ -144,10 +179,11 @@ def test_light_and_dark(page, report):
     page.emulate_media(color_scheme="dark")
     visit(page, report)
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 29)")
+    # An inverted figure would give the behaviours other colours than the bars have.
+    expect(page.locator("figure img").first).to_have_css("filter", "none")
     page.get_by_role("button", name="Light / dark").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
-    expect(page.locator("figure img").first).to_have_css("filter", "none")
 
 
 def test_a_cut_off_trace_shows_no_roles(page, report):

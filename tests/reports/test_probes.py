@@ -51,6 +51,9 @@ def test_the_overview_has_the_curve_and_a_problem_marks_its_samples(page, probed
     left = page.locator(".wrong .mark.settles").evaluate("mark => parseFloat(mark.style.left)")
     assert left == pytest.approx(100 * run["lost"].measures["settled_position"], abs=0.01)
     expect(page.locator(".mark.turns")).to_have_count(1)
+    expect(page.locator(".departure")).to_contain_text("by its rollouts, step 3 lost the answer")
+    page.get_by_role("link", name="Read both from here").click()
+    expect(page.locator(".pane").last.locator("section.chosen h2")).to_contain_text("3. ")
 
 
 def test_a_report_without_text_keeps_the_curves_and_no_answer(page, probed):

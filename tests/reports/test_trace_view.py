@@ -76,6 +76,15 @@ def test_the_saved_map_has_the_words_of_pythons(page, stories):
     expect(page.locator(".picture")).to_have_count(0)
 
 
+def test_the_saved_picture_is_the_drawing_that_is_shown(page, stories):
+    visit(page, stories, trace="right")
+    page.get_by_role("button", name="Arcs").click()
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="SVG").click()
+    paths = ET.parse(saved.value.path()).iter("{http://www.w3.org/2000/svg}path")
+    assert sum("A" in path.get("d") for path in paths) == page.locator(".edge").count() == 5
+
+
 def test_printing_has_all_of_the_text(page, report):
     visit(page, report, trace="long")
     assert len(re.findall(rb"/MediaBox", page.pdf())) > 5

@@ -59,11 +59,13 @@ def test_it_hides_what_networkx_does_and_no_edge_runs_through_a_step(weights, ro
     [
         (r"Use \(\frac{1}{2} \pi r^{2}\)", "Use (1/2) π r^2"),
         (r"\(2\frac{1}{2} = \frac{a}{bc} + x^{2}3 \pmod{7}\)", "2 1/2 = a/(bc) + x^(2)3 (mod 7)"),
-        (r"\(0.\overline{3}\), \(a\not\equiv b\)", r"\(0.\overline{3}\), \(a\not\equiv b\)"),
+        (r"\(0.\overline{3}\), \(a\not\equiv b\)", "0.3\u0305, a≢ b"),
+        (r"Take \(\frac{\sqrt{\frac{a}{2}}}{3}\)", "Take (√(a/2))/3"),
+        (r"Keep \(\underbrace{a}_{n}\)", r"Keep \(\underbrace{a}_{n}\)"),
         ("Solve $2 + x = 5$", "Solve 2 + x = 5"),
         (r"So $\frac{a+b}{2c} \leq \sqrt{x+1}$", "So ((a+b)/(2c)) ≤ √(x+1)"),
         ("Add $5 and $10", "Add $5 and $10"),
-        (r"Count \(\binom{5}{2}\)", r"Count \(\binom{5}{2}\)"),
+        (r"Count \(\binom{5}{2}\)", "Count C(5, 2)"),
     ],
 )
 def test_a_pictures_titles_are_plain(title, expected):

@@ -1,14 +1,15 @@
 // Shows the view that the address names.
 
 const main = html("main", { tabindex: -1 });
-const tabs = { overview: html("a", { href: "#" }, "Overview"), traces: html("a", {}, "Traces"), problems: html("a", { href: "#view=problems" }, "Problems") };
+const tabs = { overview: html("a", { href: "#" }, "Overview"), traces: html("a", {}, "Traces"), problems: html("a", {}, "Problems") };
 const labelsButton = button("", downloadLabels, { title: "The traces that you edited in this file, for `rg-local calibrate`" });
 let view = {};
 
-// The Traces tab leads back to the list as the reader left it.
-function setList(query) {
-  session.list = query;
-  tabs.traces.setAttribute("href", `#${query}`);
+// A tab leads back to its list as the reader left it.
+function setLists(list = session.list, problems = session.problems) {
+  Object.assign(session, { list, problems });
+  tabs.traces.setAttribute("href", `#${list}`);
+  tabs.problems.setAttribute("href", `#${problems}`);
 }
 
 function showLabelsButton() {
@@ -25,12 +26,31 @@ function switchTheme() {
 }
 
 function viewOf(at) {
-  if (at.trace != null) return ["traces", traceView];
+  if (at.trace != null) return [at.within ? "problems" : "traces", traceView];
   if (at.problem != null) return ["problems", problemView];
   return at.view === "traces" ? ["traces", listView] : at.view === "problems" ? ["problems", problemsView] : ["overview", overviewView];
 }
 
+// Back and Forward return to the place that the reader left. Each entry of the history gets a number for that.
+const places = new Map();
+let entry;
+
+const scrolling = () => [main, ...main.querySelectorAll(".text, .holder")];
+
+function currentPlace() {
+  const opened = [...main.querySelectorAll("details")].map((one) => one.open);
+  return { opened, tops: scrolling().map((one) => one.scrollTop), focused: [...main.querySelectorAll("a")].indexOf(document.activeElement) };
+}
+
+function returnTo({ opened, tops, focused }) {
+  main.querySelectorAll("details").forEach((one, at) => (one.open = opened[at]));
+  main.querySelectorAll("a")[focused]?.focus({ preventScroll: true });
+  scrolling().forEach((one, at) => (one.scrollTop = tops[at]));
+}
+
 async function route() {
+  if (entry) places.set(entry, currentPlace());
+  entry = null;
   const hash = location.hash;
   const at = address();
   const [name, open] = viewOf(at);
@@ -38,18 +58,27 @@ async function route() {
   if (hash !== location.hash) return;
   view = next;
   document.title = `${view.title} · ${run.name}`;
-  setList(at.list ?? session.list);
+  setLists(at.list, at.among);
   showLabelsButton();
   for (const [key, tab] of Object.entries(tabs)) tab.setAttribute("aria-current", key === name);
   fill(main, view.element);
   main.scrollTop = 0;
   main.focus();
-  view.onShown?.();
+  if (!history.state) history.replaceState(Math.random(), "");
+  const shown = (entry = history.state);
+  const place = places.get(shown);
+  await view.onShown?.();
+  if (place && entry === shown) returnTo(place);
 }
 
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input[type=search], input[type=text], select");
   const isSliding = event.target.matches("input") && event.key.startsWith("Arrow");
+  const way = (event.ctrlKey || event.metaKey) && { z: event.shiftKey ? "redo" : "undo", y: "redo" }[event.key.toLowerCase()];
+  if (way && view.onTravel) {
+    event.preventDefault();
+    view.onTravel(way);
+  }
   if (isTyping || isSliding || event.ctrlKey || event.metaKey || event.altKey) return;
   const search = main.querySelector("input[type=search]");
   if (event.key === "/" && search) {
@@ -74,4 +103,6 @@ fill(
 );
 if (preferences.theme) document.documentElement.dataset.theme = preferences.theme;
 addEventListener("hashchange", route);
+// Another tab has edited a trace.
+addEventListener("storage", ({ key }) => key?.endsWith(":history") && (view.onStored ?? showLabelsButton)());
 route();

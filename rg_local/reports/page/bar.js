@@ -30,17 +30,21 @@ function drawBar(trace, sentences, goTo) {
     const title = `${isFirst ? "First answer" : "It turns to the answer"} ${plain(one.answer)}${grade}`;
     const words = goTo && (isFirst || hasRoom) && html("span", {}, isFirst && "first answer ", typeset(one.answer), grade);
     const place = one.end / trace.length;
-    const attributes = { class: `mark ${isFirst ? "first" : "change"} ${place > 0.72 ? "late" : ""}`, title, style: { left: `${100 * place}%` } };
+    const attributes = { class: `mark ${isFirst ? "first" : "change"} ${place > 0.72 ? "late" : ""}`, title, "data-offset": one.end - 1, style: { left: `${100 * place}%` } };
     const content = [html("i", {}, isFirst ? "★" : "◆"), words];
     return goTo ? button(content, () => goTo(one.end - 1), { ...attributes, "aria-label": title }) : html("span", attributes, content);
   });
   const behaviours = ribbon(runsOf(sentences, trace.length), trace.length, "ribbon");
-  behaviours.addEventListener("click", (event) => {
-    const { left, width } = behaviours.getBoundingClientRect();
-    goTo?.((trace.length * (event.clientX - left)) / width);
-  });
+  behaviours.addEventListener("click", (event) => goTo?.(offsetUnder(event, trace)));
   const repeats = ribbon(trace.repeated.map(([start, end]) => ({ start, end })), trace.length, "repeats");
   return html("div", { class: "bar" }, html("div", { class: "marks" }, marks, !goTo && modelMarks(trace)), behaviours, repeats);
+}
+
+// The place in the text that a click on a bar means, or undefined for a click beside it.
+function offsetUnder({ target, clientX }, trace) {
+  const { left, width } = target.closest(".bar")?.getBoundingClientRect() ?? {};
+  const mark = target.closest("[data-offset]");
+  return mark ? Number(mark.dataset.offset) : width && Math.floor((trace.length * Math.max(clientX - left, 0)) / width);
 }
 
 // The list has only a hundred samples of each trace, which needs no unpacking.

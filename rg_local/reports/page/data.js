@@ -8,17 +8,24 @@ const rowsByProblem = Map.groupBy(run.rows, (row) => row.problem);
 
 const GAP = "\n\n";
 
-async function unpack(row) {
-  const packed = atob(document.getElementById(`trace-${row.number}`).textContent);
+async function unpackBlock(name) {
+  const element = document.getElementById(name);
+  if (!element) return null;
+  const packed = atob(element.textContent);
   const bytes = new Uint8Array(packed.length);
   for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
-  const trace = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+async function unpack(row) {
+  const trace = await unpackBlock(`trace-${row.number}`);
   const offsets = [0];
   for (const size of trace.sizes) offsets.push(offsets.at(-1) + size + GAP.length);
   return {
     ...trace,
     row,
     offsets,
+    asked: trace.options.length ? [...trace.question, GAP, ...trace.options] : trace.question,
     length: Math.max(offsets.at(-1) - GAP.length, 1),
     steps: trace.steps?.map(([pieces, title, first], at) => ({ pieces, title, first, role: trace.roles?.[at] })),
     pairs: trace.pairs?.map(([source, target, weight, votes, probabilities]) => ({ source, target, weight, votes, probabilities, isUnsigned: !trace.signed })),

@@ -1,13 +1,16 @@
 // The controls with which a reader corrects an edge, a boundary or a behaviour.
-// `change(kind, changes, selection)` saves an edit, and selects what it is given.
+// `change(name, changes, selection)` saves an edit, and selects what it is given.
 
 function editControls(trace, seen, { step, edge, sentence: number }, change, select) {
   const row = (...content) => html("div", { class: "groups editing" }, content);
   // It is kept even if the judge agrees, since at other thresholds the judge may not.
-  const setEdge = (pair, sign) => change("edges", { [edgeKey(pair)]: sign }, sign ? { edge: pair } : { step: pair.target });
+  function setEdge(pair, sign) {
+    const name = `${["contradiction", "no edge", "support"][sign + 1]} between steps ${pair.source + 1} and ${pair.target + 1}`;
+    change(name, { edges: { [edgeKey(pair)]: sign } }, sign ? { edge: pair } : { step: pair.target });
+  }
   function setLabel(numbers, label, selection) {
     const changes = numbers.map((at) => trace.sentences[at]).map((one) => [one.start, one.label === label ? null : label]);
-    change("labels", Object.fromEntries(changes), selection);
+    change(`${label} for ${counted(numbers.length, "sentence")}`, { labels: Object.fromEntries(changes) }, selection);
   }
 
   if (edge) {
@@ -25,7 +28,11 @@ function editControls(trace, seen, { step, edge, sentence: number }, change, sel
     );
     return [row(html("b", {}, `Sentence ${number + 1}`), go(-1, "← Earlier"), go(1, "Later →")), row(labels)];
   }
-  if (step == null) return [html("div", {}, "Select an edge, a step, or a sentence in the text. Boundaries move between the paragraphs."), row(editList(seen, change))];
+  if (step == null) {
+    const takenBack = EDIT_KINDS.map((kind) => [kind, Object.fromEntries(Object.keys(seen.edits[kind]).map((key) => [key, null]))]);
+    const clear = button("Remove all edits", () => change("removing all edits", Object.fromEntries(takenBack), {}));
+    return [html("div", {}, "Select an edge, a step, or a sentence in the text. Boundaries move between the paragraphs."), editCount(seen.edits) > 0 && row(clear)];
+  }
 
   const { start, end } = seen.steps[step];
   const own = [...seen.sentences.keys()].filter((at) => start <= seen.sentences[at].start && seen.sentences[at].start < end);
@@ -40,19 +47,35 @@ function editControls(trace, seen, { step, edge, sentence: number }, change, sel
   ];
 }
 
-function editList({ edits }, change) {
-  const undo = (label, kind, keys) => button(`Undo: ${label}`, () => change(kind, Object.fromEntries(keys.map((key) => [key, null])), {}));
-  const [starts, labels] = [Object.keys(edits.starts), Object.keys(edits.labels)];
-  return [
-    Object.entries(edits.edges).map(([key, sign]) => undo(`${["contradiction", "no edge", "support"][sign + 1]} ${key.split("-").map((at) => +at + 1).join("–")}`, "edges", [key])),
-    // Together, since one alone could land beyond its neighbour.
-    starts.length > 0 && undo(counted(starts.length, "moved start"), "starts", starts),
-    labels.length > 0 && undo(counted(labels.length, "behaviour"), "labels", labels),
-  ];
+// They stand in the header, where no selection hides them and no edit moves them.
+function historyControls(row, onTravel) {
+  const lists = historyOf(row);
+  if (!row.editKey || !(session.isEditing || lists.undo.length || lists.redo.length)) return null;
+  function control(way, label, keys) {
+    const next = lists[way].at(-1);
+    // Not `disabled`, which would drop the keyboard's focus.
+    return button(label, () => onTravel(way), { name: way, "aria-disabled": String(!next), title: next ? `${label} ${next.name} (${keys})` : `Nothing to ${way}` });
+  }
+  return html("span", { class: "group editing history" }, control("undo", "Undo", "Ctrl+Z"), control("redo", "Redo", "Ctrl+Shift+Z"));
+}
+
+// A click may put another control under the pointer. The second click of a double click must not press that one.
+function guardDoubleClicks(element) {
+  let pressed;
+  function guard(event) {
+    const target = event.target.closest("button");
+    const name = target && (target.name || target.textContent);
+    if (event.detail > 1 && pressed && name !== pressed) event.stopPropagation();
+    else pressed = name;
+  }
+  element.addEventListener("click", guard, { capture: true });
 }
 
 // It stands before a paragraph that is not the first of its step, so no step can become empty.
 function boundaryControls(trace, steps, step, unit, change) {
-  const move = (at) => button(`Start step ${at + 1} here`, () => change("starts", { [at]: unit === trace.steps[at].first ? null : unit }, { step: at }));
+  function move(at) {
+    const starts = { [at]: unit === trace.steps[at].first ? null : unit };
+    return button(`Start step ${at + 1} here`, () => change(`the new start of step ${at + 1}`, { starts }, { step: at }), { name: `start ${at} ${unit}` });
+  }
   return html("div", { class: "boundary" }, step > 0 && move(step), step + 1 < steps.length && move(step + 1));
 }

@@ -2,7 +2,7 @@
 //   edges       by "source-target": 1 for support, -1 for contradiction, and 0 for none
 //   starts      by step: its first paragraph
 //   labels      by a sentence's offset: its behaviour
-//   thresholds  those at which the reader last edited an edge, which decide the edges that were left alone
+//   thresholds  those at which the trace is shown and downloaded, which decide the edges that were left alone
 
 const EDIT_KINDS = ["edges", "starts", "labels"];
 
@@ -10,12 +10,33 @@ const editsOf = (row) => ({ edges: {}, starts: {}, labels: {}, thresholds: run.t
 const editCount = (edits) => EDIT_KINDS.reduce((sum, kind) => sum + Object.keys(edits[kind]).length, 0);
 const isEdited = (row) => Boolean(row.editKey && stored(row.editKey));
 
-// `changes` has new values by key. A null takes an edit back.
-function edit(row, kind, changes, thresholds) {
-  const edits = editsOf(row);
-  if (kind === "edges" && Object.values(changes).some((sign) => sign != null)) edits.thresholds = thresholds;
-  edits[kind] = Object.fromEntries(Object.entries({ ...edits[kind], ...changes }).filter(([, value]) => value != null));
+// The edits that can be undone and redone, the next one last. Each has a `name` and the `changes` that do so.
+const historyOf = (row) => ({ undo: [], redo: [], ...(row.editKey && stored(`${row.editKey}:history`)) });
+
+// `changes` has new values by kind and key, where a null takes an edit back. It returns the changes that reverse them.
+function applyChanges(row, changes) {
+  const [edits, reverse] = [editsOf(row), {}];
+  for (const [kind, values] of Object.entries(changes)) {
+    reverse[kind] = Object.fromEntries(Object.keys(values).map((key) => [key, edits[kind][key] ?? null]));
+    edits[kind] = Object.fromEntries(Object.entries({ ...edits[kind], ...values }).filter(([, value]) => value != null));
+  }
   store(row.editKey, editCount(edits) ? edits : null);
+  return reverse;
+}
+
+function edit(row, name, changes) {
+  const [before, { undo }] = [JSON.stringify(stored(row.editKey)), historyOf(row)];
+  const reverse = applyChanges(row, changes);
+  if (JSON.stringify(stored(row.editKey)) !== before) store(`${row.editKey}:history`, { undo: [...undo, { name, changes: reverse }], redo: [] });
+}
+
+// `way` is "undo" or "redo".
+function travel(row, way) {
+  const lists = historyOf(row);
+  const entry = lists[way].pop();
+  if (!entry) return;
+  lists[way === "undo" ? "redo" : "undo"].push({ ...entry, changes: applyChanges(row, entry.changes) });
+  store(`${row.editKey}:history`, lists);
 }
 
 const sameThresholds = (one, other) => one.support === other.support && one.contradict === other.contradict;

@@ -4,7 +4,7 @@ const TILES = ["tokens", "steps", "exploration_density", "branching_ratio", "con
   (name) => name in MEASURES,
 );
 
-function traceHeader(trace, seen, goTo, change) {
+function traceHeader(trace, seen, goTo, onTravel) {
   const { row, firstAnswer } = trace;
   const fact = (label, pieces, otherwise) => html("span", { class: "fact", title: plain(pieces) }, `${label} `, html("b", {}, pieces.length ? typeset(pieces) : otherwise));
   const [place, changes] = [row.values.first_answer_position, row.values.answer_changes];
@@ -13,12 +13,9 @@ function traceHeader(trace, seen, goTo, change) {
       ? button(`★ first reached ${percent(place)} in, in step ${seen.firstAnswerStep + 1}`, () => goTo(firstAnswer.end - 1), { class: "when" })
       : seen.steps && seen.sentences.length > 0 && html("span", { class: "muted" }, whyNoAnswer(trace));
   const count = editCount(seen.edits);
-  const { support, contradict } = seen.edits.thresholds;
-  const takeThresholds = () => change("thresholds", seen.thresholds, {});
-  const edits = count > 0 && [
-    html("span", { class: "chip edited" }, counted(count, "edit")),
-    !sameThresholds(seen.edits.thresholds, seen.thresholds) && button(`Your labels use ${support} and ${contradict}. Take the sliders' values`, takeThresholds, { class: "chip edited" }),
-  ];
+  const { support, contradict } = seen.thresholds;
+  const own = sameThresholds(seen.thresholds, run.thresholds) ? "" : `, at thresholds ${support} and ${contradict}`;
+  const edits = [historyControls(row, onTravel), count > 0 && html("span", { class: "chip edited" }, counted(count, "edit") + own)];
   return [
     html("div", { class: "who" }, html("h1", { title: row.id }, shortId(row)), html("span", { class: "muted", title: origin(row) }, origin(row)), flagChips(row), edits),
     html(

@@ -1,7 +1,7 @@
 // Tells of the selected step or edge. Its buttons also reach each edge by keyboard.
 
-function inspect({ steps, graph }, { step, edge }, select) {
-  if (edge) return inspectEdge(steps, edge, select);
+function inspect({ steps, graph }, { step, edge }, select, read) {
+  if (edge) return inspectEdge(steps, edge, read);
   if (step == null) return legend(steps, graph);
   const group = (label, edges, end) =>
     edges.length > 0 &&
@@ -38,14 +38,14 @@ function inspect({ steps, graph }, { step, edge }, select) {
   ];
 }
 
-function inspectEdge(steps, edge, select) {
+function inspectEdge(steps, edge, read) {
   if (edge.isEdited) return html("div", { class: "subject" }, opinion(edge));
   const values = edge.votes ?? edge.probabilities;
   const total = values[0] + values[1] + values[2];
   const independent = [1, "independent", "neutral"];
   const kinds = edge.isUnsigned ? [[2, "linked", "for"], independent] : [[2, "support", "for"], independent, [0, "contradict", "against"]];
   const goTo = (step) =>
-    html("button", { class: "pick", title: steps[step].title, onclick: () => select({ step }) }, `Read step ${step + 1}`);
+    html("button", { class: "pick", title: steps[step].title, onclick: () => read(step) }, `Read step ${step + 1}`);
   return [
     html("div", { class: "subject" }, opinion(edge)),
     html(
@@ -71,6 +71,6 @@ function legend(steps, graph) {
     : "This judge cannot tell support from contradiction, nor which steps were abandoned.";
   return [
     html("div", { class: "groups" }, roles, key("key for", linkName(graph)), graph.isSigned && key("key against", "contradicted")),
-    html("div", { class: "muted" }, `The map is the judge's opinion, not fact. ${limit} Keys: ↑ ↓ n p Esc`),
+    html("div", { class: "muted" }, `The map is the judge's opinion, not fact. ${limit} Keys: ↑ ↓ t n p Esc`),
   ];
 }

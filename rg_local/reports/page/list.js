@@ -18,7 +18,7 @@ function listView(at) {
     const turn = ++latest;
     const now = address();
     const isStale = () => turn !== latest || !results.isConnected;
-    setList(location.hash.slice(1));
+    setLists(location.hash.slice(1));
     showFilters(filtersOf(now.where));
     sorter.value = now.sort ?? "";
     const rows = await findRows(now, isStale, (done) => fill(results, html("p", { class: "muted" }, `Searching… ${percent(done)}`)));
@@ -39,14 +39,8 @@ function listView(at) {
     results.querySelectorAll("tbody a")[rows.indexOf(wantedRow)]?.focus();
   }
 
-  function sortButton(name, now) {
-    const order = now.sort === name ? (now.order ?? "descending") : null;
-    const onclick = async () => {
-      await change({ sort: name, order: order === "descending" ? "ascending" : null });
-      results.querySelector("[aria-sort] button")?.focus();
-    };
-    return html("th", { class: "figure", "aria-sort": order, title: COLUMNS.get(name).description }, button(COLUMNS.get(name).label, onclick));
-  }
+  const sortButton = (name, now) =>
+    sortHeading(COLUMNS.get(name).label, now.sort === name && now, (order) => change({ sort: name, order }), results, COLUMNS.get(name).description);
 
   const setFilters = (filters) => change({ where: filters.map((one) => one.join("\t")).join("\n") });
   function showFilters(filters) {
@@ -95,12 +89,22 @@ function listView(at) {
   return { title: "Traces", element: html("div", { class: "page wide" }, fileLinks(), controls, results), onShown: () => refresh(lastRead) };
 }
 
+// `sorted` is the address, if the list is sorted by this column. `onSort` draws `results` anew.
+function sortHeading(label, sorted, onSort, results, title) {
+  const order = sorted ? (sorted.order ?? "descending") : null;
+  async function onclick() {
+    await onSort(order === "descending" ? "ascending" : null);
+    results.querySelector("[aria-sort] button")?.focus();
+  }
+  return html("th", { class: "figure", "aria-sort": order, title }, button(label, onclick));
+}
+
 function traceTable(rows, now = {}, heading = (name) => html("th", { class: "figure", title: COLUMNS.get(name).description }, COLUMNS.get(name).label)) {
   // What the reader sorts or filters by is shown too.
   const names = [...new Set([...LISTED, ...filtersOf(now.where).map(([name]) => name), now.sort])].filter((name) => COLUMNS.has(name));
   const [phrases, list] = [phrasesOf(now.q), Object.keys(now).length > 1 ? link(now).slice(1) : null];
   function line(row) {
-    const found = phrases.map((pattern) => snippet(row.text, pattern)).find(Boolean);
+    const found = phrases.flatMap((phrase) => textsFor(row, phrase).map((text) => snippet(text, phrase.pattern))).find(Boolean);
     const edited = isEdited(row) && html("span", { class: "chip edited", title: "This row shows the run's numbers, without your edits" }, "edited");
     return html(
       "tr",

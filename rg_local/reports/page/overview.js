@@ -49,7 +49,7 @@ function overviewView() {
     ),
     section(mainTable.title, statisticsTable(mainTable)),
     figures.length > 0 && html("div", { class: "figures" }, figures.map(figure)),
-    otherTables.map((table) => section(table.title, statisticsTable(table))),
+    section("All tables", otherTables.map((table) => html("details", {}, html("summary", {}, table.title), statisticsTable(table)))),
     section("Judge and settings", html("div", { class: "settings" }, settings)),
   );
   return { title: "Overview", element };

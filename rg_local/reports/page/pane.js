@@ -1,7 +1,8 @@
 // One trace: its header, its bar, its graph and its text, kept in step with each other.
 // A selection has one of `step`, `edge` and `sentence`, or nothing.
 
-function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) {
+// `scale` is the bar's share of the width. `onRead` is called before some place of the text is shown.
+function tracePane(trace, { thresholds, phrases, scale, selection, onSelect, onEdit, onRead }) {
   const { row } = trace;
   const [header, tiles, timeline, holder, graphTools] = ["head", "tiles", "timeline", "holder", "tools graph-tools"].map((name) => html("div", { class: name }));
   const inspector = html("div", { class: "inspector", "aria-live": "polite" });
@@ -11,9 +12,11 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
   const impliedLabel = html("span");
   let seen, drawing, sections, strip;
 
-  const asCorrected = () => ({ ...corrected(trace, thresholds), thresholds: { ...thresholds } });
+  const asCorrected = () => ({ ...corrected(trace, thresholds), thresholds });
 
   function write() {
+    // An edited trace keeps its thresholds, so that its labels are the graph that the reader saw.
+    if (isEdited(row)) ({ thresholds } = editsOf(row));
     seen = asCorrected();
     const written = writeText(trace, seen, phrases, select, change);
     sections = written.sections;
@@ -28,13 +31,14 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     if (gap && paragraphs()[top]) text.scrollTop = paragraphs()[top].offsetTop - gap;
   }
 
-  function redraw() {
+  function redraw(values) {
+    thresholds = { ...thresholds, ...values };
     seen = asCorrected();
     draw();
   }
 
   function draw() {
-    fill(header, traceHeader(trace, seen, goTo, change));
+    fill(header, traceHeader(trace, seen, goTo, onTravel));
     strip = html("div", { class: "strip" }, seen.steps && drawStrip(seen.steps, trace.length, select));
     const hasBar = seen.sentences.length > 0;
     fill(timeline, hasBar && drawBar(trace, seen.sentences, goTo), strip, hasBar && barLegend({ ...row.values, ...seen.values }), modelTracks(trace, goTo));
@@ -54,7 +58,7 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     else if (!seen.steps[selection.step] && !(session.isEditing && selection.sentence != null)) selection = {};
     const isOnlyEditing = session.isEditing && !selection.edge && selection.step == null;
     drawing.light(selection);
-    fill(inspector, !isOnlyEditing && inspect(seen, selection, select), session.isEditing && editControls(trace, seen, selection, change, select));
+    fill(inspector, !isOnlyEditing && inspect(seen, selection, select, (step) => (onRead(), select({ step }))), session.isEditing && editControls(trace, seen, selection, change, select));
     sections.forEach((section, at) => {
       section.classList.toggle("chosen", at === selection.step);
       strip.children[at].classList.toggle("chosen", at === selection.step);
@@ -91,15 +95,44 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
   }
 
   function goTo(offset) {
-    if (seen.steps) select({ step: stepAt(seen.steps, offset) });
-    markSentence(seen.sentences.findLastIndex((one) => one.start <= offset))?.scrollIntoView({ block: "center" });
+    onRead();
+    const step = seen.steps && stepAt(seen.steps, offset);
+    select({ step });
+    // A trace that is not in English has no sentences.
+    const paragraph = text.querySelector(`[data-unit="${trace.offsets.findLastIndex((start) => start <= offset)}"]`);
+    (markSentence(seen.sentences.findLastIndex((one) => one.start <= offset)) ?? paragraph)?.scrollIntoView({ block: "center" });
+    onSelect({ step, offset: Math.floor(offset) });
   }
 
-  function change(kind, changes, next) {
+  // The hit's step is selected, so that the next step is the one after the hit.
+  function showHit(mark) {
+    onRead();
+    if (!missing) {
+      selection = { step: sections.indexOf(mark.closest("section")) };
+      light();
+    }
+    mark.scrollIntoView({ block: "center" });
+  }
+
+  function change(name, changes, next) {
     const pressed = document.activeElement;
-    edit(row, kind, changes, seen.thresholds);
+    // If another tab has changed this trace, the reader has to see that first.
+    const isCurrent = JSON.stringify(editsOf(row)) === JSON.stringify(seen.edits);
+    if (isCurrent) edit(row, name, { ...changes, thresholds });
     onEdit();
-    select(next, pressed);
+    select(isCurrent ? next : {}, pressed);
+  }
+
+  function keepThresholds() {
+    if (isEdited(row)) edit(row, "the new thresholds", { thresholds });
+  }
+
+  function onTravel(way) {
+    const hadFocus = header.contains(document.activeElement);
+    travel(row, way);
+    onEdit();
+    if (hadFocus) header.querySelector(`[name=${way}]`).focus();
+    else if (document.activeElement === document.body) text.focus();
   }
 
   function pickSentence(event) {
@@ -121,10 +154,12 @@ function tracePane(trace, { thresholds, phrases, selection, onSelect, onEdit }) 
     switcher([["map", "Map"], ["arcs", "Arcs"]], preferences.drawing, (value) => (prefer({ drawing: value }), redraw())),
     implied,
     html("span", { class: "gap" }),
-    html("span", { class: "group muted" }, "Save the map:", button("SVG", () => saveSvg(seen, row.id)), button("PDF", () => savePdf(seen))),
+    html("span", { class: "group muted" }, "Save as", button("SVG", () => saveSvg(seen, row.id)), button("PDF", () => savePdf(seen))),
   );
+  timeline.style.setProperty("--scale", scale);
+  guardDoubleClicks(element);
   write();
-  return { element, text, write, redraw, reveal, select, move };
+  return { element, text, write, redraw, reveal, select, move, goTo, showHit, keepThresholds, onTravel, thresholds: () => thresholds };
 }
 
 function keepingScroll(element, action) {

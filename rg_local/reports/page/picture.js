@@ -1,17 +1,18 @@
-// The map as an SVG file of its own, at the reader's thresholds and with their edits.
+// The map or the arcs as an SVG file of its own, at the reader's thresholds and with their edits.
 // It has the sizes of drawing/picture.py, in points.
 
 const PICTURE = { row: 14.4, lane: 8.6, number: 16, kind: 49, title: 310, characters: 84, blue: "#0072b2", orange: "#d55e00", grey: "#666666" };
 
-function mapPicture(seen) {
+function graphPicture(seen) {
   const { steps, graph, firstAnswerStep } = seen;
   const { row, lane, blue, orange, grey } = PICTURE;
-  const backbone = layOut(steps, graph);
+  const isMap = preferences.drawing === "map";
+  const backbone = isMap ? layOut(steps, graph) : { lanes: [], routes: [], implied: new Set() };
   const placed = new Set([...backbone.routes.map((route) => route.edge), ...(preferences.allEdges ? [] : backbone.implied)]);
   const arcs = graph.edges.filter((edge) => !placed.has(edge));
   const reach = (edge) => 7.2 * span(edge) ** 0.6;
   const [left, right] = [true, false].map((side) => 7 + Math.max(0, ...arcs.filter((edge) => supports(edge) === side).map(reach)));
-  const start = left + lane * (laneCount(backbone) - 0.3);
+  const start = isMap ? left + lane * (laneCount(backbone) - 0.3) : left;
   const end = start + PICTURE.number + PICTURE.kind + PICTURE.title;
   const y = (step) => row * (step + 0.55);
 
@@ -37,7 +38,7 @@ function mapPicture(seen) {
     const [hasAnswer, x] = [at === firstAnswerStep, start + PICTURE.number];
     const room = PICTURE.characters - 16 * hasAnswer;
     return [
-      dot(role, left + lane * backbone.lanes[at], y(at)),
+      isMap && dot(role, left + lane * backbone.lanes[at], y(at)),
       svg("rect", { x: start, y: y(at - 0.44), width: end - start, height: 0.88 * row, fill: hasAnswer ? "#fdf0c4" : role === "kept" ? "#e4eff7" : "#f6f6f6" }),
       text(x - 3.6, y(at), String(at + 1), { "text-anchor": "end", "font-weight": "bold" }),
       kind && [svg("rect", { x, y: y(at - 0.3), width: 3.6, height: 0.6 * row, fill: run.colours[kind] }), text(x + 6, y(at), kind, { fill: grey })],
@@ -47,7 +48,7 @@ function mapPicture(seen) {
   });
 
   const bottom = y(steps.length + 0.4);
-  const roles = Object.keys(ROLES).filter((role) => steps.some((step) => step.role === role));
+  const roles = Object.keys(ROLES).filter((role) => isMap && steps.some((step) => step.role === role));
   const hidden = preferences.allEdges ? 0 : backbone.implied.size;
   const keys = [
     [{ weight: 1 }, `${linkName(graph)}${hidden ? ` (${hidden} implied not shown)` : ""}`],
@@ -71,12 +72,12 @@ function mapPicture(seen) {
 }
 
 function saveSvg(seen, name) {
-  download(`${name.replace(/[^\w-]+/g, "_").slice(0, 100)}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(mapPicture(seen)));
+  download(`${name.replace(/[^\w-]+/g, "_").slice(0, 100)}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(graphPicture(seen)));
 }
 
 // The browser's print dialogue writes the PDF, on a page of the picture's size.
 function savePdf(seen) {
-  const picture = mapPicture(seen);
+  const picture = graphPicture(seen);
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(`@page { margin: 0; size: ${picture.getAttribute("width")} ${picture.getAttribute("height")} }`);
   document.adoptedStyleSheets = [sheet];

@@ -85,7 +85,7 @@ function otherContinuation(trace, unit) {
 
 // For a small bar: where the answer settled, and the turning step.
 function modelMarks(trace) {
-  const mark = (kind, sign, place, title) => html("span", { class: `mark ${kind}`, title, style: { left: `${100 * place}%` } }, html("i", {}, sign));
+  const mark = (kind, sign, place, title) => html("span", { class: `mark ${kind}`, title, "data-offset": Math.max(Math.round(place * trace.length) - 2, 0), style: { left: `${100 * place}%` } }, html("i", {}, sign));
   const [settled, turn] = [trace.row.values.settled_position, trace.rollouts?.turn];
   const middle = turn && (stepPlace(trace, turn.step) + stepPlace(trace, turn.step + 1)) / 2;
   return [

@@ -1,32 +1,18 @@
-// The problems, and all samples of one problem as bars on one scale, right beside wrong.
+// One problem: where its wrong samples depart, and all samples as bars on one scale, right beside wrong.
 
-function problemsView() {
-  const results = html("tbody");
-  const problems = [...rowsByProblem];
-  function line([problem, rows]) {
-    const outcomes = Map.groupBy(rows, outcome);
-    return html(
-      "tr",
-      {},
-      html("td", { class: "trace" }, html("a", { href: link({ problem }) }, problem), html("div", { class: "muted" }, typeset(rows[0].question))),
-      Object.keys(OUTCOME_MARKS).map((name) => html("td", { class: "figure" }, whole(outcomes.get(name)?.length ?? 0))),
-    );
-  }
-  const more = button("Show more", showMore);
-  function showMore() {
-    results.append(...problems.splice(0, 5 * ROWS_AT_ONCE).map(line));
-    more.hidden = !problems.length;
-  }
-  showMore();
-  const head = html("tr", {}, html("th", {}, "Problem"), ["Right", "Wrong", "Ungraded"].map((title) => html("th", { class: "figure" }, title)));
-  return { title: "Problems", element: html("div", { class: "page" }, fileLinks(), html("table", { class: "traces problems" }, html("thead", {}, head), results), more) };
-}
-
-async function problemView({ problem }) {
-  if (!rowsByProblem.has(problem)) return notFound("problem");
-  const traces = await Promise.all(rowsByProblem.get(problem).map(unpack));
+async function problemView({ problem, among }) {
+  if (!PROBLEMS.has(problem)) return notFound("problem");
+  const { rows, name } = PROBLEMS.get(problem);
+  const [lineup, listed, ...traces] = await Promise.all([unpackBlock(`problem-${rows[0].number}`), findProblems(parsed(among)), ...rows.map(unpack)]);
   const longest = Math.max(...traces.map((trace) => trace.length));
-  const hasOrigins = new Set(traces.map((trace) => origin(trace.row))).size > 1;
+  const origins = new Set(rows.map(origin)).size;
+  const page = {
+    traces,
+    name: (row) => (origins === rows.length ? shortOrigin(row) : origins > 1 ? `${shortOrigin(row)} (${shortId(row)})` : shortId(row)),
+    // A place is a sample's number and an offset.
+    open: (place, versus) =>
+      link({ trace: rows[place.sample].id, at: place.offset, ...(versus && { versus: rows[versus.sample].id, at2: versus.offset, show: "text" }), within: "problem", among }),
+  };
 
   function sample(trace) {
     const { row } = trace;
@@ -36,28 +22,47 @@ async function problemView({ problem }) {
     const facts = [`${whole(row.values.tokens)} tokens`, place != null && `★ at ${percent(place)}`, row.values.answer_changes > 0 && counted(row.values.answer_changes, "change")];
     const { settled_position: settled, turning_step: turn } = row.values;
     facts.push(settled != null && `settles at ${percent(settled)}`, turn != null && `${trace.rollouts.sought} in step ${turn + 1}`);
+    // A click on the bar, or on one of its marks, opens the trace at that place.
+    const address = (offset) => page.open({ sample: traces.indexOf(trace), offset });
+    const aim = (event) => event.currentTarget.setAttribute("href", address(offsetUnder(event, trace)));
     return html(
       "a",
-      { class: "sample", href: link({ trace: row.id }), title: row.id },
+      { class: "sample", href: address(), title: row.id, onclick: aim, onauxclick: aim },
       html("b", { class: "answer", title: plain(trace.finalAnswer) }, trace.finalAnswer.length ? typeset(trace.finalAnswer) : run.hasText && "none"),
-      html("div", { class: "about" }, html("u", {}, hasOrigins ? shortOrigin(row) : shortId(row)), flagChips(row), isEdited(row) && html("span", { class: "chip edited" }, "edited"), html("span", { class: "muted" }, facts.filter(Boolean).join(" · "))),
+      html("div", { class: "about" }, html("u", {}, page.name(row)), flagChips(row), isEdited(row) && html("span", { class: "chip edited" }, "edited"), html("span", { class: "muted" }, facts.filter(Boolean).join(" · "))),
       bar,
     );
   }
-  const byOutcome = Map.groupBy(traces.toSorted((a, b) => a.length - b.length), (trace) => outcome(trace.row));
+  const byOutcome = Map.groupBy(samplesOf(problem).map((row) => traces[rows.indexOf(row)]), (trace) => outcome(trace.row));
   const columns = Object.keys(OUTCOME_MARKS)
     .filter((name) => byOutcome.has(name))
     .map((name) => html("section", { class: name }, html("h2", {}, `${OUTCOME_MARKS[name]}: ${byOutcome.get(name).length}`), byOutcome.get(name).map(sample)));
-  const [{ question, shortGold }] = traces;
+  const [{ asked, shortGold }] = traces;
+  function turn(by, label) {
+    const other = listed[listed.findIndex((one) => one.id === problem) + by];
+    return other ? html("a", { href: link({ problem: other.id, among }) }, label) : html("span", { class: "muted" }, label);
+  }
+  const question = asked.length > 0 && html("p", { class: "question", dir: "auto", tabindex: 0 }, typeset(asked));
   const element = html(
     "div",
     { class: "page problem" },
-    html("div", { class: "answers" }, html("h1", {}, `Problem ${problem}`), shortGold.length > 0 && html("span", { class: "fact" }, "Gold ", html("b", {}, typeset(shortGold)))),
-    question.length > 0 && html("p", { class: "question", dir: "auto", tabindex: 0 }, typeset(question)),
+    html(
+      "div",
+      { class: "answers" },
+      html("h1", {}, `Problem ${name}`),
+      shortGold.length > 0 && html("span", { class: "fact" }, "Gold ", html("b", {}, typeset(shortGold))),
+      html("span", { class: "gap" }),
+      turn(-1, "← Previous problem"),
+      turn(1, "Next problem →"),
+    ),
+    question,
+    departureSection(lineup, page),
+    html("h2", {}, "All samples"),
     barLegend(),
     traces.some(hasProbes) && html("div", { class: "legend" }, html("span", {}, "○ the forced answer settles"), traces.some((trace) => trace.rollouts) && html("span", {}, "▼ the step that lost the answer, ▲ the step that won it")),
     html("div", { class: "outcomes" }, columns),
     html("p", { class: "muted note" }, `${run.hasText ? "Each sample's final answer is on its left. " : ""}All bars have one scale, in characters.`),
   );
-  return { title: `Problem ${problem}`, element };
+  // A very long question has instructions and examples first, and its options last.
+  return { title: `Problem ${name}`, element, onShown: () => question && (question.scrollTop = question.scrollHeight) };
 }

@@ -1,31 +1,17 @@
 // Finds the rows that a list's address asks for: by phrase, by any column, and in any order.
 
-const SNIPPET_REACH = 70;
-
-// What is typed is one phrase. Several, each in quotes, must all occur.
-function phrasesOf(query = "") {
-  const parts = query.split(/["“”]/).map((part) => part.trim()).filter(Boolean);
-  const escaped = (word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/['’]/g, "['’]");
-  // Between words there may be a line break, and the stars of bold print that the page hides.
-  return parts.map((part) => new RegExp(part.split(/\s+/).map(escaped).join("\\*{0,2}\\s+\\*{0,2}"), "gi"));
+// Reads the texts that a search needs, once. A row keeps its source only if a phrase may be LaTeX.
+async function readTexts(row, phrases) {
+  const trace = await unpack(row);
+  const calls = trace.toolCalls.flatMap((call) => [[call.arguments], [call.result ?? ""]]);
+  const parts = [trace.asked, ...trace.units, trace.answer, trace.gold, ...(trace.steps ?? []).map((step) => step.pieces), ...calls];
+  // The separator keeps a phrase within one paragraph, where the trace's view can mark it.
+  row.text ??= parts.map(searched).join(" ¶ ");
+  if (phrases.some((phrase) => phrase.mayBeSource)) row.source = parts.map(plain).join(" ¶ ");
 }
 
-async function wholeText(row) {
-  if (row.text === undefined) {
-    const trace = await unpack(row);
-    // The separator keeps a phrase within one paragraph, where the trace's view can mark it.
-    row.text = [trace.question, ...trace.units, trace.answer].map(plain).join(" ¶ ");
-  }
-  return row.text;
-}
-
-function snippet(text, pattern) {
-  const [match] = text?.matchAll(pattern) ?? [];
-  if (!match) return null;
-  const end = match.index + match[0].length;
-  const before = text.slice(Math.max(match.index - SNIPPET_REACH / 2, 0), match.index);
-  return ["…", before.toWellFormed(), html("mark", {}, match[0]), text.slice(end, end + SNIPPET_REACH).toWellFormed(), "…"];
-}
+const textsFor = (row, { mayBeSource }) => (mayBeSource ? [row.text, row.source] : [row.text]);
+const isIn = (texts, { pattern }) => texts.some((text) => text?.search(pattern) >= 0);
 
 // Every column that the list can show, filter and sort by.
 const COLUMNS = new Map([
@@ -53,8 +39,8 @@ function passes(row, [name, sign, typed]) {
   const { value: valueOf, text, isPercent } = COLUMNS.get(name);
   const [value, wanted] = [valueOf(row), typedNumber(typed)];
   if (asNumber(value) != null && wanted != null) {
-    // What the list shows as 9% equals 9.
-    const isShown = "=≠".includes(sign) && typedNumber(text(row)) === wanted;
+    // What the list shows as 9% equals 9, and is at least 9.
+    const isShown = typedNumber(text(row)) === wanted;
     return SIGNS[sign](isShown ? 0 : value - wanted / (isPercent ? 100 : 1));
   }
   const isSame = value != null && String(value).toLowerCase() === typed.toLowerCase();
@@ -78,12 +64,12 @@ async function findRows({ q, model, condition, outcome: wanted, flag, where, sor
   );
   const found = [];
   for (const [at, row] of fitting.entries()) {
-    if (phrases.length && run.hasText && row.text === undefined) {
+    if (run.hasText && phrases.some((phrase) => textsFor(row, phrase).includes(undefined))) {
       if (isStale()) break;
       if (at % 50 === 49) onProgress?.(at / fitting.length);
-      await wholeText(row);
+      await readTexts(row, phrases);
     }
-    if (phrases.every((pattern) => [row.id, row.problem, row.text ?? ""].some((text) => text.search(pattern) >= 0))) found.push(row);
+    if (phrases.every((phrase) => isIn([row.id, row.problem, ...textsFor(row, phrase)], phrase))) found.push(row);
   }
   const { value } = COLUMNS.get(sort) ?? {};
   const sign = order === "ascending" ? 1 : -1;

@@ -8,7 +8,7 @@ function link(values) {
   return "#" + new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
 }
 
-const remember = (changes) => history.replaceState(null, "", link({ ...address(), ...changes }));
+const remember = (changes) => history.replaceState(history.state, "", link({ ...address(), ...changes }));
 
 // A browser may forbid storage, or have none left. Then things last as long as the page.
 const unsaved = new Map();
@@ -35,4 +35,4 @@ function store(key, value) {
 const preferences = { drawing: "map", allEdges: false, tinted: false, asSource: false, ...stored("preferences") };
 const prefer = (changes) => store("preferences", Object.assign(preferences, changes));
 
-const session = { list: "view=traces", lastRead: null, isEditing: false };
+const session = { list: "view=traces", problems: "view=problems", lastRead: null, isEditing: false };

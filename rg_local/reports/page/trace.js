@@ -1,4 +1,7 @@
-// The view of one trace, or of two side by side. The address alone decides every number in it.
+// The view of one trace, or of two side by side. The address and the reader's edits decide every number in it.
+
+// The address has the second trace's place under `step2`, `edge2` and `at2`.
+const SIDES = ["", "2"];
 
 function notFound(what) {
   const where = run.files.length > 1 ? "this file of the report" : "this report";
@@ -15,17 +18,25 @@ async function traceView(at) {
   const wasComparing = document.activeElement.matches(".reading > .tools select");
   const traces = await Promise.all(rows.map(unpack));
   const phrases = phrasesOf(parsed(at.list).q);
-  const rewrite = () => (panes.forEach((pane) => pane.write()), showLabelsButton());
-  const panes = traces.map((trace, side) => {
-    const suffix = side ? "2" : "";
-    return tracePane(trace, { thresholds, phrases, selection: selectionIn(at, suffix), onSelect: (chosen) => rememberSelection(chosen, suffix), onEdit: rewrite });
-  });
+  const rewrite = () => (panes.forEach((pane) => pane.write()), sliders.show(), showLabelsButton());
+  const longest = Math.max(...traces.map((trace) => trace.length));
+  const panes = traces.map((trace, side) =>
+    tracePane(trace, {
+      thresholds,
+      phrases,
+      scale: trace.length / longest,
+      selection: selectionIn(at, SIDES[side]),
+      onSelect: (chosen) => rememberSelection(chosen, SIDES[side]),
+      onEdit: rewrite,
+      onRead: showTexts,
+    }),
+  );
   const both = html("div", { class: panes.length > 1 ? "panes two" : "panes", "data-show": at.show ?? "graph" }, panes.map((pane) => pane.element));
 
-  // The thresholds and the list's filters go along from one trace to the next.
+  // The thresholds, the list's filters and the problem go along from one trace to the next.
   function onward(values) {
-    const { support, contradict, list } = address();
-    return link({ ...values, support, contradict, list });
+    const { support, contradict, list, within, among } = address();
+    return link({ ...values, support, contradict, list, within, among });
   }
   let order = [];
   const neighbour = (by) => order[order.indexOf(row) + by];
@@ -45,46 +56,65 @@ async function traceView(at) {
   const options = others.map((one) => [one.id, `${OUTCOME_MARKS[outcome(one)]}: ${origin(one) === origin(row) ? shortId(one) : `${shortOrigin(one)} (${shortId(one)})`}`]);
   const compare = menu("Compare with another trace of this problem", [["", at.versus ? "Stop comparing" : "Compare with…"], ...options], at.versus ?? "", compareWith);
   const show = (value) => ((both.dataset.show = value), remember({ show: value }), panes.forEach((pane) => pane.reveal()));
+  const shown = switcher([["graph", "Graphs"], ["text", "Texts"]], both.dataset.show, show);
+  function showTexts() {
+    if (panes.length > 1 && both.dataset.show !== "text") shown.lastChild.click();
+  }
+  const focusText = (pane) => (showTexts(), pane.text.focus({ preventScroll: true }));
+  const sliders = thresholdSliders(panes, () => (rewrite(), showTurns()));
   const preference = (name, label) => checkbox(label, preferences[name], (value) => (prefer({ [name]: value }), rewrite()));
-  const hits = hitControls(panes[0].text);
+  const hits = hitControls(panes[0]);
   const tools = html(
     "div",
     { class: "tools" },
+    button("Go to the text", () => focusText(panes[0]), { class: "skip" }),
     turns,
-    others.length > 0 && [html("a", { href: link({ problem: row.problem }) }, `All ${others.length + 1} samples`), compare],
-    panes.length > 1 && switcher([["graph", "Graphs"], ["text", "Texts"]], both.dataset.show, show),
+    others.length > 0 && [html("a", { href: link({ problem: row.problem, among: at.among }) }, `All ${others.length + 1} samples`), compare],
+    panes.length > 1 && shown,
     hits?.element,
     html("span", { class: "gap" }),
-    thresholdSliders(thresholds, () => panes.forEach((pane) => pane.redraw()), showTurns),
+    sliders.elements,
     run.hasText && [preference("tinted", "Tint"), preference("asSource", "Source")],
     row.editKey && checkbox("Edit", session.isEditing, (value) => ((session.isEditing = value), rewrite())),
   );
 
+  let lastUsed = panes[0];
+  for (const pane of panes) pane.element.addEventListener("focusin", () => (lastUsed = pane));
+
   function onKey(event) {
-    const pane = panes.find((one) => one.element.contains(event.target)) ?? panes[0];
-    // In the text, the arrows scroll, as they do anywhere else.
-    const arrows = event.target.closest(".text") ? {} : { ArrowDown: 1, ArrowUp: -1 };
-    const move = { ...arrows, j: 1, k: -1 }[event.key];
+    // In the text, the arrows and the page keys scroll, as they do anywhere else.
+    const isInText = event.target.closest(".text");
+    const move = { ...(!isInText && { ArrowDown: 1, ArrowUp: -1 }), j: 1, k: -1 }[event.key];
+    const pages = !isInText && lastUsed.text.clientHeight > 0 && { PageDown: 1, PageUp: -1 }[event.key];
     const next = neighbour({ n: 1, p: -1 }[event.key]);
-    if (move) pane.move(move);
+    if (move) lastUsed.move(move);
+    else if (pages) lastUsed.text.scrollBy(0, 0.85 * pages * lastUsed.text.clientHeight);
     else if (next) location.hash = onward({ trace: next.id });
-    else if (event.key === "Escape") pane.select({});
+    else if (event.key === "t") focusText(lastUsed);
+    else if (event.key === "Escape") lastUsed.select({});
     else return;
     event.preventDefault();
   }
 
   async function onShown() {
-    panes.forEach((pane) => pane.reveal());
-    if (!at.step && !at.edge) hits?.next();
+    panes.forEach((pane, side) => {
+      const offset = Number(at[`at${SIDES[side]}`]);
+      if (offset >= 0) pane.goTo(offset);
+      else pane.reveal();
+    });
+    const opensAtHit = hits && panes.length === 1 && !at.step && !at.edge;
+    if (opensAtHit) hits.next();
+    // The reader came to read this place, so the arrows scroll from it.
+    if (opensAtHit || at.at) focusText(panes[0]);
     // An arrow key in the menu opens a comparison, and the next one must reach the menu again.
     if (wasComparing) compare.focus();
     // After a reload, a search takes a while, and the trace need not wait for it.
-    const listed = at.list ? await findRows(parsed(at.list), () => !both.isConnected) : [];
+    const listed = at.within ? samplesOf(row.problem) : at.list ? await findRows(parsed(at.list), () => !both.isConnected) : [];
     order = listed.includes(row) ? listed : run.rows;
     showTurns();
   }
   showTurns();
-  return { title: row.id, element: html("div", { class: "reading" }, tools, both), onKey, onShown };
+  return { title: row.id, element: html("div", { class: "reading" }, tools, both), onKey, onShown, onStored: rewrite, onTravel: (way) => lastUsed.onTravel(way) };
 }
 
 // The address counts steps from 1, as the page does.
@@ -93,23 +123,24 @@ function selectionIn(at, suffix) {
   return target ? { edge: { source, target } } : { step: at[`step${suffix}`] - 1 };
 }
 
-function rememberSelection({ step, edge }, suffix) {
-  remember({ [`step${suffix}`]: step == null ? null : step + 1, [`edge${suffix}`]: edge && `${edge.source + 1}-${edge.target + 1}` });
+function rememberSelection({ step, edge, offset }, suffix) {
+  remember({ [`step${suffix}`]: step == null ? null : step + 1, [`edge${suffix}`]: edge && `${edge.source + 1}-${edge.target + 1}`, [`at${suffix}`]: offset });
 }
 
-function hitControls(text) {
-  const all = () => text.querySelectorAll("mark.hit");
+function hitControls(pane) {
+  const all = () => pane.text.querySelectorAll("mark.hit");
   let place = -1;
   function next() {
     place = (place + 1) % all().length;
-    all()[place].scrollIntoView({ block: "center" });
+    pane.showHit(all()[place]);
     fill(element, `Hit ${place + 1} of ${all().length} ↓`);
   }
   const element = button(counted(all().length, "hit"), next, { title: "Go to the next hit of the search" });
   return all().length ? { element, next } : null;
 }
 
-function thresholdSliders(thresholds, redraw, onSettled) {
+// They show the first trace's thresholds, and move those of both.
+function thresholdSliders(panes, onSettled) {
   const title = "The list and the overview always use the analysis's own thresholds";
   const reset = button("Reset", () => (change(run.thresholds), settle()), { title });
   const sliders = Object.entries({ support: "Support ≥", contradict: "Contradiction ≥" }).map(([name, label]) => {
@@ -119,21 +150,22 @@ function thresholdSliders(thresholds, redraw, onSettled) {
   });
   function show() {
     for (const { name, input, output } of sliders) {
-      input.value = thresholds[name];
-      output.value = thresholds[name].toLocaleString("en", { minimumFractionDigits: 2 });
+      input.value = panes[0].thresholds()[name];
+      output.value = panes[0].thresholds()[name].toLocaleString("en", { minimumFractionDigits: 2 });
     }
     // Not `disabled`, which would drop the keyboard's focus.
-    reset.setAttribute("aria-disabled", sameThresholds(thresholds, run.thresholds));
+    reset.setAttribute("aria-disabled", panes.every((pane) => sameThresholds(pane.thresholds(), run.thresholds)));
   }
   function change(values) {
-    Object.assign(thresholds, values);
+    for (const pane of panes) pane.redraw(values);
     show();
-    redraw();
   }
   function settle() {
+    const thresholds = panes[0].thresholds();
     remember(Object.fromEntries(sliders.map(({ name }) => [name, thresholds[name] === run.thresholds[name] ? null : thresholds[name]])));
+    for (const pane of panes) pane.keepThresholds();
     onSettled();
   }
   show();
-  return [sliders.map(({ label, input, output }) => html("label", {}, label, input, output)), reset];
+  return { show, elements: [sliders.map(({ label, input, output }) => html("label", {}, label, input, output)), reset] };
 }

@@ -23,22 +23,22 @@ function matchesIn(text, pattern) {
 const BOLD = /(?<![\w*)])\*\*(?=[^\s*])[^\n]{1,500}?(?<=\S)\*\*(?![\w*(])|^(#{2,6} )[^\n]+/gm;
 const ITALIC = /(?<=^|[\s(])\*(?=[A-Za-z]{2}|")[^*\n]{1,200}(?<=[A-Za-z.,!?:"])\*(?![\w*(])/gm;
 
-function markdownOf(text) {
-  const [bold, italic] = [BOLD, ITALIC].map((pattern) => (preferences.asSource ? [] : matchesIn(text, pattern)));
+function markdownOf(text, asSource) {
+  const [bold, italic] = [BOLD, ITALIC].map((pattern) => (asSource ? [] : matchesIn(text, pattern)));
   const ends = ({ start, end }, size) => [{ start, end: start + size }, { start: end - size, end }];
   const ofBold = (one) => (one.match[1] ? { start: one.start, end: one.start + one.match[1].length } : ends(one, 2));
   return { bold, italic, hidden: [...bold.flatMap(ofBold), ...italic.flatMap((one) => ends(one, 1))] };
 }
 
-// `sentences` have offsets into this text. `phrases` are patterns to mark.
-function typeset(pieces, { sentences = [], phrases = [] } = {}) {
+// `sentences` have offsets into this text. `phrases` are marked.
+function typeset(pieces, { sentences = [], phrases = [], asSource = preferences.asSource } = {}) {
   const text = plain(pieces);
-  const { bold, italic, hidden } = markdownOf(text);
-  const hits = phrases.flatMap((pattern) => matchesIn(text, pattern));
+  const { bold, italic, hidden } = markdownOf(text, asSource);
+  const hits = hitsIn(pieces, phrases);
   const cuts = [...new Set([sentences, bold, hidden, hits].flat().flatMap(({ start, end }) => [start, end]))].sort((a, b) => a - b);
   const nodes = [];
   let open = {};
-  for (const { start, end, node } of fragments(preferences.asSource ? [text] : pieces, cuts)) {
+  for (const { start, end, node } of fragments(asSource ? [text] : pieces, cuts)) {
     const covering = (ranges) => ranges.find((range) => range.start < end && start < range.end);
     if (typeof node === "string" && covering(hidden)) continue;
     const [hit, sentence] = [covering(hits), covering(sentences)];
