@@ -81,4 +81,6 @@ def run(arguments: argparse.Namespace) -> int:
 def print_files(folder: Path) -> None:
     """End a screen of statistics by saying where the rest is."""
     print(f"\nThe table and the figures are in {folder}")
-    print("There, stats.md has every finding and test. `rg-local stats --all` draws every figure.")
+    print(
+        "There, stats.md has every finding and test. `rg-local stats --all` also draws every figure."
+    )

@@ -103,14 +103,15 @@ def _by_rollouts(sample: Sample, by_result: Departure | None) -> Departure | Non
 
 
 def _by_probes(sample: Sample) -> Departure | None:
-    """Where it last held the right answer, or else where its forced answer became the wrong one."""
+    """Where it last held the right answer, or else where it came to hold the wrong one."""
     found = sample.result.probes
     if not (found and found.last and found.last.correct is False and found.settled_position):
         return None
     probes = found.probes
     held_right = [at for at, probe in enumerate(probes) if probe.is_held and probe.correct]
     settled = [probe.position for probe in probes].index(found.settled_position)
-    after = held_right[-1] + 1 if held_right else settled
+    held_wrong = [at for at, probe in enumerate(probes) if probe.is_held and at >= settled]
+    after = held_right[-1] + 1 if held_right else [*held_wrong, settled][0]
     between = probes[after - 1].position if after else 0, probes[after].position
     # A probe stands at the end of a paragraph, so the next sentence is the first that is new.
     start, end = (round(position * len(sample.text)) for position in between)

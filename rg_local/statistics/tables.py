@@ -29,6 +29,7 @@ from rg_local.statistics.wording import (
     judge_name,
     label,
     length_unit,
+    level_name,
     measure_label,
     number,
     p_value,
@@ -100,7 +101,9 @@ def _grouped(
 ) -> Table:
     """Put each row's group in front of it. A column that no group has is left out."""
     columns = [name for name in stats.by if any(cell.group[name] for cell in stats.table)]
-    named = [[*(label(group[name]) for name in columns), *cells] for group, cells in rows]
+    named = [
+        [*(level_name(name, group[name]) for name in columns), *cells] for group, cells in rows
+    ]
     names = [name.capitalize() if name in DEFAULT_COLUMNS else label(name) for name in columns]
     return Table(title, note, [*names, *header], named, labels=len(columns) + labels)
 

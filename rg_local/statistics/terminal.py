@@ -1,11 +1,12 @@
 """The statistics on one screen of a terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rg_local.statistics.main_table import main_table
 from rg_local.statistics.results import Stats
 from rg_local.statistics.tables import Table, provenance
+from rg_local.statistics.wording import group_name
 from rg_local.util import screen
 from rg_local.util.progress import counted
 
@@ -21,7 +22,7 @@ def as_screen(stats: Stats) -> str:
 
     The findings take the room that is left, since a caution that is not read can cost more.
     """
-    table = _table_lines(main_table(stats), provenance(stats))
+    table = _table_lines(stats)
     cautions = screen.bullets("What to distrust", stats.cautions)
     room = screen.HEIGHT - LINES_AFTER - len(table) - len(cautions) - 2
     count = len(stats.findings)
@@ -36,22 +37,21 @@ def _findings(stats: Stats, count: int) -> list[str]:
     return screen.bullets(f"Findings{some}", shown)
 
 
-def _table_lines(table: Table, source: str) -> list[str]:
-    for lines, left_out in _layouts(table):  # noqa: B007  The last is taken if none fits.
-        if max(map(len, lines)) <= screen.WIDTH:
-            break
+def _table_lines(stats: Stats) -> list[str]:
+    table = main_table(stats)
+    layouts = list(_layouts(table, [group_name(cell.group) for cell in stats.table[:MOST_GROUPS]]))
+    fitting = [layout for layout in layouts if max(map(len, layout[0])) <= screen.WIDTH]
+    lines, left_out = [*fitting, layouts[-1]][0]
     if len(table.rows) > MOST_GROUPS:
         left_out = [*left_out, counted(len(table.rows) - MOST_GROUPS, "more group")]
     rest = f" Not shown here: {', '.join(left_out)}." if left_out else ""
-    return [*lines, *screen.paragraph(f"{table.note}{rest} {source}")]
+    return [*lines, *screen.paragraph(f"{table.note}{rest} {provenance(stats)}")]
 
 
-def _layouts(table: Table) -> Iterator[tuple[list[str], list[str]]]:
+def _layouts(table: Table, names: Sequence[str]) -> Iterator[tuple[list[str], list[str]]]:
     """Yield ever narrower forms of the table, each with what it leaves out."""
-    rows = table.rows[:MOST_GROUPS]
-    names = [", ".join(row[: table.labels]) for row in rows]
     headings = table.header[table.labels :]
-    cells = [row[table.labels :] for row in rows]
+    cells = [row[table.labels :] for row in table.rows[: len(names)]]
 
     # A few groups fit side by side, with a row for each measure.
     columns = zip(headings, *cells, strict=True)

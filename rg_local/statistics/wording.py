@@ -106,6 +106,11 @@ def retest_summary(test: Test) -> str:
     return " ".join(sentences)
 
 
+def level_name(column: str, value: str | None) -> str:
+    """Name a group's value in one column, for a table that has that column's heading."""
+    return _OUTCOMES.get((column, value or "")) or label(value)
+
+
 def group_name(group: Named) -> str:
     """Name a group by its values. A bare number or a boolean gets its column's name."""
     parts = [

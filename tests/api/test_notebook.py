@@ -35,7 +35,7 @@ def test_the_notebook_goes_from_a_string_and_a_frame_to_a_picture_and_a_table():
 def test_the_examples_of_extending_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    text = (ROOT / "docs/extending.md").read_text().partition("## Inside the package")[0]
+    text = (ROOT / "docs/extending.md").read_text()
     names = {}
     for code in re.findall(r"```python\n(.*?)```", text, re.S):
         exec(code, names)

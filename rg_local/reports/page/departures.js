@@ -31,7 +31,7 @@ function claim({ basis, between, result, wrong }, trace) {
   const [from, to] = between?.map(percent) ?? [];
   if (basis === "rollouts") return `by its rollouts, step ${trace.rollouts.turn.step + 1} lost the answer. The share that ends right falls from about ${percent(trace.rollouts.turn.before)} to ${percent(trace.rollouts.turn.after)}.`;
   if (basis === "lost_probe") return `by its probes, it held the right answer at ${from} of the reasoning, and never again from ${to} on.`;
-  if (basis === "settled_probe") return `by its probes, its answer became the wrong one between ${from} and ${to} of the reasoning.`;
+  if (basis === "settled_probe") return `by its probes, it settled on its wrong answer between ${from} and ${to} of the reasoning.`;
   if (basis === "result") return ["the answer goes back to ", result ? html("b", {}, result) : "a result", ", which no right sample has."];
   return whyNone(trace);
 }

@@ -23,7 +23,10 @@ def findings(stats: Stats) -> Iterator[str]:
     """Yield the best rule of each probed group, and what its rollouts show."""
     for reason in dict.fromkeys(filter(None, (group.no_advice for group in stats.probed))):
         which = _which(stats, [group for group in stats.probed if group.no_advice == reason])
-        yield f"No stopping rule is recommended{which and ' for ' + which}: {reason}."
+        yield (
+            f"No stopping rule is recommended{which and ' for ' + which}: {reason}. "
+            "`rg-local stats --all` shows what each rule would save."
+        )
     for group in stats.probed:
         texts = [_advice(group.advice, group.uses_hindsight)] if group.advice else []
         for text in [*texts, *map(_turns, group.turns)]:
