@@ -17,7 +17,7 @@ LOOK_BACK = 2
 
 
 @dataclass(frozen=True)
-class Number:
+class WrittenNumber:
     """One place where a number is written."""
 
     value: Fraction
@@ -37,7 +37,7 @@ class Number:
         is_decimal = re.fullmatch(r"-?[\d,]+\.\d+", self.written)
         return len(re.sub(r"\D", "", self.written).lstrip("0")) if is_decimal else math.inf
 
-    def is_rounding_of(self, other: "Number") -> bool:
+    def is_rounding_of(self, other: "WrittenNumber") -> bool:
         """Whether this decimal stands for the other number. 1.06 is too coarse for 1.06066."""
         needed = 3 if other.digits == math.inf else max(3, min(5, other.digits - 1))
         if not needed <= self.digits < math.inf:
@@ -47,7 +47,7 @@ class Number:
         )
 
 
-def numbers_in(sentences: Iterable[str]) -> Iterator[Number]:
+def written_numbers(sentences: Iterable[str]) -> Iterator[WrittenNumber]:
     """Yield every number of some sentences, in order."""
     for place, sentence in enumerate(sentences):
         if re.search(r"\d", sentence):
@@ -55,19 +55,19 @@ def numbers_in(sentences: Iterable[str]) -> Iterator[Number]:
                 if (value := amount(match[0])) is not None and abs(value) < LARGEST:
                     # "5040 / 60" is a division that is still to be done.
                     written = str(value) if "/" in match[0] else match[0]
-                    yield Number(abs(value), written, place, is_arrived_at(match))
+                    yield WrittenNumber(abs(value), written, place, is_arrived_at(match))
 
 
 class NumberSet:
     """Numbers in which one is found also if it is rounded, or if they are."""
 
-    def __init__(self, numbers: Iterable[Number]) -> None:
-        self._first: dict[Fraction, Number] = {}
+    def __init__(self, numbers: Iterable[WrittenNumber]) -> None:
+        self._first: dict[Fraction, WrittenNumber] = {}
         for number in numbers:
             self._first.setdefault(number.value, number)
         self._inexact = sorted(value for value in self._first if value.denominator > 1)
 
-    def find(self, wanted: Number) -> Number | None:
+    def find(self, wanted: WrittenNumber) -> WrittenNumber | None:
         """The first place of a number that equals this one, or else of one that rounds to it."""
         if wanted.value in self._first or wanted.value.denominator == 1:
             return self._first.get(wanted.value)
@@ -85,12 +85,12 @@ class Calculation:
 
     def __init__(self, text: str) -> None:
         self.spans, self.sentences = split_sentences(text), sentence_texts(text)
-        self.numbers = list(numbers_in(self.sentences))
+        self.numbers = list(written_numbers(self.sentences))
         self._places = [number.sentence for number in self.numbers]
         self._results = NumberSet(number for number in self.numbers if number.is_result)
         self._rare = NumberSet(number for number in self.numbers if not number.is_common)
 
-    def reaches(self, number: Number) -> Number | None:
+    def reaches(self, number: WrittenNumber) -> WrittenNumber | None:
         """Where the trace first has a number. A common number counts only as a result."""
         return self._rare.find(number) or self._results.find(number)
 
@@ -98,31 +98,35 @@ class Calculation:
         """The index of the sentence that holds a character, or of the last one before it."""
         return max(bisect_right(self.spans, offset, key=lambda span: span[0]) - 1, 0)
 
-    def behind(self, answer: str, sentence: int, wanted: Callable[[Number], bool]) -> list[Number]:
+    def behind(
+        self, answer: str, sentence: int, wanted: Callable[[WrittenNumber], bool]
+    ) -> list[WrittenNumber]:
         """Go back from an answer, from each result to the wanted numbers that it was made of.
 
         `sentence` is where the answer is reached. Returns the wanted numbers, in the text's order.
         """
-        numbers = list(numbers_in([answer]))
+        numbers = list(written_numbers([answer]))
         in_answer = NumberSet(numbers)
         pending = [one for one in self._in_sentences(sentence, sentence) if in_answer.find(one)]
         pending += filter(None, (self._rare.find(one) for one in numbers))
-        found: set[Number] = set()
+        found: set[WrittenNumber] = set()
         while pending:
             if (result := pending.pop()) not in found:
                 found.add(result)
                 pending += self._sources(result, wanted)
 
-        def order(one: Number) -> tuple[int, bool, bool, Fraction]:
+        def order(one: WrittenNumber) -> tuple[int, bool, bool, Fraction]:
             """Within a sentence, the answer or another result says more than an operand."""
             return one.sentence, not in_answer.find(one), not one.is_result, one.value
 
         return sorted(filter(wanted, found), key=order)
 
-    def _in_sentences(self, first: int, last: int) -> list[Number]:
+    def _in_sentences(self, first: int, last: int) -> list[WrittenNumber]:
         return self.numbers[bisect_left(self._places, first) : bisect_right(self._places, last)]
 
-    def _sources(self, result: Number, wanted: Callable[[Number], bool]) -> list[Number]:
+    def _sources(
+        self, result: WrittenNumber, wanted: Callable[[WrittenNumber], bool]
+    ) -> list[WrittenNumber]:
         for back in range(LOOK_BACK + 1):
             near = self._in_sentences(result.sentence - back, result.sentence)
             operands = [one for one in near if one.value != result.value]

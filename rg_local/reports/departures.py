@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from rg_local.answers.intermediate import Calculation, Number, NumberSet, numbers_in
+from rg_local.answers.intermediate import Calculation, NumberSet, WrittenNumber, written_numbers
 from rg_local.results.result import Result
 from rg_local.traces.options import by_letter, options_in
 from rg_local.traces.units import Span
@@ -43,32 +43,32 @@ class Departure:
 
     basis: Basis
     sentence: int
-    number: Number | None = None
+    number: WrittenNumber | None = None
     """The result that no right sample has."""
     between: tuple[float, float] | None = None
     """The positions of the two probes between which the answer changed."""
 
 
-class Problem:
+class ProblemSamples:
     """The samples of one problem that have any reasoning and a grade."""
 
     def __init__(self, results: Sequence[Result]) -> None:
         samples = [Sample(one) for one in results if one.units and one.counted_correct is not None]
         self.right = [one for one in samples if one.result.counted_correct]
         self.wrong = [one for one in samples if not one.result.counted_correct]
-        self._given = NumberSet(numbers_in({one.question for one in results}))
-        self._in_replies = NumberSet(numbers_in(one.result.answer or "" for one in self.right))
+        self._given = NumberSet(written_numbers({one.question for one in results}))
+        self._in_replies = NumberSet(written_numbers(one.result.answer or "" for one in self.right))
         self._is_right = cache(self._has_right_sample)
 
-    def is_given(self, number: Number) -> bool:
+    def is_given(self, number: WrittenNumber) -> bool:
         """Whether a number is in the question, or is too plain to tell samples apart."""
         return number.value in (0, 1) or self._given.find(number) is not None
 
-    def is_only_wrong(self, number: Number) -> bool:
+    def is_only_wrong(self, number: WrittenNumber) -> bool:
         """Whether neither the question nor any right sample has a number."""
-        return not self._is_right(Number(number.value, number.written, 0, True))
+        return not self._is_right(WrittenNumber(number.value, number.written, 0, True))
 
-    def _has_right_sample(self, number: Number) -> bool:
+    def _has_right_sample(self, number: WrittenNumber) -> bool:
         in_reasoning = (one.calculation.reaches(number) for one in self.right)
         return self.is_given(number) or bool(self._in_replies.find(number)) or any(in_reasoning)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from statistics import fmean
 
-from rg_local.answers.intermediate import Number, NumberSet, numbers_in
+from rg_local.answers.intermediate import NumberSet, WrittenNumber, written_numbers
 from rg_local.reports.counterparts import Counterparts
-from rg_local.reports.departures import Departure, Problem, Sample
+from rg_local.reports.departures import Departure, ProblemSamples, Sample
 from rg_local.reports.mathematics import typeset
 from rg_local.results.result import Result
 
@@ -17,7 +17,7 @@ LONGEST_QUOTE = 600
 
 def problem_content(results: Sequence[Result], with_text: bool) -> dict[str, object]:
     """Describe a problem that has a wrong sample. A sample is named by its place in `results`."""
-    problem = Problem(results)
+    problem = ProblemSamples(results)
     place = {result.id: at for at, result in enumerate(results)}
 
     def peers(model: str) -> list[Sample]:
@@ -66,19 +66,21 @@ def problem_content(results: Sequence[Result], with_text: bool) -> dict[str, obj
     }
 
 
-def _offsets(problem: Problem, number: Number) -> Iterable[tuple[Sample, int]]:
+def _offsets(problem: ProblemSamples, number: WrittenNumber) -> Iterable[tuple[Sample, int]]:
     """Each sample that has a number, and where it first has it."""
     for sample in (*problem.right, *problem.wrong):
         if own := sample.calculation.reaches(number):
             yield sample, sample.span(own.sentence)[0]
 
 
-def _main_results(problem: Problem, departures: Sequence[Number]) -> list[Number]:
+def _main_results(
+    problem: ProblemSamples, departures: Sequence[WrittenNumber]
+) -> list[WrittenNumber]:
     """The results at which samples depart, the answers, and what most answers were made from."""
     samples = [*problem.right, *problem.wrong]
-    answers, on_the_way = list[Number](), list[Number]()
+    answers, on_the_way = list[WrittenNumber](), list[WrittenNumber]()
     for sample in samples:
-        stated = NumberSet(numbers_in([sample.answer]))
+        stated = NumberSet(written_numbers([sample.answer]))
         made_from = sample.calculation.behind(
             sample.answer, sample.answer_sentence, lambda number: not problem.is_given(number)
         )
@@ -91,16 +93,16 @@ def _main_results(problem: Problem, departures: Sequence[Number]) -> list[Number
     return _in_order(problem, list({one.value: one for one in chosen}.values())[:MOST_RESULTS])
 
 
-def _commonest(numbers: Sequence[Number], count: int | None) -> list[Number]:
+def _commonest(numbers: Sequence[WrittenNumber], count: int | None) -> list[WrittenNumber]:
     by_value = {number.value: number for number in numbers}
     return [by_value[value] for value, _ in Counter(n.value for n in numbers).most_common(count)]
 
 
-def _in_order(problem: Problem, numbers: Sequence[Number]) -> list[Number]:
+def _in_order(problem: ProblemSamples, numbers: Sequence[WrittenNumber]) -> list[WrittenNumber]:
     """Sort by how many others come before, since a place in the text varies between samples."""
     offsets = {number: dict(_offsets(problem, number)) for number in numbers}
 
-    def earlier(number: Number) -> float:
+    def earlier(number: WrittenNumber) -> float:
         counts = (
             sum(others.get(sample, at) < at for others in offsets.values())
             for sample, at in offsets[number].items()

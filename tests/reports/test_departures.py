@@ -3,8 +3,8 @@
 import pytest
 
 import rg_local
-from rg_local.answers.intermediate import NumberSet, numbers_in
-from rg_local.reports.departures import Problem
+from rg_local.answers.intermediate import NumberSet, written_numbers
+from rg_local.reports.departures import ProblemSamples
 from rg_local.reports.lineup import problem_content
 from tests.support import believer
 
@@ -45,7 +45,7 @@ def analysed(rows, **settings):
 
 
 def places(results):
-    problem = Problem(results)
+    problem = ProblemSamples(results)
     return {
         one.result.id: [(d.basis, one.calculation.sentences[d.sentence]) for d in departures]
         for one in problem.wrong
@@ -101,8 +101,8 @@ def test_the_samples_are_lined_up_beside_the_same_work_in_a_right_one():
 )
 def test_a_rounded_number_is_the_same_result(written, other, is_same):
     for one, two in ((written, other), (other, written)):
-        [number] = numbers_in([one])
-        assert bool(NumberSet(numbers_in([two])).find(number)) == is_same
+        [number] = written_numbers([one])
+        assert bool(NumberSet(written_numbers([two])).find(number)) == is_same
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_rounded_number_is_the_same_result(written, other, is_same):
 )
 def test_probes_need_no_right_sample(analyze, engine, server, beliefs, basis):
     run = rg_local.probe(analyze([believer.row("a", beliefs)]), server.url, progress=False)
-    problem = Problem(list(run))
+    problem = ProblemSamples(list(run))
     [sample] = problem.wrong
     [found] = problem.departures(sample)
     start, end = (position * len(sample.text) for position in found.between)
