@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from rg_local.answers.notation import NUMERAL, amount, typed
@@ -21,7 +21,7 @@ class WrittenNumber:
     """One place where a number is written."""
 
     value: Fraction
-    """Without its sign, since a minus is as often a subtraction."""
+    """Only a result or a bare answer has a sign, since a minus is as often a subtraction."""
     written: str
     sentence: int
     is_result: bool
@@ -29,7 +29,7 @@ class WrittenNumber:
     @property
     def is_common(self) -> bool:
         """Whether it is so small that a long trace may well write it for another reason."""
-        return self.value.numerator < 30 and self.value.denominator < 5
+        return abs(self.value.numerator) < 30 and self.value.denominator < 5
 
     @property
     def digits(self) -> float:
@@ -52,10 +52,12 @@ def written_numbers(sentences: Iterable[str]) -> Iterator[WrittenNumber]:
     for place, sentence in enumerate(sentences):
         if re.search(r"\d", sentence):
             for match in NUMERAL.finditer(typed(sentence)):
-                if (value := amount(match[0])) is not None and abs(value) < LARGEST:
+                is_result = is_arrived_at(match)
+                written = match[0] if is_result or not match.start() else match[0].lstrip("-")
+                if (value := amount(written)) is not None and abs(value) < LARGEST:
                     # "5040 / 60" is a division that is still to be done.
-                    written = str(value) if "/" in match[0] else match[0]
-                    yield WrittenNumber(abs(value), written, place, is_arrived_at(match))
+                    written = str(value) if "/" in written else written
+                    yield WrittenNumber(value, written, place, is_result)
 
 
 class NumberSet:
@@ -71,9 +73,9 @@ class NumberSet:
         """The first place of a number that equals this one, or else of one that rounds to it."""
         if wanted.value in self._first or wanted.value.denominator == 1:
             return self._first.get(wanted.value)
-        low = bisect_left(self._inexact, wanted.value * Fraction(99, 100))
-        high = bisect_right(self._inexact, wanted.value * Fraction(101, 100))
-        for value in self._inexact[low:high]:
+        reach = abs(wanted.value) / 100
+        low = bisect_left(self._inexact, wanted.value - reach)
+        for value in self._inexact[low : bisect_right(self._inexact, wanted.value + reach)]:
             own = self._first[value]
             if own.is_rounding_of(wanted) or wanted.is_rounding_of(own):
                 return own
@@ -109,11 +111,13 @@ class Calculation:
         in_answer = NumberSet(numbers)
         pending = [one for one in self._in_sentences(sentence, sentence) if in_answer.find(one)]
         pending += filter(None, (self._rare.find(one) for one in numbers))
-        found: set[WrittenNumber] = set()
+        found, followed = set(pending), set[int]()
         while pending:
-            if (result := pending.pop()) not in found:
-                found.add(result)
-                pending += self._sources(result, wanted)
+            # Each sentence is followed once, since one may list a thousand numbers.
+            if (result := pending.pop()).sentence not in followed:
+                followed.add(result.sentence)
+                pending += (sources := self._sources(result, wanted))
+                found.update(sources)
 
         def order(one: WrittenNumber) -> tuple[int, bool, bool, Fraction]:
             """Within a sentence, the answer or another result says more than an operand."""
@@ -130,7 +134,9 @@ class Calculation:
         for back in range(LOOK_BACK + 1):
             near = self._in_sentences(result.sentence - back, result.sentence)
             operands = [one for one in near if one.value != result.value]
-            origins = (self.reaches(one) for one in operands if wanted(one))
+            # What is subtracted here may have been worked out as a negative number.
+            either_sign = (*operands, *(replace(one, value=-one.value) for one in operands))
+            origins = (self.reaches(one) for one in either_sign if wanted(one))
             if sources := [one for one in origins if one and one.sentence <= result.sentence]:
                 return sources
             if len(operands) > 1:

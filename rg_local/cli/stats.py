@@ -81,6 +81,4 @@ def run(arguments: argparse.Namespace) -> int:
 def print_files(folder: Path) -> None:
     """End a screen of statistics by saying where the rest is."""
     print(f"\nThe table and the figures are in {folder}")
-    print(
-        "There, stats.md has every finding and test. `rg-local stats --all` also draws every figure."
-    )
+    print("There, stats.md has all findings and tables, and stats.json every test.")

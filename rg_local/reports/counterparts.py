@@ -8,6 +8,8 @@ from rg_local.reports.departures import Sample
 
 MOST_SAMPLES = 8
 NEIGHBOUR_WEIGHT = 0.4
+OWN_RESULT_BONUS = 0.25
+"""Where the wrong sample has a result of its own, the right one most likely has its own too."""
 LATENESS_COST = 0.15
 """Checks say again what was calculated before, and the reader wants the calculation itself."""
 
@@ -33,10 +35,13 @@ class Counterparts:
             [own[sentence], " ".join(own[max(sentence - 2, 0) : sentence])]
         )
         best = []
-        for vectors in self._vectors:
+        for right, vectors in zip(self._samples, self._vectors, strict=True):
             same, before = (vectors @ wanted.T).toarray().T
             lateness = np.linspace(0, 1, len(same))
             scores = same + NEIGHBOUR_WEIGHT * np.append(0, before[:-1]) - LATENESS_COST * lateness
+            results = (one for one in right.calculation.numbers if one.is_result)
+            own_results = {one.sentence for one in results if not wrong.calculation.reaches(one)}
+            scores[list(own_results)] += OWN_RESULT_BONUS * (same[list(own_results)] > 0.1)
             best.append((scores.max(), int(scores.argmax())))
         place = max(range(len(best)), key=lambda at: best[at][0])
         return self._samples[place], best[place][1]

@@ -10,7 +10,7 @@ from rg_local.results.result import Result
 from rg_local.traces.options import by_letter, options_in
 from rg_local.traces.units import Span
 
-Basis = Literal["rollouts", "lost_probe", "settled_probe", "result"]
+Basis = Literal["rollouts", "lost_probe", "settled_probe", "result", "abandoned"]
 
 
 class Sample:
@@ -46,7 +46,7 @@ class Departure:
     number: WrittenNumber | None = None
     """The result that no right sample has."""
     between: tuple[float, float] | None = None
-    """The positions of the two probes between which the answer changed."""
+    """The positions between which the answer changed, as shares of the reasoning."""
 
 
 class ProblemSamples:
@@ -75,8 +75,8 @@ class ProblemSamples:
     def departures(self, sample: Sample) -> list[Departure]:
         """What is known of a wrong sample, with the model's own evidence first."""
         by_result = self._by_results(sample)
-        found = _by_rollouts(sample, by_result) or _by_probes(sample), by_result
-        return [departure for departure in found if departure]
+        by_model = _by_rollouts(sample, by_result) or _by_probes(sample)
+        return [departure for departure in (by_model, by_result, _abandoning(sample)) if departure]
 
     def _by_results(self, sample: Sample) -> Departure | None:
         """The first result that only wrong samples have, of those that the answer was made from.
@@ -87,6 +87,20 @@ class ProblemSamples:
             return None
         own = sample.calculation.behind(sample.answer, sample.answer_sentence, self.is_only_wrong)
         return Departure("result", own[0].sentence, own[0]) if own else None
+
+
+def _abandoning(sample: Sample) -> Departure | None:
+    """Where it turns to another answer after it last had the right one, or else that last place."""
+    history = sample.result.history
+    if not (history and history.abandoned_right_answer):
+        return None
+    candidates = history.candidates
+    last_right = max((at for at, one in enumerate(candidates) if one.correct), default=None)
+    if last_right is None:
+        return None
+    held, left = candidates[last_right], candidates[min(last_right + 1, len(candidates) - 1)]
+    between = held.end / len(sample.text), left.end / len(sample.text)
+    return Departure("abandoned", sample.calculation.sentence_at(left.start), between=between)
 
 
 def _by_rollouts(sample: Sample, by_result: Departure | None) -> Departure | None:
@@ -105,7 +119,11 @@ def _by_rollouts(sample: Sample, by_result: Departure | None) -> Departure | Non
 def _by_probes(sample: Sample) -> Departure | None:
     """Where it last held the right answer, or else where it came to hold the wrong one."""
     found = sample.result.probes
-    if not (found and found.last and found.last.correct is False and found.settled_position):
+    if (
+        not (found and found.last)
+        or found.last.correct is not False
+        or found.settled_position is None
+    ):
         return None
     probes = found.probes
     held_right = [at for at, probe in enumerate(probes) if probe.is_held and probe.correct]

@@ -26,7 +26,8 @@ _LEVELS = {"easy": 0, "low": 0, "small": 0, "short": 0, "medium": 1}
 _LEVELS |= {"hard": 2, "high": 2, "large": 2, "long": 2}
 _SIZES = {None: 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 _GRADED = re.compile(
-    r"(?P<number>\d+(?:\.\d+)?)(?P<size>[kmbt](?![a-z]))?"
+    # The parts of a version such as v1.10 are whole numbers.
+    r"(?P<number>(?<=v)\d+|(?<=\.)\d+|\d+(?:\.\d+)?(?:e-?\d{1,2}(?!\d))?)(?P<size>[kmbt](?![a-z]))?"
     rf"|(?<![a-z])(?P<level>{'|'.join(_LEVELS)})(?![a-z])"
 )
 

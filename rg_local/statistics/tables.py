@@ -189,6 +189,8 @@ def _probed_groups(stats: Stats) -> Table:
 
 
 def _stopping(stats: Stats) -> Table:
+    advice = [group.advice for group in stats.probed if group.advice]
+    advised = [(r.group, r.rule, r.value) for one in advice for r in (one.best, one.budget) if r]
     rows = [
         (
             rule.group,
@@ -199,12 +201,13 @@ def _stopping(stats: Stats) -> Table:
             ],
         )
         for rule in stats.stopping
-        if is_headline(rule)
+        if is_headline(rule) or (rule.group, rule.rule, rule.value) in advised
     ]
     return _grouped(
         stats,
         "Stopping early",
-        "Thinking tokens, pooled over all probed traces, less those that the probes decoded. "
+        "Thinking tokens as the probes count them, pooled over all probed traces, less those that "
+        "the probes decoded. "
         "Accuracy is against the last probe's, with 95% intervals over problems. The best row of "
         "a table is partly luck, so the finding chooses and scores on different problems. "
         "The JSON has more rules.",

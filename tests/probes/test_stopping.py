@@ -140,6 +140,16 @@ def test_no_rule_is_recommended_where_stopping_could_lose_nothing(
     assert found.probed[0].advice is None and reason in found.findings[0]
 
 
+def test_a_last_probe_that_is_worse_than_the_model_is_a_caution(analyze, engine):
+    rows = [
+        row(f"t{n}", ["", ""], "23", probes=given_probes(["23" if n else "7"] * 4))
+        for n in range(10)
+    ]
+    found = rg_local.stats(analyze(rows))
+    assert "accuracy is 90.0% where the model's own is 100.0%" in " ".join(found.cautions)
+    assert found.findings[1].startswith("On 10 traces, stopping when 3 probes in a row agree saves")
+
+
 def test_probes_that_end_early_give_no_measures_and_no_savings(analyze, engine):
     run = analyze([row("a", ["", ""], probes=given_probes(["7"] * 9)[:3])])
     assert len(run["a"].to_dict()["probes"]) == 3 and run["a"].measures["settled_position"] is None

@@ -67,6 +67,22 @@ def test_a_sound_trace_that_is_marked_wrong_departs_nowhere():
     assert places(analysed(rows)) == {"b": []}
 
 
+def test_a_wrong_sign_is_another_result():
+    rows = [sample("a", RIGHT, 431), sample("b", [*RIGHT[:2], "So 120 - 551 = -431."], -431)]
+    results = analysed(rows)
+    assert places(results) == {"b": [("result", "So 120 - 551 = -431.")]}
+    have = {
+        one["written"]: list(one["offsets"]) for one in problem_content(results, True)["results"]
+    }
+    assert (have["431"], have["-431"]) == ([0], [1])
+
+
+def test_it_points_to_where_the_right_answer_was_given_up():
+    doubt = ["Wait, the sale may not have happened yet.", "So the answer is 551."]
+    rows = [sample("a", RIGHT, 431), sample("b", [*RIGHT, *doubt], 551)]
+    assert places(analysed(rows)) == {"b": [("abandoned", doubt[1])]}
+
+
 def test_an_options_letter_stands_for_its_number():
     choices = {"options": ["431", "421", "411"], "gold": "A"}
     rows = [sample("a", RIGHT, "A", **choices), sample("b", SLIP, "B", **choices)]

@@ -36,7 +36,7 @@ def open_first(page, problems):
 def test_one_click_opens_a_right_and_a_wrong_sample_where_they_part(page, problems):
     open_first(page, problems)
     first, *others = page.locator(".departure").all()
-    expect(first).to_contain_text("2 of 4 wrong samples: the answer goes back to 541")
+    expect(first).to_contain_text("2 of 4 wrong samples: the answer rests on 541")
     expect(first).to_be_in_viewport()
     expect(others[0]).to_contain_text("no result was found")
     expect(others[1]).to_contain_text("cut off")

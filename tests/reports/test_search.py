@@ -16,7 +16,7 @@ FORMULAS = r"So we get \(\frac{x^2 - 1}{\sqrt{3}} \times \pi\), which is **rathe
 def searched(engine, analyze, written):
     if "searched" not in written:
         rows = [planted("math", words=200), planted("plain", [3] * 2, {})]
-        rows[0]["reasoning"] += f" {FORMULAS}"
+        rows[0]["reasoning"] += f" It has $2,865$ parts. {FORMULAS}"
         rows[1]["reasoning"] += " There are 21 of them, and " + "*" * 80
         written["searched"] = rg_local.report(analyze(rows))
     return written["searched"]
@@ -38,6 +38,7 @@ def assert_found(page, searched, query):
         r"\frac{x^2 - 1}",
         "is rather small, I think",
         "Do s4",
+        "2,865",
     ],
 )
 def test_a_typed_phrase_finds_formulas_bold_print_and_titles(page, searched, query):

@@ -45,6 +45,8 @@ def test_a_numeric_column_is_sorted_and_tested_for_a_trend(checkpoints):
     [
         ["smol-135M", "smol-1.7B", "smol-14B"],
         ["low", "medium", "high"],
+        ["lr-1e-5", "lr-3e-5", "lr-1e-4"],
+        ["v1.2", "v1.9", "v1.10"],
         ["zero-shot", "concise-3-shot", "concise-10-shot"],
         ["v2-easy", "v2-hard", "v10-easy"],
     ],

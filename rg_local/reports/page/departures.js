@@ -2,13 +2,13 @@
 // `page` has the problem's `traces` in the order of the run, a `name` for each, and `open` for a link to them.
 
 const FIRST_DEPARTURES = 3;
-const BASES = ["rollouts", "lost_probe", "settled_probe", "result", null];
+const BASES = ["rollouts", "lost_probe", "settled_probe", "result", "abandoned", null];
 
 function departureSection(lineup, page) {
   const has = (name) => page.traces.some((trace) => outcome(trace.row) === name);
   const section = (...content) => html("section", { class: "departures" }, html("h2", {}, "Where did the wrong samples leave the right ones?"), content);
   if (!has("wrong")) return null;
-  if (!lineup?.departures.length) {
+  if (!lineup?.departures.some(([first]) => first.basis || first.right)) {
     const reason = has("right") ? "No wrong sample has any reasoning." : "No sample is right, so there is none to compare with. `rg-local probe --rollouts` asks the model itself.";
     return section(html("p", { class: "muted" }, withCode(reason)));
   }
@@ -25,14 +25,19 @@ function departureSection(lineup, page) {
   );
 }
 
-const whyNone = ({ row }) => (row.flags.includes("truncated") ? "cut off before an answer." : "no result was found that leads to the answer and that only wrong samples have.");
+function whyNone({ row }) {
+  if (row.flags.includes("truncated")) return "cut off before an answer.";
+  return PROBLEMS.get(row.problem).right ? "no result was found that leads to the answer and that only wrong samples have." : "the probes show no place, and there is no right sample to compare with.";
+}
 
 function claim({ basis, between, result, wrong }, trace) {
   const [from, to] = between?.map(percent) ?? [];
   if (basis === "rollouts") return `by its rollouts, step ${trace.rollouts.turn.step + 1} lost the answer. The share that ends right falls from about ${percent(trace.rollouts.turn.before)} to ${percent(trace.rollouts.turn.after)}.`;
   if (basis === "lost_probe") return `by its probes, it held the right answer at ${from} of the reasoning, and never again from ${to} on.`;
+  if (basis === "abandoned") return `it had the right answer ${from} of the way in, and ${from === to ? "ended with another" : `turned to another at ${to}`}.`;
+  if (basis === "settled_probe" && !between[1]) return "by its probes, it had its wrong answer before any thinking.";
   if (basis === "settled_probe") return `by its probes, it settled on its wrong answer between ${from} and ${to} of the reasoning.`;
-  if (basis === "result") return ["the answer goes back to ", result ? html("b", {}, result) : "a result", ", which no right sample has."];
+  if (basis === "result") return ["the answer rests on ", result ? html("b", {}, result) : "a result", ", which no right sample has."];
   return whyNone(trace);
 }
 
@@ -46,15 +51,15 @@ function departureCard(group, total, page) {
     return html("blockquote", { class: name, dir: "auto" }, html("div", { class: "source" }, who), typeset(side.quote));
   }
   const subject = group.length > 1 ? `${group.length} of ${total} wrong samples` : page.name(trace.row);
-  const others = group.slice(1).map(([one]) => [" ", sideBySide(one, page.name(page.traces[one.wrong.sample].row))]);
-  const label = !first.basis ? "Compare how they end" : first.right ? "Read both from here" : "Read from here";
+  const others = (group.length > 1 ? group : []).map(([one]) => [" ", sideBySide(one, page.name(page.traces[one.wrong.sample].row))]);
+  const label = !first.basis ? "Read where the answers come" : first.right ? "Read both from here" : "Read from here";
   return html(
     "div",
     { class: "departure", "data-basis": first.basis },
     html("p", {}, html("b", {}, `${subject}: `), claim(first, trace), " ", sideBySide(first, `${label} →`, { class: "open" })),
     first.basis && html("div", { class: "quotes" }, first.right && quote(first.right, "right"), quote(first.wrong, "wrong")),
-    second && html("p", { class: "muted" }, "In the text, ", claim(second, trace), " ", sideBySide(second, "Read both from there →")),
-    others.length > 0 && html("p", { class: "muted others" }, "The same for:", others),
+    second && html("p", { class: "muted" }, "In the text, ", claim(second, trace), " ", sideBySide(second, "Read from there →")),
+    others.length > 0 && html("p", { class: "muted others" }, "Open:", others),
   );
 }
 

@@ -29,9 +29,9 @@ function phrasesOf(query = "") {
 
 function patternOf(phrase) {
   // A search for 12 is not one for a half.
-  const isNumber = /^[\d.,]+$/.test(phrase);
+  if (/^[\d.,]+$/.test(phrase)) return new RegExp(phrase.replace(/[.,]/g, `${LAYOUT[""]}?[$&]${LAYOUT[""]}?`), "gu");
   const characters = [...phrase.matchAll(/(\s*)(\S)/gu)];
-  const parts = characters.map(([, space, character], at) => (at && !isNumber ? between(characters[at - 1][2], space, character) : "") + spellings(character));
+  const parts = characters.map(([, space, character], at) => (at ? between(characters[at - 1][2], space, character) : "") + spellings(character));
   return new RegExp(parts.join(""), "giu");
 }
 

@@ -31,7 +31,7 @@ async function findProblems({ q, outcomes, sort, order }) {
   for (const problem of [...PROBLEMS.values()].filter(passes)) {
     if (phrases.length && !problem.texts) {
       const { asked } = await unpack(problem.rows[0]);
-      problem.texts = [problem.name, searched(asked), plain(asked)];
+      problem.texts = [problem.name, problem.id, ...problem.rows.map((row) => row.id), searched(asked), plain(asked)];
     }
     if (phrases.every((phrase) => isIn(problem.texts, phrase))) found.push(problem);
   }
@@ -57,7 +57,7 @@ function problemsView(at) {
       html(
         "tr",
         {},
-        html("td", { class: "name" }, problem.name),
+        html("td", { class: "name", title: problem.id }, problem.name),
         html("td", { class: "trace" }, html("a", { href: link({ problem: problem.id, among }) }, problem.rows[0].question.length ? typeset(problem.rows[0].question) : "Open")),
         Object.keys(PROBLEM_COLUMNS).map((name) => html("td", { class: "figure" }, whole(problem[name]))),
       );
@@ -70,7 +70,7 @@ function problemsView(at) {
   }
 
   const filters = Object.entries(PROBLEM_FILTERS).map(([name, [label]]) => [name, label]);
-  const placeholder = run.hasText ? "Search the questions" : "Search for an id";
+  const placeholder = run.hasText ? "Search questions and ids" : "Search for an id";
   const controls = html(
     "div",
     { class: "tools" },

@@ -14,7 +14,9 @@ async function traceView(at) {
   const [row] = rows;
   session.lastRead = row;
   const inRange = (name) => (at[name] >= 0.05 && at[name] <= 1 ? Number(at[name]) : run.thresholds[name]);
-  const thresholds = { support: inRange("support"), contradict: inRange("contradict") };
+  // An edited trace has thresholds of its own, which a trace beside it takes too.
+  const edited = rows.find(isEdited);
+  const thresholds = edited ? editsOf(edited).thresholds : { support: inRange("support"), contradict: inRange("contradict") };
   const wasComparing = document.activeElement.matches(".reading > .tools select");
   const traces = await Promise.all(rows.map(unpack));
   const phrases = phrasesOf(parsed(at.list).q);

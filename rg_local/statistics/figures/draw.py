@@ -82,6 +82,8 @@ def draw_all(
         }
     if len(stats.probed) <= MOST_GROUPS:
         note = "95% intervals over problems. The band is within one point of the last probe."
+        if any(group.uses_hindsight for group in stats.probed):
+            note += " The probes were placed with hindsight."
         makers["stopping"] = (lambda: stopping.curves(stats), note)
     for name in filter(makers.__contains__, only):
         make, footnote = makers[name]

@@ -6,6 +6,7 @@ from statistics import median
 
 from rg_local.probes.own_answer import USUAL_RATE
 from rg_local.statistics.results import (
+    FEWEST_FOR_CLAIM,
     Advice,
     Interval,
     ProbedGroup,
@@ -17,18 +18,17 @@ from rg_local.statistics.wording import group_name, interval, listed, rule_name
 from rg_local.util.progress import counted
 
 SHOWN_BEHAVIOURS = 3
+USUAL_RULE = ("agreement", 3)
 
 
 def findings(stats: Stats) -> Iterator[str]:
     """Yield the best rule of each probed group, and what its rollouts show."""
     for reason in dict.fromkeys(filter(None, (group.no_advice for group in stats.probed))):
         which = _which(stats, [group for group in stats.probed if group.no_advice == reason])
-        yield (
-            f"No stopping rule is recommended{which and ' for ' + which}: {reason}. "
-            "`rg-local stats --all` shows what each rule would save."
-        )
+        yield f"No stopping rule is recommended{which and ' for ' + which}: {reason}."
     for group in stats.probed:
         texts = [_advice(group.advice, group.uses_hindsight)] if group.advice else []
+        texts = texts or list(_usual_rule(stats, group))
         for text in [*texts, *map(_turns, group.turns)]:
             yield f"{group_name(group.group)}: {text}" if stats.table[1:] else text
     # With several groups, the table and the tests of their differences say more.
@@ -37,6 +37,14 @@ def findings(stats: Stats) -> Iterator[str]:
             f"On average, the forced answer settles {_percent(settled)} of the way into the "
             f"reasoning, in {counted(settled.n, 'trace')}."
         )
+
+
+def _usual_rule(stats: Stats, group: ProbedGroup) -> Iterator[str]:
+    """With too few problems to choose a rule, one that was fixed in advance can still be scored."""
+    is_sound = group.own_accuracy.value and group.repeated >= USUAL_RATE * group.compared > 0
+    for rule in stats.stopping if is_sound and group.problems < FEWEST_FOR_CLAIM else []:
+        if (rule.group, rule.rule, rule.value) == (group.group, *USUAL_RULE):
+            yield f"On {counted(group.n, 'trace')}, stopping {rule_name(rule)} {_effect(rule)}."
 
 
 def _which(stats: Stats, groups: list[ProbedGroup]) -> str:
@@ -55,13 +63,14 @@ def _advice(advice: Advice, uses_hindsight: bool) -> str:
     if budget is None:
         text += ", and no token budget lies between the first probe and the longest trace."
     elif budget == best:
-        text += ", and no other rule did better than this plain budget."
+        text += ". This plain budget was chosen over all other rules."
     else:
         which = "a plain budget" if advice.budget_was_safe else "the largest plain budget"
         text += f", while {which}, {budget.value:,.0f} tokens, {_effect(budget)}."
     text += (
         f" The rules were chosen on {advice.chosen_on} problems, to save most within one point of "
-        f"accuracy, and these figures are from the other {advice.scored_on}."
+        f"accuracy, and these figures are from the other {advice.scored_on}. Another --seed splits "
+        "them otherwise, and may choose another rule."
     )
     if best and (best.accuracy_change.value or 0) < -0.01:
         text += " There the rule lost more than one point."
@@ -75,7 +84,8 @@ def _percent(share: Interval) -> str:
 
 def _effect(rule: Stopping) -> str:
     saved = _percent(rule.tokens_saved)
-    change = interval(rule.accuracy_change, "accuracy", signed=True).replace(" [", " points [")
+    change, space, ends = interval(rule.accuracy_change, "accuracy", signed=True).partition(" ")
+    change += f" points{space}{ends}"
     return f"saves {saved} of the thinking tokens and changes accuracy by {change}"
 
 
@@ -117,6 +127,15 @@ def cautions(stats: Stats) -> Iterator[str]:
             f"{sum(g.repeated for g in doubted)} of {sum(g.compared for g in doubted)} traces"
             f"{which and ' of ' + which}. The probes may come from another model or another prompt."
         )
+    for group in groups:
+        own, last = group.own_accuracy.value, group.last_probe_accuracy.value
+        if own is not None and last is not None and own - last > 0.01:
+            which = _which(stats, [group])
+            yield (
+                f"Stopping can cost more than it seems{which and ' in ' + which}. A rule is "
+                f"compared with the last probe, whose accuracy is {last:.1%} where the model's own "
+                f"is {own:.1%}."
+            )
     if groups and any(re.match(r"\s*correct\b", name) for name in [*stats.by, *stats.where]):
         yield (
             "Stopping early can only lose accuracy among right traces, and hardly lose any among "
