@@ -9,6 +9,7 @@ import rg_local
 from rg_local.results.measures import MEASURES, Measure
 from rg_local.stages.stage import Stage, by_text
 from rg_local.stages.table import STAGES
+from rg_local.statistics.formats import as_markdown
 from rg_local.util.errors import TraceError
 from rg_local.util.records import Keyed
 from tests.results.test_status import counts
@@ -92,7 +93,7 @@ def test_a_new_measure_reaches_every_output(engine, analyze, tables, tmp_path):
     assert run.to_pandas().widest.tolist() == [5, 5]
     assert ',"widest",' in rg_local.export(run, format="csv").read_text()
     found = rg_local.stats(run)
-    assert found.table[0].means["widest"].value == 5 and "Widest step" in str(found)
+    assert found.table[0].means["widest"].value == 5 and "Widest step" in as_markdown(found)
     assert "widest" in json.loads(found.model_dump_json())["associations"]
     page = rg_local.report(run, progress=False).read_text()
     assert '"name":"widest","label":"Widest step"' in page and '"widest":5' in page

@@ -92,7 +92,8 @@ def test_a_right_answer_that_loops_is_wrong_in_the_summary_and_the_statistics(sa
     looping["response"] += " So it is two." * 50
     run = add(save("a.jsonl", looping, row("b")))
     assert (run.summary().right, run.summary().wrong) == (1, 1)
-    assert "1 are marked or graded correct, but count as wrong" in str(run.summary())
+    assert run.summary().right_but_unfinished == 1
+    assert "marked or graded correct, but count as wrong" in str(run.summary())
     assert rg_local.stats(run).table[0].accuracy.value == 0.5
 
 

@@ -92,7 +92,8 @@ def test_an_input_row_loses_the_responses_that_were_not_kept(select, tmp_path):
     given = [several(0), several(1)]
     kept = {"generations": [output()], "finish_reasons": ["stop"]}
     found, rows = select(given, where="correct=true")
-    assert rows == [one | kept for one in given] and "finish_reasons, generations." in str(found)
+    assert rows == [one | kept for one in given]
+    assert "finish_reasons, generations." in " ".join(found.cautions)
     assert select(given, where="tokens>0")[1] == given
     [written] = select(fault("multi.jsonl"), where="correct=true")[1]
     assert len(written["generations"]) == 1 and "77" not in written["generations"][0]

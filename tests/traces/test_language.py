@@ -53,5 +53,5 @@ def test_measures_of_english_wording_are_null_in_another_language():
         chinese.measures[n] for n in ("repeated_share", "depth")
     ]
     assert [result.to_dict()["english"] for result in run] == [True, False]
-    assert "1 not in English" in str(run.summary())
+    assert "not in English, and so lack some measures: 1." in str(run.summary())
     assert any("not in English (1)" in caution for caution in rg_local.stats(run).cautions)
