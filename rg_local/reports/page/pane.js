@@ -124,7 +124,9 @@ function tracePane(trace, { thresholds, phrases, scale, selection, onSelect, onE
   }
 
   function keepThresholds() {
-    if (isEdited(row)) edit(row, "the new thresholds", { thresholds });
+    if (!isEdited(row)) return;
+    edit(row, "the new thresholds", { thresholds });
+    redraw();
   }
 
   function onTravel(way) {

@@ -63,7 +63,7 @@ async function traceView(at) {
     if (panes.length > 1 && both.dataset.show !== "text") shown.lastChild.click();
   }
   const focusText = (pane) => (showTexts(), pane.text.focus({ preventScroll: true }));
-  const sliders = thresholdSliders(panes, () => (rewrite(), showTurns()));
+  const sliders = thresholdSliders(panes, showTurns);
   const preference = (name, label) => checkbox(label, preferences[name], (value) => (prefer({ [name]: value }), rewrite()));
   const hits = hitControls(panes[0]);
   const tools = html(
