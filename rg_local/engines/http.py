@@ -84,9 +84,10 @@ class Connection:
         if count > 1:
             _allow_many_connections()
 
-    async def get(self, path: str) -> Any:
-        """Send a GET and retry at most once, so that a wrong address fails quickly."""
-        return await self._call(path, None, min(self._settings.retries, 1), timeout=30)
+    async def get(self, path: str, all_retries: bool = False) -> Any:
+        """Send a GET. By default it retries at most once, so that a wrong address fails quickly."""
+        retries = self._settings.retries if all_retries else min(self._settings.retries, 1)
+        return await self._call(path, None, retries, timeout=30)
 
     async def optional_text(self, path: str, body: dict[str, Any] | None = None) -> str:
         """Return the text of a route that we can do without, or "" after any failure."""

@@ -202,7 +202,7 @@ class ServerEngine:
         async with self._probing:
             if self._dead is None:
                 try:
-                    await self._check_model()
+                    await self._check_model(all_retries=False)
                     parse(shape, await self._connection.probe(path, self._simplest(path, failed)))
                 except TraceError as error:
                     self._dead = RgLocalError(
@@ -214,9 +214,9 @@ class ServerEngine:
             if self._dead:
                 raise self._dead
 
-    async def _check_model(self) -> None:
+    async def _check_model(self, all_retries: bool = True) -> None:
         failures = self._connection.failures
-        if self._model not in await _models(self._connection):
+        if self._model not in await _models(self._connection, all_retries):
             raise RgLocalError(
                 f"The server at {self._connection.root} no longer serves {self.identity.model} "
                 "as it did. Start it as before, and run the same command."
@@ -410,9 +410,9 @@ def _pieces(text: str) -> list[str]:
     return _pieces(text[: len(text) // 2]) + _pieces(text[len(text) // 2 :])
 
 
-async def _models(connection: Connection) -> list[ServedModel]:
+async def _models(connection: Connection, all_retries: bool = False) -> list[ServedModel]:
     try:
-        return parse(Models, await connection.get("/v1/models")).data
+        return parse(Models, await connection.get("/v1/models", all_retries)).data
     except TraceError as error:
         raise RgLocalError(
             f"No vLLM server answers at {connection.root}/v1: {error}. "

@@ -150,6 +150,18 @@ def test_each_grammar_is_compiled_by_one_request(server, analyze):
     assert sorted(server.warm_ups) == sorted(used)
 
 
+def test_an_outage_while_the_model_is_checked_gets_all_retries(server, analyze, monkeypatch):
+    monkeypatch.setattr("rg_local.engines.http.FIRST_PAUSE", 0.001)
+    outage = [(503, "")] * 3
+
+    def fail_for_a_while(path, body):
+        return outage.pop() if path == "/v1/models" and server.chats and outage else None
+
+    server.fault = fail_for_a_while
+    [result] = analyze([planted()], judge=server.url, retries=4)
+    assert result.status == "ok" and not outage
+
+
 @pytest.mark.parametrize("reply", [(503, ""), None], ids=["after a failure", "with no failure"])
 def test_a_server_that_changes_its_model_stops_the_run(server, analyze, tmp_path, reply):
     def restart(path, body):
