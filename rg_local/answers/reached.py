@@ -345,8 +345,12 @@ def _occurrences(text: str, value: Value) -> list[re.Match[str]]:
 def is_arrived_at(number: re.Match[str]) -> bool:
     """Whether a match of `NUMERAL` is a result, of the whole sentence or of one of its clauses."""
     before, after = _around(number)
+    return bool(_LEADS_TO.search(before[-60:])) and not _is_operand_or_supposed(before, after)
+
+
+def _is_operand_or_supposed(before: str, after: str) -> bool:
     is_operand = _OPERATES.match(after) or _IS_OPERAND.search(before[-30:])
-    return bool(_LEADS_TO.search(before[-60:])) and not (is_operand or _SUPPOSES.search(before))
+    return bool(is_operand or _SUPPOSES.search(before))
 
 
 def _around(match: re.Match[str]) -> tuple[str, str]:
@@ -358,8 +362,7 @@ def _end_of_result(text: str, value: Value, is_closing: bool) -> int | None:
     for match in _occurrences(text, value):
         before, after = _around(match)
         # A sentence that goes on to another equation has that one's result.
-        is_operand = _OPERATES.match(after) or _IS_OPERAND.search(before[-30:])
-        if is_operand or "=" in after or _SUPPOSES.search(before):
+        if "=" in after or _is_operand_or_supposed(before, after):
             continue
         concludes = _CONCLUDES.match(text) and not NUMERAL.search(after)
         if not _QUOTES_OPTION.search(before) and (

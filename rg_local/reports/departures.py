@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from rg_local.answers.intermediate import Calculation, NumberSet, WrittenNumber, written_numbers
 from rg_local.results.result import Result
 from rg_local.traces.options import by_letter, options_in
-from rg_local.traces.units import Span
+from rg_local.traces.units import Span, unit_offsets
 
 Basis = Literal["rollouts", "lost_probe", "settled_probe", "result", "abandoned"]
 
@@ -26,7 +26,7 @@ class Sample:
         )
         """Where it first reaches its answer, or else its last sentence."""
 
-    @property
+    @cached_property
     def answer(self) -> str:
         """Its final answer, with an option's text in place of its letter."""
         options = by_letter(options_in(self.result.question) or self.result.options or [])
@@ -107,10 +107,9 @@ def _by_rollouts(sample: Sample, by_result: Departure | None) -> Departure | Non
     rollouts, graph = sample.result.rollouts, sample.result.graph
     if not (graph and rollouts and rollouts.turn and rollouts.sought == "lost"):
         return None
-    step, units = graph.clustering.steps[rollouts.turn.step], sample.result.units
-    start, end = (
-        sum(len(u) + 2 for u in units[:at]) for at in (step.first_unit, step.last_unit + 1)
-    )
+    step = graph.clustering.steps[rollouts.turn.step]
+    offsets = unit_offsets(map(len, sample.result.units))
+    start, end = offsets[step.first_unit], offsets[step.last_unit + 1]
     if by_result and start <= sample.span(by_result.sentence)[0] < end:
         return Departure("rollouts", by_result.sentence)
     return Departure("rollouts", sample.calculation.sentence_at(start))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rg_local.behaviours.records import LABELS
-from rg_local.results.measures import Measure
+from rg_local.results.measures import Measure, mirrors_in
 from rg_local.results.run import Run
 from rg_local.statistics.results import Stats, Test
 from rg_local.statistics.wording import (
@@ -77,7 +77,7 @@ def graded_findings(stats: Stats, measures: Sequence[Measure]) -> list[dict[str,
         label, is_good = _VERDICTS[stats.verdict]
         text = "Structure goes with correctness beyond length"
         found.append({"label": label, "isGood": is_good, "text": text + "?" * (not is_good)})
-    mirrors = {measure.name for measure in measures if measure.mirrors}
+    mirrors = mirrors_in(measures)
     for name, text, test in _tests(stats):
         if test and test.firmness and name not in mirrors:
             label, is_good = _GRADES[test.firmness]

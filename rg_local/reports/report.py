@@ -69,14 +69,14 @@ def write_report(
 ) -> Path:
     """Write the report's files from statistics that are already computed. Returns the first."""
     path = path or run.folder / _name(text)
-    problems, flagged, tokens, listed = [], [], [], []
+    flagged, tokens, listed = [], [], []
     for row in run.rows():
-        problems.append(row.problem_id)
         flagged.append(flags(row))
         listed.append(_Sample(row.problem_id, row.counted_correct, row.probed is not None))
         tokens.append(row.tokens if found.tokenizer == ENGINE else row.estimated_tokens)
     if found.tokenizer not in (ENGINE, WORDS):
         tokens = token_counts(run, found.tokenizer)
+    problems = [sample.problem for sample in listed]
     parts = divide(problems, traces_per_file)
     paths = [_part_path(path, number) for number in range(len(parts))]
     for part_path in paths:

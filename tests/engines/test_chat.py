@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from rg_local import RgLocalError
 from rg_local.config.settings import Settings
-from rg_local.engines.chat import Chat
+from rg_local.engines.chat import Chat, keeps_spaces
 from rg_local.engines.models import find_model
 from rg_local.studies.loading import load_config
 from rg_local.studies.targets import TargetModel
@@ -25,11 +25,15 @@ def chat_of(model, **changes):
 
 def test_a_folder_that_names_a_wrong_tokenizer_class_keeps_its_spaces(tmp_path):
     """As a copy of R1-Distill-Llama does. transformers 5.19 then drops them, and 5.27 does not."""
+    import transformers
+
     for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
         shutil.copyfile(hf_hub_download(SMALL_JUDGE, name), tmp_path / name)
     config = tmp_path / "tokenizer_config.json"
     wrong = json.loads(config.read_text()) | {"tokenizer_class": "LlamaTokenizerFast"}
     config.write_text(json.dumps(wrong))
+    if transformers.__version__.startswith("5.19."):
+        assert not keeps_spaces(transformers.AutoTokenizer.from_pretrained(tmp_path))
 
     chat = chat_of(tmp_path)
     rendered = chat.render("What is 1 plus 2?\n\nThink well.", thinking=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from rg_local.results.measures import WAIT_RATE, Measure
+from rg_local.results.measures import WAIT_RATE, Measure, mirrors_in
 from rg_local.statistics.observations import LENGTH, STRUCTURE
 from rg_local.statistics.results import (
     FEWEST_FOR_CLAIM,
@@ -143,7 +143,7 @@ def _structure(stats: Stats) -> Iterator[str]:
 
 
 def _further(stats: Stats, measures: Sequence[Measure]) -> Iterator[str]:
-    mirrored = {measure.name for measure in measures if measure.mirrors}
+    mirrored = mirrors_in(measures)
     tests = _controlled(stats.associations, [n for n in stats.extra_measures if n not in mirrored])
     claimed = _claims(tests)
     yield from claimed
